@@ -1,0 +1,123 @@
+import { checkRounding, type Rounding } from './rounding.ts';
+
+const HALF_SIGN = 0x8000;
+const HALF_INFINITY = 0x7c00;
+const HALF_LARGEST = 0x7bff;
+const HALF_NAN = 0x7e00;
+
+// Landmarks among the bit patterns of float32 magnitudes.
+const SINGLE_INFINITY = 0x7f800000;
+const SMALLEST_NORMAL_HALF = 0x38800000;
+const PAST_LARGEST_HALF = 0x47800000;
+const EXPONENT_OFFSET = 0x38000000;
+
+/** A half keeps 10 of float32's 23 fraction bits. */
+const DROPPED_BITS = 13;
+const DROPPED_MASK = 0x1fff;
+
+const single = /* @__PURE__ */ new Float32Array(1);
+const singleBits = /* @__PURE__ */ (() => new Int32Array(single.buffer))();
+
+/**
+ * The float32 bits of a double, rounded to odd: toward zero, with the last bit set if anything was lost.
+ * Rounding that result again, to a format at least two bits narrower, equals rounding the double once.
+ */
+function roundToOddSingle(value: number): number {
+  single[0] = value;
+  const nearest = single[0];
+  const wentOutward = Number(Math.abs(nearest) > Math.abs(value));
+  return (singleBits[0] - wentOutward) | Number(nearest !== value);
+}
+
+/** Narrows float32 bits of any class. `narrowAll` has a shortcut for those that give a normal half. */
+function narrow(bits: number, rounding: Rounding): number {
+  const sign = (bits >>> 16) & HALF_SIGN;
+  const magnitude = bits & 0x7fffffff;
+  if (magnitude === 0) return sign;
+  if (magnitude > SINGLE_INFINITY) return HALF_NAN;
+  if (magnitude === SINGLE_INFINITY) return sign | HALF_INFINITY;
+
+  const toNearest = rounding === 'rte';
+  const outward = rounding === (sign === 0 ? 'rtp' : 'rtn');
+  if (magnitude >= PAST_LARGEST_HALF) return sign | (toNearest || outward ? HALF_INFINITY : HALF_LARGEST);
+
+  // A subnormal half drops further bits. After 25 only "not zero" is left, which is all that rounding needs.
+  const isNormal = magnitude >= SMALLEST_NORMAL_HALF;
+  const digits = isNormal ? magnitude - EXPONENT_OFFSET : (magnitude & 0x7fffff) | 0x800000;
+  const shift = isNormal ? DROPPED_BITS : Math.min(126 - (magnitude >>> 23), 25);
+  const mask = (1 << shift) - 1;
+  if (toNearest) return sign | ((digits + (mask >>> 1) + ((digits >>> shift) & 1)) >>> shift);
+  return sign | ((digits + (outward ? mask : 0)) >>> shift);
+}
+
+function narrowAll(singles: Int32Array, halves: Uint16Array, rounding: Rounding): void {
+  // Rounding is an addition before the shift. Signs are unpredictable, so masks choose it rather than branches.
+  const tieBit = rounding === 'rte' ? 1 : 0;
+  const positiveBias = rounding === 'rtp' ? DROPPED_MASK : tieBit * (DROPPED_MASK >>> 1);
+  const negativeBias = rounding === 'rtn' ? DROPPED_MASK : tieBit * (DROPPED_MASK >>> 1);
+  const biasChange = negativeBias - positiveBias;
+  for (let i = 0; i < singles.length; i++) {
+    const bits = singles[i];
+    const magnitude = bits & 0x7fffffff;
+    if (magnitude < SMALLEST_NORMAL_HALF || magnitude >= PAST_LARGEST_HALF) {
+      halves[i] = narrow(bits, rounding);
+      continue;
+    }
+    const bias = positiveBias + (biasChange & (bits >> 31)) + ((bits >>> DROPPED_BITS) & tieBit);
+    halves[i] = ((bits >>> 16) & HALF_SIGN) | ((magnitude - EXPONENT_OFFSET + bias) >>> DROPPED_BITS);
+  }
+}
+
+/** The bits of the half float that `value` rounds to, in one rounding. Every NaN becomes `0x7e00`. */
+export function toHalf(value: number, rounding: Rounding = 'rte'): number {
+  checkRounding(rounding);
+  return narrow(roundToOddSingle(value), rounding);
+}
+
+/** The value of the half float in the low 16 bits of `bits`. It is exact. */
+export function fromHalf(bits: number): number {
+  const magnitude = bits & 0x7fff;
+  const sign = bits & HALF_SIGN ? -1 : 1;
+  if (magnitude > HALF_INFINITY) return Number.NaN;
+  if (magnitude === HALF_INFINITY) return sign * Number.POSITIVE_INFINITY;
+  if (magnitude < 0x400) return sign * magnitude * 2 ** -24;
+  singleBits[0] = (magnitude << DROPPED_BITS) + EXPONENT_OFFSET;
+  return sign * single[0];
+}
+
+/** Doubles pass through float32 bits in blocks that stay in the cache. */
+const BLOCK_LENGTH = 4096;
+
+/** `toHalf` of every element. */
+export function toHalves(values: Float32Array | Float64Array, rounding: Rounding = 'rte'): Uint16Array<ArrayBuffer> {
+  checkRounding(rounding);
+  if (!/^\[object Float(32|64)Array]$/.test(Object.prototype.toString.call(values))) {
+    throw new TypeError('toHalves takes a Float32Array or a Float64Array');
+  }
+  const halves = new Uint16Array(values.length);
+  if (values.BYTES_PER_ELEMENT === 4) {
+    narrowAll(new Int32Array(values.buffer, values.byteOffset, values.length), halves, rounding);
+    return halves;
+  }
+  const block = new Int32Array(Math.min(BLOCK_LENGTH, values.length));
+  for (let start = 0; start < values.length; start += BLOCK_LENGTH) {
+    const singles = block.subarray(0, values.length - start);
+    for (let i = 0; i < singles.length; i++) singles[i] = roundToOddSingle(values[start + i]);
+    narrowAll(singles, halves.subarray(start), rounding);
+  }
+  return halves;
+}
+
+let valueOfEveryHalf: Float32Array | undefined;
+
+/** `fromHalf` of every element. */
+export function fromHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
+  if (Object.prototype.toString.call(bits) !== '[object Uint16Array]') {
+    throw new TypeError('fromHalves takes a Uint16Array of half-float bits');
+  }
+  valueOfEveryHalf ??= new Float32Array(0x10000).map((_, half) => fromHalf(half));
+  const table = valueOfEveryHalf;
+  const values = new Float32Array(bits.length);
+  for (let i = 0; i < bits.length; i++) values[i] = table[bits[i]];
+  return values;
+}

@@ -1,0 +1,2 @@
+export { type Fract, flooredMod, fmod, fract, type Remquo, remainder, remquo } from './modulo.ts';
+export type { Precision } from './precision.ts';
