@@ -1,0 +1,26 @@
+/** The most numbers that one call allocates for its result: 1 GiB of float32. */
+const MAX_ELEMENTS = 2 ** 28;
+
+export function checkChoice<Choice extends string>(name: string, value: Choice, choices: readonly Choice[]): void {
+  if (!choices.includes(value)) throw new RangeError(`Unknown ${name} "${value}": use ${choices.join(', ')}`);
+}
+
+/** Checks a list of `length` whole numbers, each at least 1. */
+export function checkSize(name: string, size: readonly number[], length: number): void {
+  if (!Array.isArray(size) || size.length !== length || !size.every((side) => Number.isInteger(side) && side >= 1)) {
+    throw new RangeError(`${name} must be ${length} positive whole numbers, not ${JSON.stringify(size)}`);
+  }
+}
+
+/** Checks a list of `length` finite numbers. */
+export function checkNumbers(name: string, values: ArrayLike<number>, length: number): void {
+  if (values?.length !== length || !Array.from(values).every(Number.isFinite)) {
+    throw new RangeError(`${name} must be ${length} finite numbers, not [${String(values)}]`);
+  }
+}
+
+export function checkResultLength(length: number): void {
+  if (length > MAX_ELEMENTS) {
+    throw new RangeError(`The result would hold ${length} numbers; the limit is ${MAX_ELEMENTS}`);
+  }
+}

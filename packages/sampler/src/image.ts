@@ -1,0 +1,113 @@
+import { type ChannelOrder, type ChannelType, createTexelCodec, type TexelCodec } from '@tensel/formats';
+import { checkChoice, checkResultLength, checkSize } from './checks.ts';
+
+export type ImageKind = '1d' | '1d-buffer' | '1d-array' | '2d' | '2d-array' | '3d';
+
+export interface ImageDescription<Data extends ArrayBufferView = ArrayBufferView> {
+  kind: ImageKind;
+  order: ChannelOrder;
+  type: ChannelType;
+  /** Width, height and depth in texels: as many as the kind has. */
+  size: readonly number[];
+  /** How many images an array holds. */
+  layers?: number;
+  /** Bytes from one row to the next. Absent or 0: no padding. */
+  rowPitch?: number;
+  /** Bytes from one depth slice or layer to the next, in a 1D array too. Absent or 0: no padding. */
+  slicePitch?: number;
+  /** Little-endian texels, which the image shares rather than copies. Absent: zeroed memory. */
+  data?: Data;
+}
+
+/** A checked description with nothing left out. `layers` is 0 unless the image is an array. */
+export type Image<Data extends ArrayBufferView = ArrayBufferView> = Readonly<Required<ImageDescription<Data>>>;
+
+const DIMENSIONS: Record<ImageKind, number> = {
+  '1d': 1,
+  '1d-buffer': 1,
+  '1d-array': 1,
+  '2d': 2,
+  '2d-array': 2,
+  '3d': 3,
+};
+
+function resolvePitch(name: string, pitch: number | undefined, least: number): number {
+  if (pitch === undefined || pitch === 0) return least;
+  if (!Number.isInteger(pitch) || pitch < least) {
+    throw new RangeError(`${name} must be a whole number of at least ${least} bytes, not ${pitch}`);
+  }
+  return pitch;
+}
+
+function resolveLayers({ kind, layers = 0 }: ImageDescription): number {
+  if (kind !== '1d-array' && kind !== '2d-array') {
+    if (layers === 0 || layers === 1) return 0;
+    throw new RangeError(`A ${kind} image has no layers, but ${layers} were given`);
+  }
+  if (Number.isInteger(layers) && layers >= 1) return layers;
+  throw new RangeError(`A ${kind} image needs a positive whole number of layers, not ${layers}`);
+}
+
+export function createImage<Data extends ArrayBufferView = Uint8Array>(
+  description: ImageDescription<Data>,
+): Image<Data>;
+export function createImage(description: ImageDescription): Image {
+  const { kind, order, type, size } = description;
+  checkChoice('image kind', kind, Object.keys(DIMENSIONS));
+  checkSize(`The size of a ${kind} image`, size, DIMENSIONS[kind]);
+  const layers = resolveLayers(description);
+  const [width, height = 1, depth = 1] = size;
+  const slices = Math.max(layers, depth);
+  const rowBytes = width * createTexelCodec(description).bytes;
+  const rowPitch = resolvePitch('rowPitch', description.rowPitch, rowBytes);
+  const hasSlices = layers > 0 || kind === '3d';
+  const slicePitch = resolvePitch('slicePitch', hasSlices ? description.slicePitch : 0, rowPitch * height);
+
+  let { data } = description;
+  if (data === undefined) {
+    checkResultLength(Math.ceil((slicePitch * slices) / 4));
+    data = new Uint8Array(slicePitch * slices);
+  }
+  if (!ArrayBuffer.isView(data)) throw new TypeError("An image's data must be a typed array or a DataView");
+  // The last row needs no padding, so an image can be a window on a larger one.
+  const needed = (slices - 1) * slicePitch + (height - 1) * rowPitch + rowBytes;
+  if (data.byteLength < needed) {
+    throw new RangeError(`This ${size.join('x')} ${kind} image needs ${needed} bytes, but has ${data.byteLength}`);
+  }
+  return Object.freeze({ kind, order, type, size: Object.freeze([...size]), layers, rowPitch, slicePitch, data });
+}
+
+/** An image made ready for reading and writing. */
+export interface Storage {
+  image: Image;
+  codec: TexelCodec;
+  view: DataView;
+  /** The length of each axis that is filtered: not the layers. */
+  sizes: Int32Array;
+  /** Bytes per step along each of those axes. */
+  strides: Float64Array;
+}
+
+const storages = /* @__PURE__ */ new WeakMap<Image, Storage>();
+
+/** An image is a plain object and may have come through `postMessage`, so it is checked again on first use. */
+export function storageOf(given: Image): Storage {
+  const known = storages.get(given);
+  if (known) return known;
+  const image = createImage(given);
+  const codec = createTexelCodec(image);
+  const storage = {
+    image,
+    codec,
+    view: new DataView(image.data.buffer, image.data.byteOffset, image.data.byteLength),
+    sizes: Int32Array.from(image.size),
+    strides: Float64Array.of(codec.bytes, image.rowPitch, image.slicePitch),
+  };
+  if (Object.isFrozen(given)) storages.set(given, storage);
+  return storage;
+}
+
+/** How many coordinates name a texel: one per axis, and one more for an array's layer. */
+export function coordinateCount(image: Image): number {
+  return image.size.length + (image.layers > 0 ? 1 : 0);
+}

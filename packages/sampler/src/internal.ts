@@ -1,0 +1,11 @@
+export { addressIndex, BORDER, type IndexAddressing } from './addressing.ts';
+export {
+  type CoordinateMode,
+  type NearestRounding,
+  type ResizeAxis,
+  type ResizeTable,
+  resizeTable,
+} from './axes/resize.ts';
+export { type AxisTable, cubicWeight } from './axes/table.ts';
+export { type PicturePlan, planPicture, type SeparableSampling, type WarpSampling } from './picture/plan.ts';
+export { type PixelSource, pixelSourceOf } from './picture/source.ts';
