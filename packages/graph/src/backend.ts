@@ -1,0 +1,30 @@
+import type { WideArray } from '@tensel/ops/internal';
+import type { Plan } from './plan/plan.ts';
+
+/** A fallback that was taken, and why. */
+export interface Note {
+  code: string;
+  message: string;
+  node?: string;
+}
+
+export interface ProgramOptions {
+  signal?: AbortSignal;
+  /** When given, the program fills it with the milliseconds that each step took. */
+  timings?: number[];
+}
+
+/** A compiled plan. */
+export interface Program {
+  /** Leaves its inputs unchanged and returns new arrays. Calls may overlap. */
+  run(inputs: readonly WideArray[], options: ProgramOptions): Promise<WideArray[]>;
+  /** Never called during a run. */
+  dispose(): void;
+}
+
+/** Serves one model, and so owns what that model's programs share: packed weights and compiled kernels. */
+export interface Backend {
+  compile(plan: Plan, note: (note: Note) => void): Promise<Program>;
+  /** Called after all its programs are disposed. */
+  dispose(): Promise<void>;
+}

@@ -1,0 +1,108 @@
+import {
+  checkTensor,
+  type DType,
+  type ElementwiseName,
+  elementwiseRows,
+  invalidModel,
+  messageOf,
+  sharedDType,
+  type Tensor,
+  widen,
+  wideTensor,
+} from '@tensel/ops/internal';
+import { describeOrigin, Graph, type GraphNode, type Origin, type Port, prune, type Ref } from './graph.ts';
+import { type AttributesOf, type OperatorName, operatorNamed, operators } from './operators/table.ts';
+
+/** A number becomes a scalar with the dtype of the operands beside it; a list of numbers, an int64 vector. */
+export type Operand = Ref | number | readonly number[] | undefined;
+
+/** An output, with the shape to report for it if that is known. */
+export type Output = Ref | { ref: Ref; shape: Port['shape'] };
+
+type AttributeArgument<Name extends OperatorName> =
+  object extends AttributesOf<Name> ? [attributes?: AttributesOf<Name>] : [attributes: AttributesOf<Name>];
+
+function isRef(operand: Operand): operand is Ref {
+  return typeof operand === 'object' && !Array.isArray(operand);
+}
+
+function toRefs(name: OperatorName, operands: readonly Operand[]): (Ref | undefined)[] {
+  const dtypes = operands.map((operand) => (isRef(operand) ? operand.dtype : undefined));
+  const numberType = Object.hasOwn(elementwiseRows, name)
+    ? sharedDType(name as ElementwiseName, dtypes)
+    : (dtypes.find((dtype) => dtype !== undefined) ?? 'float32');
+  return operands.map((operand) => {
+    if (operand === undefined || isRef(operand)) return operand;
+    const constant =
+      typeof operand === 'number'
+        ? wideTensor(numberType, [], [operand])
+        : wideTensor('int64', [operand.length], operand);
+    return { dtype: constant.dtype, constant };
+  });
+}
+
+export class GraphBuilder {
+  /** Names the nodes that are added from now on, in messages and profiles. */
+  origin: Origin | undefined;
+  readonly #inputs: Port[] = [];
+  readonly #nodes: GraphNode[] = [];
+
+  input(name: string, dtype: DType, shape: Port['shape'] = null): Ref {
+    if (this.#inputs.some((port) => port.name === name)) invalidModel(`two inputs are named ${JSON.stringify(name)}`);
+    const ref = { dtype };
+    this.#inputs.push({ name, dtype, shape, ref });
+    return ref;
+  }
+
+  /** The graph may keep the tensor's data: leave it unchanged. */
+  constant(tensor: Tensor): Ref {
+    checkTensor(tensor, 'a constant');
+    return { dtype: tensor.dtype, constant: widen(tensor) };
+  }
+
+  /** Adds an operator and returns its first result. */
+  apply<Name extends OperatorName>(
+    name: Name,
+    operands: readonly Operand[],
+    ...attributes: AttributeArgument<Name>
+  ): Ref {
+    return this.applyAll(name, operands, ...attributes)[0];
+  }
+
+  /** Adds an operator and returns all its results. */
+  applyAll<Name extends OperatorName>(
+    name: Name,
+    operands: readonly Operand[],
+    ...rest: AttributeArgument<Name>
+  ): Ref[] {
+    if (!Object.hasOwn(operators, name)) invalidModel(`there is no graph operator ${JSON.stringify(name)}`);
+    const origin = this.origin ?? { name: '', operator: name };
+    const attributes = (rest[0] ?? {}) as GraphNode['attributes'];
+    try {
+      const { required, dtypes } = operatorNamed(name);
+      const inputs = toRefs(name, operands);
+      for (let index = 0; index < required; index++) if (!inputs[index]) invalidModel(`input ${index} is missing`);
+      const inputTypes = inputs.map((ref) => ref?.dtype) as DType[];
+      const outputs = (dtypes?.(inputTypes, attributes) ?? [inputTypes[0]]).map((dtype) => ({ dtype }));
+      this.#nodes.push({ operator: name, inputs, outputs, attributes, origin });
+      return outputs;
+    } catch (error) {
+      invalidModel(`${describeOrigin(origin)}: ${messageOf(error)}`);
+    }
+  }
+
+  /** The graph that computes these outputs. Pass entries where the order matters: objects sort names that are numbers. */
+  build(outputs: Record<string, Output> | readonly (readonly [string, Output])[]): Graph {
+    const entries: (readonly [string, Output])[] = Array.isArray(outputs) ? outputs : Object.entries(outputs);
+    const ports = entries.map(([name, output]): Port => {
+      const { ref, shape } = 'ref' in output ? output : { ref: output, shape: null };
+      return { name, dtype: ref.dtype, shape, ref };
+    });
+    return prune(new Graph([...this.#inputs], ports, this.#nodes));
+  }
+}
+
+/** Starts a graph. A graph that serves as a branch or a loop body may use the refs of those around it. */
+export function createGraph(): GraphBuilder {
+  return new GraphBuilder();
+}

@@ -1,0 +1,11 @@
+// For Tensel's own packages. Nothing here is promised to stay.
+export * from './backend.ts';
+export * from './graph.ts';
+export * from './plan/cost.ts';
+export { blame } from './plan/lower-node.ts';
+export * from './plan/plan.ts';
+export * from './plan/ranges.ts';
+export * from './reader.ts';
+export * from './run/executor.ts';
+export * from './run/pause.ts';
+export * from './run/reference-backend.ts';

@@ -1,0 +1,89 @@
+import {
+  bytesOf,
+  checkShape,
+  formatShape,
+  invalidInput,
+  invalidModel,
+  sameShape,
+  scalarTypes,
+  sizeOf,
+  type WideTensor,
+  wideArrayTypes,
+  wideTensor,
+} from '@tensel/ops/internal';
+import type { Graph, Port } from '../graph.ts';
+import { type HostContext, operator } from './operator.ts';
+
+function scalarOf({ shape, data }: WideTensor): number {
+  if (data.length !== 1) invalidInput(`one value is expected, not shape ${formatShape(shape)}`);
+  return Number(data[0]);
+}
+
+function stack(parts: readonly WideTensor[], port: Port): WideTensor {
+  const partShape = parts[0]?.shape ?? port.shape?.map((size) => size ?? 0) ?? [];
+  const shape = [parts.length, ...partShape];
+  const type = scalarTypes[port.dtype];
+  checkShape(shape, bytesOf(type));
+  const data = new wideArrayTypes[type](sizeOf(shape));
+  parts.forEach((part, index) => {
+    if (!sameShape(part.shape, partShape)) {
+      invalidInput(`turns of a loop give the shapes ${formatShape(partShape)} and ${formatShape(part.shape)}`);
+    }
+    data.set(part.data as never, index * part.data.length);
+  });
+  return { dtype: port.dtype, shape, data };
+}
+
+async function loop(
+  [limit, condition, ...initial]: WideTensor[],
+  { body }: { body: Graph },
+  context: HostContext,
+): Promise<WideTensor[]> {
+  const turns = limit ? scalarOf(limit) : Infinity;
+  const collectedPorts = body.outputs.slice(1 + initial.length);
+  const collected: WideTensor[][] = collectedPorts.map(() => []);
+  let carried = initial;
+  let goOn = condition ?? wideTensor(body.inputs[1].dtype, [], [1]);
+  for (let turn = 0; turn < turns && scalarOf(goOn) !== 0; turn++) {
+    const [next, ...results] = await context.runGraph(body, [
+      wideTensor(body.inputs[0].dtype, [], [turn]),
+      goOn,
+      ...carried,
+    ]);
+    if (condition) goOn = next;
+    carried = results.slice(0, initial.length);
+    for (const [index, list] of collected.entries()) list.push(results[initial.length + index]);
+  }
+  return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
+}
+
+export const controlOperators = {
+  /** Inputs: the condition. The branches have no inputs of their own; they use the refs around them. */
+  if: operator<{ whenTrue: Graph; whenFalse: Graph }>({
+    required: 1,
+    dtypes(_inputs, { whenTrue, whenFalse }) {
+      const [a, b] = [whenTrue, whenFalse].map((graph) => graph.outputs.map((port) => port.dtype));
+      if (a.join() !== b.join()) invalidModel(`one branch gives (${a.join(', ')}) and the other (${b.join(', ')})`);
+      return a;
+    },
+    run: ([condition], { whenTrue, whenFalse }, context) =>
+      context.runGraph(scalarOf(condition) !== 0 ? whenTrue : whenFalse, []),
+  }),
+  /**
+   * Inputs: the most turns and the first condition, both optional, then the carried tensors. The body takes the turn,
+   * the condition and the carried tensors; it gives the next condition, the carried tensors, and tensors to stack.
+   * Without a first condition the body's is ignored.
+   */
+  loop: operator<{ body: Graph }>({
+    required: 0,
+    dtypes([, , ...carried], { body }) {
+      const results = body.outputs.slice(1).map((port) => port.dtype);
+      const fits = carried.every((dtype, index) => dtype === results[index] && dtype === body.inputs[2 + index]?.dtype);
+      if (!fits || body.inputs.length !== carried.length + 2 || body.outputs.length === 0) {
+        invalidModel(`the body does not take and give the carried tensors (${carried.join(', ')})`);
+      }
+      return results;
+    },
+    run: loop,
+  }),
+};

@@ -1,0 +1,109 @@
+// Tensors are `[batch, channels, ...sizes]` to the graph, and channels-last in memory.
+import {
+  broadcastTo,
+  call,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  moveAxis,
+  operand,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { padAxis } from './joining.ts';
+import { expectRank } from './layout.ts';
+import { operator } from './operator.ts';
+import { expectFloat } from './reduction.ts';
+import { type Sliding, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
+
+export interface Convolving extends Sliding {
+  groups?: number;
+}
+
+export const channelsLast = (value: Value): Value => moveAxis(value, 1, value.shape.length - 1);
+export const channelsFirst = (value: Value): Value => moveAxis(value, value.shape.length - 1, 1);
+
+/** Past two axes, each tap along the first is a convolution of its own, with that axis as part of the batch. */
+function convolveByTaps(
+  plan: Lowering,
+  x: Value,
+  weights: Value,
+  bias: Value | undefined,
+  axes: WindowAxis[],
+  groups: number,
+): Value {
+  const [{ size, stride, dilation, before, outputSize }, ...rest] = axes;
+  const reach = (outputSize - 1) * stride + (size - 1) * dilation + 1;
+  const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1], plan.filled(x.dtype, [], 0));
+  const parts = indicesTo(size).map((tap) => {
+    const planes = sliceAxis(padded, 1, tap * dilation, outputSize, stride);
+    const input = plan.reshape(planes, [x.shape[0] * outputSize, ...x.shape.slice(2)]);
+    const tapWeights = plan.reshape(sliceAxis(weights, 1, tap, 1), weights.shape.toSpliced(1, 1));
+    return convolve(plan, input, tapWeights, tap === 0 ? bias : undefined, rest, groups);
+  });
+  const sum = parts.reduce((a, b) => plan.map('add', a, b));
+  return plan.reshape(sum, [x.shape[0], outputSize, ...sum.shape.slice(1)]);
+}
+
+/** Input, weights and result all have their channels last. */
+export function convolve(
+  plan: Lowering,
+  x: Value,
+  weights: Value,
+  bias: Value | undefined,
+  axes: WindowAxis[],
+  groups: number,
+): Value {
+  const columns = weights.shape[0];
+  const shape = [x.shape[0], ...axes.map((axis) => axis.outputSize), columns];
+  if (sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0 || sizeOf(shape) === 0) {
+    return bias ? broadcastTo(bias, shape) : plan.filled(x.dtype, shape, 0);
+  }
+  if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups);
+
+  const planar = (value: Value): Value =>
+    axes.length === 1 ? plan.reshape(value, value.shape.toSpliced(1, 0, 1)) : value;
+  const window = axes.length === 1 ? toWindow(UNIT_AXIS, axes[0]) : toWindow(axes[0], axes[1]);
+  const output = plan.allocate(x.dtype, [sizeOf(shape) / columns, columns]);
+  const { type } = output.storage;
+  const epilogue = bias && {
+    expression: call('add', operand(0, type), operand(1, type)),
+    operands: [broadcastTo(bias, output.shape)],
+  };
+  plan.emit({ kind: 'conv', window, groups, inputs: [plan.dense(planar(x)), planar(weights)], output, epilogue });
+  return plan.reshape(output, shape);
+}
+
+/** Checks the operands against each other, and gives the bias as a dense vector. */
+export function checkOperands(
+  plan: Lowering,
+  [x, weights, bias]: Value[],
+  groups: number,
+  transposed: boolean,
+): Value | undefined {
+  expectFloat(x);
+  expectRank(weights, 3, Infinity, 'the tensor of weights');
+  expectRank(x, weights.shape.length, weights.shape.length, 'the input');
+  const [whole, grouped] = [weights.shape[0], weights.shape[1] * groups];
+  const [inputs, outputs] = transposed ? [whole, grouped] : [grouped, whole];
+  if (x.shape[1] !== inputs || whole % groups !== 0) {
+    invalidInput(
+      `an input of shape ${formatShape(x.shape)} does not fit weights of shape ${formatShape(weights.shape)} in ${groups} group(s)`,
+    );
+  }
+  return bias && plan.denseAs(plan.cast(bias, x.dtype), [outputs]);
+}
+
+export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): Value {
+  const [x, weights] = inputs;
+  const { groups = 1 } = attributes;
+  const bias = checkOperands(plan, inputs, groups, false);
+  const axes = windowAxes(x.shape.slice(2), weights.shape.slice(2), attributes);
+  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(plan.cast(weights, x.dtype)), bias, axes, groups));
+}
+
+export const convOperators = {
+  /** Inputs: the tensor, weights `[outputs, inputs / groups, ...sizes]`, and optionally a bias. */
+  conv: operator<Convolving>({ required: 2, lower: conv }),
+};

@@ -1,0 +1,176 @@
+// Operators that read or write at indices. Negative indices count from the end; those out of range fail the run.
+import {
+  BAD_INDEX,
+  call,
+  convert,
+  denseStrides,
+  type Expression,
+  formatShape,
+  indexOutOfRange,
+  indicesTo,
+  invalidInput,
+  invertOrder,
+  isFloat,
+  memoryOrder,
+  permute,
+  resolveAxis,
+  type ScatterStep,
+  type Shape,
+  sameShape,
+  select,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import { alongAxis, expectRank, splitAround } from './layout.ts';
+import { operator } from './operator.ts';
+
+/** An index as i32, with those that do not fit still out of range. */
+function narrowIndex(index: Expression): Expression {
+  if (index.type === 'i32') return index;
+  const capped = call('min', index, BAD_INDEX);
+  return convert(index.type.startsWith('u') ? capped : call('max', capped, -BAD_INDEX), 'i32');
+}
+
+function indexVector(plan: Lowering, indices: Value): Value {
+  if (isFloat(indices.dtype)) invalidInput(`indices are integers, not ${indices.dtype}`);
+  const narrowed = indices.storage.type === 'i32' ? indices : plan.compute('int32', [indices], narrowIndex);
+  return plan.denseAs(narrowed, [sizeOf(indices.shape)]);
+}
+
+export function gather(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+  const shape = x.shape.toSpliced(axis, 1, ...indices.shape);
+  const count = sizeOf(indices.shape);
+  if (count === 1 && indices.storage.data) {
+    const index = plan.number(indices);
+    if (index < -x.shape[axis] || index >= x.shape[axis]) indexOutOfRange(index, x.shape[axis]);
+    return plan.reshape(sliceAxis(x, axis, index < 0 ? index + x.shape[axis] : index, 1), shape);
+  }
+  const order = memoryOrder(x);
+  const stored = permute(x, order);
+  const place = order.indexOf(axis);
+  const [outer, size, inner] = splitAround(stored.shape, place);
+  const output = plan.allocate(x.dtype, [outer, count, inner]);
+  plan.emit({
+    kind: 'gather',
+    inputs: [plan.denseAs(stored, [outer, size, inner]), indexVector(plan, indices)],
+    output,
+  });
+  return plan.reshape(permute(plan.reshape(output, stored.shape.with(place, count)), invertOrder(order)), shape);
+}
+
+/** Row-major places in `shape`, from one tensor of coordinates for each axis. The tensors broadcast together. */
+function placesOf(plan: Lowering, shape: Shape, coordinates: readonly Value[]): Value {
+  const strides = denseStrides(shape);
+  return coordinates.reduce(
+    (places, coordinate, axis) => {
+      const [size, stride] = [shape[axis], strides[axis]].map((value) => plan.filled('int32', [], value));
+      return plan.compute('int32', [places, coordinate, size, stride], (sum, given, limit, step) => {
+        const signed = narrowIndex(given);
+        const index = select(call('less', signed, 0), call('add', signed, limit), signed);
+        const isInside = call('and', call('lessEqual', 0, index), call('less', index, limit));
+        const isGood = call('and', isInside, call('less', sum, BAD_INDEX));
+        return select(isGood, call('add', sum, call('mul', index, step)), BAD_INDEX);
+      });
+    },
+    plan.filled('int32', [], 0),
+  );
+}
+
+/** Each element's own coordinate along one axis of `shape`. */
+export function positionsAlong(plan: Lowering, shape: Shape, axis: number): Value {
+  return alongAxis(plan, plan.vector('int32', indicesTo(shape[axis])), axis, shape.length);
+}
+
+function elementPlaces(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+  const rank = x.shape.length;
+  expectRank(indices, rank, rank, 'the tensor of indices');
+  const along = resolveAxis(axis, rank);
+  const coordinates = indicesTo(rank).map((each) =>
+    each === along ? indices : positionsAlong(plan, indices.shape, each),
+  );
+  return placesOf(plan, x.shape, coordinates);
+}
+
+export function gatherElements(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+  return gather(plan, plan.reshape(x, [sizeOf(x.shape)]), elementPlaces(plan, x, indices, axis), 0);
+}
+
+/** The places of the slices that the last axis of `indices` addresses, and the shape of one slice. */
+function slicePlaces(plan: Lowering, x: Value, indices: Value, batchAxes: number): { places: Value; rest: Shape } {
+  expectRank(indices, batchAxes + 1, Infinity, 'the tensor of indices');
+  const last = indices.shape.length - 1;
+  const depth = batchAxes + indices.shape[last];
+  expectRank(x, depth, Infinity, 'the data');
+  const shape = indices.shape.slice(0, last);
+  const coordinates = indicesTo(depth).map((axis) =>
+    axis < batchAxes
+      ? positionsAlong(plan, shape, axis)
+      : plan.reshape(sliceAxis(indices, last, axis - batchAxes, 1), shape),
+  );
+  const places = depth === 0 ? plan.filled('int32', shape, 0) : placesOf(plan, x.shape.slice(0, depth), coordinates);
+  return { places, rest: x.shape.slice(depth) };
+}
+
+interface Scattering {
+  operation?: ScatterStep['operation'];
+}
+
+function scatter(
+  plan: Lowering,
+  x: Value,
+  places: Value,
+  rest: Shape,
+  updates: Value,
+  { operation = 'replace' }: Scattering,
+): Value {
+  const expected = [...places.shape, ...rest];
+  if (!sameShape(updates.shape, expected)) {
+    invalidInput(
+      `the updates have shape ${formatShape(updates.shape)}, but the indices call for ${formatShape(expected)}`,
+    );
+  }
+  if (sizeOf(expected) === 0) return x;
+  const inner = sizeOf(rest);
+  const result = plan.allocate(x.dtype, x.shape);
+  const inputs = [indexVector(plan, places), plan.denseAs(plan.cast(updates, x.dtype), [sizeOf(places.shape), inner])];
+  const output = plan.reshape(result, [sizeOf(x.shape) / inner, inner]);
+  plan.emit(copyStep(x, result), { kind: 'scatter', operation, inputs, output });
+  return result;
+}
+
+export const indexingOperators = {
+  /** Inputs: the tensor, and the indices of slices along `axis`. */
+  gather: operator<{ axis: number }>({
+    required: 2,
+    lower: (plan, [x, indices], { axis }) => gather(plan, x, indices, resolveAxis(axis, x.shape.length)),
+  }),
+  /** Inputs: the tensor, and for each element of the result its index along `axis`. */
+  gatherElements: operator<{ axis: number }>({
+    required: 2,
+    lower: (plan, [x, indices], { axis }) => gatherElements(plan, x, indices, axis),
+  }),
+  /** Inputs: the tensor, and indices whose last axis holds coordinates. The two share `batchAxes` leading axes. */
+  gatherND: operator<{ batchAxes?: number }>({
+    required: 2,
+    lower(plan, [x, indices], { batchAxes = 0 }) {
+      const { places, rest } = slicePlaces(plan, x, indices, batchAxes);
+      const slices = sizeOf(x.shape.slice(0, x.shape.length - rest.length));
+      return gather(plan, plan.reshape(x, [slices, ...rest]), places, 0);
+    },
+  }),
+  /** Inputs: the tensor, indices as for `gatherElements`, and updates. */
+  scatterElements: operator<Scattering & { axis: number }>({
+    required: 3,
+    lower: (plan, [x, indices, updates], attributes) =>
+      scatter(plan, x, elementPlaces(plan, x, indices, attributes.axis), [], updates, attributes),
+  }),
+  /** Inputs: the tensor, indices as for `gatherND`, and updates. */
+  scatterND: operator<Scattering>({
+    required: 3,
+    lower(plan, [x, indices, updates], attributes) {
+      const { places, rest } = slicePlaces(plan, x, indices, 0);
+      return scatter(plan, x, places, rest, updates, attributes);
+    },
+  }),
+};

@@ -1,0 +1,133 @@
+// Operators that put tensors together or take them apart.
+import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf, sliceAxis } from '@tensel/ops/internal';
+import { copyStep, type Lowering, preferredOrder, type Value } from '../plan/lowering.ts';
+import { gather } from './indexing.ts';
+import { expand, resolveAxes } from './layout.ts';
+import { operator } from './operator.ts';
+
+export function concat(plan: Lowering, values: readonly Value[], axis: number): Value {
+  // Exporters join empty placeholders of any shape.
+  const filled = values.filter((value) => sizeOf(value.shape) > 0);
+  const parts = filled.length > 0 ? filled : values;
+  const [first] = parts;
+  if (parts.length === 1) return first;
+  const along = resolveAxis(axis, first.shape.length);
+  for (const { shape, storage, dtype } of parts) {
+    if (!sameShape(shape.toSpliced(along, 1), first.shape.toSpliced(along, 1)) || shape.length !== first.shape.length) {
+      invalidInput(`shapes ${formatShape(first.shape)} and ${formatShape(shape)} cannot be joined along axis ${axis}`);
+    }
+    if (storage.type !== first.storage.type) invalidInput(`${first.dtype} and ${dtype} cannot be joined`);
+  }
+  const total = parts.reduce((sum, part) => sum + part.shape[along], 0);
+  const result = plan.allocate(first.dtype, first.shape.with(along, total), preferredOrder(parts));
+  let end = 0;
+  plan.emitAll(
+    parts.map((part) => {
+      const start = end;
+      end += part.shape[along];
+      return copyStep(part, sliceAxis(result, along, start, part.shape[along]));
+    }),
+  );
+  return result;
+}
+
+export function split(value: Value, axis: number, sizes: readonly number[]): Value[] {
+  if (sizes.some((size) => size < 0) || sizes.reduce((sum, size) => sum + size, 0) !== value.shape[axis]) {
+    invalidInput(`an axis of size ${value.shape[axis]} does not split into ${formatShape(sizes)}`);
+  }
+  let end = 0;
+  return sizes.map((size) => {
+    end += size;
+    return sliceAxis(value, axis, end - size, size);
+  });
+}
+
+/** `reflect` mirrors about the edge element; `symmetric` repeats it. */
+export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
+
+function padSource(index: number, size: number, mode: Exclude<PadMode, 'constant'>): number {
+  if (mode === 'edge' || size === 1) return Math.min(Math.max(index, 0), size - 1);
+  const period = { wrap: size, symmetric: 2 * size, reflect: 2 * size - 2 }[mode];
+  const phase = ((index % period) + period) % period;
+  return phase < size ? phase : period - phase - (mode === 'symmetric' ? 1 : 0);
+}
+
+/** Negative amounts crop. `fill` is a scalar, or the mode that picks what to repeat. */
+export function padAxis(
+  plan: Lowering,
+  value: Value,
+  axis: number,
+  before: number,
+  after: number,
+  fill: Value | Exclude<PadMode, 'constant'>,
+): Value {
+  const total = value.shape[axis] + before + after;
+  if (total < 0)
+    invalidInput(`padding of ${before} and ${after} removes more than an axis of size ${value.shape[axis]} has`);
+  const size = Math.max(0, value.shape[axis] + Math.min(before, 0) + Math.min(after, 0));
+  const kept = sliceAxis(value, axis, Math.max(-before, 0), size);
+  if (size === total) return kept;
+  const lead = Math.min(Math.max(before, 0), total);
+  const border = (count: number): Value =>
+    expand(typeof fill === 'string' ? plan.filled(value.dtype, [], 0) : fill, value.shape.with(axis, count));
+  if (typeof fill !== 'string') return concat(plan, [border(lead), kept, border(total - size - lead)], axis);
+  if (size === 0) invalidInput(`an empty axis cannot be padded in ${fill} mode`);
+  if (sizeOf(border(total).shape) === 0) return border(total);
+  const sources = indicesTo(total).map((index) => padSource(index - lead, size, fill));
+  return gather(plan, kept, plan.vector('int32', sources), axis);
+}
+
+function pad(plan: Lowering, [x, amounts, value, axes]: Value[], { mode = 'constant' }: { mode?: PadMode }): Value {
+  const rank = x.shape.length;
+  const padded = axes ? resolveAxes(plan.numbers(axes), rank) : indicesTo(rank);
+  const pads = plan.numbers(amounts);
+  if (pads.length !== 2 * padded.length)
+    invalidInput(`padding ${formatShape(pads)} does not fit ${padded.length} axes`);
+  const constant =
+    value && sizeOf(value.shape) > 0 ? plan.reshape(plan.cast(value, x.dtype), []) : plan.filled(x.dtype, [], 0);
+  const fill = mode === 'constant' ? constant : mode;
+  return padded.reduce(
+    (result, axis, index) => padAxis(plan, result, axis, pads[index], pads[padded.length + index], fill),
+    x,
+  );
+}
+
+function tile(plan: Lowering, [x, repeats]: Value[]): Value {
+  const counts = plan.numbers(repeats);
+  if (counts.length !== x.shape.length)
+    invalidInput(`repeats ${formatShape(counts)} do not fit shape ${formatShape(x.shape)}`);
+  const spaced = plan.reshape(
+    x,
+    x.shape.flatMap((size) => [1, size]),
+  );
+  const repeated = expand(
+    spaced,
+    x.shape.flatMap((size, axis) => [counts[axis], size]),
+  );
+  return plan.reshape(
+    repeated,
+    x.shape.map((size, axis) => size * counts[axis]),
+  );
+}
+
+export const joiningOperators = {
+  concat: operator<{ axis: number }>({ required: 1, lower: (plan, inputs, { axis }) => concat(plan, inputs, axis) }),
+  /** Inputs: the tensor and the sizes of its `count` parts. Without sizes they are equal, but for a shorter last one. */
+  split: operator<{ axis: number; count: number }>({
+    required: 1,
+    dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
+    lower(plan, [x, given], { axis, count }) {
+      const along = resolveAxis(axis, x.shape.length);
+      const even = Math.ceil(x.shape[along] / count);
+      const sizes = given
+        ? plan.numbers(given)
+        : indicesTo(count).map((part) => Math.min(even, x.shape[along] - part * even));
+      if (sizes.length !== count) invalidInput(`${sizes.length} sizes are given for ${count} parts`);
+      return split(x, along, sizes);
+    },
+  }),
+  /** Inputs: the tensor, the amounts (all those before, then all those after), and optionally a value and the axes. */
+  pad: operator<{ mode?: PadMode }>({ required: 2, lower: pad }),
+  /** Inputs: the tensor, and how often to repeat it along each axis. */
+  tile: operator({ required: 2, lower: tile }),
+};

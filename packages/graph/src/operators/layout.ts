@@ -1,0 +1,175 @@
+// Operators that only look at their input in another way.
+import {
+  broadcastShapes,
+  broadcastTo,
+  bytesOf,
+  checkShape,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  moveAxis,
+  permute,
+  resolveAxis,
+  type Shape,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { operator } from './operator.ts';
+
+export function resolveAxes(axes: readonly number[], rank: number): number[] {
+  const resolved = axes.map((axis) => resolveAxis(axis, rank));
+  if (new Set(resolved).size < resolved.length) invalidInput(`axes ${formatShape(axes)} name one axis twice`);
+  return resolved;
+}
+
+export function expectRank(value: Value, lowest: number, highest: number, label: string): void {
+  const rank = value.shape.length;
+  if (rank >= lowest && rank <= highest) return;
+  const expected = lowest === highest ? lowest : `${lowest} ${highest === Infinity ? 'or more' : `to ${highest}`}`;
+  invalidInput(`${label} has shape ${formatShape(value.shape)}, but needs ${expected} axes`);
+}
+
+/** `[outer, size, inner]` for the axes from `from` up to but excluding `to`. */
+export function splitAround(shape: Shape, from: number, to = from + 1): number[] {
+  return [sizeOf(shape.slice(0, from)), sizeOf(shape.slice(from, to)), sizeOf(shape.slice(to))];
+}
+
+/** A vector shaped so that it broadcasts along one axis of a tensor of this rank. */
+export function alongAxis(plan: Lowering, vector: Value, axis: number, rank: number): Value {
+  return plan.reshape(
+    vector,
+    indicesTo(rank - axis).map((index) => (index === 0 ? sizeOf(vector.shape) : 1)),
+  );
+}
+
+export function expand(value: Value, shape: Shape): Value {
+  checkShape(shape, bytesOf(value.storage.type));
+  return broadcastTo(value, shape);
+}
+
+/** Python's `value[start:end:step]` along one axis. */
+export function sliceRange(value: Value, axis: number, start: number, end: number, step = 1): Value {
+  if (step === 0) invalidInput('the step of a slice cannot be 0');
+  const size = value.shape[axis];
+  const clamp = (index: number, lowest: number): number =>
+    Math.min(Math.max(index < 0 ? index + size : index, lowest), step > 0 ? size : size - 1);
+  const first = clamp(start, 0);
+  const count = Math.max(0, Math.ceil((clamp(end, step > 0 ? 0 : -1) - first) / step));
+  return sliceAxis(value, axis, first, count, step);
+}
+
+/** Fills in the one size that may be -1. */
+export function inferShape(from: Shape, wanted: Shape): number[] {
+  const known = sizeOf(wanted.filter((size) => size !== -1));
+  const shape = wanted.map((size) => (size === -1 ? sizeOf(from) / known : size));
+  const isSound = shape.every((size) => Number.isInteger(size) && size >= 0) && sizeOf(shape) === sizeOf(from);
+  if (!isSound || wanted.indexOf(-1) !== wanted.lastIndexOf(-1)) {
+    invalidInput(`shape ${formatShape(from)} cannot be reshaped to ${formatShape(wanted)}`);
+  }
+  return shape;
+}
+
+function slice(plan: Lowering, [x, ...bounds]: Value[]): Value {
+  const [starts, ends, axes = indicesTo(starts.length), steps = starts.map(() => 1)] = bounds.map(
+    (value) => value && plan.numbers(value),
+  );
+  if ([ends, axes, steps].some((list) => list.length !== starts.length)) {
+    invalidInput('the starts, ends, axes and steps of a slice differ in length');
+  }
+  return resolveAxes(axes, x.shape.length).reduce(
+    (value, axis, index) => sliceRange(value, axis, starts[index], ends[index], steps[index]),
+    x,
+  );
+}
+
+function squeeze(plan: Lowering, [x, axes]: Value[]): Value {
+  const dropped = axes && resolveAxes(plan.numbers(axes), x.shape.length);
+  if (dropped?.some((axis) => x.shape[axis] !== 1)) {
+    invalidInput(`axes ${formatShape(dropped)} of shape ${formatShape(x.shape)} are not all of size 1`);
+  }
+  return plan.reshape(
+    x,
+    x.shape.filter((size, axis) => (dropped ? !dropped.includes(axis) : size !== 1)),
+  );
+}
+
+function unsqueeze(plan: Lowering, [x, axes]: Value[]): Value {
+  const added = plan.numbers(axes);
+  const shape = [...x.shape];
+  for (const axis of resolveAxes(added, shape.length + added.length).sort((a, b) => a - b)) shape.splice(axis, 0, 1);
+  return plan.reshape(x, shape);
+}
+
+function transpose(plan: Lowering, [x, order]: Value[]): Value {
+  const rank = x.shape.length;
+  const axes = order ? plan.numbers(order) : indicesTo(rank).reverse();
+  if (axes.length !== rank) invalidInput(`order ${formatShape(axes)} does not fit shape ${formatShape(x.shape)}`);
+  return permute(x, resolveAxes(axes, rank));
+}
+
+interface Blocks {
+  blockSize: number;
+  /** Whether the channel axis holds `[y, x, channel]`, the default, or `[channel, y, x]`. */
+  channelsFirst?: boolean;
+}
+
+function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
+  expectRank(x, 4, 4, 'the input');
+  const [batch, depth, height, width] = x.shape;
+  const channels = depth / block ** 2;
+  if (!Number.isInteger(channels)) invalidInput(`${depth} channels do not divide into blocks of ${block} by ${block}`);
+  const blocks = channelsFirst
+    ? permute(plan.reshape(x, [batch, channels, block, block, height, width]), [0, 1, 4, 2, 5, 3])
+    : permute(plan.reshape(x, [batch, block, block, channels, height, width]), [0, 3, 4, 1, 5, 2]);
+  return plan.reshape(blocks, [batch, channels, height * block, width * block]);
+}
+
+function spaceToDepth(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
+  expectRank(x, 4, 4, 'the input');
+  const [batch, channels, height, width] = x.shape;
+  if (height % block !== 0 || width % block !== 0)
+    invalidInput(`${height} by ${width} pixels do not divide into blocks of ${block}`);
+  const blocks = plan.reshape(x, [batch, channels, height / block, block, width / block, block]);
+  const order = channelsFirst ? [0, 1, 3, 5, 2, 4] : [0, 3, 5, 1, 2, 4];
+  return plan.reshape(permute(blocks, order), [batch, channels * block ** 2, height / block, width / block]);
+}
+
+export const layoutOperators = {
+  /** Inputs: the tensor and its new shape, in which one size may be -1. With `zeroKeeps`, 0 keeps the input's size. */
+  reshape: operator<{ zeroKeeps?: boolean }>({
+    required: 2,
+    lower(plan, [x, shape], { zeroKeeps }) {
+      const wanted = plan.numbers(shape).map((size, axis) => (size === 0 && zeroKeeps ? x.shape[axis] : size));
+      return plan.reshape(x, inferShape(x.shape, wanted));
+    },
+  }),
+  /** A matrix whose columns are the axes from `axis` on. */
+  flatten: operator<{ axis: number }>({
+    required: 1,
+    lower(plan, [x], { axis }) {
+      const cut = axis === x.shape.length ? axis : resolveAxis(axis, x.shape.length);
+      return plan.reshape(x, [sizeOf(x.shape.slice(0, cut)), sizeOf(x.shape.slice(cut))]);
+    },
+  }),
+  /** Inputs: the tensor, and the axes to drop; by default all of size 1. */
+  squeeze: operator({ required: 1, lower: squeeze }),
+  /** Inputs: the tensor, and the new axes' places in the result. */
+  unsqueeze: operator({ required: 2, lower: unsqueeze }),
+  /** Inputs: the tensor, and the order of its axes; by default reversed. */
+  transpose: operator({ required: 1, lower: transpose }),
+  moveAxis: operator<{ from: number; to: number }>({
+    required: 1,
+    lower: (_plan, [x], { from, to }) =>
+      moveAxis(x, resolveAxis(from, x.shape.length), resolveAxis(to, x.shape.length)),
+  }),
+  /** Inputs: the tensor, starts, ends, and optionally axes and steps. Bounds count from the end if negative, and clamp. */
+  slice: operator({ required: 3, lower: slice }),
+  /** Inputs: the tensor, and a shape to broadcast it with. */
+  expand: operator({
+    required: 2,
+    lower: (plan, [x, shape]) => expand(x, broadcastShapes([x.shape, plan.numbers(shape)])),
+  }),
+  depthToSpace: operator<Blocks>({ required: 1, lower: depthToSpace }),
+  spaceToDepth: operator<Blocks>({ required: 1, lower: spaceToDepth }),
+};

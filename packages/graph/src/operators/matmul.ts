@@ -1,0 +1,76 @@
+import {
+  broadcastShapes,
+  broadcastTo,
+  coalesce,
+  formatShape,
+  invalidInput,
+  isFloat,
+  restride,
+  type Shape,
+  sizeOf,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { expectRank } from './layout.ts';
+import { operator } from './operator.ts';
+import { reduce } from './reduction.ts';
+
+/** Both operands with exactly two batch axes, as the primitive takes them. */
+function withTwoBatchAxes(plan: Lowering, operands: Value[], batch: Shape): Value[] {
+  const full = operands.map((value) => broadcastTo(value, [...batch, ...value.shape.slice(-2)]));
+  const [merged] = coalesce(full.map((value) => ({ ...value, shape: batch })));
+  if (merged.shape.length > 2)
+    return full.map((value) => plan.denseAs(value, [1, sizeOf(batch), ...value.shape.slice(-2)]));
+  const axes = [1, 1, ...merged.shape].slice(-2);
+  return full.map((value) => plan.reshape(value, [...axes, ...value.shape.slice(-2)]));
+}
+
+function multiplyMatrices(plan: Lowering, a: Value, b: Value): Value {
+  const [height, depth] = a.shape.slice(-2);
+  const [otherDepth, width] = b.shape.slice(-2);
+  if (depth !== otherDepth)
+    invalidInput(`shapes ${formatShape(a.shape)} and ${formatShape(b.shape)} cannot be multiplied`);
+  const batch = broadcastShapes([a.shape.slice(0, -2), b.shape.slice(0, -2)]);
+  const shape = [...batch, height, width];
+  if (depth === 0 || sizeOf(shape) === 0) return plan.filled(a.dtype, shape, 0);
+  if (!isFloat(a.dtype)) {
+    const products = plan.map('mul', plan.reshape(a, [...a.shape, 1]), plan.reshape(b, b.shape.toSpliced(-2, 0, 1)));
+    return plan.reshape(reduce(plan, products, [shape.length - 1], 'sum'), shape);
+  }
+
+  const rows = sizeOf(batch) * height;
+  const left = depth === 1 || a.strides.at(-1) === 1 ? a : plan.copy(a);
+  // Against one matrix, all of a batch is one tall matrix.
+  const inputs =
+    sizeOf(b.shape) === depth * width
+      ? [
+          restride(left, [1, 1, rows, depth]) ?? plan.denseAs(left, [1, 1, rows, depth]),
+          plan.reshape(b, [1, 1, depth, width]),
+        ]
+      : withTwoBatchAxes(plan, [left, b], batch);
+  const output = plan.allocate(a.dtype, [rows, width]);
+  plan.emit({ kind: 'matmul', inputs, output });
+  return plan.reshape(output, shape);
+}
+
+/** NumPy's `matmul`: batches broadcast, and a vector acts as a row on the left and a column on the right. */
+export function matmul(plan: Lowering, a: Value, b: Value): Value {
+  for (const value of [a, b]) expectRank(value, 1, Infinity, 'an operand');
+  if (a.storage.type !== b.storage.type) invalidInput(`${a.dtype} and ${b.dtype} cannot be multiplied`);
+  const isRow = a.shape.length === 1;
+  const isColumn = b.shape.length === 1;
+  const product = multiplyMatrices(
+    plan,
+    isRow ? plan.reshape(a, [1, ...a.shape]) : a,
+    isColumn ? plan.reshape(b, [...b.shape, 1]) : b,
+  );
+  const [height, width] = product.shape.slice(-2);
+  return plan.reshape(product, [
+    ...product.shape.slice(0, -2),
+    ...(isRow ? [] : [height]),
+    ...(isColumn ? [] : [width]),
+  ]);
+}
+
+export const matmulOperators = {
+  matmul: operator({ required: 2, lower: (plan, [a, b]) => matmul(plan, a, b) }),
+};

@@ -1,0 +1,85 @@
+import { indicesTo, invalidInput, isFloat, type PoolStep, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { channelsFirst, channelsLast } from './conv.ts';
+import { alongAxis, expectRank, splitAround } from './layout.ts';
+import { operator } from './operator.ts';
+import { reduce } from './reduction.ts';
+import { type Sliding, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
+
+function poolPlanes(
+  plan: Lowering,
+  x: Value,
+  operation: PoolStep['operation'],
+  y: WindowAxis,
+  across: WindowAxis,
+): Value {
+  const output = plan.allocate(x.dtype, [x.shape[0] * y.outputSize * across.outputSize, x.shape[3]]);
+  plan.emit({ kind: 'pool', operation, window: toWindow(y, across), inputs: [plan.dense(x)], output });
+  return plan.reshape(output, [x.shape[0], y.outputSize, across.outputSize, x.shape[3]]);
+}
+
+/** The largest or the sum of each window of `[batch, channels, ...sizes]`. Padding takes no part. */
+export function pool(plan: Lowering, x: Value, operation: PoolStep['operation'], axes: readonly WindowAxis[]): Value {
+  if (!isFloat(x.dtype)) {
+    const exact = x.dtype.endsWith('8') || x.dtype.endsWith('16') ? 'float32' : 'float64';
+    return plan.cast(pool(plan, plan.cast(x, exact), operation, axes), x.dtype);
+  }
+  if (axes.length === 2) return channelsFirst(poolPlanes(plan, channelsLast(x), operation, axes[0], axes[1]));
+  // Both operations are separable, so any other rank goes an axis at a time.
+  const result = axes.reduce((value, axis, index) => {
+    const [outer, size, inner] = splitAround(value.shape, 1 + index);
+    const pooled = poolPlanes(plan, plan.denseAs(value, [outer, 1, size, inner]), operation, UNIT_AXIS, axis);
+    return plan.reshape(pooled, value.shape.with(1 + index, axis.outputSize));
+  }, channelsLast(x));
+  return channelsFirst(result);
+}
+
+/** With `countPadding`, taps on the padding count, but not those that a ceil-mode window has beyond it. */
+export function averagePool(plan: Lowering, x: Value, axes: readonly WindowAxis[], countPadding: boolean): Value {
+  const sums = pool(plan, x, 'sum', axes);
+  const counts = axes.map(({ size, stride, dilation, before, after, outputSize }, axis) => {
+    const [low, high] = countPadding ? [-before, x.shape[2 + axis] + after] : [0, x.shape[2 + axis]];
+    return indicesTo(outputSize).map((place) => {
+      const start = place * stride - before;
+      const first = Math.max(0, Math.ceil((low - start) / dilation));
+      return Math.max(1, Math.min(size, Math.ceil((high - start) / dilation)) - first);
+    });
+  });
+  if (counts.every((list) => list.every((count) => count === list[0]))) {
+    return plan.map('div', sums, sizeOf(counts.map((list) => list[0] ?? 1)));
+  }
+  const divisors = counts.map((list, axis) => alongAxis(plan, plan.vector(x.dtype, list), axis, axes.length));
+  return plan.map(
+    'div',
+    sums,
+    divisors.reduce((a, b) => plan.map('mul', a, b)),
+  );
+}
+
+export interface Pooling extends Sliding {
+  sizes: readonly number[];
+  /** Round the result's sizes up. */
+  ceil?: boolean;
+}
+
+function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
+  if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
+  expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2, 'the input');
+  return windowAxes(x.shape.slice(2), attributes.sizes, attributes, attributes.ceil);
+}
+
+export const poolOperators = {
+  maxPool: operator<Pooling>({
+    required: 1,
+    lower: (plan, [x], attributes) => pool(plan, x, 'max', poolAxes(x, attributes)),
+  }),
+  averagePool: operator<Pooling & { countPadding?: boolean }>({
+    required: 1,
+    lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding ?? false),
+  }),
+  /** Over all axes after the channels, which stay with size 1. */
+  globalPool: operator<{ operation: 'max' | 'mean' | 'sum' }>({
+    required: 1,
+    lower: (plan, [x], { operation }) => reduce(plan, x, indicesTo(x.shape.length).slice(2), operation),
+  }),
+};

@@ -1,0 +1,182 @@
+// Operators that look along axes.
+import {
+  type DType,
+  indicesTo,
+  invalidInput,
+  invertOrder,
+  isFloat,
+  memoryOrder,
+  moveAxis,
+  permute,
+  type Reduction,
+  rangeOf,
+  resolveAxis,
+  reverseAxis,
+  type Scalar,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { gatherElements } from './indexing.ts';
+import { concat } from './joining.ts';
+import { resolveAxes, splitAround } from './layout.ts';
+import { operator } from './operator.ts';
+
+export function expectFloat(value: Value): void {
+  if (!isFloat(value.dtype)) invalidInput(`floats are expected, not ${value.dtype}`);
+}
+
+function emptyResult(operation: Reduction, dtype: DType): Scalar {
+  if (operation === 'argMax' || operation === 'argMin') invalidInput('an empty axis has no best element');
+  const [lowest, highest] = rangeOf(dtype);
+  return { sum: 0, mean: isFloat(dtype) ? Number.NaN : 0, product: 1, max: lowest, min: highest }[operation];
+}
+
+/** Sums and products of narrow integers are taken in 32 bits, so they have to be wrapped back. */
+function wrapped(plan: Lowering, value: Value): Value {
+  return value.storage.type === 'i32' ? plan.cast({ ...value, dtype: 'int32' }, value.dtype) : value;
+}
+
+/** Leaves the reduced axes in place, with size 1. `argMax` and `argMin` give int32. */
+export function reduce(plan: Lowering, x: Value, axes: readonly number[], operation: Reduction): Value {
+  const isIndex = operation === 'argMax' || operation === 'argMin';
+  const shape = x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
+  const size = sizeOf(axes.map((axis) => x.shape[axis]));
+  if (size === 0) return plan.filled(x.dtype, shape, emptyResult(operation, x.dtype));
+  if (size === 1) return isIndex ? plan.filled('int32', shape, 0) : x;
+  if (operation === 'mean' && !isFloat(x.dtype)) {
+    const wide = x.storage.type === 'i32' ? 'int32' : x.dtype;
+    return plan.cast(
+      plan.map('div', reduce(plan, plan.cast(x, wide), axes, 'sum'), plan.filled(wide, [], size)),
+      x.dtype,
+    );
+  }
+
+  // The reduced axes gather where the innermost of them lies in memory, which mostly moves nothing.
+  const stored = memoryOrder(x);
+  const end = stored.findLastIndex((axis) => axes.includes(axis) && x.shape[axis] > 1) + 1;
+  const kept = stored.slice(0, end).filter((axis) => !axes.includes(axis));
+  const order = [...kept, ...stored.slice(0, end).filter((axis) => axes.includes(axis)), ...stored.slice(end)];
+  const arranged = permute(x, order);
+  const input = plan.denseAs(arranged, splitAround(arranged.shape, kept.length, end));
+  const result = plan.allocate(isIndex ? 'int32' : x.dtype, shape, order);
+  const output = plan.reshape(permute(result, order), [input.shape[0], input.shape[2]]);
+  plan.emit({ kind: 'reduce', operation, inputs: [input], output });
+  return operation === 'sum' || operation === 'product' ? wrapped(plan, result) : result;
+}
+
+/** Runs a primitive that works on rows along the last `count` axes, with the other axes in their memory order. */
+export function mapRows(plan: Lowering, x: Value, count: number, emit: (input: Value, output: Value) => void): Value {
+  expectFloat(x);
+  const cut = x.shape.length - count;
+  const order = [...memoryOrder(x).filter((axis) => axis < cut), ...indicesTo(x.shape.length).slice(cut)];
+  const matrix = splitAround(x.shape, 0, cut).slice(1);
+  const result = plan.allocate(x.dtype, x.shape, order);
+  emit(plan.denseAs(permute(x, order), matrix), plan.reshape(permute(result, order), matrix));
+  return result;
+}
+
+export function softmax(plan: Lowering, x: Value, axis: number, log = false): Value {
+  const last = x.shape.length - 1;
+  const result = mapRows(plan, moveAxis(x, axis, last), 1, (input, output) =>
+    plan.emit({ kind: 'softmax', log, inputs: [input], output }),
+  );
+  return moveAxis(result, last, axis);
+}
+
+interface Scanning {
+  operation: 'sum' | 'product';
+  exclusive?: boolean;
+  reverse?: boolean;
+}
+
+function scan(plan: Lowering, [x, given]: Value[], { operation, exclusive, reverse }: Scanning): Value {
+  const axis = resolveAxis(plan.number(given), x.shape.length);
+  if (sizeOf(x.shape) === 0) return x;
+  let source = reverse ? reverseAxis(x, axis) : x;
+  if (exclusive) {
+    const start = plan.filled(x.dtype, x.shape.with(axis, 1), emptyResult(operation, x.dtype));
+    source = concat(plan, [start, sliceAxis(source, axis, 0, x.shape[axis] - 1)], axis);
+  }
+  const order = memoryOrder(source);
+  const stored = permute(source, order);
+  const output = plan.allocate(x.dtype, splitAround(stored.shape, order.indexOf(axis)));
+  plan.emit({ kind: 'scan', operation, inputs: [plan.denseAs(stored, output.shape)], output });
+  const result = wrapped(plan, permute(plan.reshape(output, stored.shape), invertOrder(order)));
+  return reverse ? reverseAxis(result, axis) : result;
+}
+
+/** The `k` best along an axis, best first, and their int32 indices. */
+export function topK(plan: Lowering, x: Value, axis: number, k: number, largest: boolean): [Value, Value] {
+  if (k < 0 || k > x.shape[axis]) invalidInput(`an axis of size ${x.shape[axis]} has no top ${k}`);
+  const last = x.shape.length - 1;
+  const moved = moveAxis(x, axis, last);
+  const [rows, size] = splitAround(moved.shape, last);
+  const output = plan.allocate('int32', [rows, k]);
+  plan.emit({ kind: 'topK', largest, inputs: [plan.denseAs(moved, [rows, size])], output });
+  const indices = moveAxis(plan.reshape(output, moved.shape.with(last, k)), last, axis);
+  return [gatherElements(plan, x, indices, axis), indices];
+}
+
+interface Reducing {
+  operation: Exclude<Reduction, 'argMax' | 'argMin'>;
+  keepAxes?: boolean;
+  /** An empty list of axes then reduces none, not all. */
+  emptyMeansNone?: boolean;
+}
+
+interface Searching {
+  axis: number;
+  keepAxes?: boolean;
+  /** Among equals, take the last. */
+  last?: boolean;
+  dtype?: DType;
+}
+
+function withoutAxes(plan: Lowering, value: Value, axes: readonly number[]): Value {
+  return plan.reshape(
+    value,
+    value.shape.filter((_, axis) => !axes.includes(axis)),
+  );
+}
+
+const search = (operation: 'argMax' | 'argMin') =>
+  operator<Searching>({
+    required: 1,
+    dtypes: (_inputs, { dtype = 'int64' }) => [dtype],
+    lower(plan, [x], { axis, keepAxes, last }) {
+      const along = resolveAxis(axis, x.shape.length);
+      const found = reduce(plan, last ? reverseAxis(x, along) : x, [along], operation);
+      const result = last ? plan.map('sub', plan.filled('int32', [], x.shape[along] - 1), found) : found;
+      return keepAxes ? result : withoutAxes(plan, result, [along]);
+    },
+  });
+
+export const reductionOperators = {
+  /** Inputs: the tensor and the axes; by default all. */
+  reduce: operator<Reducing>({
+    required: 1,
+    lower(plan, [x, given], { operation, keepAxes, emptyMeansNone }) {
+      const rank = x.shape.length;
+      const listed = given ? [...new Set(plan.numbers(given).map((axis) => resolveAxis(axis, rank)))] : [];
+      const axes = listed.length > 0 || emptyMeansNone ? resolveAxes(listed, rank) : indicesTo(rank);
+      const result = reduce(plan, x, axes, operation);
+      return keepAxes ? result : withoutAxes(plan, result, axes);
+    },
+  }),
+  argMax: search('argMax'),
+  argMin: search('argMin'),
+  softmax: operator<{ axis: number; log?: boolean }>({
+    required: 1,
+    lower: (plan, [x], { axis, log }) => softmax(plan, x, resolveAxis(axis, x.shape.length), log),
+  }),
+  /** Running sums or products. Inputs: the tensor and the axis. */
+  scan: operator<Scanning>({ required: 2, lower: scan }),
+  /** Inputs: the tensor and k. Results: the values and their indices. */
+  topK: operator<{ axis: number; largest?: boolean; dtype?: DType }>({
+    required: 2,
+    dtypes: ([values], { dtype = 'int64' }) => [values, dtype],
+    lower: (plan, [x, k], { axis, largest = true }) =>
+      topK(plan, x, resolveAxis(axis, x.shape.length), plan.number(k), largest),
+  }),
+};

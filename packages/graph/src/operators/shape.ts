@@ -1,0 +1,45 @@
+// Operators whose results are known at planning.
+import { checkShape, type DType, invalidInput, type Scalar, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { operator } from './operator.ts';
+
+interface Counting {
+  dtype?: DType;
+}
+
+const countingType = (_inputs: DType[], { dtype = 'int64' }: Counting): DType[] => [dtype];
+
+function range(plan: Lowering, inputs: Value[]): Value {
+  const [start, limit, step] = inputs.map((value) => plan.number(value));
+  if (step === 0) invalidInput('the step of a range cannot be 0');
+  const length = Math.max(0, Math.ceil((limit - start) / step));
+  checkShape([length], 4);
+  const [first] = plan.read(inputs[0]).data;
+  const at = (index: number): Scalar =>
+    typeof first === 'bigint' ? first + BigInt(index) * BigInt(step) : start + index * step;
+  return plan.vector(
+    inputs[0].dtype,
+    Array.from({ length }, (_, index) => at(index)),
+  );
+}
+
+export const shapeOperators = {
+  /** `start` and `end` pick some of the sizes, as in `Array.prototype.slice`. */
+  shape: operator<Counting & { start?: number; end?: number }>({
+    required: 1,
+    dtypes: countingType,
+    lower: (plan, [x], { dtype = 'int64', start, end }) => plan.vector(dtype, x.shape.slice(start, end)),
+  }),
+  size: operator<Counting>({
+    required: 1,
+    dtypes: countingType,
+    lower: (plan, [x], { dtype = 'int64' }) => plan.filled(dtype, [], sizeOf(x.shape)),
+  }),
+  rank: operator<Counting>({
+    required: 1,
+    dtypes: countingType,
+    lower: (plan, [x], { dtype = 'int64' }) => plan.filled(dtype, [], x.shape.length),
+  }),
+  /** Inputs: start, limit, step. */
+  range: operator({ required: 3, lower: range }),
+};

@@ -1,0 +1,81 @@
+// The geometry that convolution and pooling share.
+import { formatShape, invalidInput, type Shape, type Window } from '@tensel/ops/internal';
+
+export interface Sliding {
+  strides?: readonly number[];
+  dilations?: readonly number[];
+  /** All amounts before, then all after; or enough for `ceil(size / stride)` results, with an odd one at that end. */
+  padding?: readonly number[] | 'same-upper' | 'same-lower';
+}
+
+/** A window along one axis. */
+export interface WindowAxis {
+  size: number;
+  stride: number;
+  dilation: number;
+  before: number;
+  after: number;
+  outputSize: number;
+}
+
+export const UNIT_AXIS: WindowAxis = { size: 1, stride: 1, dilation: 1, before: 0, after: 0, outputSize: 1 };
+
+export function spanOf({ size, dilation }: Pick<WindowAxis, 'size' | 'dilation'>): number {
+  return (size - 1) * dilation + 1;
+}
+
+/** The attributes of each axis, checked and with their defaults. Automatic padding is left at 0. */
+export function declaredAxes(
+  sizes: Shape,
+  rank: number,
+  { strides, dilations, padding }: Sliding,
+): Omit<WindowAxis, 'outputSize'>[] {
+  for (const [label, list] of Object.entries({ sizes, strides, dilations })) {
+    if (list && (list.length !== rank || !list.every((value) => Number.isInteger(value) && value >= 1))) {
+      invalidInput(`the window's ${label} ${formatShape(list)} are not ${rank} positive numbers`);
+    }
+  }
+  const pads = typeof padding === 'object' ? padding : undefined;
+  if (pads && (pads.length !== 2 * rank || !pads.every(Number.isInteger))) {
+    invalidInput(`padding ${formatShape(pads)} does not fit ${rank} axes`);
+  }
+  return sizes.map((size, axis) => ({
+    size,
+    stride: strides?.[axis] ?? 1,
+    dilation: dilations?.[axis] ?? 1,
+    before: pads?.[axis] ?? 0,
+    after: pads?.[rank + axis] ?? 0,
+  }));
+}
+
+/** With `ceil`, a last window may hang over the end, as long as it starts before the padding there. */
+export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, ceil = false): WindowAxis[] {
+  return declaredAxes(sizes, inputSizes.length, sliding).map((declared, axis) => {
+    const input = inputSizes[axis];
+    const { stride, before, after } = declared;
+    if (typeof sliding.padding === 'string') {
+      const outputSize = Math.ceil(input / stride);
+      const total = Math.max(0, (outputSize - 1) * stride + spanOf(declared) - input);
+      const lead = sliding.padding === 'same-upper' ? Math.floor(total / 2) : Math.ceil(total / 2);
+      return { ...declared, before: lead, after: total - lead, outputSize };
+    }
+    let outputSize = (ceil ? Math.ceil : Math.floor)((input + before + after - spanOf(declared)) / stride) + 1;
+    if (ceil && (outputSize - 1) * stride >= input + before) outputSize--;
+    if (outputSize < 1 && input > 0) {
+      invalidInput(
+        `an input of size ${formatShape(inputSizes)} is smaller than the window of size ${formatShape(sizes)}`,
+      );
+    }
+    return { ...declared, outputSize: Math.max(0, outputSize) };
+  });
+}
+
+export function toWindow(y: WindowAxis, x: WindowAxis): Window {
+  return {
+    size: [y.size, x.size],
+    stride: [y.stride, x.stride],
+    dilation: [y.dilation, x.dilation],
+    padding: [y.before, x.before],
+    outputSize: [y.outputSize, x.outputSize],
+  };
+}

@@ -1,0 +1,29 @@
+import { bytesOf, readsOf, type Step, sizeOf } from '@tensel/ops/internal';
+
+/** Arithmetic operations, with a multiply-add as two. Element-wise work counts one for each element. */
+export function flopsOf(step: Step): number {
+  const results = sizeOf(step.output.shape);
+  switch (step.kind) {
+    case 'conv':
+      return 2 * results * sizeOf(step.inputs[1].shape.slice(1));
+    case 'matmul':
+      return 2 * results * step.inputs[0].shape[3];
+    case 'pool':
+      return results * sizeOf(step.window.size);
+    case 'resample':
+      return 2 * results * step.inputs[1].shape[1];
+    case 'reduce':
+      return sizeOf(step.inputs[0].shape);
+    default:
+      return results;
+  }
+}
+
+/** The bytes that a step reads and writes, each counted once. */
+export function trafficOf(step: Step): number {
+  return [...readsOf(step), step.output].reduce(
+    (bytes, { shape, strides, storage }) =>
+      bytes + bytesOf(storage.type) * sizeOf(shape.filter((_, axis) => strides[axis] !== 0)),
+    0,
+  );
+}

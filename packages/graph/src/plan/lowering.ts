@@ -1,0 +1,220 @@
+// What operators lower themselves with. A value is a strided view, so layouts need no pass of their own:
+// a convolution gives a channels-last storage seen as NCHW, and element-wise work keeps the order that it finds.
+import {
+  broadcastShapes,
+  broadcastTo,
+  bytesOf,
+  castExpression,
+  checkShape,
+  type DType,
+  denseView,
+  type ElementwiseName,
+  type Expression,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  invertOrder,
+  isDense,
+  isWhole,
+  literal,
+  type MapStep,
+  memoryOrder,
+  operand,
+  permute,
+  readsOf,
+  restride,
+  resultDType,
+  rowExpression,
+  runStep,
+  type Scalar,
+  type Shape,
+  type Step,
+  type Storage,
+  scalarTypes,
+  sharedDType,
+  sizeOf,
+  type View,
+  viewOf,
+  type WideArray,
+  type WideTensor,
+  wideArrayTypes,
+  wideTensor,
+} from '@tensel/ops/internal';
+import type { Origin } from '../graph.ts';
+import type { PlannedStep } from './plan.ts';
+import { reshapeOrder } from './reshape-order.ts';
+
+export interface Value extends View {
+  readonly dtype: DType;
+}
+
+// Rearranged weights are kept, so that every plan of a model names the same array and backends pack it once.
+const rearranged = new WeakMap<WideArray, Map<string, WideArray>>();
+
+/** A step that copies `source` into `target`, walking in the target's memory order. */
+export function copyStep(source: View, target: View): MapStep {
+  const order = memoryOrder(target);
+  const inputs = [permute(broadcastTo(source, target.shape), order)];
+  return { kind: 'map', inputs, output: permute(target, order), expression: operand(0, source.storage.type) };
+}
+
+/** The order for a result that is computed from these views: that of the largest one made at run time. */
+export function preferredOrder(views: readonly View[]): number[] {
+  const extent = ({ shape, strides, storage }: View): number =>
+    sizeOf(shape.filter((_, axis) => strides[axis] !== 0)) - (storage.data ? 0.5 : 0);
+  const lead = views.reduce((best, view) => (extent(view) > extent(best) ? view : best));
+  const isRepeated = lead.shape.some((size, axis) => size > 1 && lead.strides[axis] === 0);
+  return isRepeated ? indicesTo(lead.shape.length) : memoryOrder(lead);
+}
+
+export class Lowering {
+  readonly steps: PlannedStep[] = [];
+  origin: Origin = { name: '', operator: '' };
+  readonly #weights = new Set<Storage>();
+  readonly #reveal: (storage: Storage) => void;
+
+  /** `reveal` gives `data` to a storage that an operator has to read, or throws. */
+  constructor(reveal: (storage: Storage) => void) {
+    this.#reveal = reveal;
+  }
+
+  /** A value known at planning, which may differ from plan to plan. */
+  constant(tensor: WideTensor): Value {
+    return { ...viewOf(tensor), dtype: tensor.dtype };
+  }
+
+  /** A constant of the model itself. Its scalars are written into the generated code. */
+  weight(tensor: WideTensor): Value {
+    const value = this.constant(tensor);
+    this.#weights.add(value.storage);
+    return value;
+  }
+
+  vector(dtype: DType, values: ArrayLike<Scalar>): Value {
+    return this.constant(wideTensor(dtype, [values.length], values));
+  }
+
+  /** One value, repeated at no cost. */
+  filled(dtype: DType, shape: Shape, value: Scalar): Value {
+    checkShape(shape, bytesOf(scalarTypes[dtype]));
+    return broadcastTo(this.constant(wideTensor(dtype, [], [value])), shape);
+  }
+
+  /** The contents of one of the operator's own inputs. The plan is then kept for those contents only. */
+  read(value: Value): WideTensor {
+    if (!value.storage.data) this.#reveal(value.storage);
+    const { dtype, shape, storage, offset } = this.dense(value);
+    const data = storage.data as WideArray;
+    const size = sizeOf(shape);
+    return { dtype, shape, data: size === data.length ? data : data.subarray(offset, offset + size) };
+  }
+
+  numbers(value: Value): number[] {
+    return Array.from(this.read(value).data as ArrayLike<Scalar>, Number);
+  }
+
+  number(value: Value): number {
+    if (sizeOf(value.shape) !== 1) invalidInput(`one value is expected, not shape ${formatShape(value.shape)}`);
+    return this.numbers(value)[0];
+  }
+
+  /** A new value for steps to write. `order` lists its axes from the outermost in memory. */
+  allocate(dtype: DType, shape: Shape, order: readonly number[] = indicesTo(shape.length)): Value {
+    const type = scalarTypes[dtype];
+    checkShape(shape, bytesOf(type));
+    const stored = order.map((axis) => shape[axis]);
+    return { ...permute(denseView({ type, length: sizeOf(shape) }, stored), invertOrder(order)), dtype };
+  }
+
+  /** Adds all the steps that write one new storage. They run at once if all that they read is known. */
+  emit(...steps: Step[]): void {
+    this.emitAll(steps);
+  }
+
+  emitAll(steps: readonly Step[]): void {
+    const { storage } = steps[0].output;
+    const working = steps.filter((step) => sizeOf(step.output.shape) > 0);
+    if (working.every((step) => readsOf(step).every((view) => view.storage.data))) {
+      storage.data = new wideArrayTypes[storage.type](storage.length);
+      for (const step of working) runStep(step, (known) => known.data as WideArray);
+    } else {
+      for (const step of working) this.steps.push({ ...step, origins: [this.origin] });
+    }
+  }
+
+  /** A copy in a storage of its own, in row-major order. */
+  copy(value: Value): Value {
+    const result = this.allocate(value.dtype, value.shape);
+    const { data } = value.storage;
+    if (!data || !this.#weights.has(value.storage)) {
+      this.emit(copyStep(value, result));
+      return result;
+    }
+    const copies = rearranged.get(data) ?? new Map<string, WideArray>();
+    const key = `${value.shape} ${value.strides} ${value.offset}`;
+    result.storage.data = copies.get(key);
+    if (!result.storage.data) this.emit(copyStep(value, result));
+    rearranged.set(data, copies.set(key, result.storage.data as WideArray));
+    this.#weights.add(result.storage);
+    return result;
+  }
+
+  dense(value: Value): Value {
+    return isDense(value) ? value : this.copy(value);
+  }
+
+  whole(value: Value): Value {
+    return isWhole(value) ? value : this.copy(value);
+  }
+
+  /** The value made dense under another shape, as most primitives want their inputs. */
+  denseAs(value: Value, shape: Shape): Value {
+    return this.reshape(this.dense(value), shape);
+  }
+
+  reshape(value: Value, shape: Shape): Value {
+    checkShape(shape, 0);
+    if (sizeOf(shape) !== sizeOf(value.shape)) {
+      invalidInput(`shape ${formatShape(value.shape)} cannot be reshaped to ${formatShape(shape)}`);
+    }
+    const view = restride(value, shape);
+    if (view) return view;
+    const order = value.storage.data ? indicesTo(value.shape.length) : reshapeOrder(value, shape);
+    return restride(permute(this.copy(permute(value, order)), invertOrder(order)), shape) as Value;
+  }
+
+  /** Element-wise work with broadcasting. `build` gets one expression for each value and returns one of type `dtype`. */
+  compute(dtype: DType, values: readonly Value[], build: (...operands: Expression[]) => Expression): Value {
+    const shape = broadcastShapes(values.map((value) => value.shape));
+    const views = values.map((value) => broadcastTo(value, shape));
+    const order = preferredOrder(views);
+    const inputs: View[] = [];
+    const operands = views.map((view, index) => {
+      const { type, data } = view.storage;
+      const isLiteral = this.#weights.has(view.storage) && sizeOf(values[index].shape) === 1;
+      if (data && isLiteral) return literal(data[view.offset], type);
+      return operand(inputs.push(permute(view, order)) - 1, type);
+    });
+    const result = this.allocate(dtype, shape, order);
+    this.emit({ kind: 'map', inputs, output: permute(result, order), expression: build(...operands) });
+    return result;
+  }
+
+  /** A row of the expression table. Numbers go into the generated code: use `filled` for one that follows a shape. */
+  map(name: ElementwiseName, ...operands: (Value | number)[]): Value {
+    const shared = sharedDType(
+      name,
+      operands.map((item) => (typeof item === 'number' ? undefined : item.dtype)),
+    );
+    const values = operands.map((item) =>
+      typeof item === 'number' ? this.weight(wideTensor(shared, [], [item])) : item,
+    );
+    return this.compute(resultDType(name, shared), values, (...terms) => rowExpression(name, shared, terms));
+  }
+
+  cast(value: Value, dtype: DType): Value {
+    if (value.dtype === dtype) return value;
+    const isWidening = (dtype === 'float32' || dtype === 'int32') && scalarTypes[dtype] === value.storage.type;
+    return isWidening ? { ...value, dtype } : this.compute(dtype, [value], (x) => castExpression(x, dtype));
+  }
+}

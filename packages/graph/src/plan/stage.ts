@@ -1,0 +1,109 @@
+// A stage is the longest run of nodes that can be planned from what is known at its start.
+import {
+  type DType,
+  denseView,
+  readsOf,
+  type Shape,
+  type Storage,
+  scalarTypes,
+  type WideArray,
+  type WideTensor,
+} from '@tensel/ops/internal';
+import type { GraphNode, Ref } from '../graph.ts';
+import { fuse } from './fuse.ts';
+import { blame, isHostNode, lowerNode } from './lower-node.ts';
+import { Lowering, type Value } from './lowering.ts';
+import type { Plan } from './plan.ts';
+
+/** A tensor between stages. */
+export interface Slot extends WideTensor {
+  /** Its values follow from shapes and constants, so a plan may rely on them. Plans share its data. */
+  readonly planned?: boolean;
+}
+
+/** What a plan took for granted about one of the tensors that it started from. */
+export interface Assumption {
+  readonly ref: Ref;
+  readonly shape: Shape;
+  data?: WideArray;
+}
+
+export interface Stage {
+  /** The index of the first node after the stage. */
+  readonly end: number;
+  readonly assumptions: readonly Assumption[];
+  readonly plan: Plan;
+  /** The ref behind each of the plan's inputs. */
+  readonly inputs: readonly Ref[];
+  /** Each result is one of the plan's outputs, or else known already. */
+  readonly results: readonly { ref: Ref; dtype: DType; shape: Shape; source: number | WideArray }[];
+}
+
+/** Thrown through an operator that needs values which this very stage computes. */
+const STAGE_ENDS = Symbol('stage ends');
+
+export function planStage(
+  nodes: readonly GraphNode[],
+  start: number,
+  slots: ReadonlyMap<Ref, Slot>,
+  isNeededFrom: (ref: Ref, nodeIndex: number) => boolean,
+): Stage {
+  const assumptions = new Map<Storage, Assumption>();
+  const reveal = (storage: Storage): void => {
+    const assumption = assumptions.get(storage);
+    if (!assumption) throw STAGE_ENDS;
+    assumption.data = (slots.get(assumption.ref) as Slot).data.slice();
+    storage.data = assumption.data;
+  };
+  const lowering = new Lowering(reveal);
+  const values = new Map<Ref, Value>();
+
+  const enter = (ref: Ref): Value => {
+    const { dtype, shape, data, planned } = slots.get(ref) as Slot;
+    const storage = { type: scalarTypes[dtype], length: data.length };
+    assumptions.set(storage, { ref, shape });
+    if (planned || data.length === 0) reveal(storage);
+    return { ...denseView(storage, shape), dtype };
+  };
+  const valueFor = (ref: Ref): Value => {
+    const value = values.get(ref) ?? (ref.constant ? lowering.weight(ref.constant) : enter(ref));
+    values.set(ref, value);
+    return value;
+  };
+
+  let end = start;
+  for (; end < nodes.length && !isHostNode(nodes[end]); end++) {
+    const node = nodes[end];
+    try {
+      for (const [index, value] of lowerNode(lowering, node, valueFor).entries())
+        values.set(node.outputs[index], value);
+    } catch (error) {
+      if (error === STAGE_ENDS && end > start) break;
+      throw blame(node.origin, error);
+    }
+  }
+
+  const outputs: Storage[] = [];
+  const results = nodes.slice(start, end).flatMap((node) =>
+    node.outputs
+      .filter((ref) => isNeededFrom(ref, end))
+      .map((ref) => {
+        lowering.origin = node.origin;
+        const value = valueFor(ref);
+        const isTaken = !value.storage.data && (assumptions.has(value.storage) || outputs.includes(value.storage));
+        const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
+        return { ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 };
+      }),
+  );
+
+  const steps = fuse(lowering.steps, outputs);
+  const read = new Set(steps.flatMap((step) => readsOf(step).map((view) => view.storage)));
+  const inputs = [...assumptions].filter(([storage]) => !storage.data && read.has(storage));
+  return {
+    end,
+    assumptions: [...assumptions.values()],
+    plan: { inputs: inputs.map(([storage]) => storage), outputs, steps },
+    inputs: inputs.map(([, { ref }]) => ref),
+    results,
+  };
+}

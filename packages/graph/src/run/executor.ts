@@ -1,0 +1,147 @@
+// Walks a graph stage by stage. Branches, loops and shapes that depend on data end here: backends see straight lines.
+import { TenselError, type WideTensor } from '@tensel/ops/internal';
+import type { Backend, Note } from '../backend.ts';
+import { type Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
+import type { HostOperator } from '../operators/operator.ts';
+import { operatorNamed } from '../operators/table.ts';
+import { simplify } from '../passes/simplify.ts';
+import { flopsOf, trafficOf } from '../plan/cost.ts';
+import { blame, isHostNode } from '../plan/lower-node.ts';
+import { planStage, type Slot } from '../plan/stage.ts';
+import { isPauseDue, pause } from './pause.ts';
+import { type CompiledStage, StageCache } from './stage-cache.ts';
+
+/** One step of a run. Fusion gives a step several nodes, and a node may take several steps. */
+export interface ProfileEntry {
+  nodes: string[];
+  /** The operators of those nodes, as the model file names them. */
+  operators: string[];
+  /** The primitive that ran. */
+  kind: string;
+  milliseconds: number;
+  flops: number;
+  bytes: number;
+}
+
+export interface Execution {
+  signal?: AbortSignal;
+  /** When given, the run appends its steps. */
+  profile?: ProfileEntry[];
+}
+
+type Slots = Map<Ref, Slot>;
+
+function slotOf(ref: Ref, slots: Slots): Slot {
+  const slot = ref.constant ? { ...ref.constant, planned: true } : slots.get(ref);
+  if (!slot) throw new TenselError('invalid-model', 'the graph uses a tensor that belongs to another graph');
+  return slot;
+}
+
+export class Executor {
+  readonly graph: Graph;
+  readonly #backend: Backend;
+  readonly #note: (note: Note) => void;
+  readonly #stages = new StageCache();
+  readonly #lastUses = new Map<Graph, Map<Ref, number>>();
+
+  constructor(graph: Graph, backend: Backend, note: (note: Note) => void) {
+    this.graph = simplify(graph);
+    this.#backend = backend;
+    this.#note = note;
+  }
+
+  /** Takes a tensor for each input that the graph needs, in order. The caller owns the results. One run at a time. */
+  async run(inputs: readonly (WideTensor | undefined)[], execution: Execution): Promise<WideTensor[]> {
+    const results = await this.#runGraph(this.graph, inputs, new Map(), execution);
+    const seen = new Set<ArrayBufferLike>();
+    return results.map(({ dtype, shape, data, planned }) => {
+      const isShared = planned || seen.has(data.buffer);
+      seen.add(data.buffer);
+      return { dtype, shape, data: isShared ? data.slice() : data };
+    });
+  }
+
+  async dispose(): Promise<void> {
+    this.#stages.clear();
+    await this.#backend.dispose();
+  }
+
+  // Refs are unique across subgraphs, so one map of slots serves a whole run.
+  async #runGraph(
+    graph: Graph,
+    inputs: readonly (Slot | undefined)[],
+    slots: Slots,
+    execution: Execution,
+  ): Promise<Slot[]> {
+    graph.inputs.forEach(({ ref }, index) => {
+      const input = inputs[index];
+      if (input) slots.set(ref, input);
+    });
+    let index = 0;
+    do {
+      if (isPauseDue()) await pause();
+      execution.signal?.throwIfAborted();
+      if (index === graph.nodes.length) break;
+      if (isHostNode(graph.nodes[index])) await this.#runHostNode(graph.nodes[index++], slots, execution);
+      else index = await this.#runStage(graph, index, slots, execution);
+    } while (index < graph.nodes.length);
+    return graph.outputs.map(({ ref }) => slotOf(ref, slots));
+  }
+
+  async #runHostNode(node: GraphNode, slots: Slots, execution: Execution): Promise<void> {
+    const { run } = operatorNamed(node.operator) as HostOperator<unknown>;
+    const inputs = node.inputs.map((ref) => ref && slotOf(ref, slots)) as Slot[];
+    const runGraph = (graph: Graph, given: readonly Slot[]): Promise<Slot[]> =>
+      this.#runGraph(graph, given, slots, execution);
+    try {
+      const results = await run(inputs, node.attributes, { runGraph });
+      for (const [index, ref] of node.outputs.entries()) slots.set(ref, results[index]);
+    } catch (error) {
+      execution.signal?.throwIfAborted();
+      throw blame(node.origin, error);
+    }
+  }
+
+  async #runStage(graph: Graph, start: number, slots: Slots, { signal, profile }: Execution): Promise<number> {
+    const stage = this.#stages.find(graph.nodes[start], slots) ?? (await this.#compile(graph, start, slots));
+    const timings: number[] = [];
+    const inputs = stage.inputs.map((ref) => slotOf(ref, slots).data);
+    const outputs = (await stage.program?.run(inputs, { signal, timings: profile && timings })) ?? [];
+    for (const { ref, dtype, shape, source } of stage.results) {
+      const planned = typeof source !== 'number';
+      slots.set(ref, { dtype, shape, data: planned ? source : outputs[source], planned });
+    }
+    timings.forEach((milliseconds, index) => {
+      const step = stage.plan.steps[index];
+      profile?.push({
+        nodes: step.origins.map((origin) => origin.name),
+        operators: step.origins.map((origin) => origin.operator),
+        kind: step.kind,
+        milliseconds,
+        flops: flopsOf(step),
+        bytes: trafficOf(step),
+      });
+    });
+    return stage.end;
+  }
+
+  async #compile(graph: Graph, start: number, slots: Slots): Promise<CompiledStage> {
+    const lastUses = this.#lastUsesIn(graph);
+    const stage = planStage(graph.nodes, start, slots, (ref, from) => (lastUses.get(ref) ?? -1) >= from);
+    const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
+    const compiled = { ...stage, program };
+    this.#stages.add(graph.nodes[start], compiled);
+    return compiled;
+  }
+
+  #lastUsesIn(graph: Graph): Map<Ref, number> {
+    let uses = this.#lastUses.get(graph);
+    if (!uses) {
+      uses = new Map();
+      for (const [index, node] of graph.nodes.entries()) for (const ref of usesOf(node)) uses.set(ref, index);
+      for (const { ref } of graph.outputs) uses.set(ref, Infinity);
+      this.#lastUses.set(graph, uses);
+    }
+    return uses;
+  }
+}

@@ -1,0 +1,75 @@
+import { invalidInput, TenselError } from './errors.ts';
+import { formatShape, type Shape, sizeOf } from './shape.ts';
+
+/** The array that holds each element type. `float16` is raw bits; `bool` is 0 or 1. */
+export interface TensorArrays {
+  float16: Uint16Array;
+  float32: Float32Array;
+  float64: Float64Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  bool: Uint8Array;
+}
+
+export type DType = keyof TensorArrays;
+export type TensorData = TensorArrays[DType];
+
+/** A plain object: `data` holds the elements in row-major order. */
+export interface Tensor<Type extends DType = DType> {
+  dtype: Type;
+  shape: number[];
+  data: TensorArrays[Type];
+}
+
+export const arrayTypes = {
+  float16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  bool: Uint8Array,
+} as const;
+
+export const MAX_TENSOR_BYTES = 2 ** 30;
+
+export function isFloat(dtype: DType): boolean {
+  return dtype.startsWith('float');
+}
+
+/** Refuses a shape that is malformed or too large, before anything is allocated for it. */
+export function checkShape(shape: Shape, bytesPerElement: number): void {
+  if (!Array.isArray(shape) || !shape.every((size) => Number.isSafeInteger(size) && size >= 0)) {
+    invalidInput(`a shape is a list of whole numbers from 0 up, not ${JSON.stringify(shape)}`);
+  }
+  if (sizeOf(shape) * bytesPerElement > MAX_TENSOR_BYTES) {
+    throw new TenselError('limit', `a tensor of shape ${formatShape(shape)} is past the limit of 1 GiB`);
+  }
+}
+
+/** Checks that a caller's tensor holds what it says. `label` names it in the message. */
+export function checkTensor({ dtype, shape, data }: Tensor, label: string): void {
+  if (!Object.hasOwn(arrayTypes, dtype)) invalidInput(`${label} has the unknown dtype ${JSON.stringify(dtype)}`);
+  const { name, BYTES_PER_ELEMENT } = arrayTypes[dtype];
+  // The tag, unlike instanceof, also knows arrays from other realms.
+  const given = Object.prototype.toString.call(data).slice('[object '.length, -1);
+  if (given.replace('Clamped', '') !== name) {
+    invalidInput(`${label} is ${dtype}, so its data must be ${name}, not ${given}`);
+  }
+  if (shape === undefined) invalidInput(`${label} has no shape`);
+  checkShape(shape, BYTES_PER_ELEMENT);
+  if (data.length !== sizeOf(shape)) {
+    invalidInput(`${label} has ${data.length} values, but its shape ${formatShape(shape)} needs ${sizeOf(shape)}`);
+  }
+}
