@@ -1,6 +1,8 @@
 import type { WideArray } from '@tensel/ops/internal';
 import type { Plan } from './plan/plan.ts';
 
+export type BackendName = 'cpu' | 'webgpu' | 'reference';
+
 /** A fallback that was taken, and why. */
 export interface Note {
   code: string;
@@ -24,6 +26,9 @@ export interface Program {
 
 /** Serves one model, and so owns what that model's programs share: packed weights and compiled kernels. */
 export interface Backend {
+  readonly name: BackendName;
+  /** What it gave up before it saw any plan. */
+  readonly notes?: readonly Note[];
   compile(plan: Plan, note: (note: Note) => void): Promise<Program>;
   /** Called after all its programs are disposed. */
   dispose(): Promise<void>;

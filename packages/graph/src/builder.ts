@@ -47,10 +47,10 @@ export class GraphBuilder {
   readonly #inputs: Port[] = [];
   readonly #nodes: GraphNode[] = [];
 
-  input(name: string, dtype: DType, shape: Port['shape'] = null): Ref {
+  input(name: string, dtype: DType, shape: Port['shape'] = null, { resizable }: Pick<Port, 'resizable'> = {}): Ref {
     if (this.#inputs.some((port) => port.name === name)) invalidModel(`two inputs are named ${JSON.stringify(name)}`);
     const ref = { dtype };
-    this.#inputs.push({ name, dtype, shape, ref });
+    this.#inputs.push({ name, dtype, shape, resizable, ref });
     return ref;
   }
 

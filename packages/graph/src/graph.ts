@@ -15,6 +15,8 @@ export interface TensorInfo {
 }
 
 export interface Port extends TensorInfo {
+  /** The sizes in `shape` are only those that the model was saved with: an input may have others. */
+  readonly resizable?: boolean;
   readonly ref: Ref;
 }
 

@@ -33,6 +33,7 @@ async function runPlan(
 /** Runs plans in plain JavaScript. */
 export function createReferenceBackend(): Backend {
   return {
+    name: 'reference',
     compile: async (plan) => ({ run: (inputs, options) => runPlan(plan, inputs, options), dispose: () => {} }),
     dispose: async () => {},
   };

@@ -1,0 +1,99 @@
+// Checks what a caller gives to a run against what the model declares, and takes a private copy.
+import {
+  checkTensor,
+  type DType,
+  formatShape,
+  invalidInput,
+  messageOf,
+  type Tensor,
+  type TensorData,
+  type WideTensor,
+  widen,
+} from '@tensel/ops/internal';
+import { type Picture, type PictureToTensorOptions, pictureToTensor } from '@tensel/sampler';
+import type { Port, TensorInfo } from '../graph.ts';
+
+export interface TensorInput {
+  data: TensorData | Uint8ClampedArray;
+  shape: readonly number[];
+  /** Default: the model's. */
+  dtype?: DType;
+}
+
+/** Layout, channels and size default to what the model's input declares. */
+export interface PictureInput extends PictureToTensorOptions {
+  picture: Picture;
+}
+
+export type Input = TensorInput | PictureInput;
+
+const CHANNELS_BY_COUNT = new Map<number | null, PictureToTensorOptions['channels']>([
+  [1, 'gray'],
+  [3, 'rgb'],
+  [4, 'rgba'],
+]);
+
+/** The picture options that an input's declared shape implies, under those that the caller gave. */
+export function pictureOptionsFor({ shape }: TensorInfo, given: PictureToTensorOptions): PictureToTensorOptions {
+  if (shape?.length !== 4) return given;
+  const isLast = !CHANNELS_BY_COUNT.has(shape[1]) && CHANNELS_BY_COUNT.has(shape[3]);
+  const { layout = isLast ? 'nhwc' : 'nchw' } = given;
+  const [count, height, width] = layout === 'nchw' ? shape.slice(1) : [shape[3], shape[1], shape[2]];
+  const { channels = CHANNELS_BY_COUNT.get(count), size = width && height ? [width, height] : undefined } = given;
+  return { ...given, layout, channels, size };
+}
+
+function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, label: string): WideTensor {
+  if (port.dtype !== 'float32' && port.dtype !== 'float16' && port.dtype !== 'uint8') {
+    invalidInput(`${label} is ${port.dtype}, and a picture gives float32, float16 or uint8`);
+  }
+  try {
+    const { shape, data } = pictureToTensor(picture, pictureOptionsFor(port, options));
+    return {
+      dtype: port.dtype,
+      shape,
+      data: port.dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data,
+    };
+  } catch (error) {
+    invalidInput(`${label}: ${messageOf(error)}`);
+  }
+}
+
+function fromTensor(port: TensorInfo, { dtype = port.dtype, shape, data }: TensorInput, label: string): WideTensor {
+  if (dtype !== port.dtype) invalidInput(`${label} is ${dtype}, but the model takes ${port.dtype}`);
+  const tensor = { dtype, shape, data } as Tensor;
+  checkTensor(tensor, label);
+  const wide = widen(tensor).data;
+  return { dtype, shape: [...shape], data: wide === data ? wide.slice() : wide };
+}
+
+function takeInput(port: Port, input: Input): WideTensor {
+  const label = `input ${JSON.stringify(port.name)}`;
+  if (typeof input !== 'object' || input === null || !('picture' in input || 'data' in input)) {
+    invalidInput(`${label} must be { data, shape } or { picture }`);
+  }
+  const tensor = 'picture' in input ? fromPicture(port, input, label) : fromTensor(port, input, label);
+  const { shape } = port;
+  const fits = (size: number | null, axis: number): boolean => size === null || size === tensor.shape[axis];
+  if (shape && !(shape.length === tensor.shape.length && (port.resizable || shape.every(fits)))) {
+    invalidInput(`${label} has shape ${formatShape(tensor.shape)}, but the model takes ${formatShape(shape)}`);
+  }
+  return tensor;
+}
+
+/** One tensor for each port, in order. A port that is not `required` may be left out. */
+export function takeInputs(
+  ports: readonly Port[],
+  required: ReadonlySet<string>,
+  inputs: Readonly<Record<string, Input>>,
+): (WideTensor | undefined)[] {
+  const known = (): string => `the model takes ${ports.map(({ name }) => JSON.stringify(name)).join(', ') || 'none'}`;
+  if (typeof inputs !== 'object' || inputs === null) invalidInput(`inputs are given by name; ${known()}`);
+  const stranger = Object.keys(inputs).find((key) => !ports.some(({ name }) => name === key));
+  if (stranger !== undefined) invalidInput(`there is no input ${JSON.stringify(stranger)}; ${known()}`);
+  return ports.map((port) => {
+    if (Object.hasOwn(inputs, port.name)) return takeInput(port, inputs[port.name]);
+    if (required.has(port.name)) invalidInput(`input ${JSON.stringify(port.name)} is missing; ${known()}`);
+    return undefined;
+  });
+}

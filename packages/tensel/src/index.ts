@@ -1,0 +1,17 @@
+export {
+  type BackendName,
+  createGraph,
+  type Graph,
+  type Input,
+  type Model,
+  type Note,
+  type PictureInput,
+  type ProfileEntry,
+  type RunOptions,
+  type TensorInfo,
+  type TensorInput,
+} from '@tensel/graph';
+export { type DType, type ErrorCode, TenselError, type Tensor, type TensorData } from '@tensel/ops';
+export type { BackendOptions } from './backends.ts';
+export { type LoadOptions, load, type ModelSource } from './load.ts';
+export type { ByteSource, Progress } from './source.ts';

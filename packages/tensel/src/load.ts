@@ -1,0 +1,47 @@
+import { createModel, type Model } from '@tensel/graph';
+import { Graph, prune } from '@tensel/graph/internal';
+import { invalidInput } from '@tensel/ops/internal';
+import { type BackendOptions, createBackend } from './backends.ts';
+import { type ExternalData, findExternal } from './external.ts';
+import { formatOf } from './format.ts';
+import { type ByteSource, type ReadBytesOptions, readBytes } from './source.ts';
+
+export type ModelSource = ByteSource | Graph;
+
+export interface LoadOptions extends BackendOptions, ReadBytesOptions {
+  /** The names of any tensors to return, in place of the model's own outputs. Only what they need is run. */
+  outputs?: readonly string[];
+  /** Weights that the model keeps in other files. Default: the files beside its path or URL. */
+  externalData?: ExternalData;
+}
+
+function selectOutputs(graph: Graph, names: readonly string[]): Graph {
+  const ports = names.map(
+    (name) =>
+      graph.outputs.find((port) => port.name === name) ??
+      invalidInput(`the graph has no output ${JSON.stringify(name)}`),
+  );
+  return prune(new Graph(graph.inputs, ports, graph.nodes));
+}
+
+async function readGraph(source: ModelSource, options: LoadOptions): Promise<Graph> {
+  const { outputs, externalData, signal } = options;
+  if (outputs !== undefined && !(Array.isArray(outputs) && outputs.length > 0)) {
+    invalidInput('`outputs` is a list of at least one name');
+  }
+  if (source instanceof Graph) return outputs ? selectOutputs(source, outputs) : source;
+  const bytes = await readBytes(source, options);
+  const read =
+    formatOf(bytes) === 'mnn' ? (await import('@tensel/mnn')).readMnn : (await import('@tensel/onnx')).readOnnx;
+  const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
+    readBytes(findExternal(source, externalData, path), options);
+  return read(bytes, { outputs, readExternal, signal });
+}
+
+/** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
+export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+  options.signal?.throwIfAborted();
+  const graph = await readGraph(source, options);
+  options.signal?.throwIfAborted();
+  return createModel(graph, await createBackend(options));
+}
