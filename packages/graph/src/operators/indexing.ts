@@ -9,10 +9,7 @@ import {
   indexOutOfRange,
   indicesTo,
   invalidInput,
-  invertOrder,
   isFloat,
-  memoryOrder,
-  permute,
   resolveAxis,
   type ScatterStep,
   type Shape,
@@ -22,7 +19,7 @@ import {
   sliceAxis,
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
-import { alongAxis, expectRank, splitAround } from './layout.ts';
+import { alongAxis, expectRank, mapAxis } from './layout.ts';
 import { operator } from './operator.ts';
 
 /** An index as i32, with those that do not fit still out of range. */
@@ -46,17 +43,10 @@ export function gather(plan: Lowering, x: Value, indices: Value, axis: number): 
     if (index < -x.shape[axis] || index >= x.shape[axis]) indexOutOfRange(index, x.shape[axis]);
     return plan.reshape(sliceAxis(x, axis, index < 0 ? index + x.shape[axis] : index, 1), shape);
   }
-  const order = memoryOrder(x);
-  const stored = permute(x, order);
-  const place = order.indexOf(axis);
-  const [outer, size, inner] = splitAround(stored.shape, place);
-  const output = plan.allocate(x.dtype, [outer, count, inner]);
-  plan.emit({
-    kind: 'gather',
-    inputs: [plan.denseAs(stored, [outer, size, inner]), indexVector(plan, indices)],
-    output,
-  });
-  return plan.reshape(permute(plan.reshape(output, stored.shape.with(place, count)), invertOrder(order)), shape);
+  const picked = mapAxis(plan, x, axis, count, (input, output) =>
+    plan.emit({ kind: 'gather', inputs: [input, indexVector(plan, indices)], output }),
+  );
+  return plan.reshape(picked, shape);
 }
 
 /** Row-major places in `shape`, from one tensor of coordinates for each axis. The tensors broadcast together. */

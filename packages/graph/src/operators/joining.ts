@@ -1,5 +1,6 @@
 // Operators that put tensors together or take them apart.
 import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf, sliceAxis } from '@tensel/ops/internal';
+import { addressIndex } from '@tensel/sampler/internal';
 import { copyStep, type Lowering, preferredOrder, type Value } from '../plan/lowering.ts';
 import { gather } from './indexing.ts';
 import { expand, resolveAxes } from './layout.ts';
@@ -45,12 +46,7 @@ export function split(value: Value, axis: number, sizes: readonly number[]): Val
 /** `reflect` mirrors about the edge element; `symmetric` repeats it. */
 export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
 
-function padSource(index: number, size: number, mode: Exclude<PadMode, 'constant'>): number {
-  if (mode === 'edge' || size === 1) return Math.min(Math.max(index, 0), size - 1);
-  const period = { wrap: size, symmetric: 2 * size, reflect: 2 * size - 2 }[mode];
-  const phase = ((index % period) + period) % period;
-  return phase < size ? phase : period - phase - (mode === 'symmetric' ? 1 : 0);
-}
+const ADDRESSING = { edge: 'clamp-to-edge', reflect: 'reflect', symmetric: 'mirrored-repeat', wrap: 'repeat' } as const;
 
 /** Negative amounts crop. `fill` is a scalar, or the mode that picks what to repeat. */
 export function padAxis(
@@ -73,7 +69,7 @@ export function padAxis(
   if (typeof fill !== 'string') return concat(plan, [border(lead), kept, border(total - size - lead)], axis);
   if (size === 0) invalidInput(`an empty axis cannot be padded in ${fill} mode`);
   if (sizeOf(border(total).shape) === 0) return border(total);
-  const sources = indicesTo(total).map((index) => padSource(index - lead, size, fill));
+  const sources = indicesTo(total).map((index) => addressIndex(index - lead, size, ADDRESSING[fill]));
   return gather(plan, kept, plan.vector('int32', sources), axis);
 }
 

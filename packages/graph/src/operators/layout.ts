@@ -7,6 +7,8 @@ import {
   formatShape,
   indicesTo,
   invalidInput,
+  invertOrder,
+  memoryOrder,
   moveAxis,
   permute,
   resolveAxis,
@@ -35,12 +37,36 @@ export function splitAround(shape: Shape, from: number, to = from + 1): number[]
   return [sizeOf(shape.slice(0, from)), sizeOf(shape.slice(from, to)), sizeOf(shape.slice(to))];
 }
 
+/** Runs a primitive from `[outer, size, inner]` to `[outer, count, inner]` along an axis, keeping the memory order. */
+export function mapAxis(
+  plan: Lowering,
+  x: Value,
+  axis: number,
+  count: number,
+  emit: (input: Value, output: Value) => void,
+): Value {
+  const order = memoryOrder(x);
+  const stored = permute(x, order);
+  const place = order.indexOf(axis);
+  const [outer, size, inner] = splitAround(stored.shape, place);
+  const output = plan.allocate(x.dtype, [outer, count, inner]);
+  emit(plan.denseAs(stored, [outer, size, inner]), output);
+  return permute(plan.reshape(output, stored.shape.with(place, count)), invertOrder(order));
+}
+
 /** A vector shaped so that it broadcasts along one axis of a tensor of this rank. */
 export function alongAxis(plan: Lowering, vector: Value, axis: number, rank: number): Value {
   return plan.reshape(
     vector,
     indicesTo(rank - axis).map((index) => (index === 0 ? sizeOf(vector.shape) : 1)),
   );
+}
+
+/** Adds axes of size 1 at the end, so that the value's first axis broadcasts along `axis` of a tensor of this rank. */
+export function alignAt(plan: Lowering, value: Value, axis: number, rank: number): Value {
+  if (sizeOf(value.shape) === 1) return plan.reshape(value, []);
+  const added = indicesTo(rank - resolveAxis(axis, rank) - value.shape.length).map(() => 1);
+  return plan.reshape(value, [...value.shape, ...added]);
 }
 
 export function expand(value: Value, shape: Shape): Value {
@@ -162,6 +188,11 @@ export const layoutOperators = {
     required: 1,
     lower: (_plan, [x], { from, to }) =>
       moveAxis(x, resolveAxis(from, x.shape.length), resolveAxis(to, x.shape.length)),
+  }),
+  /** Inputs: the tensor, and another one along whose axes, from `axis` on, it is to broadcast. */
+  alignWith: operator<{ axis: number }>({
+    required: 2,
+    lower: (plan, [x, other], { axis }) => alignAt(plan, x, axis, other.shape.length),
   }),
   /** Inputs: the tensor, starts, ends, and optionally axes and steps. Bounds count from the end if negative, and clamp. */
   slice: operator({ required: 3, lower: slice }),

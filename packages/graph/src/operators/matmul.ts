@@ -5,6 +5,7 @@ import {
   formatShape,
   invalidInput,
   isFloat,
+  moveAxis,
   restride,
   type Shape,
   sizeOf,
@@ -71,6 +72,17 @@ export function matmul(plan: Lowering, a: Value, b: Value): Value {
   ]);
 }
 
+/** Swaps the last two axes. */
+export function transposed(value: Value): Value {
+  const rank = value.shape.length;
+  return rank < 2 ? value : moveAxis(value, rank - 1, rank - 2);
+}
+
 export const matmulOperators = {
-  matmul: operator({ required: 2, lower: (plan, [a, b]) => matmul(plan, a, b) }),
+  /** Transposing here, unlike a `transpose` of weights, copies nothing. */
+  matmul: operator<{ transposeA?: boolean; transposeB?: boolean }>({
+    required: 2,
+    lower: (plan, [a, b], { transposeA, transposeB }) =>
+      matmul(plan, transposeA ? transposed(a) : a, transposeB ? transposed(b) : b),
+  }),
 };

@@ -3,7 +3,6 @@ import {
   type DType,
   indicesTo,
   invalidInput,
-  invertOrder,
   isFloat,
   memoryOrder,
   moveAxis,
@@ -19,7 +18,7 @@ import {
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { gatherElements } from './indexing.ts';
 import { concat } from './joining.ts';
-import { resolveAxes, splitAround } from './layout.ts';
+import { mapAxis, resolveAxes, splitAround } from './layout.ts';
 import { operator } from './operator.ts';
 
 export function expectFloat(value: Value): void {
@@ -98,11 +97,10 @@ function scan(plan: Lowering, [x, given]: Value[], { operation, exclusive, rever
     const start = plan.filled(x.dtype, x.shape.with(axis, 1), emptyResult(operation, x.dtype));
     source = concat(plan, [start, sliceAxis(source, axis, 0, x.shape[axis] - 1)], axis);
   }
-  const order = memoryOrder(source);
-  const stored = permute(source, order);
-  const output = plan.allocate(x.dtype, splitAround(stored.shape, order.indexOf(axis)));
-  plan.emit({ kind: 'scan', operation, inputs: [plan.denseAs(stored, output.shape)], output });
-  const result = wrapped(plan, permute(plan.reshape(output, stored.shape), invertOrder(order)));
+  const totals = mapAxis(plan, source, axis, x.shape[axis], (input, output) =>
+    plan.emit({ kind: 'scan', operation, inputs: [input], output }),
+  );
+  const result = wrapped(plan, totals);
   return reverse ? reverseAxis(result, axis) : result;
 }
 

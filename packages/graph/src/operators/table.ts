@@ -10,6 +10,7 @@ import { normOperators } from './norm.ts';
 import type { Operator } from './operator.ts';
 import { poolOperators } from './pool.ts';
 import { reductionOperators } from './reduction.ts';
+import { resizeOperators } from './resize.ts';
 import { shapeOperators } from './shape.ts';
 
 export const operators = {
@@ -24,6 +25,7 @@ export const operators = {
   ...normOperators,
   ...poolOperators,
   ...reductionOperators,
+  ...resizeOperators,
   ...shapeOperators,
 };
 

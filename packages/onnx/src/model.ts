@@ -1,0 +1,164 @@
+// The parts of an ONNX file that running it takes. The numbers are those of the format's fields.
+import { invalidModel, TenselError } from '@tensel/ops/internal';
+import { Message } from './protobuf.ts';
+
+export const MAX_NODES = 100_000;
+export const MAX_DEPTH = 32;
+
+export type Opsets = ReadonlyMap<string, number>;
+
+export interface StoredTensor {
+  readonly name: string;
+  /** The tensor or, of a sparse one, its values. */
+  readonly message: Message;
+  readonly sparse?: Message;
+  /** The keys `location`, `offset` and `length`, where the bytes lie in another file. */
+  readonly external?: ReadonlyMap<string, string>;
+}
+
+export interface Attribute {
+  readonly message: Message;
+  /** In a function's body: the attribute of the call that this one stands for. */
+  readonly reference: string;
+  readonly tensor?: StoredTensor;
+  readonly graph?: StoredGraph;
+}
+
+export interface StoredNode {
+  readonly name: string;
+  readonly domain: string;
+  /** With its domain, unless that is ONNX's own. */
+  readonly operator: string;
+  readonly overload: string;
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
+  readonly attributes: ReadonlyMap<string, Attribute>;
+}
+
+export interface Declaration {
+  readonly name: string;
+  /** Absent for whatever is no tensor. */
+  readonly elementType?: number;
+  readonly shape: (number | null)[] | null;
+}
+
+export interface StoredGraph {
+  readonly nodes: readonly StoredNode[];
+  readonly initializers: ReadonlyMap<string, StoredTensor>;
+  readonly inputs: readonly Declaration[];
+  readonly outputs: readonly Declaration[];
+}
+
+export interface StoredFunction {
+  readonly graph: StoredGraph;
+  readonly defaults: ReadonlyMap<string, Attribute>;
+  readonly opsets: Opsets;
+}
+
+export interface StoredModel {
+  readonly graph: StoredGraph;
+  readonly opsets: Opsets;
+  readonly functions: ReadonlyMap<string, StoredFunction>;
+  readonly externalTensors: readonly StoredTensor[];
+}
+
+export function checkLimits(nodes: number, depth: number): void {
+  if (nodes > MAX_NODES) throw new TenselError('limit', `the model is past the limit of ${MAX_NODES} nodes`);
+  if (depth > MAX_DEPTH) throw new TenselError('limit', `subgraphs or functions nest more than ${MAX_DEPTH} deep`);
+}
+
+export const functionKey = (operator: string, overload: string): string => `${operator}:${overload}`;
+
+const plainDomain = (domain: string): string => (domain === 'ai.onnx' ? '' : domain);
+const qualified = (domain: string, name: string): string => (plainDomain(domain) ? `${domain}.${name}` : name);
+
+function opsetsOf(imports: Message[]): Opsets {
+  return new Map(imports.map((entry) => [plainDomain(entry.string(1)), entry.integer(2) ?? 1]));
+}
+
+function declarationOf(message: Message): Declaration {
+  const type = message.message(2)?.message(1);
+  // Exporters write an open size as a name, as nothing, or as -1.
+  const sizes = type?.message(2)?.messages(1);
+  const shape = sizes?.map((size) => size.integer(1) ?? -1).map((size) => (size < 0 ? null : size)) ?? null;
+  return { name: message.string(1), elementType: type?.integer(1), shape };
+}
+
+class Parser {
+  readonly externalTensors: StoredTensor[] = [];
+  #nodeCount = 0;
+
+  tensor(message: Message, sparse?: Message): StoredTensor {
+    const name = message.string(8);
+    if (message.integer(14) !== 1) return { name, message, sparse };
+    const external = new Map(message.messages(13).map((entry) => [entry.string(1), entry.string(2)]));
+    const tensor = { name, message, sparse, external };
+    this.externalTensors.push(tensor);
+    return tensor;
+  }
+
+  sparseTensor(message: Message): StoredTensor {
+    return this.tensor(message.message(1) ?? invalidModel('a sparse tensor has no values'), message);
+  }
+
+  attributes(messages: Message[], depth: number): Map<string, Attribute> {
+    return new Map(
+      messages.map((message) => {
+        const [dense, sparse, graph] = [5, 22, 6].map((field) => message.message(field));
+        const tensor = dense ? this.tensor(dense) : sparse && this.sparseTensor(sparse);
+        const reference = message.string(21);
+        return [message.string(1), { message, reference, tensor, graph: graph && this.graph(graph, depth + 1) }];
+      }),
+    );
+  }
+
+  nodes(messages: Message[], depth: number): StoredNode[] {
+    this.#nodeCount += messages.length;
+    checkLimits(this.#nodeCount, depth);
+    return messages.map((message) => {
+      const domain = plainDomain(message.string(7));
+      const outputs = message.strings(2);
+      return {
+        name: message.string(3) || (outputs.find(Boolean) ?? ''),
+        domain,
+        operator: qualified(domain, message.string(4)),
+        overload: message.string(8),
+        inputs: message.strings(1),
+        outputs,
+        attributes: this.attributes(message.messages(5), depth),
+      };
+    });
+  }
+
+  graph(message: Message, depth: number): StoredGraph {
+    const tensors = [
+      ...message.messages(5).map((tensor) => this.tensor(tensor)),
+      ...message.messages(15).map((tensor) => this.sparseTensor(tensor)),
+    ];
+    return {
+      nodes: this.nodes(message.messages(1), depth),
+      initializers: new Map(tensors.map((tensor) => [tensor.name, tensor])),
+      inputs: message.messages(11).map(declarationOf),
+      outputs: message.messages(12).map(declarationOf),
+    };
+  }
+
+  function(message: Message): [string, StoredFunction] {
+    const [inputs, outputs] = [4, 5].map((field) => message.strings(field).map((name) => ({ name, shape: null })));
+    const graph = { nodes: this.nodes(message.messages(7), 1), initializers: new Map(), inputs, outputs };
+    return [
+      functionKey(qualified(message.string(10), message.string(1)), message.string(13)),
+      { graph, defaults: this.attributes(message.messages(11), 1), opsets: opsetsOf(message.messages(9)) },
+    ];
+  }
+}
+
+export function parseModel(bytes: Uint8Array): StoredModel {
+  const message = new Message(bytes);
+  const parser = new Parser();
+  const graph = parser.graph(message.message(7) ?? invalidModel('the ONNX file holds no graph'), 0);
+  const opsets = opsetsOf(message.messages(8));
+  if (opsets.size === 0) invalidModel('the ONNX file names no operator set; it may be cut short');
+  const functions = new Map(message.messages(25).map((each) => parser.function(each)));
+  return { graph, opsets, functions, externalTensors: parser.externalTensors };
+}

@@ -1,0 +1,128 @@
+// What the conversion of one ONNX operator works with.
+import type { Graph, GraphBuilder, Ref } from '@tensel/graph';
+import { type DType, invalidModel, type Tensor, unsupported } from '@tensel/ops/internal';
+import type { Attribute, StoredGraph, StoredNode, StoredTensor } from './model.ts';
+import { dtypeOf } from './tensors.ts';
+
+/** Inputs that the node leaves out are `undefined`, whatever their type says; so may be outputs that nothing wants. */
+export type Conversion = (node: OnnxNode, inputs: Ref[]) => Ref | (Ref | undefined)[];
+export type Conversions = Record<string, Conversion>;
+
+export interface Surroundings {
+  readonly builder: GraphBuilder;
+  readTensor(stored: StoredTensor): Tensor;
+  /** Adds a subgraph's nodes to a builder, and gives its outputs. */
+  inline(graph: StoredGraph, builder: GraphBuilder, inputs: readonly Ref[]): Ref[];
+}
+
+/** Attributes that change nothing in the results of inference, as Tensel computes them. */
+const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|ratio|seed|saturate|round_mode|stash_type)$/;
+
+export class OnnxNode {
+  readonly apply: GraphBuilder['apply'];
+  readonly applyAll: GraphBuilder['applyAll'];
+  readonly #read = new Set<string>();
+
+  constructor(
+    readonly stored: StoredNode,
+    readonly opset: number,
+    readonly surroundings: Surroundings,
+  ) {
+    const { builder } = surroundings;
+    this.apply = builder.apply.bind(builder);
+    this.applyAll = builder.applyAll.bind(builder);
+  }
+
+  attribute(name: string): Attribute | undefined {
+    this.#read.add(name);
+    return this.stored.attributes.get(name);
+  }
+
+  /** An attribute that the conversion has not looked at could change the result, so the model is refused. */
+  checkAttributes(): void {
+    for (const name of this.stored.attributes.keys()) {
+      if (!this.#read.has(name) && !IDLE_ATTRIBUTES.test(name)) this.refuse(`the attribute ${name}`);
+    }
+  }
+
+  refuse(feature: string): never {
+    unsupported(`${this.stored.operator} with ${feature}`);
+  }
+
+  lacks(name: string): never {
+    invalidModel(`the attribute ${name} is missing`);
+  }
+
+  optionalNumber(name: string): number | undefined {
+    const message = this.attribute(name)?.message;
+    // Some writers leave out a field that is 0.
+    return message && (message.integer(3) ?? message.floats(2)[0] ?? 0);
+  }
+
+  /** Without a fallback the attribute is required. */
+  number(name: string, fallback?: number): number {
+    return this.optionalNumber(name) ?? fallback ?? this.lacks(name);
+  }
+
+  flag(name: string, fallback = false): boolean {
+    return this.number(name, Number(fallback)) !== 0;
+  }
+
+  /** An empty list counts as none. */
+  numbers(name: string): number[] | undefined {
+    const message = this.attribute(name)?.message;
+    const values = message && [...message.integers(8), ...message.floats(7)];
+    return values?.length ? values : undefined;
+  }
+
+  string(name: string): string | undefined {
+    return this.attribute(name)?.message.string(4);
+  }
+
+  /** What `choices` has for the attribute's text. The first is the default. */
+  choice<const Choice>(name: string, choices: Record<string, Choice>): Choice {
+    const key = this.string(name) || Object.keys(choices)[0];
+    return Object.hasOwn(choices, key) ? choices[key] : this.refuse(`${name} ${JSON.stringify(key)}`);
+  }
+
+  /** One of `words`, which the file spells with underscores. The first is the default. */
+  word<const Word extends string>(name: string, ...words: Word[]): Word {
+    return this.choice(name, Object.fromEntries(words.map((word) => [word.replaceAll('-', '_'), word])));
+  }
+
+  dtype(name: string, fallback?: DType): DType {
+    const elementType = this.number(name, 0);
+    return elementType ? dtypeOf(elementType) : (fallback ?? this.lacks(name));
+  }
+
+  tensor(name: string): Ref | undefined {
+    const stored = this.attribute(name)?.tensor;
+    return stored && this.constant(this.surroundings.readTensor(stored));
+  }
+
+  constant(tensor: Tensor): Ref {
+    return this.surroundings.builder.constant(tensor);
+  }
+
+  floats(values: readonly number[], shape = [values.length]): Ref {
+    return this.constant({ dtype: 'float32', shape, data: new Float32Array(values) });
+  }
+
+  cast(value: Ref, to: DType): Ref {
+    return value.dtype === to ? value : this.apply('cast', [value], { to });
+  }
+
+  /** Whether the file names this output. */
+  wants(output: number): boolean {
+    return Boolean(this.stored.outputs[output]);
+  }
+
+  /** Converts a subgraph into `builder`, whose inputs stand for the subgraph's. */
+  subgraph(name: string, builder: GraphBuilder, inputs: readonly Ref[]): Graph {
+    const stored = this.attribute(name)?.graph ?? this.lacks(name);
+    const results = this.surroundings.inline(stored, builder, inputs);
+    return builder.build(
+      stored.outputs.map(({ name, shape }, index) => [name, { ref: results[index], shape }] as const),
+    );
+  }
+}

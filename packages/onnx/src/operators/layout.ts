@@ -1,0 +1,34 @@
+import type { Conversions } from '../node.ts';
+
+// What older opsets held in attributes, later ones take as inputs.
+export const layoutConversions: Conversions = {
+  Concat: (node, inputs) => node.apply('concat', inputs, { axis: node.number('axis', node.opset < 4 ? 1 : undefined) }),
+  DepthToSpace: (node, [x]) =>
+    node.apply('depthToSpace', [x], {
+      blockSize: node.number('blocksize'),
+      channelsFirst: node.choice('mode', { DCR: false, CRD: true }),
+    }),
+  Expand: (node, inputs) => node.apply('expand', inputs),
+  Flatten: (node, [x]) => node.apply('flatten', [x], { axis: node.number('axis', 1) }),
+  Pad(node, [x, pads, value, axes]) {
+    const mode = node.word('mode', 'constant', 'edge', 'reflect', 'wrap');
+    return node.apply('pad', [x, node.numbers('pads') ?? pads, node.optionalNumber('value') ?? value, axes], { mode });
+  },
+  Reshape: (node, [x, shape]) =>
+    node.apply('reshape', [x, node.numbers('shape') ?? shape], { zeroKeeps: !node.flag('allowzero') }),
+  Slice: (node, inputs) =>
+    node.apply(
+      'slice',
+      node.opset < 10 ? [inputs[0], node.numbers('starts'), node.numbers('ends'), node.numbers('axes')] : inputs,
+    ),
+  SpaceToDepth: (node, [x]) => node.apply('spaceToDepth', [x], { blockSize: node.number('blocksize') }),
+  Split(node, [x, sizes]) {
+    const count = node.stored.outputs.length;
+    if (node.number('num_outputs', count) !== count) node.refuse('num_outputs unlike its outputs');
+    return node.applyAll('split', [x, node.numbers('split') ?? sizes], { axis: node.number('axis', 0), count });
+  },
+  Squeeze: (node, [x, axes]) => node.apply('squeeze', [x, node.numbers('axes') ?? axes]),
+  Tile: (node, inputs) => (node.opset < 6 ? node.refuse('an opset before 6') : node.apply('tile', inputs)),
+  Transpose: (node, [x]) => node.apply('transpose', [x, node.numbers('perm')]),
+  Unsqueeze: (node, [x, axes]) => node.apply('unsqueeze', [x, node.numbers('axes') ?? axes]),
+};

@@ -1,0 +1,108 @@
+// Stored tensors to typed arrays. Bytes that lie aligned in the file are not copied.
+import {
+  arrayTypes,
+  checkShape,
+  type DType,
+  formatShape,
+  invalidModel,
+  sizeOf,
+  type Tensor,
+  type TensorData,
+  unsupported,
+} from '@tensel/ops/internal';
+import type { StoredTensor } from './model.ts';
+import type { Message } from './protobuf.ts';
+
+export type ExternalFiles = ReadonlyMap<string, Uint8Array>;
+
+/** By their numbers in the format. */
+const ELEMENT_TYPES = (
+  'undefined float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 complex64 ' +
+  'complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2'
+).split(' ');
+
+export function dtypeOf(elementType: number): DType {
+  const name = ELEMENT_TYPES[elementType] ?? `number ${elementType}`;
+  if (elementType === 0) invalidModel('a tensor has no element type');
+  return Object.hasOwn(arrayTypes, name) ? (name as DType) : unsupported(`the element type ${name}`);
+}
+
+function externalBytes({ name, external }: StoredTensor, files: ExternalFiles, size: number): Uint8Array | undefined {
+  if (!external) return undefined;
+  const location = external.get('location') ?? '';
+  const file = files.get(location) as Uint8Array;
+  const offset = Number(external.get('offset') ?? 0);
+  const end = offset + (Number(external.get('length')) || size);
+  if (!(Number.isInteger(offset) && offset >= 0 && offset <= end && end <= file.length)) {
+    invalidModel(
+      `tensor ${JSON.stringify(name)} lies at bytes ${offset} to ${end} of ${JSON.stringify(location)}, which has ${file.length}`,
+    );
+  }
+  return file.subarray(offset, end);
+}
+
+function storedBytes(message: Message, dtype: DType): Uint8Array | undefined {
+  const raw = message.bytes(9);
+  if (raw?.length) return raw;
+  if (dtype === 'float32') return message.fixed(4, 4);
+  return dtype === 'float64' ? message.fixed(10, 8) : undefined;
+}
+
+function readDense(stored: StoredTensor, files: ExternalFiles): Tensor {
+  const { name, message } = stored;
+  const dtype = dtypeOf(message.integer(2) ?? 0);
+  const shape = message.integers(1);
+  const arrayType = arrayTypes[dtype] as Float32ArrayConstructor;
+  const width = arrayType.BYTES_PER_ELEMENT;
+  const length = sizeOf(shape);
+  const checkLength = (count: number): void => {
+    if (count !== length || shape.some((size) => size < 0)) {
+      invalidModel(
+        `tensor ${JSON.stringify(name)} has ${count} values, which do not fit its shape ${formatShape(shape)}`,
+      );
+    }
+    checkShape(shape, Math.max(4, width));
+  };
+
+  const bytes = externalBytes(stored, files, length * width) ?? storedBytes(message, dtype);
+  if (bytes) {
+    checkLength(bytes.length / width);
+    const { buffer, byteOffset } = bytes.byteOffset % width === 0 ? bytes : new Uint8Array(bytes);
+    return { dtype, shape, data: new arrayType(buffer, byteOffset, length) };
+  }
+
+  const field = dtype === 'int64' ? 7 : dtype === 'uint32' || dtype === 'uint64' ? 11 : 5;
+  let count = 0;
+  message.eachInteger(field, () => count++);
+  checkLength(count);
+  const data = new arrayType(length) as TensorData;
+  count = 0;
+  message.eachInteger(field, (value) => {
+    data[count++] = width === 8 ? BigInt(value) : Number(value);
+  });
+  return { dtype, shape, data };
+}
+
+export function readTensor(stored: StoredTensor, files: ExternalFiles): Tensor {
+  const values = readDense(stored, files);
+  const { name, sparse } = stored;
+  if (!sparse) return values;
+  const shape = sparse.integers(3);
+  checkShape(shape, Math.max(4, values.data.BYTES_PER_ELEMENT));
+  const data = new arrayTypes[values.dtype](sizeOf(shape));
+  const indices = readDense(
+    { name, message: sparse.message(2) ?? invalidModel('a sparse tensor has no indices') },
+    files,
+  );
+  // An index is a row-major place, or a row of coordinates.
+  const sizes = indices.shape.length === 2 ? shape : [data.length];
+  for (let index = 0; index < values.data.length; index++) {
+    const place = sizes.reduce((sum, size, axis) => {
+      const coordinate = Number(indices.data[index * sizes.length + axis]);
+      if (!(coordinate >= 0 && coordinate < size)) invalidModel(`an index of ${JSON.stringify(name)} is out of range`);
+      return sum * size + coordinate;
+    }, 0);
+    data[place] = values.data[index];
+  }
+  return { dtype: values.dtype, shape, data };
+}
