@@ -24,7 +24,7 @@ function selectOutputs(graph: Graph, names: readonly string[]): Graph {
   return prune(new Graph(graph.inputs, ports, graph.nodes));
 }
 
-async function readGraph(source: ModelSource, options: LoadOptions): Promise<Graph> {
+export async function readGraph(source: ModelSource, options: LoadOptions): Promise<Graph> {
   const { outputs, externalData, signal } = options;
   if (outputs !== undefined && !(Array.isArray(outputs) && outputs.length > 0)) {
     invalidInput('`outputs` is a list of at least one name');
@@ -43,5 +43,5 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   options.signal?.throwIfAborted();
   const graph = await readGraph(source, options);
   options.signal?.throwIfAborted();
-  return createModel(graph, await createBackend(options));
+  return createModel(graph, await createBackend(graph, options));
 }

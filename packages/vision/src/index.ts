@@ -1,0 +1,19 @@
+export type { Box } from './box.ts';
+export {
+  createFaceFinder,
+  type Face,
+  type FaceFinder,
+  type FaceFinderOptions,
+  type FaceResult,
+  type FindOptions,
+} from './faces.ts';
+export type { JobOptions } from './job.ts';
+export { decodePicture, type PictureSource } from './picture.ts';
+export {
+  createTextReader,
+  type ReadOptions,
+  type TextLine,
+  type TextReader,
+  type TextReaderOptions,
+  type TextResult,
+} from './text/reader.ts';

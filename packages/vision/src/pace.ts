@@ -1,0 +1,6 @@
+import { isPauseDue, pause } from '@tensel/graph/internal';
+
+/** Await it between small pieces of work: it keeps the event loop alive and notices an abort. */
+export async function pace(signal: AbortSignal | undefined): Promise<void> {
+  if (isPauseDue()) await pause(signal);
+}

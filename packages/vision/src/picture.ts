@@ -1,0 +1,34 @@
+import { invalidInput, messageOf } from '@tensel/ops/internal';
+import type { Pixels } from '@tensel/sampler';
+import { pixelSourceOf } from '@tensel/sampler/internal';
+import type { ByteSource } from 'tensel';
+import { readBytes } from 'tensel/internal';
+import { capture, decode } from '#host';
+
+/** A file, by path, URL or bytes; raw pixels such as an `ImageData`; in browsers also any canvas image source. */
+export type PictureSource = ByteSource | Pixels | CanvasImageSource;
+
+function isFile(source: PictureSource): source is ByteSource {
+  return typeof source === 'string' || source instanceof URL || source instanceof Blob || 'byteLength' in source;
+}
+
+function copyPixels(pixels: Pixels): Pixels {
+  try {
+    pixelSourceOf(pixels);
+  } catch (error) {
+    invalidInput(messageOf(error));
+  }
+  return { data: new Uint8Array(pixels.data), width: pixels.width, height: pixels.height };
+}
+
+/** The 8-bit sRGB pixels of a picture, upright by its EXIF orientation. Of an animation, the first frame. */
+export async function decodePicture(source: PictureSource, { signal }: { signal?: AbortSignal } = {}): Promise<Pixels> {
+  signal?.throwIfAborted();
+  if (!source || (typeof source !== 'string' && typeof source !== 'object')) invalidInput('no picture was given');
+  if (!isFile(source)) return 'data' in source ? copyPixels(source) : capture(source);
+  const bytes = await readBytes(source, { signal });
+  if (bytes.length === 0) invalidInput('the picture file is empty');
+  const pixels = await decode(bytes);
+  signal?.throwIfAborted();
+  return pixels;
+}

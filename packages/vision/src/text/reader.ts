@@ -1,0 +1,132 @@
+import { invalidInput } from '@tensel/ops/internal';
+import type { Pixels } from '@tensel/sampler';
+import type { ByteSource, Graph, Model, ModelSource } from 'tensel';
+import { readBytes } from 'tensel/internal';
+import { locateTextModel } from '#host';
+import { chooseBackground } from '../background.ts';
+import { type Box, boxWithin } from '../box.ts';
+import {
+  checkProbability,
+  Job,
+  type JobOptions,
+  type LongTaskOptions,
+  loadAll,
+  naming,
+  readPictureModel,
+  shareProgress,
+} from '../job.ts';
+import type { PictureSource } from '../picture.ts';
+import { detect } from './detect.ts';
+import { withGiants } from './giants.ts';
+import { inReadingOrder } from './order.ts';
+import { pageDirection, type ReadStrip, readBestWay } from './orient.ts';
+import { type Recognizer, widthOf, withArgMax } from './recognize.ts';
+import { cornersOf, type Strip } from './strip.ts';
+
+export interface TextReaderOptions extends JobOptions {
+  /** PP-OCR models. The defaults are PP-OCRv4's for Chinese and English. */
+  detector?: ModelSource;
+  classifier?: ModelSource;
+  recognizer?: ModelSource;
+  /** The recogniser's signs: a UTF-8 file with one on each line, or a list. */
+  dictionary?: ByteSource | readonly string[];
+}
+
+export interface ReadOptions extends LongTaskOptions {
+  /** The most pixels that the detector looks at. Default: 2.5 million, and up to 16 where the print is small. */
+  maxPixels?: number;
+  /** Lines under this confidence are left out. Default 0.5. */
+  minConfidence?: number;
+}
+
+export interface TextLine {
+  text: string;
+  /** The mean probability of its signs. */
+  confidence: number;
+  box: Box;
+}
+
+export interface TextResult {
+  /** In reading order. */
+  lines: TextLine[];
+}
+
+const DEFAULT_FILES = {
+  recognizer: 'ch_PP-OCRv4_rec_infer.onnx',
+  detector: 'ch_PP-OCRv4_det_infer.onnx',
+  classifier: 'ch_ppocr_mobile_v2.0_cls_infer.onnx',
+  dictionary: 'ppocr_keys_v1.txt',
+};
+/** About the detector's share of the time on a page of text. */
+const DETECTION_SHARE = 0.2;
+
+export class TextReader extends Job {
+  readonly #recognizer: Recognizer;
+  readonly #detector: Model;
+  readonly #classifier: Model;
+
+  constructor([recognizer, detector, classifier]: readonly Model[], dictionary: readonly string[]) {
+    super([recognizer, detector, classifier]);
+    this.#recognizer = { model: recognizer, dictionary };
+    this.#detector = detector;
+    this.#classifier = classifier;
+  }
+
+  read(picture: PictureSource, options: ReadOptions = {}): Promise<TextResult> {
+    return this.perform(picture, options, (pixels) => this.#readPixels(pixels, options));
+  }
+
+  async #readPixels(pixels: Pixels, options: ReadOptions): Promise<TextResult> {
+    const { signal, onProgress, maxPixels, minConfidence = 0.5 } = options;
+    if (maxPixels !== undefined && !(maxPixels >= 1024)) invalidInput(`maxPixels is at least 1024, not ${maxPixels}`);
+    checkProbability('minConfidence', minConfidence);
+    const page = { pixels, signal, background: await chooseBackground(pixels, signal) };
+    const { lines: strips, giants } = await detect(this.#detector, page, maxPixels);
+    const direction = await pageDirection(this.#classifier, page, strips);
+    const read = (strip: Strip): Promise<ReadStrip> =>
+      readBestWay(this.#recognizer, this.#classifier, page, strip, direction);
+
+    const totalWidth = strips.reduce((sum, strip) => sum + widthOf(strip), 0);
+    let doneWidth = 0;
+    const found: ReadStrip[] = [];
+    // Lines of one width follow each other, so each plan is made once however many widths there are.
+    for (const strip of strips.sort((a, b) => widthOf(b) - widthOf(a))) {
+      onProgress?.(DETECTION_SHARE + ((1 - DETECTION_SHARE) * doneWidth) / totalWidth);
+      const line = await read(strip);
+      if (line.text !== '') found.push(line);
+      doneWidth += widthOf(strip);
+    }
+    const kept = (await withGiants(found, giants, read)).filter((line) => line.confidence >= minConfidence);
+    onProgress?.(1);
+    const lines = inReadingOrder(kept).map(({ text, confidence, strip }) => ({
+      text,
+      confidence,
+      box: boxWithin(pixels, cornersOf(strip)),
+    }));
+    return { lines };
+  }
+}
+
+/** Entries are never trimmed: one of them is a space of full width. */
+async function readDictionary(source: ByteSource, options: JobOptions): Promise<string[]> {
+  const text = new TextDecoder().decode(await readBytes(source, options));
+  return text.replace(/[\r\n]+$/, '').split(/\r?\n/);
+}
+
+export async function createTextReader(options: TextReaderOptions = {}): Promise<TextReader> {
+  const optionsForFile = shareProgress(options);
+  const graphFor = async (role: 'recognizer' | 'detector' | 'classifier'): Promise<Graph> => {
+    const fileOptions = optionsForFile();
+    return naming(role, readPictureModel(options[role] ?? (await locateTextModel(DEFAULT_FILES[role])), fileOptions));
+  };
+  const { dictionary = await locateTextModel(DEFAULT_FILES.dictionary) } = options;
+  const [recognizer, detector, classifier, signs] = await Promise.all([
+    graphFor('recognizer'),
+    graphFor('detector'),
+    graphFor('classifier'),
+    Array.isArray(dictionary)
+      ? [...dictionary]
+      : naming('dictionary', readDictionary(dictionary as ByteSource, optionsForFile())),
+  ]);
+  return new TextReader(await loadAll([withArgMax(recognizer), detector, classifier], options), signs);
+}
