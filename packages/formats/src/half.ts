@@ -13,7 +13,6 @@ const EXPONENT_OFFSET = 0x38000000;
 
 /** A half keeps 10 of float32's 23 fraction bits. */
 const DROPPED_BITS = 13;
-const DROPPED_MASK = 0x1fff;
 
 const single = /* @__PURE__ */ new Float32Array(1);
 const singleBits = /* @__PURE__ */ (() => new Int32Array(single.buffer))();
@@ -29,7 +28,7 @@ function roundToOddSingle(value: number): number {
   return (singleBits[0] - wentOutward) | Number(nearest !== value);
 }
 
-/** Narrows float32 bits of any class. `narrowAll` has a shortcut for those that give a normal half. */
+/** Narrows float32 bits of any class. */
 function narrow(bits: number, rounding: Rounding): number {
   const sign = (bits >>> 16) & HALF_SIGN;
   const magnitude = bits & 0x7fffffff;
@@ -50,21 +49,31 @@ function narrow(bits: number, rounding: Rounding): number {
   return sign | ((digits + (outward ? mask : 0)) >>> shift);
 }
 
-function narrowAll(singles: Int32Array, halves: Uint16Array, rounding: Rounding): void {
-  // Rounding is an addition before the shift. Signs are unpredictable, so masks choose it rather than branches.
+/**
+ * Narrows zeros and the values that give a normal half, from `start` on, and returns the index of the first other.
+ * The landmarks are spelt out: a bundler makes variables of shared constants, and the loop would reload them.
+ */
+function narrowRun(singles: Int32Array, halves: Uint16Array, start: number, rounding: Rounding): number {
+  // Rounding is an addition before the shift. Signs and zeros are unpredictable, so masks stand in for branches.
   const tieBit = rounding === 'rte' ? 1 : 0;
-  const positiveBias = rounding === 'rtp' ? DROPPED_MASK : tieBit * (DROPPED_MASK >>> 1);
-  const negativeBias = rounding === 'rtn' ? DROPPED_MASK : tieBit * (DROPPED_MASK >>> 1);
-  const biasChange = negativeBias - positiveBias;
-  for (let i = 0; i < singles.length; i++) {
+  const positiveBias = rounding === 'rtp' ? 0x1fff : tieBit * 0xfff;
+  const biasChange = (rounding === 'rtn' ? 0x1fff : tieBit * 0xfff) - positiveBias;
+  for (let i = start; i < singles.length; i++) {
     const bits = singles[i];
     const magnitude = bits & 0x7fffffff;
-    if (magnitude < SMALLEST_NORMAL_HALF || magnitude >= PAST_LARGEST_HALF) {
-      halves[i] = narrow(bits, rounding);
-      continue;
-    }
-    const bias = positiveBias + (biasChange & (bits >> 31)) + ((bits >>> DROPPED_BITS) & tieBit);
-    halves[i] = ((bits >>> 16) & HALF_SIGN) | ((magnitude - EXPONENT_OFFSET + bias) >>> DROPPED_BITS);
+    const unlessZero = (0 - magnitude) >> 31;
+    const aboveSmallestNormal = (magnitude - 0x38800000) & unlessZero;
+    if (aboveSmallestNormal >>> 0 >= 0xf000000) return i;
+    const bias = positiveBias + (biasChange & (bits >> 31)) + ((bits >> 13) & tieBit);
+    halves[i] = ((bits >> 16) & 0x8000) | (((aboveSmallestNormal + 0x800000 + bias) >> 13) & unlessZero);
+  }
+  return singles.length;
+}
+
+function narrowAll(singles: Int32Array, halves: Uint16Array, rounding: Rounding): void {
+  for (let i = 0; i < singles.length; i++) {
+    i = narrowRun(singles, halves, i, rounding);
+    if (i < singles.length) halves[i] = narrow(singles[i], rounding);
   }
 }
 
@@ -110,13 +119,18 @@ export function toHalves(values: Float32Array | Float64Array, rounding: Rounding
 
 let valueOfEveryHalf: Float32Array | undefined;
 
+/** Every half's value, by its bits. The table is made on first use. */
+export function valuesOfHalves(): Float32Array {
+  valueOfEveryHalf ??= new Float32Array(0x10000).map((_, half) => fromHalf(half));
+  return valueOfEveryHalf;
+}
+
 /** `fromHalf` of every element. */
 export function fromHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
   if (Object.prototype.toString.call(bits) !== '[object Uint16Array]') {
     throw new TypeError('fromHalves takes a Uint16Array of half-float bits');
   }
-  valueOfEveryHalf ??= new Float32Array(0x10000).map((_, half) => fromHalf(half));
-  const table = valueOfEveryHalf;
+  const table = valuesOfHalves();
   const values = new Float32Array(bits.length);
   for (let i = 0; i < bits.length; i++) values[i] = table[bits[i]];
   return values;

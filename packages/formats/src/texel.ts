@@ -1,4 +1,4 @@
-import { type ChannelType, channelCodec, type ValueType } from './channel.ts';
+import { type ChannelType, channelLayout, readChannels, type ValueType, writeChannel } from './channel.ts';
 
 /** OpenCL's channel orders. The letters give the order in memory. */
 export type ChannelOrder = 'a' | 'r' | 'rg' | 'rgba' | 'bgra' | 'argb';
@@ -39,7 +39,8 @@ export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
     throw new RangeError(`Unknown channel order "${order}": use ${Object.keys(COMPONENTS).join(', ')}`);
   }
   const components = COMPONENTS[order];
-  const { bytes, valueType, read, write } = channelCodec(type);
+  const layout = channelLayout(type);
+  const { bytes, valueType } = layout;
   return {
     bytes: bytes * components.length,
     valueType,
@@ -48,13 +49,11 @@ export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
         values[index] = values[index + 1] = values[index + 2] = 0;
         values[index + 3] = 1;
       }
-      for (let channel = 0; channel < components.length; channel++) {
-        values[index + components[channel]] = read(view, byteOffset + channel * bytes);
-      }
+      readChannels(layout, view, byteOffset, components, values, index);
     },
     write(view, byteOffset, values, index = 0) {
       for (let channel = 0; channel < components.length; channel++) {
-        write(view, byteOffset + channel * bytes, values[index + components[channel]]);
+        writeChannel(layout, view, byteOffset + channel * bytes, values[index + components[channel]]);
       }
     },
   };
@@ -63,6 +62,7 @@ export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
 /** The values of tightly packed texels, as r, g, b, a each, in the typed array that holds them exactly. */
 export function decodeTexels(format: TexelFormat, data: ArrayBufferView): TexelValues {
   const codec = createTexelCodec(format);
+  if (!ArrayBuffer.isView(data)) throw new TypeError('Texels come in a typed array or a DataView');
   const count = data.byteLength / codec.bytes;
   if (!Number.isInteger(count)) {
     throw new RangeError(`${data.byteLength} bytes are not a whole number of ${codec.bytes}-byte texels`);

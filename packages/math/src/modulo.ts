@@ -50,14 +50,14 @@ export function fmod(x: number, y: number, precision: Precision = 'float64'): nu
 }
 
 /**
- * `x − floor(x / y)·y`, as networks compute it: the quotient is taken in float64, and the floor, the product and the
- * difference are each rounded. Halves are computed in float32, where their quotient cannot overflow.
+ * `x − floor(x / y)·y`, as networks compute it: the quotient, the product and the difference are each rounded.
+ * Halves are computed in float32, where their quotient cannot overflow.
  */
 export function flooredMod(x: number, y: number, precision: Precision = 'float64'): number {
   const dividend = roundTo(x, precision);
   const divisor = roundTo(y, precision);
   const working = precision === 'float16' ? 'float32' : precision;
-  const quotient = roundTo(Math.floor(dividend / divisor), working);
+  const quotient = Math.floor(roundTo(dividend / divisor, working));
   const product = roundTo(quotient * divisor, working);
   return roundTo(roundTo(dividend - product, working), precision);
 }

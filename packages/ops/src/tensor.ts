@@ -59,7 +59,10 @@ export function checkShape(shape: Shape, bytesPerElement: number): void {
 }
 
 /** Checks that a caller's tensor holds what it says. `label` names it in the message. */
-export function checkTensor({ dtype, shape, data }: Tensor, label: string): void {
+export function checkTensor(tensor: Tensor, label: string): void {
+  if (typeof tensor !== 'object' || tensor === null)
+    invalidInput(`${label} is not a tensor: give { dtype, shape, data }`);
+  const { dtype, shape, data } = tensor;
   if (!Object.hasOwn(arrayTypes, dtype)) invalidInput(`${label} has the unknown dtype ${JSON.stringify(dtype)}`);
   const { name, BYTES_PER_ELEMENT } = arrayTypes[dtype];
   // The tag, unlike instanceof, also knows arrays from other realms.

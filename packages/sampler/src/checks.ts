@@ -1,6 +1,13 @@
 /** The most numbers that one call allocates for its result: 1 GiB of float32. */
 const MAX_ELEMENTS = 2 ** 28;
 
+/** Offsets into an image are 32-bit integers. */
+const MAX_IMAGE_BYTES = 2 ** 31 - 1;
+
+export function checkImageBytes(bytes: number): void {
+  if (bytes > MAX_IMAGE_BYTES) throw new RangeError(`An image of ${bytes} bytes is past the limit of 2 GiB`);
+}
+
 export function checkChoice<Choice extends string>(name: string, value: Choice, choices: readonly Choice[]): void {
   if (!choices.includes(value)) throw new RangeError(`Unknown ${name} "${value}": use ${choices.join(', ')}`);
 }

@@ -1,5 +1,5 @@
 import { type ChannelOrder, type ChannelType, createTexelCodec, type TexelCodec } from '@tensel/formats';
-import { checkChoice, checkResultLength, checkSize } from './checks.ts';
+import { checkChoice, checkImageBytes, checkResultLength, checkSize } from './checks.ts';
 
 export type ImageKind = '1d' | '1d-buffer' | '1d-array' | '2d' | '2d-array' | '3d';
 
@@ -71,6 +71,7 @@ export function createImage(description: ImageDescription): Image {
   if (!ArrayBuffer.isView(data)) throw new TypeError("An image's data must be a typed array or a DataView");
   // The last row needs no padding, so an image can be a window on a larger one.
   const needed = (slices - 1) * slicePitch + (height - 1) * rowPitch + rowBytes;
+  checkImageBytes(needed);
   if (data.byteLength < needed) {
     throw new RangeError(`This ${size.join('x')} ${kind} image needs ${needed} bytes, but has ${data.byteLength}`);
   }
@@ -94,6 +95,7 @@ const storages = /* @__PURE__ */ new WeakMap<Image, Storage>();
 export function storageOf(given: Image): Storage {
   const known = storages.get(given);
   if (known) return known;
+  if (given?.data === undefined) throw new TypeError('Expected an image, as createImage makes one');
   const image = createImage(given);
   const codec = createTexelCodec(image);
   const storage = {

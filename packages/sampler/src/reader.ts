@@ -2,7 +2,7 @@
  * OpenCL's "Image Addressing and Filtering", evaluated in float32 from left to right with no fused operations.
  * Single reads and `resample` both run this code, so they cannot disagree.
  */
-import { roundToInteger, type TexelValues } from '@tensel/formats';
+import { roundToInteger } from '@tensel/formats';
 import { addressIndex, BORDER } from './addressing.ts';
 import type { Storage } from './image.ts';
 import { createSampler, type Sampler } from './sampler.ts';
@@ -11,9 +11,11 @@ const LARGEST_FLOAT32 = 3.4028234663852886e38;
 /** Positions saturate here, far outside any image. */
 const FARTHEST_POSITION = 0x80000000;
 
-// Scratch memory, so that no read allocates.
+// Floats pass between the functions here through scratch memory: as arguments, the engine would allocate them.
+/** Per axis, the position in texels. */
+const positions = /* @__PURE__ */ new Float64Array(3);
 /** Per axis, the byte offsets of the lower and the upper tap, or `BORDER`. */
-const tapOffsets = /* @__PURE__ */ new Float64Array(6);
+const tapOffsets = /* @__PURE__ */ new Int32Array(6);
 /** Per axis, the weights of those two taps. */
 const tapWeights = /* @__PURE__ */ new Float32Array(6);
 /** The values of up to eight corners. */
@@ -37,12 +39,14 @@ export function checkedSampler({ image, codec }: Storage, given: Sampler): Sampl
   return sampler;
 }
 
-/** The position in texels, with the repeating modes folded into the image. */
-function texelPosition(coordinate: number, size: number, { normalized, addressing }: Sampler): number {
-  let s = Math.fround(clampMagnitude(coordinate, LARGEST_FLOAT32));
-  if (addressing === 'repeat') s = Math.fround(s - Math.floor(s));
-  if (addressing === 'mirrored-repeat') s = Math.abs(Math.fround(s - 2 * roundToInteger(0.5 * s)));
-  return clampMagnitude(normalized ? Math.fround(s * size) : s, FARTHEST_POSITION);
+/** Fills `positions`, with the repeating modes folded into the image. */
+function findPositions({ sizes }: Storage, { normalized, addressing }: Sampler, point: Float64Array): void {
+  for (let axis = 0; axis < sizes.length; axis++) {
+    let s = Math.fround(clampMagnitude(point[axis], LARGEST_FLOAT32));
+    if (addressing === 'repeat') s = Math.fround(s - Math.floor(s));
+    if (addressing === 'mirrored-repeat') s = Math.abs(Math.fround(s - 2 * roundToInteger(0.5 * s)));
+    positions[axis] = clampMagnitude(normalized ? Math.fround(s * sizes[axis]) : s, FARTHEST_POSITION);
+  }
 }
 
 /** The byte offset of texel `index` along an axis, or `BORDER`. */
@@ -56,9 +60,10 @@ export function axisOffset(storage: Storage, axis: number, index: number, addres
   );
 }
 
-export function layerOffset({ image }: Storage, coordinate: number): number {
+export function layerOffset({ image, sizes }: Storage, point: Float64Array): number {
   if (image.layers === 0) return 0;
-  return addressIndex(roundToInteger(Math.fround(coordinate)), image.layers, 'clamp-to-edge') * image.slicePitch;
+  const layer = roundToInteger(Math.fround(point[sizes.length]));
+  return addressIndex(layer, image.layers, 'clamp-to-edge') * image.slicePitch;
 }
 
 export function addOffsets(a: number, b: number): number {
@@ -66,7 +71,7 @@ export function addOffsets(a: number, b: number): number {
 }
 
 /** Reads the texel at a byte offset. The border is transparent black, or opaque where the order has no alpha. */
-export function fetchTexel(storage: Storage, offset: number, values: Float64Array | TexelValues, index: number): void {
+export function fetchTexel(storage: Storage, offset: number, values: Float64Array, index = 0): void {
   if (offset !== BORDER) {
     storage.codec.read(storage.view, offset, values, index);
     return;
@@ -78,7 +83,7 @@ export function fetchTexel(storage: Storage, offset: number, values: Float64Arra
 function fetchCorners(storage: Storage, sampler: Sampler, point: Float64Array): void {
   const axes = storage.sizes.length;
   for (let axis = 0; axis < axes; axis++) {
-    const position = Math.fround(texelPosition(point[axis], storage.sizes[axis], sampler) - 0.5);
+    const position = Math.fround(positions[axis] - 0.5);
     const lower = Math.floor(position);
     const fraction = Math.fround(position - lower);
     // On the centre of the last texel, the tap beyond has no weight and is no reason to refuse.
@@ -88,7 +93,7 @@ function fetchCorners(storage: Storage, sampler: Sampler, point: Float64Array): 
     tapWeights[2 * axis] = 1 - fraction;
     tapWeights[2 * axis + 1] = fraction;
   }
-  const layer = storage.image.layers > 0 ? layerOffset(storage, point[axes]) : 0;
+  const layer = layerOffset(storage, point);
   for (let corner = 0; corner < 1 << axes; corner++) {
     let offset = layer;
     for (let axis = 0; axis < axes; axis++) offset = addOffsets(offset, tapOffsets[2 * axis + ((corner >> axis) & 1)]);
@@ -96,7 +101,7 @@ function fetchCorners(storage: Storage, sampler: Sampler, point: Float64Array): 
   }
 }
 
-function blendFloats(axes: number, values: Float64Array | TexelValues, index: number): void {
+function blendFloats(axes: number, texel: Float64Array): void {
   // −0 is the sum of nothing: adding it changes no value, not even −0.
   let r = -0;
   let g = -0;
@@ -115,14 +120,14 @@ function blendFloats(axes: number, values: Float64Array | TexelValues, index: nu
     b = Math.fround(b + Math.fround(weight * corners[at + 2]));
     a = Math.fround(a + Math.fround(weight * corners[at + 3]));
   }
-  values[index] = r;
-  values[index + 1] = g;
-  values[index + 2] = b;
-  values[index + 3] = a;
+  texel[0] = r;
+  texel[1] = g;
+  texel[2] = b;
+  texel[3] = a;
 }
 
 /** Interpolates axis by axis in float64, which holds 32-bit integers and leaves equal texels unchanged. */
-function blendIntegers(axes: number, sampler: Sampler, values: Float64Array | TexelValues, index: number): void {
+function blendIntegers(axes: number, sampler: Sampler, texel: Float64Array): void {
   for (let axis = axes - 1; axis >= 0; axis--) {
     const half = 4 << axis;
     for (let i = 0; i < half; i++) corners[i] += tapWeights[2 * axis + 1] * (corners[i + half] - corners[i]);
@@ -131,32 +136,27 @@ function blendIntegers(axes: number, sampler: Sampler, values: Float64Array | Te
     const blend = corners[component];
     const whole =
       sampler.integerFilter === 'round' ? Math.sign(blend) * Math.round(Math.abs(blend)) : Math.trunc(blend);
-    values[index + component] = whole || 0;
+    texel[component] = whole || 0;
   }
 }
 
-/** Samples at `point`, which has one coordinate per axis and then the layer, into four of `values`. */
-export function sample(
-  storage: Storage,
-  sampler: Sampler,
-  point: Float64Array,
-  values: Float64Array | TexelValues,
-  index: number,
-): void {
+/** Samples at `point`, which has one coordinate per axis and then the layer, into `texel`. */
+export function sample(storage: Storage, sampler: Sampler, point: Float64Array, texel: Float64Array): void {
   for (let i = 0; i < point.length; i++) {
     if (!Number.isFinite(point[i])) throw new RangeError(`Reading at [${point}] is undefined: it is not finite`);
   }
   const axes = storage.sizes.length;
+  findPositions(storage, sampler, point);
   if (sampler.filter === 'linear') {
     fetchCorners(storage, sampler, point);
-    if (storage.codec.valueType === 'float32') blendFloats(axes, values, index);
-    else blendIntegers(axes, sampler, values, index);
+    if (storage.codec.valueType === 'float32') blendFloats(axes, texel);
+    else blendIntegers(axes, sampler, texel);
     return;
   }
-  let offset = storage.image.layers > 0 ? layerOffset(storage, point[axes]) : 0;
+  let offset = layerOffset(storage, point);
   for (let axis = 0; axis < axes; axis++) {
-    const nearest = Math.floor(texelPosition(point[axis], storage.sizes[axis], sampler));
+    const nearest = Math.floor(positions[axis]);
     offset = addOffsets(offset, axisOffset(storage, axis, nearest, sampler.addressing));
   }
-  fetchTexel(storage, offset, values, index);
+  fetchTexel(storage, offset, texel);
 }

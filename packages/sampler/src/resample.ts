@@ -73,10 +73,12 @@ export function resample(image: Image, sampler: Sampler, options: ResampleOption
   const { type, Values } = RESULTS[storage.codec.valueType];
   const data = new Values(width * height * 4);
   const point = new Float64Array(coordinateCount(storage.image));
+  const texel = new Float64Array(4);
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       locate(x, y, point);
-      sample(storage, checked, point, data, (y * width + x) * 4);
+      sample(storage, checked, point, texel);
+      for (let component = 0; component < 4; component++) data[(y * width + x) * 4 + component] = texel[component];
     }
   }
   return createImage({ kind: '2d', order: 'rgba', type, size: options.size, data });

@@ -30,11 +30,11 @@ function wholePointOf(image: Image, coordinates: ArrayLike<number>): Float64Arra
 /** Reads at float coordinates: x, y and z as far as the image has them, then an array's layer. */
 export function readImage(image: Image, sampler: Sampler, coordinates: ArrayLike<number>): Rgba {
   const storage = storageOf(image);
-  sample(storage, checkedSampler(storage, sampler), pointOf(storage.image, coordinates), texel, 0);
+  sample(storage, checkedSampler(storage, sampler), pointOf(storage.image, coordinates), texel);
   return [texel[0], texel[1], texel[2], texel[3]];
 }
 
-/** Reads at integer coordinates. Without a sampler they must lie inside the image. */
+/** Reads at integer coordinates. Without a sampler they must lie inside the image; a layer is always clamped. */
 export function readTexel(image: Image, coordinates: ArrayLike<number>, sampler?: Sampler): Rgba {
   const storage = storageOf(image);
   if (sampler?.normalized || sampler?.filter === 'linear') {
@@ -45,10 +45,10 @@ export function readTexel(image: Image, coordinates: ArrayLike<number>, sampler?
   const addressing = sampler ? checkedSampler(storage, sampler).addressing : 'none';
   const point = wholePointOf(storage.image, coordinates);
   const axes = storage.sizes.length;
-  let offset = layerOffset(storage, point[axes]);
+  let offset = layerOffset(storage, point);
   for (let axis = 0; axis < axes; axis++)
     offset = addOffsets(offset, axisOffset(storage, axis, point[axis], addressing));
-  fetchTexel(storage, offset, texel, 0);
+  fetchTexel(storage, offset, texel);
   return [texel[0], texel[1], texel[2], texel[3]];
 }
 
@@ -56,7 +56,9 @@ export function readTexel(image: Image, coordinates: ArrayLike<number>, sampler?
 export function writeTexel(image: Image, coordinates: ArrayLike<number>, rgba: ArrayLike<number>): void {
   const storage = storageOf(image);
   const { size, layers, slicePitch } = storage.image;
-  if (rgba?.length !== 4) throw new RangeError(`A texel is written as [r, g, b, a], not ${JSON.stringify(rgba)}`);
+  if (rgba?.length !== 4 || Array.from(rgba).some((value) => typeof value !== 'number')) {
+    throw new RangeError(`A texel is written as four numbers, [r, g, b, a], not [${String(rgba)}]`);
+  }
   const point = wholePointOf(storage.image, coordinates);
   let offset = 0;
   for (const [axis, index] of point.entries()) {

@@ -1,6 +1,6 @@
 // MNN's NC4HW4 as an RGBA image: element (n, c, h, w) is component c % 4 of texel (⌊c / 4⌋·W + w, n·H + h).
-import { encodeTexels, type TexelValues } from '@tensel/formats';
-import { createImage, createSampler, type Image, resample, writeTexel } from '@tensel/sampler';
+import { createTexelCodec, decodeTexels, encodeTexels, type TexelValues } from '@tensel/formats';
+import { createImage, type Image } from '@tensel/sampler';
 import { invalidInput, messageOf, TenselError } from '../errors.ts';
 import { narrow, widen } from '../scalar.ts';
 import { formatShape, type Shape, sameShape, sizeOf } from '../shape.ts';
@@ -70,13 +70,24 @@ function forEachElement(shape: Shape, layout: TensorLayout, visit: (element: num
   }
 }
 
-/** Every texel of a 2D image, whatever its format and pitch. */
+function checkImage(given: Image): Image {
+  if (given?.kind !== '2d' || given.data === undefined) invalidInput(`expected a 2d image, not ${given?.kind}`);
+  return withSampler(() => createImage(given));
+}
+
+/** Row `y` of an image, without its padding. */
+function rowBytes(image: Image, y: number): Uint8Array {
+  const { data, rowPitch, size } = image;
+  return new Uint8Array(data.buffer, data.byteOffset + y * rowPitch, size[0] * createTexelCodec(image).bytes);
+}
+
+/** r, g, b and a for every texel of a 2D image, whatever its format and pitch. */
 function componentsOf(image: Image): TexelValues {
-  if (image?.kind !== '2d') invalidInput(`expected a 2d image, not ${image?.kind}`);
-  return withSampler(() => {
-    const [width, height] = image.size;
-    return resample(image, createSampler(), { size: [width, height], affine: [1, 0, 0, 0, 1, 0] }).data;
-  });
+  const [width, height] = image.size;
+  const length = width * createTexelCodec(image).bytes;
+  const unpadded = new Uint8Array(length * height);
+  for (let y = 0; y < height; y++) unpadded.set(rowBytes(image, y), y * length);
+  return decodeTexels(image, unpadded);
 }
 
 /** A float32, float16 or int32 tensor as an image. The components past the last channel are 0. */
@@ -102,7 +113,7 @@ export function packImage(tensor: Tensor, { layout = 'nchw', type }: PackOptions
 
 /** The tensor in an image, with halves as float32. */
 export function unpackWide(image: PackedImage, layout: TensorLayout): Tensor<'float32' | 'int32'> {
-  const components = componentsOf(image);
+  const components = componentsOf(checkImage(image));
   checkType(image.type);
   const shape = reorder(image.shape, image.layout, layout);
   const size = imageSize(shape, layout);
@@ -130,7 +141,7 @@ export function unpackImage(image: PackedImage, { layout }: Pick<PackOptions, 'l
 export function copyImage<Source extends Image>(source: Source): Source;
 export function copyImage<Destination extends Image>(source: Image, destination: Destination): Destination;
 export function copyImage(source: Image, destination?: Image): Image {
-  const components = componentsOf(source);
+  const from = checkImage(source);
   if (destination === undefined) {
     const { buffer, byteOffset, byteLength, constructor: View } = source.data;
     const bytes = new Uint8Array(buffer, byteOffset, byteLength).slice();
@@ -138,16 +149,13 @@ export function copyImage(source: Image, destination?: Image): Image {
     const data = source.data instanceof Uint8Array ? bytes : new (View as Uint8ArrayConstructor)(bytes.buffer);
     return Object.freeze({ ...source, data });
   }
-  const [width, height] = source.size;
-  const checked = withSampler(() => createImage(destination));
-  if (checked.kind !== '2d' || checked.size[0] < width || checked.size[1] < height) {
-    invalidInput(`a ${width}x${height} image does not fit in a ${checked.size.join('x')} ${checked.kind} image`);
+  const [width, height] = from.size;
+  const to = checkImage(destination);
+  if (to.size[0] < width || to.size[1] < height) {
+    invalidInput(`a ${width}x${height} image does not fit in a ${to.size.join('x')} image`);
   }
-  for (let y = 0; y < height; y++) {
-    for (let x = 0; x < width; x++) {
-      const first = (y * width + x) * 4;
-      writeTexel(checked, [x, y], components.subarray(first, first + 4));
-    }
-  }
+  const converted = encodeTexels(to, componentsOf(from));
+  const length = converted.length / height;
+  for (let y = 0; y < height; y++) rowBytes(to, y).set(converted.subarray(y * length, (y + 1) * length));
   return destination;
 }

@@ -1,4 +1,5 @@
 import { addressIndex, BORDER } from '../addressing.ts';
+import { checkResultLength } from '../checks.ts';
 
 /**
  * A filter along one axis: `output[o] = Σ weights[o·taps + t] · input[indices[o·taps + t]]`.
@@ -60,12 +61,15 @@ export function tabulate(positions: Float64Array, options: TableOptions): AxisTa
   const { size, kernel, stretch, excludeOutside, locate } = options;
   const reach = kernel.radius * stretch;
   const taps = Math.ceil(2 * reach);
+  checkResultLength(Math.max(1, positions.length) * taps);
   const indices = new Int32Array(positions.length * taps);
   const weights = new Float32Array(positions.length * taps);
   const counts = new Int32Array(positions.length);
   const sums = new Float64Array(taps);
 
-  for (const [output, position] of positions.entries()) {
+  for (let output = 0; output < positions.length; output++) {
+    // Farther out, every tap reads the edge all the same, and counting by ones would stop working.
+    const position = Math.max(-reach - 1, Math.min(size + reach, positions[output]));
     if (Number.isNaN(position)) continue;
     const row = output * taps;
     let first = Math.floor(position - reach) + 1;

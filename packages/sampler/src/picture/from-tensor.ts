@@ -19,8 +19,10 @@ export function tensorToPicture(
   options: TensorEncoding = {},
 ): RgbaPixels {
   const { data: values, shape } = tensor;
-  if (values instanceof Uint16Array) throw new TypeError('Convert a float16 tensor with fromHalves first');
-  const sides = shape.length === 4 && shape[0] === 1 ? shape.slice(1) : shape;
+  if (!/^(Float32|Float64|Uint8|Uint8Clamped)Array$/.test(values?.[Symbol.toStringTag])) {
+    throw new TypeError('A picture comes from float32, float64 or uint8 values: convert float16 with fromHalves first');
+  }
+  const sides = shape?.length === 4 && shape[0] === 1 ? shape.slice(1) : shape;
   checkSize("The shape of one picture's tensor", sides, 3);
   const [count, height, width] = options.layout === 'nhwc' ? [sides[2], sides[0], sides[1]] : sides;
   const encoding = resolveEncoding({ ...options, channels: options.channels ?? CHANNELS_BY_COUNT[count] });

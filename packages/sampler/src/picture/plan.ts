@@ -53,11 +53,15 @@ export interface PicturePlan extends ResolvedEncoding {
   background: number[] | undefined;
 }
 
+const FARTHEST_CORNER = 2 ** 31;
+
 /** Antialiasing reads every pixel of the crop, so its size has to be bounded. */
 const MAX_ANTIALIASED_AREA = 2 ** 30;
 const MAX_ANTIALIASED_SIDE = 2 ** 20;
 
 function cornersOf(crop: Crop): Corners {
+  if (typeof crop !== 'object' || crop === null)
+    throw new TypeError('A crop is { x, y, width, height } or { corners }');
   if ('corners' in crop) {
     checkCorners(crop.corners);
     return crop.corners;
@@ -94,7 +98,7 @@ function placeContent(
   { fit = 'stretch', align = 'center' }: PictureToTensorOptions,
 ): Rectangle {
   checkChoice('align', align, ['center', 'top-left']);
-  if (typeof fit === 'object') {
+  if (typeof fit === 'object' && fit !== null) {
     const { x, y, width, height } = fit;
     const isWhole = [x, y, width, height].every(Number.isInteger) && Math.min(x, y, width - 1, height - 1) >= 0;
     if (isWhole && x + width <= size[0] && y + height <= size[1]) return { x, y, width, height };
@@ -170,6 +174,9 @@ export function planPicture(pictureSize: Size, options: PictureToTensorOptions):
   const encoding = resolveEncoding(options);
   const channelCount = encoding.mean.length;
   const corners = cornersOf(crop);
+  if (corners.flat().some((coordinate) => Math.abs(coordinate) > FARTHEST_CORNER)) {
+    throw new RangeError(`The crop ${JSON.stringify(crop)} reaches past the limit of ${FARTHEST_CORNER} pixels`);
+  }
   const extent = extentOf(corners);
   const { size = wholeSize(extent) } = options;
   checkSize('size', size, 2);

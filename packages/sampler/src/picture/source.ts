@@ -1,4 +1,4 @@
-import { checkSize } from '../checks.ts';
+import { checkImageBytes, checkResultLength, checkSize } from '../checks.ts';
 import type { Corners } from '../geometry.ts';
 import { type Image, storageOf } from '../image.ts';
 import type { Picture, Pixels } from './options.ts';
@@ -18,7 +18,7 @@ export interface PixelSource {
 }
 
 /** Fills `row` with red, green and blue for each pixel of row `y` of the content. */
-export type RowReader = (y: number, row: Float32Array) => void;
+export type RowReader = (y: number, row: Float64Array) => void;
 
 /** `order` has a letter for each channel; without a `g`, the first channel is grey. */
 function interleaved(
@@ -39,7 +39,7 @@ function bytesOf(data: ArrayBufferView): Uint8Array {
 }
 
 function fromPixels({ data, width, height, channels }: Pixels): PixelSource {
-  if (!ArrayBuffer.isView(data) || data.BYTES_PER_ELEMENT !== 1) {
+  if (!ArrayBuffer.isView(data) || !/^Uint8/.test(data[Symbol.toStringTag])) {
     throw new TypeError("A picture's data must be a Uint8Array or Uint8ClampedArray; for other types use createImage");
   }
   checkSize("The picture's width and height", [width, height], 2);
@@ -47,6 +47,7 @@ function fromPixels({ data, width, height, channels }: Pixels): PixelSource {
   if (![1, 2, 3, 4].includes(count) || data.length !== width * height * count) {
     throw new RangeError(`${data.length} bytes are not ${width}x${height} pixels of ${channels ?? '1 to 4'} channels`);
   }
+  checkImageBytes(data.length);
   return interleaved(bytesOf(data), width, height, width * count, ['r', 'ra', 'rgb', 'rgba'][count - 1]);
 }
 
@@ -59,6 +60,7 @@ function fromImage(given: Image): PixelSource {
   const isBytes = type === 'unorm-int8' || type === 'unsigned-int8';
   if (isBytes && order !== 'a' && order !== 'rg') return interleaved(bytesOf(view), width, height, rowPitch, order);
 
+  checkResultLength(width * height * 4);
   const levels = new Float32Array(width * height * 4);
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) codec.read(view, y * rowPitch + x * codec.bytes, levels, (y * width + x) * 4);
@@ -76,11 +78,26 @@ export function pixelSourceOf(picture: Picture): PixelSource {
   return 'kind' in picture ? fromImage(picture) : fromPixels(picture);
 }
 
-/** The pixels along an axis that a crop can read, from the first up to the second. */
-function reachOf(corners: Corners, axis: number, size: number): [number, number] {
+type Span = [start: number, end: number];
+
+/** The pixels along an axis that a crop can read. */
+function reachOf(corners: Corners, axis: number, size: number): Span {
   const coordinates = corners.map((corner) => corner[axis]);
   const first = Math.max(0, Math.min(size - 1, Math.floor(Math.min(...coordinates)) - 1));
   return [first, Math.max(first + 1, Math.min(size, Math.ceil(Math.max(...coordinates)) + 1))];
+}
+
+function isOpaque(
+  { data, rowStep, pixelStep }: PixelSource,
+  alpha: number,
+  [left, right]: Span,
+  [top, bottom]: Span,
+): boolean {
+  for (let y = top; y < bottom; y++) {
+    const end = y * rowStep + right * pixelStep;
+    for (let at = y * rowStep + left * pixelStep + alpha; at < end; at += pixelStep) if (data[at] !== 255) return false;
+  }
+  return true;
 }
 
 /** Lays the part of the picture that a crop can read over a colour. Other pixels of the result do not exist. */
@@ -89,6 +106,7 @@ export function overBackground(source: PixelSource, corners: Corners, background
   if (alpha === undefined) return source;
   const [left, right] = reachOf(corners, 0, source.width);
   const [top, bottom] = reachOf(corners, 1, source.height);
+  if (isOpaque(source, alpha, [left, right], [top, bottom])) return source;
   const length = (right - left) * (bottom - top) * 3;
   const isBytes = data instanceof Uint8Array;
   const flat = isBytes ? new Uint8Array(length) : new Float32Array(length);
