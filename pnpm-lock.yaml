@@ -210,6 +210,9 @@ importers:
 
   packages/testing:
     dependencies:
+      '@tensel/backend-webgpu':
+        specifier: workspace:^
+        version: link:../backend-webgpu
       '@tensel/formats':
         specifier: workspace:^
         version: link:../formats

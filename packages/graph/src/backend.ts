@@ -1,4 +1,5 @@
 import type { WideArray } from '@tensel/ops/internal';
+import type { Elements, GpuAccess } from './gpu.ts';
 import type { Plan } from './plan/plan.ts';
 
 export type BackendName = 'cpu' | 'webgpu' | 'reference';
@@ -20,6 +21,8 @@ export interface ProgramOptions {
 export interface Program {
   /** Leaves its inputs unchanged and returns new arrays. Calls may overlap. */
   run(inputs: readonly WideArray[], options: ProgramOptions): Promise<WideArray[]>;
+  /** `run` for a program that can use tensors on the GPU. It may leave there the outputs that are `kept`. */
+  runOnGpu?(inputs: readonly Elements[], kept: readonly boolean[], options: ProgramOptions): Promise<Elements[]>;
   /** Never called during a run. */
   dispose(): void;
 }
@@ -29,6 +32,7 @@ export interface Backend {
   readonly name: BackendName;
   /** What it gave up before it saw any plan. */
   readonly notes?: readonly Note[];
+  readonly gpu?: GpuAccess;
   compile(plan: Plan, note: (note: Note) => void): Promise<Program>;
   /** Called after all its programs are disposed. */
   dispose(): Promise<void>;

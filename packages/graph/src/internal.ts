@@ -1,5 +1,6 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 export * from './backend.ts';
+export * from './gpu.ts';
 export * from './graph.ts';
 export * from './plan/cost.ts';
 export { blame } from './plan/lower-node.ts';

@@ -1,6 +1,6 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
-import { type Backend, createReferenceBackend } from '@tensel/graph/internal';
+import { type Backend, createReferenceBackend, type Graph, type Note } from '@tensel/graph/internal';
 import { invalidInput, TenselError } from '@tensel/ops/internal';
 
 export interface BackendOptions {
@@ -8,14 +8,21 @@ export interface BackendOptions {
   backend?: 'auto' | BackendName;
   /** The most threads that `cpu` uses, the caller's included. Default: the cores available, up to 8. */
   threads?: number;
+  /** The device for `webgpu`, which stays the caller's. Default: one that all models share. */
+  device?: GPUDevice;
+  /** With `float16`, `webgpu` stores weights and activations as halves, where the device can. Sums stay float32. */
+  precision?: 'float32' | 'float16';
 }
+
+/** A model with fewer weights is done on the CPU before the GPU has answered. */
+const LEAST_GPU_WEIGHTS = 100_000;
 
 async function createCpu({ threads }: BackendOptions): Promise<Backend> {
   const { createCpuBackend } = await import('@tensel/backend-cpu');
   return createCpuBackend({ threads });
 }
 
-async function createBest(options: BackendOptions): Promise<Backend> {
+async function createBestCpu(options: BackendOptions): Promise<Backend> {
   try {
     return await createCpu(options);
   } catch (error) {
@@ -25,16 +32,48 @@ async function createBest(options: BackendOptions): Promise<Backend> {
   }
 }
 
-export async function createBackend(options: BackendOptions): Promise<Backend> {
-  const { backend = 'auto' } = options;
+async function createGpu(options: BackendOptions, isAutomatic: boolean): Promise<Backend> {
+  const { createAutomaticBackend, createWebGpuBackend } = await import('@tensel/backend-webgpu/internal');
+  const create = isAutomatic ? createAutomaticBackend : createWebGpuBackend;
+  return create({ device: options.device, precision: options.precision, createCpu: () => createBestCpu(options) });
+}
+
+/** Only weights outside branches and loops count, since each turn of those is a round trip. */
+function gainsByGpu({ nodes }: Graph): boolean {
+  const products = nodes.filter(({ operator }) => ['conv', 'convTranspose', 'matmul'].includes(operator));
+  const weights = products.reduce((sum, { inputs }) => sum + (inputs[1]?.constant?.data.length ?? 0), 0);
+  return weights >= LEAST_GPU_WEIGHTS;
+}
+
+function withNote(backend: Backend, note: Note): Backend {
+  return Object.assign(backend, { notes: [note, ...(backend.notes ?? [])] });
+}
+
+async function createBest(graph: Graph, options: BackendOptions): Promise<Backend> {
+  if (!options.device && !gainsByGpu(graph)) return createBestCpu(options);
+  try {
+    return await createGpu(options, true);
+  } catch (error) {
+    if (!(error instanceof TenselError && error.code === 'device')) throw error;
+    return withNote(await createBestCpu(options), { code: 'no-gpu', message: `${error.message}; the CPU is in use` });
+  }
+}
+
+export async function createBackend(graph: Graph, options: BackendOptions): Promise<Backend> {
+  const { backend = 'auto', precision = 'float32' } = options;
+  if (precision !== 'float32' && precision !== 'float16') {
+    invalidInput(`precision is float32 or float16, not ${JSON.stringify(precision)}`);
+  }
   switch (backend) {
     case 'auto':
-      return createBest(options);
+      return createBest(graph, options);
+    case 'webgpu':
+      return createGpu(options, false);
     case 'cpu':
       return createCpu(options);
     case 'reference':
       return createReferenceBackend();
     default:
-      invalidInput(`there is no backend ${JSON.stringify(backend)}; choose auto, cpu or reference`);
+      invalidInput(`there is no backend ${JSON.stringify(backend)}; choose auto, cpu, webgpu or reference`);
   }
 }

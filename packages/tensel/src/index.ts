@@ -1,6 +1,9 @@
 export {
   type BackendName,
   createGraph,
+  type GpuPicture,
+  type GpuTensor,
+  type GpuTensorInput,
   type Graph,
   type Input,
   type Model,

@@ -6,6 +6,7 @@ import {
   type Shape,
   type Storage,
   scalarTypes,
+  sizeOf,
   type WideArray,
   type WideTensor,
 } from '@tensel/ops/internal';
@@ -59,10 +60,10 @@ export function planStage(
   const values = new Map<Ref, Value>();
 
   const enter = (ref: Ref): Value => {
-    const { dtype, shape, data, planned } = slots.get(ref) as Slot;
-    const storage = { type: scalarTypes[dtype], length: data.length };
+    const { dtype, shape, planned } = slots.get(ref) as Slot;
+    const storage = { type: scalarTypes[dtype], length: sizeOf(shape) };
     assumptions.set(storage, { ref, shape });
-    if (planned || data.length === 0) reveal(storage);
+    if (planned || storage.length === 0) reveal(storage);
     return { ...denseView(storage, shape), dtype };
   };
   const valueFor = (ref: Ref): Value => {

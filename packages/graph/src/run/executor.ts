@@ -1,7 +1,8 @@
 // Walks a graph stage by stage. Branches, loops and shapes that depend on data end here: backends see straight lines.
 import { TenselError, type WideTensor } from '@tensel/ops/internal';
-import type { Backend, Note } from '../backend.ts';
-import { type Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
+import type { Backend, Note, ProgramOptions } from '../backend.ts';
+import { downloaded, type Elements, isResident } from '../gpu.ts';
+import { describeOrigin, type Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 import type { HostOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
 import { simplify } from '../passes/simplify.ts';
@@ -9,6 +10,7 @@ import { flopsOf, trafficOf } from '../plan/cost.ts';
 import { blame, isHostNode } from '../plan/lower-node.ts';
 import { planStage, type Slot } from '../plan/stage.ts';
 import { isPauseDue, pause } from './pause.ts';
+import { elementsIn, fetchAll, fetchingAsNeeded, ResidentTensor } from './resident.ts';
 import { type CompiledStage, StageCache } from './stage-cache.ts';
 
 /** One step of a run. Fusion gives a step several nodes, and a node may take several steps. */
@@ -27,6 +29,8 @@ export interface Execution {
   signal?: AbortSignal;
   /** When given, the run appends its steps. */
   profile?: ProfileEntry[];
+  /** The graph's outputs may stay on the GPU. */
+  gpuOutputs?: boolean;
 }
 
 type Slots = Map<Ref, Slot>;
@@ -35,6 +39,19 @@ function slotOf(ref: Ref, slots: Slots): Slot {
   const slot = ref.constant ? { ...ref.constant, planned: true } : slots.get(ref);
   if (!slot) throw new TenselError('invalid-model', 'the graph uses a tensor that belongs to another graph');
   return slot;
+}
+
+async function runProgram(
+  { program, results }: CompiledStage,
+  inputs: readonly Elements[],
+  keptRefs: readonly Ref[],
+  options: ProgramOptions,
+): Promise<Elements[]> {
+  if (!program) return [];
+  if (!program.runOnGpu) return program.run(await Promise.all(inputs.map(downloaded)), options);
+  const kept: boolean[] = [];
+  for (const { ref, source } of results) if (typeof source === 'number') kept[source] = keptRefs.includes(ref);
+  return program.runOnGpu(inputs, kept, options);
 }
 
 export class Executor {
@@ -53,6 +70,8 @@ export class Executor {
   /** Takes a tensor for each input that the graph needs, in order. The caller owns the results. One run at a time. */
   async run(inputs: readonly (WideTensor | undefined)[], execution: Execution): Promise<WideTensor[]> {
     const results = await this.#runGraph(this.graph, inputs, new Map(), execution);
+    if (execution.gpuOutputs) return results;
+    await fetchAll(results);
     const seen = new Set<ArrayBufferLike>();
     return results.map(({ dtype, shape, data, planned }) => {
       const isShared = planned || seen.has(data.buffer);
@@ -90,6 +109,10 @@ export class Executor {
 
   async #runHostNode(node: GraphNode, slots: Slots, execution: Execution): Promise<void> {
     const { run } = operatorNamed(node.operator) as HostOperator<unknown>;
+    if (this.#backend.gpu) {
+      this.#noteOnCpu(node, 'runs on the CPU: what it does depends on data');
+      await fetchAll(usesOf(node).map((ref) => slots.get(ref)));
+    }
     const inputs = node.inputs.map((ref) => ref && slotOf(ref, slots)) as Slot[];
     const runGraph = (graph: Graph, given: readonly Slot[]): Promise<Slot[]> =>
       this.#runGraph(graph, given, slots, execution);
@@ -102,14 +125,19 @@ export class Executor {
     }
   }
 
-  async #runStage(graph: Graph, start: number, slots: Slots, { signal, profile }: Execution): Promise<number> {
-    const stage = this.#stages.find(graph.nodes[start], slots) ?? (await this.#compile(graph, start, slots));
+  async #runStage(graph: Graph, start: number, slots: Slots, execution: Execution): Promise<number> {
+    const { signal, profile, gpuOutputs } = execution;
+    const stage = await fetchingAsNeeded(
+      () => this.#stages.find(graph.nodes[start], slots) ?? this.#compile(graph, start, slots),
+    );
     const timings: number[] = [];
-    const inputs = stage.inputs.map((ref) => slotOf(ref, slots).data);
-    const outputs = (await stage.program?.run(inputs, { signal, timings: profile && timings })) ?? [];
+    const inputs = stage.inputs.map((ref) => elementsIn(slotOf(ref, slots)));
+    const keptRefs = gpuOutputs ? this.graph.outputs.map(({ ref }) => ref) : [];
+    const outputs = await runProgram(stage, inputs, keptRefs, { signal, timings: profile && timings });
     for (const { ref, dtype, shape, source } of stage.results) {
       const planned = typeof source !== 'number';
-      slots.set(ref, { dtype, shape, data: planned ? source : outputs[source], planned });
+      const data = planned ? source : outputs[source];
+      slots.set(ref, isResident(data) ? new ResidentTensor(dtype, shape, data) : { dtype, shape, data, planned });
     }
     timings.forEach((milliseconds, index) => {
       const step = stage.plan.steps[index];
@@ -129,9 +157,17 @@ export class Executor {
     const lastUses = this.#lastUsesIn(graph);
     const stage = planStage(graph.nodes, start, slots, (ref, from) => (lastUses.get(ref) ?? -1) >= from);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
+    const next = graph.nodes[stage.end];
+    if (this.#backend.gpu && next && !isHostNode(next)) {
+      this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
+    }
     const compiled = { ...stage, program };
     this.#stages.add(graph.nodes[start], compiled);
     return compiled;
+  }
+
+  #noteOnCpu({ origin }: GraphNode, reason: string): void {
+    this.#note({ code: 'on-cpu', message: `${describeOrigin(origin)} ${reason}`, node: origin.name });
   }
 
   #lastUsesIn(graph: Graph): Map<Ref, number> {

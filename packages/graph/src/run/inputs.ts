@@ -1,17 +1,24 @@
 // Checks what a caller gives to a run against what the model declares, and takes a private copy.
 import {
+  arrayTypes,
+  checkShape,
   checkTensor,
   type DType,
   formatShape,
   invalidInput,
   messageOf,
+  sizeOf,
+  TenselError,
   type Tensor,
   type TensorData,
   type WideTensor,
   widen,
+  wideTensor,
 } from '@tensel/ops/internal';
 import { type Picture, type PictureToTensorOptions, pictureToTensor } from '@tensel/sampler';
+import type { GpuAccess, GpuPicture } from '../gpu.ts';
 import type { Port, TensorInfo } from '../graph.ts';
+import { ResidentTensor } from './resident.ts';
 
 export interface TensorInput {
   data: TensorData | Uint8ClampedArray;
@@ -20,12 +27,18 @@ export interface TensorInput {
   dtype?: DType;
 }
 
-/** Layout, channels and size default to what the model's input declares. */
-export interface PictureInput extends PictureToTensorOptions {
-  picture: Picture;
+/** For the `webgpu` backend. The buffer needs the usage `COPY_SRC`. */
+export interface GpuTensorInput extends Omit<TensorInput, 'data'> {
+  buffer: GPUBuffer;
 }
 
-export type Input = TensorInput | PictureInput;
+/** Layout, channels and size default to what the model's input declares. */
+export interface PictureInput extends PictureToTensorOptions {
+  /** Only the `webgpu` backend takes a `GpuPicture`. */
+  picture: Picture | GpuPicture;
+}
+
+export type Input = TensorInput | GpuTensorInput | PictureInput;
 
 const CHANNELS_BY_COUNT = new Map<number | null, PictureToTensorOptions['channels']>([
   [1, 'gray'],
@@ -43,11 +56,32 @@ export function pictureOptionsFor({ shape }: TensorInfo, given: PictureToTensorO
   return { ...given, layout, channels, size };
 }
 
-function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, label: string): WideTensor {
+const isGpuPicture = (picture: PictureInput['picture']): picture is GpuPicture =>
+  /GPUTexture|ImageBitmap|Video|Canvas/.test(Object.prototype.toString.call(picture));
+
+function needGpu(gpu: GpuAccess | undefined): GpuAccess {
+  return gpu ?? invalidInput('it lies on the GPU, so the model must be loaded with the webgpu backend');
+}
+
+function labelled(label: string, error: unknown): TenselError {
+  const code = error instanceof TenselError ? error.code : 'invalid-input';
+  return new TenselError(code, `${label}: ${messageOf(error)}`, { cause: error });
+}
+
+function fromPicture(
+  port: TensorInfo,
+  { picture, ...options }: PictureInput,
+  label: string,
+  gpu?: GpuAccess,
+): WideTensor {
   if (port.dtype !== 'float32' && port.dtype !== 'float16' && port.dtype !== 'uint8') {
     invalidInput(`${label} is ${port.dtype}, and a picture gives float32, float16 or uint8`);
   }
   try {
+    if (isGpuPicture(picture)) {
+      const { shape, resident } = needGpu(gpu).takePicture(picture, pictureOptionsFor(port, options), port.dtype);
+      return new ResidentTensor(port.dtype, shape, resident);
+    }
     const { shape, data } = pictureToTensor(picture, pictureOptionsFor(port, options));
     return {
       dtype: port.dtype,
@@ -55,24 +89,41 @@ function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, la
       data: port.dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data,
     };
   } catch (error) {
-    invalidInput(`${label}: ${messageOf(error)}`);
+    throw labelled(label, error);
   }
 }
 
-function fromTensor(port: TensorInfo, { dtype = port.dtype, shape, data }: TensorInput, label: string): WideTensor {
+function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, label: string, gpu?: GpuAccess): WideTensor {
+  try {
+    checkShape(shape, arrayTypes[dtype].BYTES_PER_ELEMENT);
+    if (sizeOf(shape) === 0) return wideTensor(dtype, [...shape], []);
+    return new ResidentTensor(dtype, [...shape], needGpu(gpu).takeTensor({ dtype, shape: [...shape], buffer }));
+  } catch (error) {
+    throw labelled(label, error);
+  }
+}
+
+function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, label: string, gpu?: GpuAccess): WideTensor {
+  const { dtype = port.dtype, shape } = input;
   if (dtype !== port.dtype) invalidInput(`${label} is ${dtype}, but the model takes ${port.dtype}`);
+  if (!('data' in input)) return fromBuffer(dtype, input, label, gpu);
+  const { data } = input;
   const tensor = { dtype, shape, data } as Tensor;
   checkTensor(tensor, label);
   const wide = widen(tensor).data;
   return { dtype, shape: [...shape], data: wide === data ? wide.slice() : wide };
 }
 
-function takeInput(port: Port, input: Input): WideTensor {
+function takeInput(port: Port, input: Input, gpu?: GpuAccess): WideTensor {
   const label = `input ${JSON.stringify(port.name)}`;
-  if (typeof input !== 'object' || input === null || !('picture' in input || 'data' in input)) {
+  if (
+    typeof input !== 'object' ||
+    input === null ||
+    !('picture' in input || 'data' in input || ('buffer' in input && 'shape' in input))
+  ) {
     invalidInput(`${label} must be { data, shape } or { picture }`);
   }
-  const tensor = 'picture' in input ? fromPicture(port, input, label) : fromTensor(port, input, label);
+  const tensor = 'picture' in input ? fromPicture(port, input, label, gpu) : fromTensor(port, input, label, gpu);
   const { shape } = port;
   const fits = (size: number | null, axis: number): boolean => size === null || size === tensor.shape[axis];
   if (shape && !(shape.length === tensor.shape.length && (port.resizable || shape.every(fits)))) {
@@ -86,13 +137,14 @@ export function takeInputs(
   ports: readonly Port[],
   required: ReadonlySet<string>,
   inputs: Readonly<Record<string, Input>>,
+  gpu?: GpuAccess,
 ): (WideTensor | undefined)[] {
   const known = (): string => `the model takes ${ports.map(({ name }) => JSON.stringify(name)).join(', ') || 'none'}`;
   if (typeof inputs !== 'object' || inputs === null) invalidInput(`inputs are given by name; ${known()}`);
   const stranger = Object.keys(inputs).find((key) => !ports.some(({ name }) => name === key));
   if (stranger !== undefined) invalidInput(`there is no input ${JSON.stringify(stranger)}; ${known()}`);
   return ports.map((port) => {
-    if (Object.hasOwn(inputs, port.name)) return takeInput(port, inputs[port.name]);
+    if (Object.hasOwn(inputs, port.name)) return takeInput(port, inputs[port.name], gpu);
     if (required.has(port.name)) invalidInput(`input ${JSON.stringify(port.name)} is missing; ${known()}`);
     return undefined;
   });

@@ -1,0 +1,72 @@
+import { TenselError } from '@tensel/ops/internal';
+import { BUFFER, guarded, STORAGE_USAGE } from './device.ts';
+
+export function roundUp(size: number, unit: number): number {
+  return Math.ceil(size / unit) * unit;
+}
+
+export function maxStorageBytes({ limits }: GPUDevice): number {
+  return Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize);
+}
+
+export function checkStorageSize(device: GPUDevice, bytes: number): void {
+  const limit = maxStorageBytes(device);
+  if (bytes > limit) throw new TenselError('limit', `a tensor of ${bytes} bytes is past the GPU's limit of ${limit}`);
+}
+
+export function createStorage(device: GPUDevice, bytes: number): GPUBuffer {
+  checkStorageSize(device, bytes);
+  // Whole vectors, so that any array type can be bound to it.
+  return device.createBuffer({ size: Math.max(16, roundUp(bytes, 16)), usage: STORAGE_USAGE });
+}
+
+/** Pads to the whole words that WebGPU moves. Dawn refuses shared memory, so that is copied too. */
+export function writeArray(device: GPUDevice, buffer: GPUBuffer, data: ArrayBufferView): void {
+  let bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  if (bytes.length % 4 !== 0 || !(bytes.buffer instanceof ArrayBuffer)) {
+    const padded = new Uint8Array(roundUp(bytes.length, 4));
+    padded.set(bytes);
+    bytes = padded;
+  }
+  if (bytes.length > 0) device.queue.writeBuffer(buffer, 0, bytes as Uint8Array<ArrayBuffer>);
+}
+
+export function uploadArray(device: GPUDevice, data: ArrayBufferView): GPUBuffer {
+  const buffer = createStorage(device, data.byteLength);
+  writeArray(device, buffer, data);
+  return buffer;
+}
+
+export function submit(device: GPUDevice, record: (encoder: GPUCommandEncoder) => void): void {
+  const encoder = device.createCommandEncoder();
+  record(encoder);
+  device.queue.submit([encoder.finish()]);
+}
+
+export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): GPUBuffer {
+  const copy = createStorage(device, bytes);
+  submit(device, (encoder) => encoder.copyBufferToBuffer(source, 0, copy, 0, roundUp(bytes, 4)));
+  return copy;
+}
+
+/** Reads back what `record` copies into a buffer of this many bytes. */
+export function readBack(
+  device: GPUDevice,
+  bytes: number,
+  record: (encoder: GPUCommandEncoder, target: GPUBuffer) => void,
+): Promise<ArrayBuffer> {
+  return guarded(device, async () => {
+    const target = device.createBuffer({ size: roundUp(bytes, 4), usage: BUFFER.mapRead | BUFFER.copyTarget });
+    try {
+      submit(device, (encoder) => record(encoder, target));
+      await target.mapAsync(BUFFER.mapRead);
+      return target.getMappedRange().slice(0, bytes);
+    } finally {
+      target.destroy();
+    }
+  });
+}
+
+export function readBuffer(device: GPUDevice, source: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
+  return readBack(device, bytes, (encoder, target) => encoder.copyBufferToBuffer(source, 0, target, 0, target.size));
+}

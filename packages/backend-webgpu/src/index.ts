@@ -1,0 +1,2 @@
+export { createWebGpuBackend, type WebGpuOptions } from './backend.ts';
+export { getDevice } from './device.ts';

@@ -1,0 +1,2 @@
+// For Tensel's own packages. Nothing here is promised to stay.
+export { createAutomaticBackend, createWebGpuBackend } from './backend.ts';

@@ -1,0 +1,134 @@
+// The steps that pick elements by index, or go through them in order.
+import {
+  type GatherStep,
+  type ResampleStep,
+  type ScanStep,
+  type ScatterStep,
+  sizeOf,
+  type TopKStep,
+  type View,
+} from '@tensel/ops/internal';
+import { NotOnGpu } from '../wgsl/expression.ts';
+import type { Kernel, StepDispatch } from './kernel.ts';
+import { declareCombine } from './lines.ts';
+
+/** A thread that takes more turns than this is slower than the CPU, and may trip the system's watchdog. */
+const MAX_SERIAL_TURNS = 32768;
+
+function checkTurns(turns: number): void {
+  if (turns > MAX_SERIAL_TURNS) throw new NotOnGpu(`it goes through more than ${MAX_SERIAL_TURNS} elements in order`);
+}
+
+function denseReader(kernel: Kernel, { storage, offset }: View): (index: string) => string {
+  const [read, start] = [kernel.reader(storage), kernel.int(offset)];
+  return (index) => read(`${start} + ${index}`);
+}
+
+function writeDense(kernel: Kernel, { storage, offset }: View, index: string, value: string): string {
+  return kernel.writer(storage)(`${kernel.int(offset)} + ${index}`, value);
+}
+
+/** The rows that indices name, if they are known at planning and all in range. */
+function knownRows({ storage, offset, shape }: View, size: number): Int32Array | undefined {
+  const indices = (storage.data as Int32Array | undefined)?.subarray(offset, offset + shape[0]);
+  const rows = indices?.map((index) => (index < 0 ? index + size : index));
+  return rows?.every((row) => row >= 0 && row < size) ? rows : undefined;
+}
+
+/** Statements that give the `row` named at `place` of the indices. */
+function rowCode(kernel: Kernel, indices: View, size: number): string {
+  return `
+    let size = ${kernel.int(size)};
+    let index = ${denseReader(kernel, indices)('place')};
+    let row = select(index, index + size, index < 0);
+    ${knownRows(indices, size) ? '' : `if (row < 0 || row >= size) { ${kernel.fail()} return; }`}`;
+}
+
+export function gatherKernel(kernel: Kernel, { inputs: [input, indices], output }: GatherStep): StepDispatch[] {
+  const [, size, inner] = input.shape;
+  const value = denseReader(kernel, input)(`(block * size + row) * ${kernel.int(inner)} + lane`);
+  const body = `
+    ${kernel.unravel('thread', { lane: inner, place: indices.shape[0] }, 'block')}
+    ${rowCode(kernel, indices, size)}
+    ${writeDense(kernel, output, 'thread', value)}`;
+  return [kernel.forEach(sizeOf(output.shape), body)];
+}
+
+/** Updates that may meet in one row are made in order, by one thread for each lane. */
+export function scatterKernel(
+  kernel: Kernel,
+  { inputs: [indices, updates], output, operation }: ScatterStep,
+): StepDispatch[] {
+  const [size, inner] = output.shape;
+  const [count] = indices.shape;
+  const turns = new Set(knownRows(indices, size)).size === count ? 1 : count;
+  checkTurns(turns);
+  if (operation !== 'replace') declareCombine(kernel, operation, output.storage.type);
+  const { read, write } = kernel.updater(output.storage);
+  const update = denseReader(kernel, updates)('place * inner + lane');
+  const body = `
+    ${kernel.ints({ inner, turns })}
+    ${kernel.unravel('thread', { lane: inner }, 'first')}
+    for (var place = first; place < first + turns; place++) {
+      ${rowCode(kernel, indices, size)}
+      let to = ${kernel.int(output.offset)} + row * inner + lane;
+      ${write('to', operation === 'replace' ? update : `combine(${read('to')}, ${update})`)}
+    }`;
+  return [kernel.forEach((count / turns) * inner, body)];
+}
+
+export function resampleKernel(kernel: Kernel, { inputs, output }: ResampleStep): StepDispatch[] {
+  const [, size, inner] = inputs[0].shape;
+  const [count, taps] = inputs[1].shape;
+  const [value, index, weight] = inputs.map((view) => denseReader(kernel, view));
+  const body = `
+    ${kernel.ints({ size, inner, taps })}
+    ${kernel.unravel('thread', { lane: inner, place: count }, 'block')}
+    var sum = 0f;
+    for (var tap = place * taps; tap < (place + 1) * taps; tap++) {
+      sum += ${weight('tap')} * ${value(`(block * size + ${index('tap')}) * inner + lane`)};
+    }
+    ${writeDense(kernel, output, 'thread', 'sum')}`;
+  return [kernel.forEach(sizeOf(output.shape), body)];
+}
+
+export function scanKernel(kernel: Kernel, { inputs: [input], output, operation }: ScanStep): StepDispatch[] {
+  const [outer, size, inner] = input.shape;
+  checkTurns(size);
+  declareCombine(kernel, operation, input.storage.type);
+  const read = denseReader(kernel, input);
+  const body = `
+    ${kernel.ints({ size, inner })}
+    ${kernel.unravel('thread', { lane: inner }, 'block')}
+    var place = block * size * inner + lane;
+    var total = ${read('place')};
+    for (var index = 0; index < size; index++) {
+      if (index > 0) { total = combine(total, ${read('place')}); }
+      ${writeDense(kernel, output, 'place', 'total')}
+      place += inner;
+    }`;
+  return [kernel.forEach(outer * inner, body)];
+}
+
+/** Each element counts those that beat it, and gives up at k: the count is its place. */
+export function topKKernel(kernel: Kernel, { inputs: [input], output, largest }: TopKStep): StepDispatch[] {
+  const [rows, size] = input.shape;
+  checkTurns(size);
+  const read = denseReader(kernel, input);
+  // Floats are compared as integers in the same order, with NaN on top and both zeros equal.
+  kernel.declare(`fn orderOf(x: f32) -> i32 {
+    return select(select(i32(magnitude(x)), -i32(magnitude(x)), bitcast<i32>(x) < 0), 0x7fffffff, isNaN(x));
+  }`);
+  const key = (place: string): string => (input.storage.type === 'f32' ? `orderOf(${read(place)})` : read(place));
+  const body = `
+    ${kernel.ints({ size, k: output.shape[1] })}
+    ${kernel.unravel('thread', { index: size }, 'row')}
+    let own = ${key('thread')};
+    var rank = 0;
+    for (var other = 0; other < size && rank < k; other++) {
+      let rival = ${key('row * size + other')};
+      rank += i32(rival ${largest ? '>' : '<'} own || (rival == own && other < index));
+    }
+    if (rank < k) { ${writeDense(kernel, output, 'row * k + rank', 'index')} }`;
+  return [kernel.forEach(rows * size, body)];
+}

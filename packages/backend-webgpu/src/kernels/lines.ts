@@ -1,0 +1,181 @@
+// Reductions, softmax and normalisation. A team of threads in one group shares each line along the middle axis.
+import {
+  call,
+  combiningInstructions,
+  denseView,
+  type NormStep,
+  operand,
+  type ReduceStep,
+  type ScalarType,
+  type SoftmaxStep,
+  type View,
+} from '@tensel/ops/internal';
+import { literalCode, wgslType } from '../wgsl/expression.ts';
+import { GROUP_SIZE } from '../wgsl/shader.ts';
+import type { Kernel, StepDispatch } from './kernel.ts';
+
+const WANTED_THREADS = 65536;
+const LEAST_TURNS = 4;
+/** Past this many elements a thread, a reduction of few lines takes two dispatches. */
+const MOST_TURNS = 32;
+/** Adjacent lines that a group keeps together, so that it reads whole sectors of memory. */
+const LEAST_LINES = 8;
+
+function teamSizeFor(lines: number, size: number, inner: number): number {
+  const most = Math.min(GROUP_SIZE / Math.min(inner, LEAST_LINES), size / LEAST_TURNS);
+  let team = 1;
+  // Along adjacent elements, a team is also what makes the reads adjacent.
+  while (team * 2 <= most && (lines * team < WANTED_THREADS || (inner === 1 && team < 32))) team *= 2;
+  return team;
+}
+
+/** Declares `combine(a, b)` for one of the operations that reductions, scans and scatters have. */
+export function declareCombine(kernel: Kernel, operation: keyof typeof combiningInstructions, type: ScalarType): void {
+  kernel.define('combine', [type, type], call(combiningInstructions[operation], operand(0, type), operand(1, type)));
+}
+
+/** The code that works on lines is written with these. */
+interface Team {
+  /** Runs a statement for each `value` that falls to the thread, at `index` of the line and `place` of the input. */
+  each(statement: string): string;
+  /** Combines a variable across the team, by a function of two values. Every member gets the result. */
+  merge(variable: string, combine: (a: string, b: string) => string): string;
+}
+
+interface Lines {
+  input: View;
+  /** The WGSL type of what the team merges. */
+  merged: string;
+  /** Each line is cut into this many, which count as lines of their own. */
+  pieces?: number;
+}
+
+/** `write` gives the body, which knows its `line`, and whether it `leads` the team. */
+function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write: (team: Team) => string): StepDispatch {
+  const [outer, size, inner = 1] = input.shape;
+  const span = Math.ceil(size / pieces);
+  const lines = outer * pieces * inner;
+  const team = teamSizeFor(lines, span, inner);
+  const groupLines = GROUP_SIZE / team;
+  const [memberStep, lineStep] = inner === 1 ? [1, team] : [groupLines, 1];
+  const read = kernel.reader(input.storage);
+  kernel.declare(`var<workgroup> shares: array<${merged}, ${GROUP_SIZE}>;`);
+
+  const each = (statement: string): string => `
+    for (var index = piece * span + member; index < end; index += team) {
+      let place = (block * size + index) * inner + lane;
+      let value = ${read('offset + place')};
+      ${statement}
+    }`;
+  const merge: Team['merge'] = (variable, combine) => `
+    workgroupBarrier();
+    shares[local] = ${variable};
+    for (var reach = team >> 1; reach > 0; reach >>= 1) {
+      workgroupBarrier();
+      if (member < reach) { shares[local] = ${combine('shares[local]', 'shares[local + reach * memberStep]')}; }
+    }
+    workgroupBarrier();
+    ${variable} = shares[local - member * memberStep];`;
+  const body = `
+    ${kernel.ints({ size, inner, span, lines, team, groupLines, memberStep, lineStep, offset: input.offset })}
+    let member = (local / memberStep) & (team - 1);
+    let line = group * groupLines + ((local / lineStep) & (groupLines - 1));
+    let leads = member == 0 && line < lines;
+    ${kernel.unravel('line', { lane: inner, piece: pieces }, 'block')}
+    let end = select(0, min(size, (piece + 1) * span), line < lines);
+    ${write({ each, merge })}`;
+  return kernel.forEachGroup(Math.ceil(lines / groupLines), body);
+}
+
+/** The value that loses to every other. */
+function worst(kernel: Kernel, type: ScalarType, wantsLargest: boolean): string {
+  const ranges = { f32: [-Infinity, Infinity], i32: [-(2 ** 31), 2 ** 31 - 1], u32: [0, 2 ** 32 - 1] };
+  return literalCode(kernel, ranges[wgslType(type)][wantsLargest ? 0 : 1], type);
+}
+
+function writeResult(kernel: Kernel, output: View, value: string): string {
+  return `if (leads) { ${kernel.writer(output.storage)(`${kernel.int(output.offset)} + line`, value)} }`;
+}
+
+function searchKernel(kernel: Kernel, input: View, output: View, wantsLargest: boolean): StepDispatch {
+  const { type } = input.storage;
+  kernel.declare(`struct Found { value: ${wgslType(type)}, index: i32 }
+    fn better(a: Found, b: Found) -> Found {
+      if (b.value ${wantsLargest ? '>' : '<'} a.value || (b.value == a.value && b.index < a.index)) { return b; }
+      return a;
+    }`);
+  return teamKernel(
+    kernel,
+    { input, merged: 'Found' },
+    ({ each, merge }) => `
+      var best = Found(${worst(kernel, type, wantsLargest)}, 0);
+      ${each('best = better(best, Found(value, index));')}
+      ${merge('best', (a, b) => `better(${a}, ${b})`)}
+      ${writeResult(kernel, output, 'best.index')}`,
+  );
+}
+
+export function reduceKernel(kernel: Kernel, { operation, inputs: [input], output }: ReduceStep): StepDispatch[] {
+  if (operation === 'argMax' || operation === 'argMin')
+    return [searchKernel(kernel, input, output, operation === 'argMax')];
+  const [outer, size, inner] = input.shape;
+  const { type } = input.storage;
+
+  const pass = (own: Kernel, source: View, target: View, pieces: number, divisor: number): StepDispatch => {
+    declareCombine(own, operation, type);
+    const start =
+      operation === 'max' || operation === 'min'
+        ? worst(own, type, operation === 'max')
+        : literalCode(own, operation === 'product' ? 1 : 0, type);
+    return teamKernel(
+      own,
+      { input: source, merged: wgslType(type), pieces },
+      ({ each, merge }) => `
+        var total = ${start};
+        ${each('total = combine(total, value);')}
+        ${merge('total', (a, b) => `combine(${a}, ${b})`)}
+        ${writeResult(own, target, operation === 'mean' ? `divideClosely(total, ${own.float(divisor)})` : 'total')}`,
+    );
+  };
+
+  const turns = size / teamSizeFor(outer * inner, size, inner);
+  if (turns <= MOST_TURNS || outer * inner >= WANTED_THREADS) return [pass(kernel, input, output, 1, size)];
+  const pieces = Math.ceil(Math.min(turns / (2 * LEAST_TURNS), Math.sqrt(size)));
+  const partial = denseView({ type, length: outer * pieces * inner }, [outer, pieces, inner]);
+  return [pass(kernel, input, partial, pieces, 1), pass(kernel.sibling(), partial, output, 1, size)];
+}
+
+const plus = (a: string, b: string): string => `${a} + ${b}`;
+
+function rowKernel(
+  kernel: Kernel,
+  step: SoftmaxStep | NormStep,
+  prepare: (team: Team) => string,
+  result: string,
+): StepDispatch[] {
+  const { storage, offset } = step.output;
+  const write = kernel.writer(storage)(`${kernel.int(offset)} + place`, result);
+  return [teamKernel(kernel, { input: step.inputs[0], merged: 'f32' }, (team) => prepare(team) + team.each(write))];
+}
+
+export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[] {
+  const prepare = ({ each, merge }: Team): string => `
+    var largest = ${kernel.float(-Infinity)};
+    ${each('largest = max(largest, value);')}
+    ${merge('largest', (a, b) => `max(${a}, ${b})`)}
+    var total = 0f;
+    ${each('total += exp(value - largest);')}
+    ${merge('total', plus)}`;
+  return rowKernel(kernel, step, prepare, step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total');
+}
+
+export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
+  const prepare = ({ each, merge }: Team): string => `
+    var mean = 0f;
+    ${step.centred ? `${each('mean += value;')} ${merge('mean', plus)} mean = divideClosely(mean, f32(size));` : ''}
+    var squares = 0f;
+    ${each('squares += (value - mean) * (value - mean);')}
+    ${merge('squares', plus)}
+    let scale = inverseSqrt(squares / f32(size) + ${kernel.float(step.epsilon)});`;
+  return rowKernel(kernel, step, prepare, '(value - mean) * scale');
+}

@@ -1,0 +1,92 @@
+import { roundUp, submit } from './buffers.ts';
+import { BUFFER, deviceError } from './device.ts';
+import type { Dispatch } from './wgsl/shader.ts';
+
+const MAX_PIPELINES = 2048;
+
+type Compiled = GPUComputePipeline | Promise<GPUComputePipeline>;
+
+/** A device's pipelines by their source, so that all its models share them. */
+const caches = new WeakMap<GPUDevice, Map<string, Compiled>>();
+
+function cached(
+  device: GPUDevice,
+  code: string,
+  create: (descriptor: GPUComputePipelineDescriptor) => Compiled,
+): Compiled {
+  const cache = caches.get(device) ?? new Map<string, Compiled>();
+  caches.set(device, cache);
+  const pipeline =
+    cache.get(code) ?? create({ layout: 'auto', compute: { module: device.createShaderModule({ code }) } });
+  cache.set(code, pipeline);
+  if (cache.size > MAX_PIPELINES) cache.delete(cache.keys().next().value as string);
+  return pipeline;
+}
+
+/** Compiles in the background. */
+export async function pipelineFor(device: GPUDevice, code: string): Promise<GPUComputePipeline> {
+  try {
+    return await cached(device, code, (descriptor) => device.createComputePipelineAsync(descriptor));
+  } catch (error) {
+    caches.get(device)?.delete(code);
+    throw deviceError(device, error);
+  }
+}
+
+/** A dispatch that is ready to be recorded. */
+export interface Launch {
+  readonly pipeline: GPUComputePipeline;
+  readonly bindings: GPUBindGroup;
+  readonly grid: readonly [number, number];
+}
+
+/** Binds each dispatch to its pipeline, its resources and its part of one new buffer of parameters. */
+export function bindAll<Resource>(
+  device: GPUDevice,
+  dispatches: readonly Dispatch<Resource>[],
+  pipelines: readonly GPUComputePipeline[],
+  resourceOf: (resource: Resource) => GPUBindingResource,
+): { launches: Launch[]; parameters: GPUBuffer } {
+  const alignment = device.limits.minUniformBufferOffsetAlignment;
+  const sizes = dispatches.map(({ parameters }) => roundUp(4 * parameters.length, Math.max(16, alignment)));
+  const words = new Int32Array(sizes.reduce((a, b) => a + b) / 4);
+  const buffer = device.createBuffer({ size: words.byteLength, usage: BUFFER.uniform | BUFFER.copyTarget });
+  let offset = 0;
+  const launches = dispatches.map(({ parameters, resources, grid }, index) => {
+    words.set(parameters, offset / 4);
+    const bound = [{ buffer, offset, size: sizes[index] }, ...resources.map(resourceOf)];
+    offset += sizes[index];
+    const pipeline = pipelines[index];
+    const entries = bound.map((resource, binding) => ({ binding, resource }));
+    return { pipeline, grid, bindings: device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }) };
+  });
+  device.queue.writeBuffer(buffer, 0, words);
+  return { launches, parameters: buffer };
+}
+
+export function recordPass(
+  encoder: GPUCommandEncoder,
+  launches: readonly Launch[],
+  descriptor?: GPUComputePassDescriptor,
+): void {
+  const pass = encoder.beginComputePass(descriptor ?? {});
+  for (const { pipeline, bindings, grid } of launches) {
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, bindings);
+    pass.dispatchWorkgroups(grid[0], grid[1]);
+  }
+  pass.end();
+}
+
+/** Submits one dispatch before it returns, so that the caller's resources may change right after. */
+export function dispatchNow(device: GPUDevice, dispatch: Dispatch<GPUBindingResource>): void {
+  const pipeline = cached(device, dispatch.code, (descriptor) => device.createComputePipeline(descriptor));
+  const { launches, parameters } = bindAll(
+    device,
+    [dispatch],
+    [pipeline as GPUComputePipeline],
+    (resource) => resource,
+  );
+  submit(device, (encoder) => recordPass(encoder, launches));
+  parameters.destroy();
+}

@@ -1,0 +1,97 @@
+// Tensors that enter and leave a model in GPU buffers.
+import { type Elements, type GpuTensor, isResident, type Resident } from '@tensel/graph/internal';
+import {
+  arrayTypes,
+  type DType,
+  invalidInput,
+  narrow,
+  sizeOf,
+  type Tensor,
+  type WideArray,
+  widen,
+} from '@tensel/ops/internal';
+import { checkStorageSize, copyOf, createStorage, readBuffer, roundUp, submit, uploadArray } from './buffers.ts';
+import { BUFFER, guarded } from './device.ts';
+
+/** A tensor in a buffer of the backend's own, as the bytes of its dtype. */
+export class BufferTensor implements Resident {
+  /** Rejects if the buffer could not be filled. */
+  readonly ready: Promise<void>;
+  #isOwner = true;
+
+  constructor(
+    readonly device: GPUDevice,
+    readonly buffer: GPUBuffer,
+    readonly dtype: DType,
+    readonly length: number,
+    ready: Promise<void> = Promise.resolve(),
+  ) {
+    this.ready = ready;
+    // A tensor that the model never reads is never waited for.
+    ready.catch(() => {});
+  }
+
+  /** Kernels work on 32-bit words. Other types are converted on the CPU. */
+  get holdsWords(): boolean {
+    return arrayTypes[this.dtype].BYTES_PER_ELEMENT === 4;
+  }
+
+  get bytes(): number {
+    return this.length * arrayTypes[this.dtype].BYTES_PER_ELEMENT;
+  }
+
+  async download(): Promise<WideArray> {
+    const [bytes] = await Promise.all([readBuffer(this.device, this.buffer, this.bytes), this.ready]);
+    const { dtype } = this;
+    return widen({ dtype, shape: [this.length], data: new arrayTypes[dtype](bytes) } as Tensor).data;
+  }
+
+  /** The buffer itself the first time, and then copies. */
+  async handOver(): Promise<GPUBuffer> {
+    const wasOwner = this.#isOwner;
+    this.#isOwner = false;
+    await this.ready;
+    return wasOwner ? this.buffer : guarded(this.device, () => copyOf(this.device, this.buffer, this.bytes));
+  }
+
+  release(): void {
+    if (this.#isOwner) this.buffer.destroy();
+  }
+}
+
+/** A new tensor, which `fill` writes at once. If the GPU refuses that, `refusal` begins the message. */
+export function filledTensor(
+  device: GPUDevice,
+  dtype: DType,
+  length: number,
+  fill: (buffer: GPUBuffer) => void,
+  refusal: string,
+): BufferTensor {
+  const bytes = length * arrayTypes[dtype].BYTES_PER_ELEMENT;
+  checkStorageSize(device, bytes);
+  let buffer: GPUBuffer | undefined;
+  const work = (): void => {
+    buffer = createStorage(device, bytes);
+    fill(buffer);
+  };
+  const ready = guarded(device, work, refusal);
+  return new BufferTensor(device, buffer as GPUBuffer, dtype, length, ready);
+}
+
+export function takeTensor(device: GPUDevice, { dtype, shape, buffer }: GpuTensor): BufferTensor {
+  const bytes = roundUp(sizeOf(shape) * arrayTypes[dtype].BYTES_PER_ELEMENT, 4);
+  if (!(buffer?.usage & BUFFER.copySource)) invalidInput('its buffer must be a GPUBuffer with the usage COPY_SRC');
+  if (buffer.size < bytes) invalidInput(`its buffer has ${buffer.size} bytes, but its shape needs ${bytes}`);
+  const copy = (target: GPUBuffer): void =>
+    submit(device, (encoder) => encoder.copyBufferToBuffer(buffer, 0, target, 0, bytes));
+  return filledTensor(device, dtype, sizeOf(shape), copy, "an input's buffer cannot be read");
+}
+
+export async function giveBuffer(device: GPUDevice, elements: Elements, dtype: DType): Promise<GPUBuffer> {
+  const tensor = elements as BufferTensor;
+  if (isResident(elements) && tensor.bytes === tensor.length * arrayTypes[dtype].BYTES_PER_ELEMENT)
+    return tensor.handOver();
+  const data = isResident(elements) ? await elements.download() : elements;
+  if (isResident(elements)) elements.release();
+  return guarded(device, () => uploadArray(device, narrow({ dtype, shape: [], data }).data));
+}

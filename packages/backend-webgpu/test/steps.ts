@@ -1,0 +1,95 @@
+// Builds single steps by hand, and runs them on the GPU and on the reference backend.
+import { createReferenceBackend, type Note, type Plan } from '@tensel/graph/internal';
+import {
+  denseView,
+  readsOf,
+  type ScalarType,
+  type Step,
+  sizeOf,
+  type View,
+  wideArrayTypes,
+} from '@tensel/ops/internal';
+import { expect } from 'vitest';
+import { createWebGpuBackend, type WebGpuOptions } from '../src/index.ts';
+
+const values = new WeakMap();
+let seed = 1;
+
+export function random() {
+  seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
+  return seed / 2 ** 32;
+}
+
+interface Source {
+  type?: ScalarType;
+  constant?: boolean;
+  /** Elements before the view. */
+  offset?: number;
+  /** A list, or a function that draws each. Default: floats from -1 to 1. */
+  fill?: ArrayLike<number | bigint> | (() => number | bigint);
+}
+
+export function source(
+  shape: number[],
+  { type = 'f32', constant, offset = 0, fill = () => 2 * random() - 1 }: Source = {},
+) {
+  const data = new wideArrayTypes[type](offset + sizeOf(shape));
+  for (let index = offset; index < data.length; index++) {
+    data[index] = typeof fill === 'function' ? fill() : fill[index - offset];
+  }
+  const storage = { type, length: data.length, data: constant ? data : undefined };
+  values.set(storage, data);
+  return { ...denseView(storage, shape), offset };
+}
+
+export function target(shape: number[], type: ScalarType = 'f32'): View {
+  return denseView({ type, length: sizeOf(shape) }, shape);
+}
+
+export function expectClose(actual, expected, tolerance = 1e-5) {
+  expect(actual.constructor).toBe(expected.constructor);
+  expect(actual.length).toBe(expected.length);
+  const isNear = (a, b) =>
+    Object.is(a, b) || (tolerance > 0 && Math.abs(a - b) <= tolerance * (1 + Math.abs(b)) && Number.isFinite(b));
+  const isRight = expected instanceof Float32Array ? isNear : Object.is;
+  const wrong = expected.findIndex((value, index) => !isRight(actual[index], value));
+  if (wrong >= 0) expect.fail(`element ${wrong} is ${actual[wrong]}, not ${expected[wrong]}`);
+}
+
+interface Comparison extends WebGpuOptions {
+  tolerance?: number;
+  /** Default: the storage of the last step. */
+  outputs?: View[];
+  /** The steps that are expected to leave the GPU, by index. */
+  onCpu?: number[];
+}
+
+/** Returns the notes. */
+export async function expectAsReference(given: Step | Step[], options: Comparison = {}) {
+  const steps = [given]
+    .flat()
+    .map((step, index) => ({ ...step, origins: [{ name: `${index}`, operator: step.kind }] }));
+  const { tolerance, onCpu = [], outputs = [steps[steps.length - 1].output] } = options;
+  const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
+  const inputs = [...read].filter((storage) => !storage.data && values.has(storage));
+  const plan: Plan = { inputs, outputs: outputs.map(({ storage }) => storage), steps };
+  const notes: Note[] = [];
+  const results = [];
+  for (const backend of [await createWebGpuBackend(options), createReferenceBackend()]) {
+    const program = await backend.compile(plan, (note) => notes.push(note));
+    try {
+      results.push(
+        await program.run(
+          inputs.map((storage) => values.get(storage)),
+          {},
+        ),
+      );
+    } finally {
+      program.dispose();
+      await backend.dispose();
+    }
+  }
+  for (const index of outputs.keys()) expectClose(results[0][index], results[1][index], tolerance);
+  expect(notes.map(({ node }) => Number(node))).toEqual(onCpu);
+  return notes;
+}

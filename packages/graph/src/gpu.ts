@@ -1,0 +1,51 @@
+// What a backend with memory of its own adds to the contract: tensors and pictures that need not pass the CPU.
+import type { DType, Shape, WideArray } from '@tensel/ops/internal';
+import type { PictureToTensorOptions } from '@tensel/sampler';
+
+// These merge with WebGPU's full declarations where a project has them, and compile where it has not.
+declare global {
+  interface GPUBuffer {
+    readonly size: number;
+  }
+  interface GPUTexture {
+    readonly width: number;
+  }
+  interface GPUDevice {
+    destroy(): undefined;
+  }
+}
+
+/** `buffer` begins with the bytes that a tensor's `data` would hold. */
+export interface GpuTensor {
+  dtype: DType;
+  shape: number[];
+  buffer: GPUBuffer;
+}
+
+export type GpuPicture = GPUTexture | ImageBitmap | VideoFrame | HTMLCanvasElement | OffscreenCanvas | HTMLVideoElement;
+
+/** A tensor's elements in a backend's memory. */
+export interface Resident {
+  download(): Promise<WideArray>;
+  /** It may be called twice. */
+  release(): void;
+}
+
+export type Elements = WideArray | Resident;
+
+export function isResident(elements: Elements): elements is Resident {
+  return !ArrayBuffer.isView(elements);
+}
+
+export async function downloaded(elements: Elements): Promise<WideArray> {
+  return isResident(elements) ? elements.download() : elements;
+}
+
+export interface GpuAccess {
+  /** Takes a private copy, before it returns. */
+  takeTensor(tensor: GpuTensor): Resident;
+  /** Likewise. */
+  takePicture(picture: GpuPicture, options: PictureToTensorOptions, dtype: DType): { shape: Shape; resident: Resident };
+  /** A buffer that the caller owns. */
+  give(elements: Elements, dtype: DType): Promise<GPUBuffer>;
+}

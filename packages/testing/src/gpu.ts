@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { getDevice } from '@tensel/backend-webgpu';
+
+/** The software adapter that comes with Debian's Chromium. */
+const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
+
+/** Says what is left out, or under CI fails. */
+export function leaveOut(tests: string, reason: string): false {
+  if (process.env.CI === 'true') throw new Error(`${reason}, so ${tests} cannot run: see .ci/install-gpu`);
+  console.warn(`${reason}: ${tests} are left out.`);
+  return false;
+}
+
+async function findAdapter(): Promise<boolean> {
+  const { VK_ICD_FILENAMES, VK_DRIVER_FILES } = process.env;
+  const hasHardware = existsSync('/dev/dri') || existsSync('/dev/nvidiactl');
+  if (!VK_ICD_FILENAMES && !VK_DRIVER_FILES && !hasHardware && existsSync(SWIFTSHADER)) {
+    process.env.VK_ICD_FILENAMES = SWIFTSHADER;
+  }
+  try {
+    await getDevice();
+    return true;
+  } catch (error) {
+    return leaveOut('the WebGPU tests', (error as Error).message);
+  }
+}
+
+/** Whether WebGPU has an adapter here, in hardware or in software. */
+export const hasGpu: boolean = await findAdapter();
