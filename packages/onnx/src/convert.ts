@@ -13,6 +13,7 @@ import {
   type StoredTensor,
 } from './model.ts';
 import { OnnxNode } from './node.ts';
+import { isSequence, sequenceConversions } from './operators/sequences.ts';
 import { conversions } from './operators/table.ts';
 import { nodesFor } from './order.ts';
 import { type ExternalFiles, readTensor } from './tensors.ts';
@@ -81,7 +82,9 @@ export class Converter {
       for (const [index, name] of node.outputs.entries())
         if (name) scope.refs.set(name, results?.[index] ?? PLACEHOLDER);
     }
-    return outputs.map((name) => this.find(name, scope) ?? invalidModel('a graph leaves out one of its outputs'));
+    const results = outputs.map((name) => this.find(name, scope) ?? invalidModel('a graph leaves out an output'));
+    if (!scope.given && results.some(isSequence)) this.missing.add('an output that is a sequence');
+    return results;
   }
 
   #inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[] {
@@ -119,6 +122,8 @@ export class Converter {
       const given = new Map([...local.defaults, ...attributes]);
       return this.#inline(local.graph, inputs, { builder, depth, opsets, given });
     }
+    const takesSequences = Object.hasOwn(sequenceConversions, operator) || operator === 'Identity';
+    if (!takesSequences && inputs.some(isSequence)) unsupported(`${operator} with a sequence`);
     const opset = scope.opsets.get(domain) ?? (domain ? 1 : invalidModel('the file names no version for the operator'));
     const node = new OnnxNode(stored, opset, {
       builder,

@@ -1,9 +1,7 @@
 // The parts of an ONNX file that running it takes. The numbers are those of the format's fields.
+import { MAX_DEPTH, MAX_NODES } from '@tensel/graph/internal';
 import { invalidModel, TenselError } from '@tensel/ops/internal';
 import { Message } from './protobuf.ts';
-
-export const MAX_NODES = 100_000;
-export const MAX_DEPTH = 32;
 
 export type Opsets = ReadonlyMap<string, number>;
 

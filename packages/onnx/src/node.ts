@@ -16,7 +16,7 @@ export interface Surroundings {
 }
 
 /** Attributes that change nothing in the results of inference, as Tensel computes them. */
-const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|ratio|seed|saturate|round_mode|stash_type)$/;
+const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|saturate|round_mode|stash_type)$/;
 
 export class OnnxNode {
   readonly apply: GraphBuilder['apply'];
@@ -106,6 +106,14 @@ export class OnnxNode {
 
   floats(values: readonly number[], shape = [values.length]): Ref {
     return this.constant({ dtype: 'float32', shape, data: new Float32Array(values) });
+  }
+
+  integer(value: number): Ref {
+    return this.constant({ dtype: 'int64', shape: [], data: BigInt64Array.of(BigInt(value)) });
+  }
+
+  sizeAlong(value: Ref, axis: number): Ref {
+    return this.apply('gather', [this.apply('shape', [value]), axis], { axis: 0 });
   }
 
   cast(value: Ref, to: DType): Ref {

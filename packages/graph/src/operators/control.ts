@@ -57,7 +57,48 @@ async function loop(
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
 }
 
+async function eachSlice(
+  inputs: WideTensor[],
+  { body, sliced }: { body: Graph; sliced: number },
+  context: HostContext,
+): Promise<WideTensor[]> {
+  let carried = inputs.slice(0, -sliced);
+  const sequences = inputs.slice(-sliced);
+  const [turns] = sequences[0].shape;
+  if (turns === undefined || sequences.some(({ shape }) => shape[0] !== turns)) {
+    invalidInput(`shapes ${sequences.map(({ shape }) => formatShape(shape)).join(', ')} do not share a first axis`);
+  }
+  const collectedPorts = body.outputs.slice(carried.length);
+  const collected: WideTensor[][] = collectedPorts.map(() => []);
+  for (let turn = 0; turn < turns; turn++) {
+    const slices = sequences.map(({ dtype, shape, data }) => {
+      const size = data.length / turns;
+      return { dtype, shape: shape.slice(1), data: data.slice(turn * size, (turn + 1) * size) };
+    });
+    const results = await context.runGraph(body, [...carried, ...slices]);
+    carried = results.slice(0, carried.length);
+    for (const [index, list] of collected.entries()) list.push(results[carried.length + index]);
+  }
+  return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
+}
+
 export const controlOperators = {
+  /**
+   * Inputs: the carried tensors, then `sliced` tensors to walk along their first axis. The body takes the carried
+   * tensors and a slice of each other one; it gives the carried tensors, and tensors to stack.
+   */
+  eachSlice: operator<{ body: Graph; sliced: number }>({
+    required: 1,
+    dtypes(inputs, { body, sliced }) {
+      const results = body.outputs.map((port) => port.dtype);
+      const carries = inputs.slice(0, -sliced).every((dtype, index) => dtype === results[index]);
+      if (!(sliced >= 1 && carries) || inputs.join() !== body.inputs.map((port) => port.dtype).join()) {
+        invalidModel(`the body does not fit the tensors (${inputs.join(', ')})`);
+      }
+      return results;
+    },
+    run: eachSlice,
+  }),
   /** Inputs: the condition. The branches have no inputs of their own; they use the refs around them. */
   if: operator<{ whenTrue: Graph; whenFalse: Graph }>({
     required: 1,

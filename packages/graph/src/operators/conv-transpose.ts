@@ -28,7 +28,8 @@ function transposedAxes(inputSizes: Shape, sizes: Shape, attributes: Transposing
   return declaredAxes(sizes, inputSizes.length, attributes).map((declared, axis) => {
     const full = (inputSizes[axis] - 1) * declared.stride + spanOf(declared) + (outputPadding?.[axis] ?? 0);
     const wanted =
-      outputSizes?.[axis] ?? (typeof padding === 'string' ? inputSizes[axis] * declared.stride : undefined);
+      outputSizes?.at(axis - inputSizes.length) ??
+      (typeof padding === 'string' ? inputSizes[axis] * declared.stride : undefined);
     const outputSize = wanted ?? full - declared.before - declared.after;
     if (outputSize < 0) invalidInput(`the padding leaves nothing of an input of size ${formatShape(inputSizes)}`);
     if (wanted === undefined) return { ...declared, outputSize };

@@ -2,6 +2,7 @@
 import {
   BAD_INDEX,
   call,
+  checkShape,
   convert,
   denseStrides,
   type Expression,
@@ -69,7 +70,9 @@ function placesOf(plan: Lowering, shape: Shape, coordinates: readonly Value[]): 
 
 /** Each element's own coordinate along one axis of `shape`. */
 export function positionsAlong(plan: Lowering, shape: Shape, axis: number): Value {
-  return alongAxis(plan, plan.vector('int32', indicesTo(shape[axis])), axis, shape.length);
+  checkShape([shape[axis]], 4);
+  const data = new Int32Array(shape[axis]).map((_, index) => index);
+  return alongAxis(plan, plan.constant({ dtype: 'int32', shape: [data.length], data }), axis, shape.length);
 }
 
 function elementPlaces(plan: Lowering, x: Value, indices: Value, axis: number): Value {
@@ -106,7 +109,7 @@ interface Scattering {
   operation?: ScatterStep['operation'];
 }
 
-function scatter(
+export function scatter(
   plan: Lowering,
   x: Value,
   places: Value,
@@ -130,15 +133,22 @@ function scatter(
 }
 
 export const indexingOperators = {
-  /** Inputs: the tensor, and the indices of slices along `axis`. */
+  /** Each element's own coordinate along `axis`, shaped to broadcast over the tensor. */
+  positions: operator<{ axis: number }>({
+    required: 1,
+    dtypes: () => ['int64'],
+    lower: (plan, [x], { axis }) => positionsAlong(plan, x.shape, resolveAxis(axis, x.shape.length)),
+  }),
+  /** Inputs: the tensor, and the indices of slices along `axis`. A further input overrides `axis`, here and below. */
   gather: operator<{ axis: number }>({
     required: 2,
-    lower: (plan, [x, indices], { axis }) => gather(plan, x, indices, resolveAxis(axis, x.shape.length)),
+    lower: (plan, [x, indices, given], { axis }) =>
+      gather(plan, x, indices, resolveAxis(given ? plan.number(given) : axis, x.shape.length)),
   }),
   /** Inputs: the tensor, and for each element of the result its index along `axis`. */
   gatherElements: operator<{ axis: number }>({
     required: 2,
-    lower: (plan, [x, indices], { axis }) => gatherElements(plan, x, indices, axis),
+    lower: (plan, [x, indices, given], { axis }) => gatherElements(plan, x, indices, given ? plan.number(given) : axis),
   }),
   /** Inputs: the tensor, and indices whose last axis holds coordinates. The two share `batchAxes` leading axes. */
   gatherND: operator<{ batchAxes?: number }>({
@@ -152,8 +162,8 @@ export const indexingOperators = {
   /** Inputs: the tensor, indices as for `gatherElements`, and updates. */
   scatterElements: operator<Scattering & { axis: number }>({
     required: 3,
-    lower: (plan, [x, indices, updates], attributes) =>
-      scatter(plan, x, elementPlaces(plan, x, indices, attributes.axis), [], updates, attributes),
+    lower: (plan, [x, indices, updates, given], { axis, operation }) =>
+      scatter(plan, x, elementPlaces(plan, x, indices, given ? plan.number(given) : axis), [], updates, { operation }),
   }),
   /** Inputs: the tensor, indices as for `gatherND`, and updates. */
   scatterND: operator<Scattering>({

@@ -1,5 +1,14 @@
 // Operators that put tensors together or take them apart.
-import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf, sliceAxis } from '@tensel/ops/internal';
+import {
+  formatShape,
+  indexOutOfRange,
+  indicesTo,
+  invalidInput,
+  resolveAxis,
+  sameShape,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
 import { copyStep, type Lowering, preferredOrder, type Value } from '../plan/lowering.ts';
 import { gather } from './indexing.ts';
@@ -106,7 +115,35 @@ function tile(plan: Lowering, [x, repeats]: Value[]): Value {
   );
 }
 
+function part(
+  plan: Lowering,
+  [x, position, given]: Value[],
+  attributes: { axis: number; keepAxis?: boolean },
+): Value[] {
+  const axis = resolveAxis(attributes.axis, x.shape.length);
+  const total = x.shape[axis];
+  const [size] = given ? plan.numbers(given) : [1];
+  if (!given?.shape.length && size < 1) invalidInput(`an axis cannot be split into parts of size ${size}`);
+  const sizes = given?.shape.length
+    ? plan.numbers(given)
+    : indicesTo(total / size).map((index) => Math.min(size, total - index * size));
+  const count = plan.filled('int64', [], sizes.length);
+  if (!position) return [x, count];
+  const index = plan.number(position);
+  const chosen = split(x, axis, sizes).at(index) ?? indexOutOfRange(index, sizes.length);
+  return [given || attributes.keepAxis ? chosen : plan.reshape(chosen, x.shape.toSpliced(axis, 1)), count];
+}
+
 export const joiningOperators = {
+  /**
+   * One part of a split, and how many there are. Inputs: the tensor, the part's position, and the parts' sizes or one
+   * size for all. Without sizes they are 1, and the axis goes unless `keepAxis` is set.
+   */
+  part: operator<{ axis: number; keepAxis?: boolean }>({
+    required: 1,
+    dtypes: ([dtype]) => [dtype, 'int64'],
+    lower: part,
+  }),
   concat: operator<{ axis: number }>({ required: 1, lower: (plan, inputs, { axis }) => concat(plan, inputs, axis) }),
   /** Inputs: the tensor and the sizes of its `count` parts. Without sizes they are equal, but for a shorter last one. */
   split: operator<{ axis: number; count: number }>({

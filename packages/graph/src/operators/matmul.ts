@@ -78,11 +78,19 @@ export function transposed(value: Value): Value {
   return rank < 2 ? value : moveAxis(value, rank - 1, rank - 2);
 }
 
+/** Transposing here, unlike a `transpose` of weights, copies nothing. */
+export interface Multiplying {
+  transposeA?: boolean;
+  transposeB?: boolean;
+}
+
+export function factorsOf([a, b]: Value[], { transposeA, transposeB }: Multiplying): [Value, Value] {
+  return [transposeA ? transposed(a) : a, transposeB ? transposed(b) : b];
+}
+
 export const matmulOperators = {
-  /** Transposing here, unlike a `transpose` of weights, copies nothing. */
-  matmul: operator<{ transposeA?: boolean; transposeB?: boolean }>({
+  matmul: operator<Multiplying>({
     required: 2,
-    lower: (plan, [a, b], { transposeA, transposeB }) =>
-      matmul(plan, transposeA ? transposed(a) : a, transposeB ? transposed(b) : b),
+    lower: (plan, inputs, attributes) => matmul(plan, ...factorsOf(inputs, attributes)),
   }),
 };

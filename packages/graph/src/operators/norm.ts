@@ -1,8 +1,9 @@
-import { resolveAxis } from '@tensel/ops/internal';
+import { indicesTo, invalidInput, isDense, resolveAxis, sizeOf, sliceAxis } from '@tensel/ops/internal';
 import type { Lowering, Value } from '../plan/lowering.ts';
-import { alongAxis, expectRank } from './layout.ts';
+import { padAxis } from './joining.ts';
+import { alignAt, expectRank } from './layout.ts';
 import { operator } from './operator.ts';
-import { mapRows } from './reduction.ts';
+import { mapRows, reduce } from './reduction.ts';
 
 /** Brings the last `count` axes to a mean square of 1 and, if `centred`, a mean of 0. */
 export function normalize(plan: Lowering, x: Value, count: number, epsilon: number, centred = true): Value {
@@ -20,13 +21,62 @@ function batchNorm(plan: Lowering, [x, ...parameters]: Value[], { epsilon }: { e
   expectRank(x, 1, Infinity, 'the input');
   const rank = x.shape.length;
   const [scale, bias, mean, variance] = parameters.map((value) =>
-    alongAxis(plan, plan.cast(value, x.dtype), Math.min(1, rank - 1), rank),
+    alignAt(plan, plan.cast(value, x.dtype), Math.min(1, rank - 1), rank),
   );
   const factor = plan.map('mul', scale, plan.map('rsqrt', plan.map('add', variance, epsilon)));
   return scaleAndShift(plan, plan.map('sub', x, mean), factor, bias);
 }
 
+function groupNorm(
+  plan: Lowering,
+  [x, ...parameters]: Value[],
+  attributes: { epsilon: number; groups?: number },
+): Value {
+  expectRank(x, 2, Infinity, 'the input');
+  const [batch, channels, ...sizes] = x.shape;
+  const { epsilon, groups = channels } = attributes;
+  if (channels % groups !== 0) invalidInput(`${channels} channels do not divide into ${groups} groups`);
+  const grouped = plan.reshape(x, [batch, groups, channels / groups, sizeOf(sizes)]);
+  const [scale, bias] = parameters.map(
+    (value) => value && plan.reshape(value, [groups, sizeOf(value.shape) / groups, 1]),
+  );
+  if (isDense(grouped))
+    return plan.reshape(scaleAndShift(plan, normalize(plan, grouped, 2, epsilon), scale, bias), x.shape);
+  // Channels-last tensors stay so: the pixels are averaged first, for all channels at once.
+  const mean = (value: Value): Value => reduce(plan, reduce(plan, value, [3], 'mean'), [2], 'mean');
+  const centre = mean(grouped);
+  const spread = plan.map('rsqrt', plan.map('add', mean(plan.map('squaredDifference', grouped, centre)), epsilon));
+  const result = scaleAndShift(plan, plan.map('sub', grouped, centre), scaleAndShift(plan, spread, scale), bias);
+  return plan.reshape(result, x.shape);
+}
+
+interface Responding {
+  size: number;
+  alpha: number;
+  beta: number;
+  bias: number;
+}
+
+function localResponseNorm(plan: Lowering, [x]: Value[], { size, alpha, beta, bias }: Responding): Value {
+  expectRank(x, 2, Infinity, 'the input');
+  if (!(size >= 1)) invalidInput(`a window cannot have ${size} channels`);
+  const channels = x.shape[1];
+  const [before, after] = [Math.floor, Math.ceil].map((round) => Math.min(round((size - 1) / 2), channels));
+  const squares = padAxis(plan, plan.map('square', x), 1, before, after, plan.filled(x.dtype, [], 0));
+  const sums = indicesTo(before + after + 1)
+    .map((start) => sliceAxis(squares, 1, start, channels))
+    .reduce((a, b) => plan.map('add', a, b));
+  return plan.map('mul', x, plan.map('pow', plan.map('add', plan.map('mul', sums, alpha / size), bias), -beta));
+}
+
 export const normOperators = {
+  /**
+   * Over each group of channels and all later axes; by default each channel is a group, as in instance norm.
+   * Inputs: the tensor, and optionally a scale and a bias for each channel or each group.
+   */
+  groupNorm: operator<{ epsilon: number; groups?: number }>({ required: 1, lower: groupNorm }),
+  /** `x / (bias + alpha * m) ** beta`, where `m` is the mean square of the `size` channels around each element. */
+  localResponseNorm: operator<Responding>({ required: 1, lower: localResponseNorm }),
   /** Inputs: the tensor, and scale, bias, mean and variance along axis 1. */
   batchNorm: operator<{ epsilon: number }>({ required: 5, lower: batchNorm }),
   /** Over the axes from `axis` on. Inputs: the tensor, and optionally a scale and a bias. `centred: false` is RMS norm. */

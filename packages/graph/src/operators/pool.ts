@@ -62,7 +62,7 @@ export interface Pooling extends Sliding {
   ceil?: boolean;
 }
 
-function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
+export function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
   if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
   expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2, 'the input');
   return windowAxes(x.shape.slice(2), attributes.sizes, attributes, attributes.ceil);
@@ -76,6 +76,10 @@ export const poolOperators = {
   averagePool: operator<Pooling & { countPadding?: boolean }>({
     required: 1,
     lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding ?? false),
+  }),
+  sumPool: operator<Pooling>({
+    required: 1,
+    lower: (plan, [x], attributes) => pool(plan, x, 'sum', poolAxes(x, attributes)),
   }),
   /** Over all axes after the channels, which stay with size 1. */
   globalPool: operator<{ operation: 'max' | 'mean' | 'sum' }>({

@@ -170,11 +170,11 @@ export const reductionOperators = {
   }),
   /** Running sums or products. Inputs: the tensor and the axis. */
   scan: operator<Scanning>({ required: 2, lower: scan }),
-  /** Inputs: the tensor and k. Results: the values and their indices. */
+  /** Inputs: the tensor, k, and optionally the axis. Results: the values and their indices. */
   topK: operator<{ axis: number; largest?: boolean; dtype?: DType }>({
     required: 2,
     dtypes: ([values], { dtype = 'int64' }) => [values, dtype],
-    lower: (plan, [x, k], { axis, largest = true }) =>
-      topK(plan, x, resolveAxis(axis, x.shape.length), plan.number(k), largest),
+    lower: (plan, [x, k, given], { axis, largest = true }) =>
+      topK(plan, x, resolveAxis(given ? plan.number(given) : axis, x.shape.length), plan.number(k), largest),
   }),
 };

@@ -22,6 +22,8 @@ export interface Resizing extends Omit<ResizeAxis, 'inSize' | 'outSize' | 'scale
   axes?: readonly number[];
   /** Other than `stretch`, the default, sizes are bounds and the aspect ratio stays. */
   fit?: 'stretch' | 'not-larger' | 'not-smaller';
+  /** Takes the place of `rounding` along the axes that shrink. */
+  shrinkRounding?: ResizeAxis['rounding'];
   /** The value outside the input under `tf-crop-and-resize`. Default 0. */
   extrapolation?: number;
 }
@@ -42,7 +44,7 @@ export function resample(plan: Lowering, x: Value, axis: number, { taps, indices
 }
 
 /** Repeats each element `counts[axis]` times, with one copy for all axes. */
-function repeatElements(plan: Lowering, x: Value, counts: readonly number[]): Value {
+export function repeatElements(plan: Lowering, x: Value, counts: readonly number[]): Value {
   const spaced = {
     ...x,
     shape: x.shape.flatMap((size, axis) => [size, counts[axis]]),
@@ -122,6 +124,7 @@ function resize(plan: Lowering, [x, ...lists]: Value[], attributes: Resizing): V
       // Scales are float32, and so is their product in the frameworks: 0.7 of 10 is 7.
       outSize: sizes?.[index] ?? Math.floor(Math.fround(given[index] * x.shape[axis])),
       scale: scales?.[index],
+      rounding: (scales && scales[index] < 1 && attributes.shrinkRounding) || attributes.rounding,
       roi: roi && [roi[index], roi[axes.length + index]],
     }),
   );

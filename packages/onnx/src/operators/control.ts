@@ -1,16 +1,60 @@
-import { createGraph } from '@tensel/graph';
-import type { Conversions } from '../node.ts';
+import { createGraph, type GraphBuilder, type Ref } from '@tensel/graph';
+import type { DType } from '@tensel/ops/internal';
+import type { Conversions, OnnxNode } from '../node.ts';
+
+/** A builder for a subgraph, and its inputs. Files often leave the types of those open. */
+function startBody(dtypes: readonly DType[]): [GraphBuilder, Ref[]] {
+  const builder = createGraph();
+  return [builder, dtypes.map((dtype, index) => builder.input(String(index), dtype))];
+}
+
+const dtypesOf = (refs: Ref[]): DType[] => refs.map((ref) => ref.dtype);
+
+function reversed(builder: GraphBuilder, x: Ref, direction: number | undefined): Ref {
+  return direction ? builder.apply('slice', [x, [-1], [-Number.MAX_SAFE_INTEGER], [0], [-1]]) : x;
+}
+
+function scanInto(builder: GraphBuilder, node: OnnxNode, inputs: Ref[]): Ref[] {
+  const sliced = node.number('num_scan_inputs');
+  const carried = inputs.length - sliced;
+  const [inputAxes, inputDirections = node.numbers('directions'), outputAxes, outputDirections] = [
+    'input_axes',
+    'input_directions',
+    'output_axes',
+    'output_directions',
+  ].map((name) => node.numbers(`scan_${name}`));
+  const sequences = inputs.slice(carried).map((x, index) => {
+    const timeFirst = builder.apply('moveAxis', [x], { from: inputAxes?.[index] ?? 0, to: 0 });
+    return reversed(builder, timeFirst, inputDirections?.[index]);
+  });
+  const body = node.subgraph('body', ...startBody(dtypesOf(inputs)));
+  const results = builder.applyAll('eachSlice', [...inputs.slice(0, carried), ...sequences], { body, sliced });
+  const stacks = results.slice(carried).map((x, index) => {
+    const ordered = reversed(builder, x, outputDirections?.[index]);
+    return builder.apply('moveAxis', [ordered], { from: 0, to: outputAxes?.[index] ?? 0 });
+  });
+  return [...results.slice(0, carried), ...stacks];
+}
+
+function scan(node: OnnxNode, inputs: Ref[]): Ref[] {
+  if (node.opset > 8) return scanInto(node.surroundings.builder, node, inputs);
+  // At opset 8 every tensor had a batch axis as well.
+  const [lengths, ...batches] = inputs;
+  if (lengths) node.refuse('sequence_lens');
+  const [builder, items] = startBody(dtypesOf(batches));
+  const body = builder.build(scanInto(builder, node, items).map((ref, index) => [String(index), ref] as const));
+  return node.applyAll('eachSlice', batches, { body, sliced: batches.length });
+}
 
 export const controlConversions: Conversions = {
   If: (node, [condition]) =>
     node.applyAll('if', [condition], {
-      whenTrue: node.subgraph('then_branch', createGraph(), []),
-      whenFalse: node.subgraph('else_branch', createGraph(), []),
+      whenTrue: node.subgraph('then_branch', ...startBody([])),
+      whenFalse: node.subgraph('else_branch', ...startBody([])),
     }),
   Loop(node, [limit, condition, ...carried]) {
-    const builder = createGraph();
-    const dtypes = ['int64', 'bool', ...carried.map((ref) => ref.dtype)] as const;
-    const inputs = dtypes.map((dtype, index) => builder.input(String(index), dtype));
-    return node.applyAll('loop', [limit, condition, ...carried], { body: node.subgraph('body', builder, inputs) });
+    const body = node.subgraph('body', ...startBody(['int64', 'bool', ...dtypesOf(carried)]));
+    return node.applyAll('loop', [limit, condition, ...carried], { body });
   },
+  Scan: scan,
 };

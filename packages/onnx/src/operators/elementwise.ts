@@ -53,6 +53,8 @@ export function swish(node: OnnxNode, x: Ref, alpha: number): Ref {
 }
 
 function dropout(node: OnnxNode, [x, ratio, training]: Ref[]): Ref[] {
+  node.attribute('ratio');
+  node.attribute('seed');
   const isZero = (value: Ref | undefined): boolean => Number(value?.constant?.data[0]) === 0;
   if (training && !isZero(training) && !isZero(ratio)) node.refuse('training_mode');
   const kept = node.cast(node.floats([1], []), node.opset < 10 ? x.dtype : 'bool');
@@ -70,6 +72,7 @@ export const elementwiseConversions: Conversions = {
   ...Object.fromEntries(
     NAMESAKES.map((name) => [name, row((name[0].toLowerCase() + name.slice(1)) as ElementwiseName)]),
   ),
+  Affine: row('affine', { alpha: 1, beta: 0 }),
   BitShift: shift,
   Cast: (node, [x]) => node.cast(x, node.dtype('to')),
   CastLike: (node, [x, like]) => node.cast(x, like.dtype),
@@ -85,6 +88,12 @@ export const elementwiseConversions: Conversions = {
   GreaterOrEqual: row('greaterEqual'),
   HardSigmoid: row('hardSigmoid', { alpha: 0.2, beta: 0.5 }),
   Identity: (_node, [x]) => x,
+  ImageScaler(node, [x]) {
+    const bias = node.apply('alignWith', [node.cast(node.floats(node.numbers('bias') ?? [0]), x.dtype), x], {
+      axis: 1,
+    });
+    return node.apply('affine', [x, node.number('scale', 1), bias]);
+  },
   IsInf: isInfinite,
   LeakyRelu: row('prelu', { alpha: 0.01 }),
   LessOrEqual: row('lessEqual'),
@@ -98,10 +107,11 @@ export const elementwiseConversions: Conversions = {
     return node.apply('prelu', [x, isPerChannel ? node.apply('alignWith', [slope, x], { axis: 1 }) : slope]);
   },
   Round: row('roundEven'),
+  ScaledTanh: row('scaledTanh', { alpha: 1, beta: 1 }),
   Selu: row('selu', { alpha: 1.6732632423543772, gamma: 1.0507009873554805 }),
   Shrink: shrink,
   Sum: (node, inputs) => fold(node, 'add', inputs),
   SwiGLU: (node, [gate, value]) => node.apply('mul', [swish(node, gate, node.number('alpha', 1)), value]),
   Swish: (node, [x]) => swish(node, x, node.number('alpha', 1)),
-  ThresholdedRelu: (node, [x]) => node.apply('where', [node.apply('greater', [x, node.number('alpha', 1)]), x, 0]),
+  ThresholdedRelu: row('thresholdedRelu', { alpha: 1 }),
 };

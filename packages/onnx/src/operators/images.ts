@@ -2,14 +2,18 @@
 import type { Ref } from '@tensel/graph';
 import type { Conversions, OnnxNode } from '../node.ts';
 
-const filterOf = (node: OnnxNode): 'nearest' | 'linear' | 'cubic' =>
-  node.choice('mode', { nearest: 'nearest', linear: 'linear', bilinear: 'linear', cubic: 'cubic' });
+const FILTERS = { nearest: 'nearest', linear: 'linear', bilinear: 'linear', cubic: 'cubic', bicubic: 'cubic' } as const;
 
 function upsample(node: OnnxNode, [x, given]: Ref[]): Ref {
   const listed =
     node.opset < 7 ? [1, 1, node.number('height_scale'), node.number('width_scale')] : node.numbers('scales');
   const scales = listed ? node.floats(listed) : given;
-  return node.apply('resize', [x, scales], { filter: filterOf(node), coordinates: 'asymmetric', rounding: 'floor' });
+  return node.apply('resize', [x, scales], {
+    filter: node.choice('mode', FILTERS),
+    coordinates: 'asymmetric',
+    rounding: 'floor',
+    shrinkRounding: 'ceil',
+  });
 }
 
 function resize(node: OnnxNode, inputs: Ref[]): Ref {
@@ -26,7 +30,7 @@ function resize(node: OnnxNode, inputs: Ref[]): Ref {
     'tf-crop-and-resize',
   );
   return node.apply('resize', [x, scales, sizes, coordinates === 'tf-crop-and-resize' ? roi : undefined], {
-    filter: filterOf(node),
+    filter: node.choice('mode', FILTERS),
     coordinates,
     rounding: node.word('nearest_mode', 'round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil'),
     cubicCoefficient: node.number('cubic_coeff_a', -0.75),
@@ -39,6 +43,25 @@ function resize(node: OnnxNode, inputs: Ref[]): Ref {
 }
 
 export const imageConversions: Conversions = {
+  AffineGrid: (node, inputs) => node.apply('affineGrid', inputs, { alignCorners: node.flag('align_corners') }),
+  GridSample: (node, inputs) =>
+    node.apply('gridSample', inputs, {
+      filter: node.string('mode') ? node.choice('mode', FILTERS) : 'linear',
+      padding: node.word('padding_mode', 'zeros', 'border', 'reflection'),
+      alignCorners: node.flag('align_corners'),
+    }),
+  NonMaxSuppression: (node, inputs) =>
+    node.apply('nonMaxSuppression', inputs, { centred: node.flag('center_point_box') }),
   Resize: resize,
+  RoiAlign: (node, inputs) =>
+    node.apply('roiAlign', inputs, {
+      sizes: [node.number('output_height', 1), node.number('output_width', 1)],
+      operation: node.choice('mode', { avg: 'mean', max: 'max' }),
+      samplingRatio: Math.max(0, node.number('sampling_ratio', 0)),
+      scale: node.number('spatial_scale', 1),
+      halfPixel:
+        node.opset >= 16 &&
+        node.choice('coordinate_transformation_mode', { half_pixel: true, output_half_pixel: false }),
+    }),
   Upsample: upsample,
 };

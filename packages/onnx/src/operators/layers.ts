@@ -1,6 +1,7 @@
 // Convolution, pooling and matrix products.
 import type { AttributesOf, Ref } from '@tensel/graph';
 import type { Conversions, OnnxNode } from '../node.ts';
+import { lpNorm } from './norms.ts';
 
 function sliding(node: OnnxNode): Omit<AttributesOf<'conv'>, 'groups'> {
   const padding = node.choice('auto_pad', {
@@ -36,14 +37,22 @@ export function gemm(node: OnnxNode, [a, b, c]: Ref[]): Ref {
   return c && beta !== 0 ? node.apply('add', [product, scaled(node, c, beta)]) : product;
 }
 
+function maxUnpool(node: OnnxNode, [x, indices, outputShape]: Ref[]): Ref {
+  // ONNX and its runtimes disagree on which shape the indices then refer to.
+  if (outputShape) node.refuse('output_shape');
+  const { sizes, strides = sizes.map(() => 1) } = pooling(node);
+  const pads = node.numbers('pads');
+  const extra = sizes.map((size, axis) => size - strides[axis] - (pads ? pads[axis] + pads[sizes.length + axis] : 0));
+  const shape = node.apply('affine', [node.apply('shape', [x]), [1, 1, ...strides], [0, 0, ...extra]]);
+  const zeros = node.apply('expand', [node.cast(node.integer(0), x.dtype), shape]);
+  const flat = [zeros, indices, x].map((value) => node.apply('reshape', [value, [-1]]));
+  return node.apply('reshape', [node.apply('scatterElements', flat, { axis: 0 }), shape]);
+}
+
 export const layerConversions: Conversions = {
   AveragePool: (node, [x]) =>
     node.apply('averagePool', [x], { ...pooling(node), countPadding: node.flag('count_include_pad') }),
-  BatchNormalization(node, inputs) {
-    node.attribute('momentum');
-    node.attribute('spatial');
-    return node.apply('batchNorm', inputs, { epsilon: node.number('epsilon', 1e-5) });
-  },
+  Col2Im: (node, inputs) => node.apply('fold', inputs, sliding(node)),
   Conv: (node, inputs) => node.apply('conv', inputs, convolving(node)),
   ConvTranspose: (node, inputs) =>
     node.apply('convTranspose', inputs, {
@@ -51,12 +60,19 @@ export const layerConversions: Conversions = {
       outputPadding: node.numbers('output_padding'),
       outputSizes: node.numbers('output_shape'),
     }),
+  DeformConv: (node, inputs) =>
+    node.apply('deformConv', inputs, { ...convolving(node), offsetGroups: node.number('offset_group', 1) }),
+  Einsum: (node, inputs) =>
+    node.apply('einsum', inputs, { equation: node.string('equation') ?? node.lacks('equation') }),
   Gemm: gemm,
   GlobalAveragePool: (node, [x]) => node.apply('globalPool', [x], { operation: 'mean' }),
+  GlobalLpPool: (node, [x]) => lpNorm(node, x, (powers) => node.apply('globalPool', [powers], { operation: 'sum' })),
   GlobalMaxPool: (node, [x]) => node.apply('globalPool', [x], { operation: 'max' }),
+  LpPool: (node, [x]) => lpNorm(node, x, (powers) => node.apply('sumPool', [powers], pooling(node))),
   MatMul: (node, inputs) => node.apply('matmul', inputs),
   MaxPool(node, [x]) {
-    node.attribute('storage_order');
-    return node.apply('maxPool', [x], pooling(node));
+    const attributes = { ...pooling(node), columnMajor: node.flag('storage_order') };
+    return [node.apply('maxPool', [x], attributes), node.apply('maxPoolIndices', [x], attributes)];
   },
+  MaxUnpool: maxUnpool,
 };

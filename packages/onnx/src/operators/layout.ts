@@ -1,7 +1,23 @@
-import type { Conversions } from '../node.ts';
+import type { Ref } from '@tensel/graph';
+import type { Conversions, OnnxNode } from '../node.ts';
+
+function centerCropPad(node: OnnxNode, [x, wanted]: Ref[]): Ref {
+  const axes = node.numbers('axes');
+  const shape = node.apply('shape', [x]);
+  const sizes = axes ? node.apply('gather', [shape, axes], { axis: 0 }) : shape;
+  const growth = node.apply('sub', [node.cast(wanted, 'int64'), sizes]);
+  const before = node.apply('div', [growth, 2]);
+  return node.apply('pad', [
+    x,
+    node.apply('concat', [before, node.apply('sub', [growth, before])], { axis: 0 }),
+    undefined,
+    axes,
+  ]);
+}
 
 // What older opsets held in attributes, later ones take as inputs.
 export const layoutConversions: Conversions = {
+  CenterCropPad: centerCropPad,
   Concat: (node, inputs) => node.apply('concat', inputs, { axis: node.number('axis', node.opset < 4 ? 1 : undefined) }),
   DepthToSpace: (node, [x]) =>
     node.apply('depthToSpace', [x], {

@@ -36,12 +36,13 @@ const search =
       last: node.flag('select_last_index'),
     });
 
-/** Before opset 13 these operators worked along all the axes from `axis` on. */
-const alongRows =
+/** Before opset 13 these operators worked along all the axes from `axis` on. QLinearSoftmax states its opset. */
+export const alongRows =
   (build: (node: OnnxNode, x: Ref, axis: number) => Ref): Conversion =>
   (node, [x]) => {
-    const axis = node.number('axis', node.opset < 13 ? 1 : -1);
-    if (node.opset >= 13 || axis === -1) return build(node, x, axis);
+    const isOld = node.number('opset', node.opset) < 13;
+    const axis = node.number('axis', isOld ? 1 : -1);
+    if (!isOld || axis === -1) return build(node, x, axis);
     return node.apply('reshape', [build(node, node.apply('flatten', [x], { axis }), 1), node.apply('shape', [x])]);
   };
 
@@ -55,6 +56,10 @@ export const reductionConversions: Conversions = {
   ArgMin: search('argMin'),
   CumProd: running('product'),
   CumSum: running('sum'),
+  Hardmax: alongRows((node, x, axis) => {
+    const best = node.apply('argMax', [x], { axis, keepAxes: true });
+    return node.cast(node.apply('equal', [node.apply('positions', [x], { axis }), best]), x.dtype);
+  }),
   LogSoftmax: alongRows((node, x, axis) => node.apply('softmax', [x], { axis, log: true })),
   ReduceL1: reduction((node, x, reduce) => reduce(node.apply('abs', [x]), 'sum')),
   ReduceL2: reduction((node, x, reduce) => node.apply('sqrt', [reduce(node.apply('square', [x]), 'sum')])),

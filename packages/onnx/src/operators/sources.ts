@@ -1,6 +1,6 @@
 // Operators that make tensors from attributes and shapes.
 import type { Ref } from '@tensel/graph';
-import type { Conversions, OnnxNode } from '../node.ts';
+import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 
 function integers(node: OnnxNode, name: string, field: number, isList: boolean): Ref | undefined {
   const message = node.attribute(name)?.message;
@@ -23,10 +23,24 @@ function constant(node: OnnxNode): Ref {
   );
 }
 
+const random =
+  (distribution: 'uniform' | 'normal'): Conversion =>
+  (node, [like]) => {
+    const shape = like ? node.apply('shape', [like]) : (node.numbers('shape') ?? []);
+    const drawn = node.apply('random', [shape], { distribution, seed: node.optionalNumber('seed') });
+    const shift = node.number(distribution === 'normal' ? 'mean' : 'low', 0);
+    const scale = distribution === 'normal' ? node.number('scale', 1) : node.number('high', 1) - shift;
+    return node.cast(node.apply('affine', [drawn, scale, shift]), node.dtype('dtype', like?.dtype ?? 'float32'));
+  };
+
 export const sourceConversions: Conversions = {
   Constant: constant,
   ConstantOfShape: (node, [shape]) =>
     node.apply('expand', [node.apply('reshape', [node.tensor('value') ?? node.floats([0]), []]), shape]),
+  RandomNormal: random('normal'),
+  RandomNormalLike: random('normal'),
+  RandomUniform: random('uniform'),
+  RandomUniformLike: random('uniform'),
   Range: (node, inputs) => node.apply('range', inputs),
   Shape: (node, [x]) => node.apply('shape', [x], { start: node.number('start', 0), end: node.optionalNumber('end') }),
   Size: (node, [x]) => node.apply('size', [x]),

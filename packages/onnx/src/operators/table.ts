@@ -1,12 +1,29 @@
 import type { Conversions } from '../node.ts';
 import { controlConversions } from './control.ts';
 import { elementwiseConversions } from './elementwise.ts';
+import { fusedConversions } from './fused.ts';
 import { imageConversions } from './images.ts';
 import { indexingConversions } from './indexing.ts';
 import { layerConversions } from './layers.ts';
 import { layoutConversions } from './layout.ts';
+import { lossConversions } from './losses.ts';
+import { normConversions } from './norms.ts';
+import { quantizedConversions } from './quantized.ts';
+import { quantizedFusedConversions } from './quantized-fused.ts';
+import { recurrentConversions } from './recurrent.ts';
 import { reductionConversions } from './reductions.ts';
+import { sequenceConversions } from './sequences.ts';
+import { signalConversions } from './signals.ts';
 import { sourceConversions } from './sources.ts';
+import { transformerConversions } from './transformers.ts';
+
+const microsoftConversions = Object.entries({
+  ...fusedConversions,
+  ...quantizedFusedConversions,
+  DequantizeLinear: quantizedConversions.DequantizeLinear,
+  GridSample: imageConversions.GridSample,
+  QuantizeLinear: quantizedConversions.QuantizeLinear,
+});
 
 export const conversions: Conversions = {
   ...controlConversions,
@@ -15,6 +32,14 @@ export const conversions: Conversions = {
   ...indexingConversions,
   ...layerConversions,
   ...layoutConversions,
+  ...lossConversions,
+  ...normConversions,
+  ...quantizedConversions,
+  ...recurrentConversions,
   ...reductionConversions,
+  ...sequenceConversions,
+  ...signalConversions,
   ...sourceConversions,
+  ...transformerConversions,
+  ...Object.fromEntries(microsoftConversions.map(([name, conversion]) => [`com.microsoft.${name}`, conversion])),
 };

@@ -86,6 +86,27 @@ function geluTanh(x: Expression): Expression {
   return logisticScaled(x, mul(x, add(factor, mul(0.044715 * factor, square(x)))));
 }
 
+function erfc(x: Expression): Expression {
+  // Past 2, where 1 - erf(x) has few digits left, Laplace's continued fraction converges fast.
+  let tail = x;
+  for (let term = 12; term > 0; term--) tail = add(x, div(term / 2, tail));
+  const far = div(exp(neg(square(x))), mul(tail, Math.sqrt(Math.PI)));
+  return select(less(2, x), far, sub(1, call('erf', x)));
+}
+
+/** Winitzki's estimate, which is good to 2e-3, then a step of Halley's method. */
+function erfinv(x: Expression): Expression {
+  const size = abs(x);
+  const logarithm = add(call('log1p', size), call('log1p', neg(size)));
+  const spread = div(select(less(size, 0.5), call('log1p', neg(square(size))), logarithm), -0.147);
+  const shift = sub(2 / (Math.PI * 0.147), mul(spread, 0.147 / 2));
+  const guess = call('sqrt', div(spread, add(call('sqrt', add(square(shift), spread)), shift)));
+  const excess = select(less(size, 0.5), sub(call('erf', guess), size), sub(sub(1, size), erfc(guess)));
+  const step = mul(mul(excess, Math.sqrt(Math.PI) / 2), exp(square(guess)));
+  const root = select(equal(size, 1), Infinity, sub(guess, div(step, add(1, mul(guess, step)))));
+  return select(less(x, 0), neg(root), root);
+}
+
 export const elementwiseRows = {
   add: any(add),
   sub: any(sub),
@@ -164,12 +185,17 @@ export const elementwiseRows = {
   acosh: float(one('acosh')),
   atanh: float(one('atanh')),
   erf: float(one('erf')),
+  erfc: float(erfc),
+  erfinv: float(erfinv),
 
   relu: any((x) => larger(x, 0)),
   /** `x > 0 ? x : 0`, so NaN gives 0. */
   positivePart: any((x) => larger(0, x)),
   prelu: any((x, slope) => select(less(x, 0), mul(x, slope), x)),
+  thresholdedRelu: any((x, threshold) => select(less(threshold, x), x, 0)),
   clip: any(clip),
+  affine: any((x, scale, shift) => add(mul(x, scale), shift)),
+  scaledTanh: float((x, outer, inner) => mul(outer, tanh(mul(inner, x)))),
   sigmoid: float((x) => logisticScaled(1, x)),
   silu: float((x) => logisticScaled(x, x)),
   mulSilu: float((a, gate) => mul(a, logisticScaled(gate, gate))),

@@ -1,0 +1,174 @@
+// Sampling at positions that are only known at run time. What lies past an edge comes from the sampler's rules.
+import {
+  call,
+  convert,
+  denseStrides,
+  type Expression,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  isFloat,
+  select,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import { addressIndex, BORDER, type IndexAddressing } from '@tensel/sampler/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { channelsFirst, channelsLast } from './conv.ts';
+import { gather, positionsAlong } from './indexing.ts';
+import { expectRank } from './layout.ts';
+import { operator } from './operator.ts';
+
+export interface PointSampling {
+  /** `nearest` rounds halves to even. */
+  filter: 'nearest' | 'linear' | 'cubic';
+  addressing: IndexAddressing;
+}
+
+interface Tap {
+  /** A row of the channels-last input, or `BORDER`. */
+  place: Value;
+  weight?: Value;
+}
+
+const TAP_OFFSETS = { nearest: [0], linear: [0, 1], cubic: [-1, 0, 1, 2] };
+const CUBIC_COEFFICIENT = -0.75;
+
+function tapWeight(position: Expression, offset: number, filter: PointSampling['filter']): Expression {
+  const distance = call('abs', call('sub', call('sub', position, call('floor', position)), offset));
+  if (filter === 'linear') return call('sub', 1, distance);
+  const a = CUBIC_COEFFICIENT;
+  const [first, ...rest] = offset === 0 || offset === 1 ? [a + 2, -a - 3, 0, 1] : [a, -5 * a, 8 * a, -4 * a];
+  return rest.reduce<Expression | number>(
+    (sum, term) => call('add', call('mul', sum, distance), term),
+    first,
+  ) as Expression;
+}
+
+function axisTaps(plan: Lowering, position: Value, size: number, stride: number, sampling: PointSampling): Tap[] {
+  const { filter, addressing } = sampling;
+  // One period of the addressing, or the axis and one element past each end, tells all of it.
+  const isPeriodic = !addressing.startsWith('clamp');
+  const period = { repeat: size, 'mirrored-repeat': 2 * size, reflect: Math.max(1, 2 * size - 2) }[
+    addressing as string
+  ];
+  const places = indicesTo(period ?? size + 2).map((entry) => {
+    const index = addressIndex(isPeriodic ? entry : entry - 1, size, addressing);
+    return index === BORDER ? BORDER : index * stride;
+  });
+  const table = plan.vector('int32', places);
+  const length = plan.filled(position.dtype, [], places.length);
+  return TAP_OFFSETS[filter].map((offset) => {
+    const entry = plan.compute('int32', [position, length], (at, count) => {
+      const index = call('add', call(filter === 'nearest' ? 'roundEven' : 'floor', at), offset);
+      const phase = call('sub', index, call('mul', call('floor', call('div', index, count)), count));
+      const inside = call('larger', 0, isPeriodic ? phase : call('add', index, 1));
+      return convert(call('smaller', inside, call('sub', count, 1)), 'i32');
+    });
+    const place = gather(plan, table, entry, 0);
+    if (filter === 'nearest') return { place };
+    return { place, weight: plan.compute(position.dtype, [position], (at) => tapWeight(at, offset, filter)) };
+  });
+}
+
+function combine(plan: Lowering, a: Tap, b: Tap): Tap {
+  const place = plan.compute('int32', [a.place, b.place], (p, q) =>
+    select(call('less', call('min', p, q), 0), BORDER, call('add', p, q)),
+  );
+  return { place, weight: a.weight && b.weight ? plan.map('mul', a.weight, b.weight) : b.weight };
+}
+
+/**
+ * Samples `[batch, channels, ...sizes]`. `images` picks along the batch, and `positions` has a tensor for each further
+ * axis, where element `i` lies at `i`. They all broadcast together; the result has their shape, then the channels.
+ */
+export function samplePoints(
+  plan: Lowering,
+  x: Value,
+  images: Value,
+  positions: readonly Value[],
+  sampling: PointSampling,
+): Value {
+  const [batch, channels, ...sizes] = x.shape;
+  if (sizeOf(sizes) === 0) invalidInput(`an input of shape ${formatShape(x.shape)} has nothing to sample`);
+  const rows = plan.denseAs(channelsLast(x), [batch * sizeOf(sizes), channels]);
+  const strides = denseStrides(sizes);
+  let taps: Tap[] = [{ place: plan.map('mul', images, plan.filled('int32', [], sizeOf(sizes))) }];
+  positions.forEach((position, axis) => {
+    const along = axisTaps(plan, position, sizes[axis], strides[axis], sampling);
+    taps = taps.flatMap((tap) => along.map((other) => combine(plan, tap, other)));
+  });
+  const perChannel = (value: Value): Value => plan.reshape(value, [...value.shape, 1]);
+  const parts = taps.map(({ place, weight }) => {
+    // To gather, BORDER is the last row: it is read and then dropped.
+    const read = gather(plan, rows, place, 0);
+    const part = weight ? plan.map('mul', read, plan.cast(perChannel(weight), x.dtype)) : read;
+    return sampling.addressing === 'clamp' ? plan.map('where', plan.map('less', perChannel(place), 0), 0, part) : part;
+  });
+  return parts.reduce((a, b) => plan.map('add', a, b));
+}
+
+interface GridSampling {
+  /** Default `linear`. `nearest` rounds halves to even. */
+  filter?: PointSampling['filter'];
+  /** Default `zeros`. */
+  padding?: 'zeros' | 'border' | 'reflection';
+  /** Whether -1 and 1 are the centres of the corner pixels, not their outer edges. */
+  alignCorners?: boolean;
+  /** Makes `nearest` round halves up. */
+  halvesUp?: boolean;
+}
+
+function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling): Value {
+  const { filter = 'linear', padding = 'zeros', alignCorners } = attributes;
+  if (!isFloat(x.dtype) && filter !== 'nearest') return gridSample(plan, [plan.cast(x, 'float64'), grid], attributes);
+  expectRank(x, 3, 5, 'the input');
+  const rank = x.shape.length;
+  const sizes = x.shape.slice(2);
+  if (grid.shape.length !== rank || grid.shape[0] !== x.shape[0] || grid.shape[rank - 1] !== sizes.length) {
+    invalidInput(`a grid of shape ${formatShape(grid.shape)} does not fit an input of shape ${formatShape(x.shape)}`);
+  }
+  const shape = grid.shape.slice(0, -1);
+  const positions = sizes.map((size, axis) => {
+    const coordinate = plan.reshape(sliceAxis(grid, rank - 1, sizes.length - 1 - axis, 1), shape);
+    return plan.compute(grid.dtype, [coordinate, plan.filled(grid.dtype, [], size)], (at, length) => {
+      const from = call('add', at, 1);
+      return alignCorners
+        ? call('mul', call('mul', from, 0.5), call('sub', length, 1))
+        : call('mul', call('sub', call('mul', from, length), 1), 0.5);
+    });
+  });
+  const reflection = alignCorners ? 'reflect' : 'mirrored-repeat';
+  const addressing = ({ zeros: 'clamp', border: 'clamp-to-edge', reflection } as const)[padding];
+  const roundsUp = attributes.halvesUp && filter === 'nearest';
+  const taken = roundsUp ? positions.map((at) => plan.map('floor', plan.map('add', at, 0.5))) : positions;
+  return channelsFirst(samplePoints(plan, x, positionsAlong(plan, shape, 0), taken, { filter, addressing }));
+}
+
+function affineGrid(plan: Lowering, [matrices, shape]: Value[], { alignCorners }: GridSampling): Value {
+  const [batch, , ...sizes] = plan.numbers(shape);
+  const rank = sizes.length;
+  const column = (index: number): Value =>
+    plan.reshape(sliceAxis(plan.reshape(matrices, [batch, rank, rank + 1]), 2, index, 1), [
+      batch,
+      ...sizes.map(() => 1),
+      rank,
+    ]);
+  return sizes.reduce((sum, size, axis) => {
+    const [scale, shift] = alignCorners ? [2 / Math.max(1, size - 1), -1] : [2 / size, 1 / size - 1];
+    const coordinates = plan.map(
+      'affine',
+      plan.cast(positionsAlong(plan, [...sizes, 1], axis), sum.dtype),
+      scale,
+      shift,
+    );
+    return plan.map('add', sum, plan.map('mul', coordinates, column(rank - 1 - axis)));
+  }, column(rank));
+}
+
+export const gridSampleOperators = {
+  /** A grid for `gridSample`. Inputs: affine matrices `[batch, axes, axes + 1]`, and the shape of the sampled result. */
+  affineGrid: operator<Pick<GridSampling, 'alignCorners'>>({ required: 2, lower: affineGrid }),
+  /** Inputs: the tensor `[batch, channels, ...sizes]`, and a grid `[batch, ...outputs, axes]` from -1 to 1, x first. */
+  gridSample: operator<GridSampling>({ required: 2, lower: gridSample }),
+};

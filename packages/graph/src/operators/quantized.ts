@@ -1,0 +1,142 @@
+// Quantised tensors: `value = (integer - zeroPoint) * scale`.
+import {
+  broadcastTo,
+  coalesce,
+  type DType,
+  denseStrides,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  isBigType,
+  rangeOf,
+  resolveAxis,
+  sameShape,
+  sizeOf,
+  sliceAxis,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { type Convolving, conv } from './conv.ts';
+import { alongAxis, expectRank } from './layout.ts';
+import { factorsOf, type Multiplying, matmul } from './matmul.ts';
+import { operator } from './operator.ts';
+import { repeatElements } from './resize.ts';
+
+interface Granularity {
+  /** The axis along which scales and zero points differ, if they are a vector. Others broadcast. */
+  axis: number;
+  /** With this, they have the tensor's rank, and each serves this many elements along the axis. */
+  blockSize?: number;
+}
+
+/** A scale or zero point, shaped to broadcast over `x`. */
+function spread(plan: Lowering, parameter: Value, x: Value, { axis, blockSize }: Granularity): Value {
+  if (sizeOf(parameter.shape) === 1) return plan.reshape(parameter, []);
+  if (!blockSize && parameter.shape.length > 1) return parameter;
+  const along = resolveAxis(axis, x.shape.length);
+  const size = x.shape[along];
+  if (!sameShape(parameter.shape, blockSize ? x.shape.with(along, Math.ceil(size / blockSize)) : [size])) {
+    invalidInput(`scales of shape ${formatShape(parameter.shape)} do not fit shape ${formatShape(x.shape)}`);
+  }
+  if (!blockSize) return alongAxis(plan, parameter, along, x.shape.length);
+  const counts = x.shape.map((_, each) => (each === along ? blockSize : 1));
+  return sliceAxis(repeatElements(plan, parameter, counts), along, 0, size);
+}
+
+/** Weights are expanded once, at load. They are many, and the reference primitives would take seconds. */
+function expandWeights(plan: Lowering, operands: Value[]): Value {
+  const { shape } = operands[0];
+  const views = coalesce(operands.map((value) => broadcastTo(value, shape)));
+  const [values, scales, zeros] = views.map(({ storage }) => storage.data as Float32Array);
+  const [valueStep, scaleStep, zeroStep] = views.map(({ strides }) => strides.at(-1) ?? 0);
+  const width = views[0].shape.at(-1) ?? 1;
+  const rowStrides = denseStrides(views[0].shape);
+  const data = new Float32Array(sizeOf(shape));
+  for (let start = 0; start < data.length; start += width) {
+    const [value, scale, zero] = views.map((view) =>
+      view.strides.reduce(
+        (sum, stride, axis) => sum + stride * (Math.floor(start / rowStrides[axis]) % view.shape[axis]),
+        view.offset,
+      ),
+    );
+    for (let at = 0; at < width; at++) {
+      data[start + at] =
+        (values[value + at * valueStep] - zeros[zero + at * zeroStep]) * scales[scale + at * scaleStep];
+    }
+  }
+  return plan.constant({ dtype: 'float32', shape, data });
+}
+
+function dequantize(plan: Lowering, [x, ...parameters]: Value[], granularity: Granularity): Value {
+  const [scale, zeroPoint] = [1, 0].map((neutral, index) =>
+    parameters[index] ? spread(plan, parameters[index], x, granularity) : plan.filled('float32', [], neutral),
+  );
+  const operands = [x, scale, zeroPoint];
+  if (operands.every(({ storage }) => storage.data && !isBigType(storage.type))) return expandWeights(plan, operands);
+  const real = plan.cast(x, 'float32');
+  const centred = parameters[1] ? plan.map('sub', real, plan.cast(zeroPoint, 'float32')) : real;
+  return parameters[0] ? plan.map('mul', centred, plan.cast(scale, 'float32')) : centred;
+}
+
+function quantize(plan: Lowering, [x, ...parameters]: Value[], attributes: Granularity & { dtype: DType }): Value {
+  const [scale, zeroPoint] = parameters.map(
+    (value) => value && plan.cast(spread(plan, value, x, attributes), 'float32'),
+  );
+  const quotient = plan.map('div', plan.cast(x, 'float32'), scale);
+  // The division has the scale's precision.
+  const steps = plan.map('roundEven', plan.cast(quotient, parameters[0].dtype));
+  const [lowest, highest] = rangeOf(attributes.dtype).map(Number);
+  const clipped = plan.map('clip', zeroPoint ? plan.map('add', steps, zeroPoint) : steps, lowest, highest);
+  return { ...plan.cast(clipped, 'int32'), dtype: attributes.dtype };
+}
+
+/** So many products of two differences of bytes add up exactly in float32. */
+const EXACT_TERMS = 256;
+
+/** The int32 sum of `part` over the pieces of a depth, each of which brings `terms` products per element. */
+function sumExactly(
+  plan: Lowering,
+  depth: number,
+  terms: number,
+  part: (start: number, count: number) => Value,
+): Value {
+  const step = Math.max(1, Math.floor(EXACT_TERMS / terms));
+  return indicesTo(Math.max(1, depth / step))
+    .map((index) => part(index * step, Math.min(step, depth - index * step)))
+    .map((sum) => plan.cast(plan.map('roundEven', sum), 'int32'))
+    .reduce((a, b) => plan.map('add', a, b));
+}
+
+function integerMatmul(plan: Lowering, inputs: Value[], attributes: Multiplying): Value {
+  const [a, b] = factorsOf(inputs, attributes);
+  const [last, inner] = [a.shape.length - 1, Math.max(0, b.shape.length - 2)];
+  if (last < 0 || a.shape[last] !== b.shape[inner]) return matmul(plan, a, b);
+  return sumExactly(plan, a.shape[last], 1, (start, count) =>
+    matmul(plan, sliceAxis(a, last, start, count), sliceAxis(b, inner, start, count)),
+  );
+}
+
+function integerConv(plan: Lowering, [x, weights]: Value[], attributes: Convolving): Value {
+  expectRank(weights, 3, Infinity, 'the tensor of weights');
+  const { groups = 1 } = attributes;
+  const [, depth, ...sizes] = weights.shape;
+  const grouped = plan.reshape(x, x.shape.toSpliced(1, 1, groups, depth));
+  return sumExactly(plan, depth, sizeOf(sizes), (start, count) => {
+    const input = plan.reshape(sliceAxis(grouped, 2, start, count), x.shape.with(1, groups * count));
+    return conv(plan, [input, sliceAxis(weights, 1, start, count)], attributes);
+  });
+}
+
+export const quantizedOperators = {
+  /** Inputs: the tensor, the scale, and optionally the zero point. Halves round to even, and results saturate. */
+  quantize: operator<Granularity & { dtype: DType }>({
+    required: 2,
+    dtypes: (_inputs, { dtype }) => [dtype],
+    lower: quantize,
+  }),
+  /** Inputs: the integers, and optionally the scale and the zero point. */
+  dequantize: operator<Granularity>({ required: 1, dtypes: () => ['float32'], lower: dequantize }),
+  /** `matmul` of float32 tensors that hold whole numbers from -255 to 255, with an exact int32 result. */
+  integerMatmul: operator<Multiplying>({ required: 2, dtypes: () => ['int32'], lower: integerMatmul }),
+  /** `conv` in the same way, with no bias. */
+  integerConv: operator<Convolving>({ required: 2, dtypes: () => ['int32'], lower: integerConv }),
+};

@@ -1,0 +1,103 @@
+// Regions are few and their sampling grids follow from their sizes, so they are read at planning into one table.
+import { checkShape, formatShape, indexOutOfRange, indicesTo, invalidInput, sameShape } from '@tensel/ops/internal';
+import { addressIndex } from '@tensel/sampler/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { channelsFirst, channelsLast } from './conv.ts';
+import { gather } from './indexing.ts';
+import { expectRank } from './layout.ts';
+import { operator } from './operator.ts';
+import { expectFloat, reduce } from './reduction.ts';
+import { resample } from './resize.ts';
+
+interface Aligning {
+  /** The height and width of each region's result. */
+  sizes: readonly [number, number];
+  /** Default `mean`. `max` takes the largest weighted corner of any sample, as ONNX defines it. */
+  operation?: 'mean' | 'max';
+  /** Samples per bin along each axis. Default 0: one for each input pixel that a bin covers. */
+  samplingRatio?: number;
+  /** From the regions' coordinates to the input's. Default 1. */
+  scale?: number;
+  /** Shifts the regions by half a pixel, and lets them be smaller than one. */
+  halfPixel?: boolean;
+}
+
+interface Span {
+  start: number;
+  binSize: number;
+  samples: number;
+}
+
+type Corner = [index: number, weight: number];
+
+/** Both neighbours of each sample of one bin. */
+function cornersOf({ start, binSize, samples }: Span, bin: number, size: number): Corner[] {
+  return indicesTo(samples).flatMap((sample): Corner[] => {
+    const position = start + (bin + (sample + 0.5) / samples) * binSize;
+    if (!(position >= -1 && position <= size)) return [[0, 0]];
+    const clamped = Math.min(Math.max(position, 0), size - 1);
+    const low = Math.floor(clamped);
+    return [
+      [low, 1 - (clamped - low)],
+      [addressIndex(low + 1, size, 'clamp-to-edge'), clamped - low],
+    ];
+  });
+}
+
+function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Aligning): Value {
+  const { sizes, operation = 'mean', samplingRatio = 0, scale = 1, halfPixel } = attributes;
+  expectFloat(x);
+  expectRank(x, 4, 4, 'the input');
+  const [batch, channels, height, width] = x.shape;
+  const [corners, picks] = [plan.numbers(regions), plan.numbers(images)];
+  if (!sameShape(regions.shape, [picks.length, 4])) {
+    invalidInput(`regions of shape ${formatShape(regions.shape)} do not fit ${picks.length} image indices`);
+  }
+  const spans = picks.map((_, region) =>
+    sizes.map((bins, axis): Span => {
+      const [start, end] = [1, 3].map((at) => Math.fround(corners[4 * region + at - axis] * scale));
+      const binSize = Math.fround(Math.max(Math.fround(end - start), halfPixel ? -Infinity : 1) / bins);
+      return { start: start - (halfPixel ? 0.5 : 0), binSize, samples: samplingRatio || Math.ceil(binSize) };
+    }),
+  );
+  const taps = spans.reduce((most, [y, across]) => Math.max(most, 4 * y.samples * across.samples || 0), 1);
+  const shape = [picks.length * sizes[0] * sizes[1], taps];
+  checkShape(shape, 8);
+  const indices = new Int32Array(shape[0] * taps);
+  const weights = new Float32Array(indices.length);
+  let row = 0;
+  for (const [region, [y, across]] of spans.entries()) {
+    if (!(picks[region] >= 0 && picks[region] < batch && height * width > 0)) indexOutOfRange(picks[region], batch);
+    const share = operation === 'mean' ? 1 / (y.samples * across.samples) : 1;
+    const columns = indicesTo(sizes[1]).map((bin) => cornersOf(across, bin, width));
+    for (const rows of indicesTo(sizes[0]).map((bin) => cornersOf(y, bin, height))) {
+      for (const column of columns) {
+        let tap = row * taps;
+        for (const [top, rowWeight] of rows) {
+          for (const [left, columnWeight] of column) {
+            indices[tap] = (picks[region] * height + top) * width + left;
+            weights[tap++] = rowWeight * columnWeight * share;
+          }
+        }
+        // Spare taps must change neither a sum nor a maximum.
+        indices.fill(indices[row * taps], tap, (row + 1) * taps);
+        if (operation === 'max') weights.fill(weights[row * taps], tap, (row + 1) * taps);
+        row++;
+      }
+    }
+  }
+
+  const pixels = plan.denseAs(channelsLast(x), [batch * height * width, channels]);
+  const largest = (): Value => {
+    const read = gather(plan, pixels, plan.constant({ dtype: 'int32', shape, data: indices }), 0);
+    const factors = plan.constant({ dtype: 'float32', shape: [...shape, 1], data: weights });
+    return reduce(plan, plan.map('mul', read, plan.cast(factors, x.dtype)), [1], 'max');
+  };
+  const bins = operation === 'max' ? largest() : resample(plan, pixels, 0, { taps, indices, weights });
+  return channelsFirst(plan.reshape(bins, [picks.length, ...sizes, channels]));
+}
+
+export const roiAlignOperators = {
+  /** Inputs: the tensor `[batch, channels, height, width]`, regions `[count, 4]` as x1, y1, x2, y2, and each one's image. */
+  roiAlign: operator<Aligning>({ required: 3, lower: roiAlign }),
+};

@@ -1,0 +1,97 @@
+// What ONNX Runtime's optimiser, and so Optimum, writes in place of common patterns.
+import type { Ref } from '@tensel/graph';
+import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+import { swish } from './elementwise.ts';
+import { convolving, gemm, scaled } from './layers.ts';
+import { activationOf } from './recurrent.ts';
+
+/** The sum of those that are given. */
+const sumOf = (node: OnnxNode, ...terms: (Ref | undefined)[]): Ref =>
+  terms.filter((term) => term !== undefined).reduce((a, b) => node.apply('add', [a, b]));
+
+function activated(node: OnnxNode, x: Ref, [alpha, beta]: (number | undefined)[]): Ref {
+  const name = node.string('activation');
+  if (name === 'Clip') return node.apply('clip', [x, alpha, beta]);
+  if (!name) return x;
+  const lists = [alpha, beta].map((value) => (value === undefined ? [] : [value]));
+  const [row, ...parameters] = activationOf(node, name, lists);
+  return node.apply(row, [x, ...parameters]);
+}
+
+const skipNorm =
+  (centred: boolean): Conversion =>
+  (node, [x, skip, scale, ...rest]) => {
+    const [shift, bias] = centred ? rest : [undefined, ...rest];
+    const sum = sumOf(node, x, bias, skip);
+    const epsilon = node.number('epsilon', 1e-12);
+    return [node.apply('layerNorm', [sum, scale, shift], { axis: -1, epsilon, centred }), undefined, undefined, sum];
+  };
+
+function embed(node: OnnxNode, [ids, segmentIds, words, places, segments, scale, bias, mask, placeIds]: Ref[]): Ref[] {
+  // The operator's own kernel gives the lengths whatever this says.
+  node.attribute('mask_index_type');
+  const look = (table: Ref, indices: Ref): Ref => node.apply('gather', [table, indices], { axis: 0 });
+  const positions = placeIds ?? node.apply('positions', [ids], { axis: 1 });
+  const sum = sumOf(node, look(words, ids), look(places, positions), segments && look(segments, segmentIds));
+  const lengths = node.apply('reduce', [mask ?? node.apply('mul', [ids, 0]), [1]], { operation: 'sum' });
+  return [
+    node.apply('layerNorm', [sum, scale, bias], { axis: -1, epsilon: node.number('epsilon', 1e-12) }),
+    lengths,
+    sum,
+  ];
+}
+
+function attend(node: OnnxNode, operands: Ref[], mask?: Ref, bias?: Ref, past: Ref[] = []): Ref[] {
+  if (node.flag('do_rotary') || node.flag('past_present_share_buffer')) node.refuse('a rotary or shared cache');
+  const fill = node.number('mask_filter_value', -10000);
+  const penalty =
+    mask && node.cast(node.apply('paddingMask', [mask, operands[1], past[0]], { fill }), operands[0].dtype);
+  return node.applyAll('attention', [...operands, (penalty || bias) && sumOf(node, penalty, bias), ...past], {
+    heads: node.number('num_heads'),
+    scale: node.number('scale', 0) || undefined,
+    reach: node.flag('unidirectional') ? [Infinity, 0] : undefined,
+  });
+}
+
+function thirds(node: OnnxNode, x: Ref, sizes?: number[] | Ref): Ref[] {
+  return node.applyAll('split', [x, sizes], { axis: -1, count: 3 });
+}
+
+export const fusedConversions: Conversions = {
+  Attention(node, [x, weights, bias, mask, past, scoreBias]) {
+    if (past) node.refuse('a past state');
+    const projected = sumOf(node, node.apply('matmul', [x, weights]), bias);
+    return attend(node, thirds(node, projected, node.numbers('qkv_hidden_sizes')), mask, scoreBias)[0];
+  },
+  BiasGelu: (node, inputs) => node.apply('gelu', [sumOf(node, ...inputs)]),
+  EmbedLayerNormalization: embed,
+  FastGelu: (node, inputs) => node.apply('geluTanh', [sumOf(node, ...inputs)]),
+  FusedConv(node, [x, weights, bias, residual]) {
+    const sum = sumOf(node, node.apply('conv', [x, weights, bias], convolving(node)), residual);
+    return activated(node, sum, node.numbers('activation_params') ?? []);
+  },
+  FusedGemm: (node, inputs) =>
+    activated(node, gemm(node, inputs), [
+      node.optionalNumber('activation_alpha'),
+      node.optionalNumber('activation_beta'),
+    ]),
+  FusedMatMul(node, inputs) {
+    const operands = ['transBatchA', 'transBatchB'].map((name, index) =>
+      node.flag(name) ? node.apply('moveAxis', [inputs[index]], { from: 0, to: -2 }) : inputs[index],
+    );
+    const transposing = { transposeA: node.flag('transA'), transposeB: node.flag('transB') };
+    return scaled(node, node.apply('matmul', operands, transposing), node.number('alpha', 1));
+  },
+  Gelu: (node, [x]) => node.apply('gelu', [x]),
+  MultiHeadAttention(node, [query, key, value, bias, mask, scoreBias, pastKey, pastValue, ...rest]) {
+    if (!key || !value || rest.some(Boolean)) node.refuse('packed inputs or a shared cache');
+    const operands = [query, key, value];
+    const widths = operands.map((operand) => node.apply('shape', [operand], { start: -1 }));
+    const biases = bias ? thirds(node, bias, node.apply('concat', widths, { axis: 0 })) : [];
+    const biased = operands.map((operand, index) => sumOf(node, operand, biases[index]));
+    return attend(node, biased, mask, scoreBias, [pastKey, pastValue]).slice(0, 3);
+  },
+  QuickGelu: (node, [x]) => swish(node, x, node.number('alpha', 1.702)),
+  SkipLayerNormalization: skipNorm(true),
+  SkipSimplifiedLayerNormalization: skipNorm(false),
+};

@@ -1,0 +1,103 @@
+// What ONNX Runtime's quantisation tools write besides ONNX's own operators.
+import type { Ref } from '@tensel/graph';
+import { indicesTo, invalidModel } from '@tensel/ops/internal';
+import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+import { row } from './elementwise.ts';
+import { layerConversions, scaled } from './layers.ts';
+import { layoutConversions } from './layout.ts';
+import { dequantized, matMulInteger, quantizeDynamically, quantized, requantized } from './quantized.ts';
+import { alongRows } from './reductions.ts';
+
+/** Inputs come as tensor, scale and zero point; the result's scale and zero point follow them. */
+const throughFloat =
+  (convert: Conversion): Conversion =>
+  (node, inputs) => {
+    const count = Math.floor(inputs.length / 3);
+    const reals = indicesTo(count).map((index) => {
+      const [x, scale, zeroPoint] = inputs.slice(3 * index);
+      return dequantized(node, x, scale, zeroPoint);
+    });
+    const [scale, zeroPoint] = inputs.slice(3 * count);
+    return quantized(node, convert(node, reals) as Ref, scale, zeroPoint, inputs[0]);
+  };
+
+const pooled = (convert: Conversion): Conversion =>
+  throughFloat((node, [x]) => {
+    if (!node.flag('channels_last')) return convert(node, [x]);
+    const result = convert(node, [node.apply('moveAxis', [x], { from: -1, to: 1 })]) as Ref;
+    return node.apply('moveAxis', [result], { from: 1, to: -1 });
+  });
+
+function matMulToFloat(node: OnnxNode, [a, b, aScale, bScale, aZero, bZero, bias]: Ref[]): Ref {
+  const sums = node.cast(matMulInteger(node, [a, b, aZero, bZero]), 'float32');
+  const product = node.apply('mul', [sums, node.apply('mul', [aScale, bScale])]);
+  return node.cast(bias ? node.apply('add', [product, bias]) : product, aScale.dtype);
+}
+
+function quantizedGemm(node: OnnxNode, inputs: Ref[]): Ref {
+  const [a, aScale, aZero, b, bScale, bZero, bias, resultScale, resultZero] = inputs;
+  const operands = [
+    dequantized(node, a, undefined, aZero),
+    dequantized(node, b, undefined, bZero, node.flag('transB') ? 0 : 1),
+  ];
+  const sums = node.apply('integerMatmul', operands, {
+    transposeA: node.flag('transA'),
+    transposeB: node.flag('transB'),
+  });
+  const biased = bias ? node.apply('add', [sums, bias]) : sums;
+  const scale = scaled(node, aScale, node.number('alpha', 1));
+  if (resultScale) return requantized(node, biased, [scale, bScale, resultScale], resultZero, 1);
+  return dequantized(node, biased, node.apply('mul', [scale, bScale]), undefined);
+}
+
+/** Rows of packed integers, the first in the lowest bits, each row starting on a byte. */
+function unpacked(node: OnnxNode, packed: Ref, bits: number, shape: number[]): Ref {
+  const bytes = packed.constant?.data ?? node.refuse('weights that are not constant');
+  const [rows, length] = [shape[0], shape[1] * shape[2]];
+  const rowBytes = Math.ceil((length * bits) / 8);
+  if (bytes.length !== rows * rowBytes)
+    invalidModel(`${bytes.length} bytes do not hold ${rows} rows of ${length} values`);
+  const data = new Int32Array(rows * length);
+  for (let row = 0, next = 0; row < rows; row++) {
+    for (let bit = 0; bit < length * bits; bit += bits) {
+      data[next++] = ((bytes[row * rowBytes + (bit >> 3)] as number) >> (bit & 7)) & ((1 << bits) - 1);
+    }
+  }
+  return node.constant({ dtype: 'int32', shape, data });
+}
+
+function matMulByBlocks(node: OnnxNode, [a, packed, scales, zeroPoints, order, bias]: Ref[]): Ref {
+  const [depth, columns, blockSize] = ['K', 'N', 'block_size'].map((name) => node.number(name));
+  const bits = node.number('bits', 4);
+  // It only allows less precise arithmetic.
+  node.attribute('accuracy_level');
+  if (order || ![2, 4, 8].includes(bits)) node.refuse(order ? 'g_idx' : `${bits} bits`);
+  const perBlock = [columns, Math.ceil(depth / blockSize), 1];
+  let zero = node.floats([2 ** (bits - 1)]);
+  if (zeroPoints?.dtype === 'uint8') zero = unpacked(node, zeroPoints, bits, perBlock);
+  else if (zeroPoints) zero = node.apply('reshape', [zeroPoints, perBlock]);
+  const integers = unpacked(node, packed, bits, perBlock.with(2, blockSize));
+  const blocks = dequantized(node, integers, node.apply('reshape', [scales, perBlock]), zero);
+  const weights = node.apply('slice', [node.apply('flatten', [blocks], { axis: 1 }), [0], [depth], [1]]);
+  const product = node.apply('matmul', [a, weights], { transposeB: true });
+  return bias ? node.apply('add', [product, bias]) : product;
+}
+
+export const quantizedFusedConversions: Conversions = {
+  DynamicQuantizeMatMul(node, [x, b, bScale, bZero, bias]) {
+    const [a, aScale, aZero] = quantizeDynamically(node, [x]);
+    return matMulToFloat(node, [a, b, aScale, bScale, aZero, bZero, bias]);
+  },
+  MatMulIntegerToFloat: matMulToFloat,
+  MatMulNBits: matMulByBlocks,
+  QGemm: quantizedGemm,
+  QLinearAdd: throughFloat((node, inputs) => node.apply('add', inputs)),
+  QLinearAveragePool: pooled(layerConversions.AveragePool),
+  QLinearConcat: (node, [scale, zeroPoint, ...parts]) =>
+    throughFloat(layoutConversions.Concat)(node, [...parts, scale, zeroPoint]),
+  QLinearGlobalAveragePool: pooled(layerConversions.GlobalAveragePool),
+  QLinearLeakyRelu: throughFloat(row('prelu', { alpha: 0.01 })),
+  QLinearMul: throughFloat((node, inputs) => node.apply('mul', inputs)),
+  QLinearSigmoid: throughFloat(row('sigmoid')),
+  QLinearSoftmax: throughFloat(alongRows((node, x, axis) => node.apply('softmax', [x], { axis }))),
+};

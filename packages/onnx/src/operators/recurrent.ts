@@ -1,0 +1,48 @@
+import type { AttributesOf } from '@tensel/graph';
+import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+
+type Activation = NonNullable<AttributesOf<'lstm'>['activations']>[number];
+
+/** By their names in lower case, with the defaults of their alpha and beta. */
+const ACTIVATIONS = new Map<string, Activation>([
+  ['affine', ['affine', 1, 0]],
+  ['elu', ['elu', 1]],
+  ['hardsigmoid', ['hardSigmoid', 0.2, 0.5]],
+  ['leakyrelu', ['prelu', 0.01]],
+  ['relu', ['relu']],
+  ['scaledtanh', ['scaledTanh', 1, 1]],
+  ['sigmoid', ['sigmoid']],
+  ['softplus', ['softplus']],
+  ['softsign', ['softsign']],
+  ['tanh', ['tanh']],
+  ['thresholdedrelu', ['thresholdedRelu', 1]],
+]);
+
+/** An activation that the file names. Those that have an alpha or a beta take the next one from `parameters`. */
+export function activationOf(node: OnnxNode, name: string, parameters: (number[] | undefined)[]): Activation {
+  const [row, ...defaults] = ACTIVATIONS.get(name.toLowerCase()) ?? node.refuse(`the activation ${name}`);
+  return [row, ...defaults.map((fallback, index) => parameters[index]?.shift() ?? fallback)];
+}
+
+const recurrent =
+  (name: 'rnn' | 'gru' | 'lstm'): Conversion =>
+  (node, inputs) => {
+    // The weights' shape says the same.
+    node.attribute('hidden_size');
+    const parameters = [node.numbers('activation_alpha'), node.numbers('activation_beta')];
+    const names = node.attribute('activations')?.message.strings(9);
+    return node.applyAll(name, inputs, {
+      direction: node.word('direction', 'forward', 'reverse', 'bidirectional'),
+      activations: names?.map((each) => activationOf(node, each, parameters)),
+      clip: node.optionalNumber('clip'),
+      batchFirst: node.flag('layout'),
+      coupled: name === 'lstm' && node.flag('input_forget'),
+      linearBeforeReset: name === 'gru' && node.flag('linear_before_reset'),
+    });
+  };
+
+export const recurrentConversions: Conversions = {
+  GRU: recurrent('gru'),
+  LSTM: recurrent('lstm'),
+  RNN: recurrent('rnn'),
+};
