@@ -30,7 +30,7 @@ function checkType(type: string): asserts type is PackedType {
 }
 
 /** The sampler throws `RangeError` and `TypeError`; from here up, every failure is a `TenselError`. */
-function withSampler<Result>(work: () => Result): Result {
+export function withSampler<Result>(work: () => Result): Result {
   try {
     return work();
   } catch (cause) {
