@@ -1,3 +1,9 @@
+import type { TensorInfo } from './graph.ts';
+
+export const MAX_NODES = 100_000;
+/** How deep subgraphs may nest. */
+export const MAX_DEPTH = 32;
+
 /** What the readers of model files take. */
 export interface ReadOptions {
   /** The names of the tensors to return, in place of the model's own outputs. Only what they need is read. */
@@ -8,4 +14,26 @@ export interface ReadOptions {
    */
   readExternal?: (path: string | undefined) => Promise<Uint8Array>;
   signal?: AbortSignal;
+}
+
+/** A node as its file has it, with tensors by name. */
+export interface OutlineNode {
+  name: string;
+  operator: string;
+  inputs: readonly string[];
+  outputs: readonly string[];
+}
+
+export interface OutlinePort extends Pick<TensorInfo, 'name' | 'shape'> {
+  /** `null` where the file does not say, or names a type that Tensel lacks. */
+  dtype: TensorInfo['dtype'] | null;
+}
+
+/** What a model file holds, whether or not Tensel can run it. */
+export interface Outline {
+  inputs: OutlinePort[];
+  outputs: OutlinePort[];
+  nodes: OutlineNode[];
+  /** The nodes of branches, loops and functions. */
+  innerNodes: OutlineNode[];
 }

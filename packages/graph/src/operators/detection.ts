@@ -1,0 +1,191 @@
+// The ends of single-shot detectors: their prior boxes, and the choice among the boxes that they predict.
+import {
+  checkShape,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  sizeOf,
+  sliceAxis,
+  type WideTensor,
+  wideTensor,
+} from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { channelsFirst } from './conv.ts';
+import { samplePoints } from './grid-sample.ts';
+import { positionsAlong } from './indexing.ts';
+import { expectRank } from './layout.ts';
+import { operator } from './operator.ts';
+import { type Box, suppress } from './selection.ts';
+
+interface Priors {
+  /** The width and height of each box around a cell, in pixels. */
+  boxes: readonly (readonly number[])[];
+  variances: readonly number[];
+  /** Width, then height. A 0 takes that of the second input. */
+  imageSize: readonly number[];
+  /** Across, then down. A 0 spreads the cells over the image. */
+  steps: readonly number[];
+  offset: number;
+  clip: boolean;
+}
+
+function priorBoxes(plan: Lowering, [map, image]: Value[], priors: Priors): Value {
+  const { boxes, variances, offset, clip } = priors;
+  expectRank(map, 4, 4, 'the input');
+  const cells = [map.shape[3], map.shape[2]];
+  const sizes = priors.imageSize.map((size, axis) => (size > 0 ? size : image.shape[3 - axis]));
+  const steps = priors.steps.map((step, axis) => (step > 0 ? step : sizes[axis] / cells[axis]));
+  const length = 4 * boxes.length * sizeOf(cells);
+  checkShape([2, length], 4);
+  const data = new Float32Array(2 * length).map((_, place) => {
+    if (place >= length) return variances[place % 4];
+    const axis = place % 2;
+    const cell = Math.floor(place / 4 / boxes.length);
+    const centre = ((axis === 0 ? cell % cells[0] : Math.floor(cell / cells[0])) + offset) * steps[axis];
+    const corner = (centre + boxes[(place >> 2) % boxes.length][axis] * (place % 4 < 2 ? -0.5 : 0.5)) / sizes[axis];
+    return clip ? Math.min(Math.max(corner, 0), 1) : corner;
+  });
+  return plan.constant({ dtype: 'float32', shape: [1, 2, length, 1], data });
+}
+
+/** Moves a box, given as its centre and then its size, by offsets in the same order. */
+function moveBox(prior: ArrayLike<number>, offsetAt: (index: number) => number): Box {
+  const [a, b] = [0, 1].map((axis) => prior[axis] + offsetAt(axis) * prior[2 + axis]);
+  const [halfA, halfB] = [2, 3].map((index) => (Math.exp(offsetAt(index)) * prior[index]) / 2);
+  return [a - halfA, b - halfB, a + halfA, b + halfB];
+}
+
+function floatsOf({ shape, data }: WideTensor, length: number, label: string): Float32Array {
+  if (data.length < length)
+    invalidInput(`the ${label} have shape ${formatShape(shape)}, too small for ${length} values`);
+  return data as Float32Array;
+}
+
+interface Choosing {
+  classes: number;
+  limit: number;
+  maxOverlap: number;
+  minScore: number;
+}
+
+function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): WideTensor[] {
+  const { classes, limit, minScore, minObjectness } = choosing;
+  const count = Math.floor(inputs[2].data.length / 8);
+  const [offsets, scores, priors, objectness, firstOffsets] = inputs.map((input, index) =>
+    floatsOf(input, count * [4, classes, 8, 2, 4][index], `values of input ${index}`),
+  );
+  const move = ([left, top, right, bottom]: Iterable<number>, by: Float32Array, prior: number): Box =>
+    moveBox(
+      [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top],
+      (index) => by[4 * prior + index] * priors[4 * (count + prior) + index],
+    );
+  const found: number[][] = [];
+  for (let kind = 1; kind < classes && count > 0; kind++) {
+    const scoreOf = (prior: number): number =>
+      firstOffsets && objectness[2 * prior + 1] < minObjectness ? 0 : scores[prior * classes + kind];
+    const candidates = indicesTo(count).filter((prior) => scoreOf(prior) > minScore);
+    const boxes = candidates.map((prior) => {
+      const box = priors.subarray(4 * prior);
+      return move(firstOffsets ? move(box, firstOffsets, prior) : box, offsets, prior);
+    });
+    for (const kept of suppress(boxes, candidates.map(scoreOf), choosing)) {
+      found.push([kind, scoreOf(candidates[kept]), ...boxes[kept]]);
+    }
+  }
+  const best = found.sort((a, b) => b[1] - a[1]).slice(0, limit);
+  return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
+}
+
+interface Anchoring extends Choosing {
+  classesPerBox: number;
+  /** What divides the offsets. */
+  scales: readonly number[];
+}
+
+function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring: Anchoring): WideTensor[] {
+  const { classes, classesPerBox, limit, scales } = anchoring;
+  const [batch, count, width] = encodings.shape;
+  const columns = predictions.shape[2];
+  if (batch !== 1 || !(width >= 4 && columns >= classes && classes > 0)) {
+    invalidInput(`shapes ${formatShape(encodings.shape)} and ${formatShape(predictions.shape)} are not one image's`);
+  }
+  const length = limit * classesPerBox;
+  checkShape([length, 4], 4);
+  const [anchors, scores] = [floatsOf(given, 4 * count, 'anchors'), floatsOf(predictions, count * columns, 'scores')];
+  const boxes = indicesTo(count).map((anchor) =>
+    moveBox(
+      anchors.subarray(4 * anchor),
+      (index) => (encodings.data[anchor * width + index] as number) / scales[index],
+    ),
+  );
+  // The background's columns come first.
+  const scoresOf = (anchor: number): Float32Array =>
+    scores.subarray((anchor + 1) * columns - classes, (anchor + 1) * columns);
+  const bestScores = boxes.map((_, anchor) => scoresOf(anchor).reduce((a, b) => Math.max(a, b)));
+  const results = [[1, length, 4], [1, length], [1, length], [1]].map((shape) => ({
+    dtype: 'float32' as const,
+    shape,
+    data: new Float32Array(sizeOf(shape)),
+  }));
+  const [keptBoxes, keptClasses, keptScores, total] = results.map(({ data }) => data);
+  for (const anchor of suppress(boxes, bestScores, anchoring)) {
+    const own = scoresOf(anchor);
+    const ranked = indicesTo(classes).sort((a, b) => own[b] - own[a]);
+    for (const kind of ranked.slice(0, classesPerBox)) {
+      const row = total[0]++;
+      keptBoxes.set(boxes[anchor], 4 * row);
+      keptClasses[row] = kind;
+      keptScores[row] = own[kind];
+    }
+  }
+  return results;
+}
+
+interface Cropping {
+  filter: 'linear' | 'nearest';
+  /** The value outside the image. */
+  extrapolation: number;
+}
+
+function cropAndResize(plan: Lowering, [x, boxes, images, given]: Value[], { filter, extrapolation }: Cropping): Value {
+  expectRank(x, 4, 4, 'the input');
+  expectRank(boxes, 2, 2, 'the tensor of boxes');
+  const perBox = (value: Value): Value => plan.reshape(value, [boxes.shape[0], 1, 1]);
+  const sizes = plan.numbers(given);
+  const number = (value: number): Value => plan.filled('float32', [], value);
+  const positions = [0, 1].map((axis) => {
+    const [start, end] = [axis, axis + 2].map((column) => perBox(sliceAxis(boxes, 1, column, 1)));
+    const last = number(x.shape[1 + axis] - 1);
+    if (sizes[axis] === 1) return plan.map('mul', plan.map('mul', plan.map('add', start, end), 0.5), last);
+    const step = plan.map('div', plan.map('mul', plan.map('sub', end, start), last), number(sizes[axis] - 1));
+    const places = plan.cast(positionsAlong(plan, sizes, axis), 'float32');
+    return plan.map('add', plan.map('mul', start, last), plan.map('mul', places, step));
+  });
+  const [outsideY, outsideX] = positions.map((at, axis) =>
+    plan.map('or', plan.map('less', at, 0), plan.map('greater', at, number(x.shape[1 + axis] - 1))),
+  );
+  const taken = filter === 'nearest' ? positions.map((at) => plan.map('roundAway', at)) : positions;
+  const planes = channelsFirst(plan.cast(x, 'float32'));
+  const crops = samplePoints(plan, planes, perBox(images), taken, { filter, addressing: 'clamp-to-edge' });
+  const isOutside = plan.map('or', outsideY, outsideX);
+  return plan.map('where', plan.reshape(isOutside, [...isOutside.shape, 1]), extrapolation, crops);
+}
+
+const floats = (count: number) => (): 'float32'[] => new Array(count).fill('float32');
+
+export const detectionOperators = {
+  /** Inputs: a feature map and the image. Result: `[1, 2, 4 * boxes, 1]`, the corners and then their variances. */
+  priorBoxes: operator<Priors>({ required: 1, dtypes: floats(1), lower: priorBoxes }),
+  /**
+   * SSD's suppression within each class but the first. Inputs: offsets, scores and prior boxes; for RefineDet, also
+   * objectness and earlier offsets. Result: `[1, 1, found, 6]`, rows of class, score, left, top, right and bottom.
+   */
+  detectByClass: operator<Choosing & { minObjectness: number }>({ required: 3, dtypes: floats(1), run: detectByClass }),
+  /**
+   * Suppression by each anchor's best score. Inputs: offsets `[1, anchors, 4]`, scores `[1, anchors, classes]`, and
+   * anchors as y, x, height, width. Results, padded with zeros: boxes, classes, scores, and how many there are.
+   */
+  detectByAnchor: operator<Anchoring>({ required: 3, dtypes: floats(4), run: detectByAnchor }),
+  /** Inputs: images with channels last, boxes as y1, x1, y2, x2 from 0 to 1, each one's image, and the crops' size. */
+  cropAndResize: operator<Cropping>({ required: 4, dtypes: floats(1), lower: cropAndResize }),
+};

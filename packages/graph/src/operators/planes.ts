@@ -1,0 +1,163 @@
+// Operators on image planes, with the loose ranks and the window rules of the Caffe family of formats.
+import { formatShape, indicesTo, invalidInput, isFloat, permute, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, Value } from '../plan/lowering.ts';
+import { channelsFirst, channelsLast } from './conv.ts';
+import { convTranspose, type Transposing } from './conv-transpose.ts';
+import { padAxis } from './joining.ts';
+import { expectRank, inferShape } from './layout.ts';
+import { operator } from './operator.ts';
+import { averagePool, pool } from './pool.ts';
+import { type Resizing, resizeAxes } from './resize.ts';
+import { declaredAxes, spanOf, type WindowAxis } from './window.ts';
+
+interface ClampedPooling {
+  operation: 'max' | 'mean';
+  sizes: readonly number[];
+  strides: readonly number[];
+  /** What the result's sizes count as padding, both ends together. */
+  totalPadding: readonly number[];
+  /** How far the first window starts before the input. `same` centres `ceil(size / stride)` windows. */
+  before: readonly number[] | 'same';
+  ceil: boolean;
+  countPadding: boolean;
+}
+
+function clampedPool(plan: Lowering, [x]: Value[], attributes: ClampedPooling): Value {
+  const { operation, sizes, strides, totalPadding, before, ceil, countPadding } = attributes;
+  expectRank(x, 4, 4, 'the input');
+  const axes = declaredAxes(sizes, 2, { strides }).map((declared, axis): WindowAxis => {
+    const { size, stride } = declared;
+    const input = x.shape[2 + axis];
+    const padded = input + totalPadding[axis];
+    const steps = (ceil ? Math.ceil : Math.floor)(Math.max(0, padded - size) / stride);
+    const outputSize = before === 'same' ? Math.ceil(padded / stride) : steps + 1;
+    const lead = before === 'same' ? Math.max(0, (outputSize - 1) * stride + size - input) >> 1 : before[axis];
+    // Taps past the far padding never count, so a vast window need cost nothing.
+    return { ...declared, size: Math.min(size, input + 2 * lead), before: lead, after: lead, outputSize };
+  });
+  if (operation === 'mean') return averagePool(plan, x, axes, countPadding);
+
+  // A window that lies wholly on the padding takes the nearest element.
+  let extended = x;
+  const reaching = axes.map((window, axis) => {
+    const lead = Math.max(0, window.before - window.size + 1);
+    const trail = Math.max(0, (window.outputSize - 1) * window.stride - window.before - x.shape[2 + axis] + 1);
+    extended = padAxis(plan, extended, 2 + axis, lead, trail, 'edge');
+    return { ...window, before: window.before - lead };
+  });
+  return pool(plan, extended, 'max', reaching);
+}
+
+function convTransposeTo(plan: Lowering, [x, weights, bias, given]: Value[], attributes: Transposing): Value {
+  const outputSizes = plan.numbers(given);
+  if (typeof attributes.padding === 'string') {
+    return convTranspose(plan, [x, weights, bias], { ...attributes, outputSizes });
+  }
+  const axes = declaredAxes(weights.shape.slice(2), outputSizes.length, attributes);
+  const after = axes.map(
+    (window, axis) => (x.shape[2 + axis] - 1) * window.stride + spanOf(window) - window.before - outputSizes[axis],
+  );
+  const padding = [...axes.map((window) => window.before), ...after];
+  return convTranspose(plan, [x, weights, bias], { ...attributes, padding, outputPadding: undefined });
+}
+
+export interface Interpolating extends Pick<Resizing, 'filter' | 'rounding' | 'coordinates'> {
+  /** Depth, height and width, of which a tensor of lower rank takes height and width, or height alone. */
+  sizes?: readonly number[];
+  /** The same, for when one of those sizes is 0. Positions still follow from the sizes. */
+  scales?: readonly number[];
+  channelsLast?: boolean;
+}
+
+function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolating): Value {
+  expectRank(x, 3, 5, 'the input');
+  const rank = x.shape.length;
+  const numbers = given && plan.numbers(given);
+  const isWhole = numbers?.length === rank;
+  const first = isWhole ? 0 : attributes.channelsLast ? 1 : 2;
+  const spatial = (list: readonly number[] = [0, 0, 0]): number[] => list.slice(rank === 5 ? 0 : 1).slice(0, rank - 2);
+  const stated = numbers ?? spatial(attributes.sizes);
+  const scales = numbers
+    ? isWhole && isFloat(given.dtype) && numbers
+    : stated.includes(0) && spatial(attributes.scales);
+  if (!isWhole && stated.length !== rank - 2) {
+    invalidInput(`sizes ${formatShape(stated)} do not fit shape ${formatShape(x.shape)}`);
+  }
+  const axes = stated.map((size, index) => {
+    const inSize = x.shape[first + index];
+    const outSize = Math.trunc(scales ? Math.fround(scales[index] * inSize) : size);
+    const scale = scales === numbers ? size : undefined;
+    return { ...attributes, dialect: 'mnn' as const, axis: first + index, inSize, outSize, scale };
+  });
+  return resizeAxes(plan, x, axes);
+}
+
+function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): { blocks: number[]; pads: number[] } {
+  const [blocks, pads] = [plan.numbers(sizes), plan.numbers(amounts)];
+  expectRank(x, blocks.length + 1, Infinity, 'the input');
+  if (pads.length !== 2 * blocks.length || blocks.some((size) => size < 1)) {
+    invalidInput(`blocks ${formatShape(blocks)} with padding ${formatShape(pads)} make no sense`);
+  }
+  return { blocks, pads };
+}
+
+function padSpatial(plan: Lowering, x: Value, pads: readonly number[]): Value {
+  const zero = plan.filled(x.dtype, [], 0);
+  return indicesTo(pads.length / 2).reduce(
+    (value, axis) => padAxis(plan, value, 1 + axis, pads[2 * axis], pads[2 * axis + 1], zero),
+    x,
+  );
+}
+
+function spaceToBatch(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
+  const { blocks, pads } = blocksOf(plan, x, sizes, amounts);
+  const padded = padSpatial(plan, x, pads);
+  const counts = blocks.map((size, axis) => padded.shape[1 + axis] / size);
+  const rest = x.shape.slice(1 + blocks.length);
+  const cut = [x.shape[0], ...blocks.flatMap((size, axis) => [counts[axis], size]), sizeOf(rest)];
+  const axes = indicesTo(blocks.length);
+  const order = [...axes.map((axis) => 2 + 2 * axis), 0, ...axes.map((axis) => 1 + 2 * axis), cut.length - 1];
+  const moved = permute(plan.reshape(padded, inferShape(padded.shape, cut)), order);
+  return plan.reshape(moved, [x.shape[0] * sizeOf(blocks), ...counts, ...rest]);
+}
+
+function batchToSpace(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
+  const { blocks, pads } = blocksOf(plan, x, sizes, amounts);
+  const { length } = blocks;
+  const [counts, rest] = [x.shape.slice(1, 1 + length), x.shape.slice(1 + length)];
+  const cut = inferShape(x.shape, [...blocks, -1, ...counts, sizeOf(rest)]);
+  const order = [length, ...indicesTo(length).flatMap((axis) => [length + 1 + axis, axis]), cut.length - 1];
+  const shape = [cut[length], ...counts.map((count, axis) => count * blocks[axis]), ...rest];
+  const crops = pads.map((amount) => -amount);
+  return padSpatial(plan, plan.reshape(permute(plan.reshape(x, cut), order), shape), crops);
+}
+
+export const planeOperators = {
+  /** Between `[batch, channels, ...sizes]` and `[batch, ...sizes, channels]`. Lower ranks stay as they are. */
+  moveChannels: operator<{ to: 'first' | 'last' }>({
+    required: 1,
+    lower: (_plan, [x], { to }) => (x.shape.length < 3 ? x : (to === 'first' ? channelsFirst : channelsLast)(x)),
+  }),
+  /** Inputs: the tensor, and the rank to give it by adding or dropping last axes of size 1. */
+  fitRank: operator({
+    required: 2,
+    lower: (plan, [x, rank]) =>
+      plan.reshape(
+        x,
+        indicesTo(plan.number(rank)).map((axis) => x.shape[axis] ?? 1),
+      ),
+  }),
+  /** Pools planes. A window larger than the padded input still gives one result, and `ceil` drops no window. */
+  clampedPool: operator<ClampedPooling>({ required: 1, lower: clampedPool }),
+  /** Inputs: those of `convTranspose`, then the sizes of the result, from which the padding after it follows. */
+  convTransposeTo: operator<Transposing>({ required: 2, lower: convTransposeTo }),
+  /**
+   * A resize in float32 steps. Inputs: the tensor, and optionally its new spatial sizes, or else one number for each
+   * axis: a size if it is an integer, and a scale if it is a float.
+   */
+  interpolate: operator<Interpolating>({ required: 1, lower: interpolate }),
+  /** Inputs: `[batch, ...sizes, ...rest]`, a block size for each of the sizes, and the padding before and after each. */
+  spaceToBatch: operator({ required: 3, lower: spaceToBatch }),
+  /** The inverse of `spaceToBatch`, with crops for padding. */
+  batchToSpace: operator({ required: 3, lower: batchToSpace }),
+};

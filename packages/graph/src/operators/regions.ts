@@ -1,0 +1,208 @@
+// Operators that see tensors as flat runs of elements, and work on strided regions of them.
+import {
+  broadcastTo,
+  type DType,
+  denseStrides,
+  type ElementwiseName,
+  formatShape,
+  indicesTo,
+  invalidInput,
+  isDense,
+  memoryOrder,
+  permute,
+  type Shape,
+  sizeOf,
+  TenselError,
+  unsupported,
+} from '@tensel/ops/internal';
+import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import { MAX_NODES } from '../reader.ts';
+import { gather } from './indexing.ts';
+import { expand } from './layout.ts';
+import { matmul } from './matmul.ts';
+import { operator } from './operator.ts';
+
+interface Placement {
+  offset: number;
+  strides: readonly number[];
+}
+
+interface LoopOperand extends Placement {
+  /** Counts through the inputs, then the results. */
+  tensor: number;
+  /** How far the region moves from one turn to the next. */
+  step: number;
+  /** A tensor of integers to use in the place of the turns' numbers. */
+  turnsFrom?: number;
+}
+
+interface Command {
+  /** For `matmul`, the size is rows, depth and columns, and a third source is a bias. */
+  work: 'copy' | 'matmul' | ElementwiseName;
+  size: Shape;
+  /** The target, then the sources. */
+  operands: readonly LoopOperand[];
+  /** Joins what the target holds with the new value, in place of replacing it. */
+  combine?: ElementwiseName;
+}
+
+interface Looping {
+  /** They start as zeros. */
+  results: readonly { dtype: DType; shape: Shape }[];
+  /** Run once, before the turns. */
+  setup: readonly Command[];
+  commands: readonly Command[];
+  turns: number;
+  /** Whether no turn reads what another writes. */
+  isParallel: boolean;
+}
+
+/** A region of a dense value, which it must not leave. */
+function regionOf(flat: Value, shape: Shape, { offset, strides }: Placement): Value {
+  const reach = (pick: (a: number, b: number) => number): number =>
+    shape.reduce((sum, size, axis) => sum + pick(0, (size - 1) * strides[axis]), offset);
+  const isInside = sizeOf(shape) === 0 || (reach(Math.min) >= 0 && reach(Math.max) < sizeOf(flat.shape));
+  if (strides.length !== shape.length || !isInside) {
+    invalidInput(`a region of size ${formatShape(shape)} at ${offset} leaves its tensor ${formatShape(flat.shape)}`);
+  }
+  return expand({ ...flat, shape, strides, offset: flat.offset + offset }, shape);
+}
+
+/** Whether no two elements of the view are the same. */
+function isInjective(view: Value): boolean {
+  let reach = 0;
+  return memoryOrder(view)
+    .reverse()
+    .every((axis) => {
+      const isBeyond = view.shape[axis] < 2 || Math.abs(view.strides[axis]) > reach;
+      reach += (view.shape[axis] - 1) * Math.abs(view.strides[axis]);
+      return isBeyond;
+    });
+}
+
+/** `base` with each value written, in order, to its region. */
+function overwrite(plan: Lowering, base: Value, writes: readonly [Value, Placement][]): Value {
+  const result = plan.allocate(base.dtype, base.shape);
+  const targets = writes.map(([value, placement]) => regionOf(result, value.shape, placement));
+  if (writes.length === 1 && sizeOf(targets[0].shape) === sizeOf(base.shape)) {
+    const order = memoryOrder(targets[0]);
+    if (isDense(permute(targets[0], order))) return plan.reshape(permute(writes[0][0], order), base.shape);
+  }
+  plan.emitAll([copyStep(base, result), ...writes.map(([value], index) => copyStep(value, targets[index]))]);
+  return result;
+}
+
+interface Rastering {
+  shape: Shape;
+  /** One for each input. */
+  regions: readonly { size: Shape; source: Placement; target: Placement }[];
+}
+
+function raster(plan: Lowering, inputs: Value[], { shape, regions }: Rastering): Value {
+  const { dtype } = inputs[0];
+  const flats = new Map([...new Set(inputs)].map((input) => [input, plan.dense(plan.cast(input, dtype))]));
+  const writes = regions.map(({ size, source, target }, index): [Value, Placement] => [
+    regionOf(flats.get(inputs[index]) as Value, size, source),
+    target,
+  ]);
+  return overwrite(plan, plan.filled(dtype, shape, 0), writes);
+}
+
+const SCATTERING = { add: 'sum', sub: 'sum', mul: 'product', larger: 'max', smaller: 'min' } as const;
+
+/** Runs one command for `count` turns at once, from turn `first` on, and puts a new target among the tensors. */
+function runCommand(plan: Lowering, tensors: Value[], command: Command, first: number, count: number): void {
+  const { work, size, operands, combine } = command;
+  // A matrix lacks one of the three axes of a product, and a bias two.
+  const shapeOf = (place: number): number[] => [
+    count,
+    ...size.map((length, axis) =>
+      work === 'matmul' && ![[0, 2], [0, 1], [1, 2], [2]][place].includes(axis) ? 1 : length,
+    ),
+  ];
+  const placementOf = ({ offset, strides, step }: LoopOperand): Placement => ({
+    offset: offset + first * step,
+    strides: [step, ...strides],
+  });
+  const placesOf = (operand: LoopOperand, shape: Shape): Value => {
+    const { offset, strides } = placementOf(operand);
+    const turns = operand.turnsFrom === undefined ? undefined : tensors[operand.turnsFrom];
+    const terms = shape.map((length, axis) => {
+      const along =
+        turns && axis === 0
+          ? regionOf(plan.dense(plan.cast(turns, 'int32')), [count], { offset: first, strides: [1] })
+          : plan.vector('int32', indicesTo(length));
+      const spaced = plan.reshape(
+        along,
+        shape.map((_, each) => (each === axis ? length : 1)),
+      );
+      return plan.map('mul', spaced, plan.filled('int32', [], strides[axis]));
+    });
+    return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, turns ? operand.offset : offset));
+  };
+  const flatOf = ({ tensor }: LoopOperand): Value => plan.denseAs(tensors[tensor], [sizeOf(tensors[tensor].shape)]);
+  const read = (place: number): Value => {
+    const [operand, shape] = [operands[place], shapeOf(place)];
+    if (operand.turnsFrom === undefined) return regionOf(flatOf(operand), shape, placementOf(operand));
+    return gather(plan, flatOf(operand), placesOf(operand, shape), 0);
+  };
+
+  const [target] = operands;
+  const base = tensors[target.tensor];
+  const shape = shapeOf(0);
+  const sources = indicesTo(operands.length).slice(1).map(read);
+  let [value] = sources;
+  if (work === 'matmul') {
+    const [rows, depth, columns] = size;
+    const [a, b] = [plan.reshape(value, [count, rows, depth]), plan.reshape(sources[1], [count, depth, columns])];
+    value = plan.reshape(matmul(plan, a, b), shape);
+    if (sources[2]) value = plan.map('add', value, sources[2]);
+  } else if (work !== 'copy') value = plan.map(work, ...sources);
+  value = broadcastTo(plan.cast(value, base.dtype), shape);
+
+  const flat = { ...base, strides: denseStrides(base.shape) };
+  if (target.turnsFrom === undefined && isInjective(regionOf(flat, shape, placementOf(target)))) {
+    const joined = combine ? plan.cast(plan.map(combine, read(0), value), base.dtype) : value;
+    tensors[target.tensor] = overwrite(plan, base, [[joined, placementOf(target)]]);
+    return;
+  }
+  const operation = combine ? SCATTERING[combine as keyof typeof SCATTERING] : 'replace';
+  if (!operation) unsupported(`a loop that joins overlapping regions by ${combine}`);
+  const updates = plan.denseAs(combine === 'sub' ? plan.map('neg', value) : value, [sizeOf(shape), 1]);
+  const places = plan.denseAs(placesOf(target, shape), [sizeOf(shape)]);
+  const result = plan.allocate(base.dtype, base.shape);
+  const output = plan.reshape(result, [sizeOf(base.shape), 1]);
+  plan.emit(copyStep(base, result), { kind: 'scatter', operation, inputs: [places, updates], output });
+  tensors[target.tensor] = result;
+}
+
+function regionLoop(
+  plan: Lowering,
+  inputs: Value[],
+  { results, setup, commands, turns, isParallel }: Looping,
+): Value[] {
+  const tensors = [...inputs, ...results.map(({ dtype, shape }) => plan.filled(dtype, shape, 0))];
+  for (const command of setup) runCommand(plan, tensors, command, 0, 1);
+  const readsOwnTarget = ({ operands: [target, ...sources] }: Command): boolean =>
+    sources.some(({ tensor }) => tensor === target.tensor);
+  // A lone command can take all its turns at once, since overlapping writes keep their order.
+  const together = isParallel || (commands.length === 1 && !readsOwnTarget(commands[0])) ? turns : 1;
+  if ((turns / together) * Math.max(1, commands.length) > MAX_NODES) {
+    throw new TenselError('limit', `a loop of ${turns} turns is past the limit of ${MAX_NODES} commands`);
+  }
+  for (let turn = 0; turn < turns; turn += together) {
+    for (const command of commands) runCommand(plan, tensors, command, turn, together);
+  }
+  return tensors.slice(inputs.length);
+}
+
+export const regionOperators = {
+  /** Zeros, with a region of each input copied in. */
+  raster: operator<Rastering>({ required: 1, lower: raster }),
+  /** Runs commands on regions, turn after turn. */
+  regionLoop: operator<Looping>({
+    required: 0,
+    dtypes: (_inputs, { results }) => results.map(({ dtype }) => dtype),
+    lower: regionLoop,
+  }),
+};

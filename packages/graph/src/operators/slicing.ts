@@ -1,0 +1,128 @@
+// Slices as TensorFlow and Caffe state them: by masks, by sizes and by cuts.
+import {
+  formatShape,
+  indicesTo,
+  invalidInput,
+  resolveAxis,
+  sameShape,
+  sizeOf,
+  sliceAxis,
+  unsupported,
+} from '@tensel/ops/internal';
+import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import { gather, scatter } from './indexing.ts';
+import { padAxis } from './joining.ts';
+import { sliceRange } from './layout.ts';
+import { operator } from './operator.ts';
+
+/** Bit `i` of a mask speaks of entry `i` of the bounds. */
+interface Masks {
+  /** The start, or the end, is left open. */
+  beginMask?: number;
+  endMask?: number;
+  /** The entry stands for all the axes that no other entry takes. */
+  ellipsisMask?: number;
+  /** The entry adds an axis of size 1. */
+  newAxisMask?: number;
+  /** The entry picks one index and drops its axis. */
+  shrinkMask?: number;
+}
+
+function maskedView(plan: Lowering, x: Value, bounds: Value[], masks: Masks): Value {
+  const [starts, ends, steps] = bounds.map((value) => value && plan.numbers(value));
+  if (ends.length !== starts.length) invalidInput('the starts and ends of a slice differ in length');
+  const has = (mask: keyof Masks, entry: number): boolean => (((masks[mask] ?? 0) >> entry) & 1) === 1;
+  const taking = starts.filter((_, entry) => !has('ellipsisMask', entry) && !has('newAxisMask', entry)).length;
+  if (taking > x.shape.length) invalidInput(`${taking} bounds do not fit shape ${formatShape(x.shape)}`);
+  let axis = 0;
+  return starts.reduce((value, start, entry) => {
+    if (has('ellipsisMask', entry)) {
+      axis += x.shape.length - taking;
+      return value;
+    }
+    if (has('newAxisMask', entry)) return plan.reshape(value, value.shape.toSpliced(axis++, 0, 1));
+    const along = resolveAxis(axis, value.shape.length);
+    const isOpen = has('beginMask', entry);
+    if (has('shrinkMask', entry)) return gather(plan, value, plan.filled('int32', [], isOpen ? 0 : start), along);
+    axis++;
+    const step = steps?.[entry] ?? 1;
+    const far = step * Infinity;
+    return sliceRange(value, along, isOpen ? -far : start, has('endMask', entry) ? far : ends[entry], step);
+  }, x);
+}
+
+function maskedSlice(plan: Lowering, [x, starts, ends, steps, update]: Value[], masks: Masks): Value {
+  if (!update) return maskedView(plan, x, [starts, ends, steps], masks);
+  const result = plan.allocate(x.dtype, x.shape);
+  const target = maskedView(plan, result, [starts, ends, steps], masks);
+  plan.emit(copyStep(x, result), copyStep(plan.cast(update, x.dtype), target));
+  return result;
+}
+
+/** A size of -1 takes the rest of the axis. */
+function take(x: Value, axis: number, start: number, size: number): Value {
+  const length = x.shape[axis];
+  const first = start < 0 ? start + length : start;
+  const count = size === -1 ? length - first : size;
+  if (!(first >= 0 && count >= 0 && first + count <= length)) {
+    invalidInput(`axis ${axis} of shape ${formatShape(x.shape)} has no ${size} elements from ${start} on`);
+  }
+  return sliceAxis(x, axis, first, count);
+}
+
+function sliceBySize(plan: Lowering, [x, ...bounds]: Value[], { axis = 0 }: { axis?: number }): Value {
+  const [starts, sizes] = bounds.map((value) => plan.numbers(value));
+  const first = resolveAxis(axis, x.shape.length);
+  return indicesTo(x.shape.length - first).reduce(
+    (value, index) => take(value, first + index, starts[starts.length === 1 ? 0 : index], sizes[index]),
+    x,
+  );
+}
+
+interface Cutting {
+  axis: number;
+  count: number;
+  /** Without sizes: the size of each part, but for a shorter last one. */
+  size?: number;
+  /** Without either: into how many equal parts the axis goes. Default: `count`. */
+  parts?: number;
+}
+
+function cut(plan: Lowering, [x, given]: Value[], { axis, count, size, parts = count }: Cutting): Value[] {
+  const along = resolveAxis(axis, x.shape.length);
+  const length = x.shape[along];
+  const even = size ?? Math.floor(length / parts);
+  const sizes = given ? plan.numbers(given) : indicesTo(count).map((part) => Math.min(even, length - part * even));
+  const rest = sizes.reduce((left, each) => left - Math.max(0, each), length);
+  let end = 0;
+  return indicesTo(count).map((part) => {
+    const piece = take(x, along, end, sizes[part] === -1 ? rest : sizes[part]);
+    end += piece.shape[along];
+    return piece;
+  });
+}
+
+function storeSlices(plan: Lowering, [array, indices, values]: Value[]): Value {
+  const element = values.shape.slice(1);
+  const places = plan.reshape(indices, [sizeOf(indices.shape)]);
+  const needed = plan.numbers(places).reduce((most, index) => Math.max(most, index + 1), 0);
+  const stored = sizeOf(array.shape) > 0 ? array : plan.filled(values.dtype, [array.shape[0], ...element], 0);
+  if (!sameShape(stored.shape.slice(1), element)) unsupported('an array of tensors that differ in shape');
+  const grown = padAxis(plan, stored, 0, 0, Math.max(0, needed - array.shape[0]), plan.filled(values.dtype, [], 0));
+  return scatter(plan, grown, places, element, values, {});
+}
+
+export const slicingOperators = {
+  /** Inputs: a stack of tensors, indices, and tensors to put there. It grows to fit; if empty, to their shape. */
+  storeSlices: operator({ required: 3, dtypes: ([, , values]) => [values], lower: storeSlices }),
+  /** Inputs: the tensor, starts, ends, and optionally steps. With a fifth, gives the tensor with that in the slice. */
+  maskedSlice: operator<Masks>({ required: 3, lower: maskedSlice }),
+  /** Inputs: the tensor, and starts and sizes for the axes from `axis` on. One start serves them all. */
+  sliceBySize: operator<{ axis?: number }>({ required: 3, lower: sliceBySize }),
+  /** The first `count` parts of a split. Inputs: the tensor, and optionally sizes, of which one may be -1. */
+  cut: operator<Cutting>({
+    required: 1,
+    dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
+    lower: cut,
+  }),
+};

@@ -1,0 +1,1 @@
+export { readMnn } from './read.ts';

@@ -1,0 +1,49 @@
+// Operators name tensors by index, run in the order of the file, and may write over the tensor that they read.
+import type { TensorDescription } from './parameters.ts';
+import { type Op, type OpList, typeOf } from './schema.ts';
+
+export type Descriptions = ReadonlyMap<number, TensorDescription>;
+
+export function nameOf({ tensorNames }: OpList, index: number): string {
+  return tensorNames[index] || String(index);
+}
+
+export function descriptionsOf(list: OpList): Descriptions {
+  return new Map(list.descriptions.map((description) => [description.index, description]));
+}
+
+/** A static model keeps the regions of a Raster with its result, and their sources are its inputs. */
+export function inputsOf(op: Op, descriptions: Descriptions): readonly number[] {
+  const regions = typeOf(op) === 'Raster' ? descriptions.get(op.outputIndexes?.[0] ?? -1)?.regions : undefined;
+  return regions?.length ? regions.map((region) => region.origin) : (op.inputIndexes ?? []);
+}
+
+/** Inputs and constants may stand anywhere in the file; here they come first. */
+function inRunningOrder({ ops }: OpList): Op[] {
+  const isSource = (op: Op): boolean => ['Input', 'Const', 'TrainableParam'].includes(typeOf(op));
+  return [...ops.filter(isSource), ...ops.filter((op) => !isSource(op))];
+}
+
+/** The tensors that nothing reads after they are written. */
+export function unreadTensors(list: OpList): number[] {
+  const descriptions = descriptionsOf(list);
+  const unread = new Set<number>();
+  for (const op of inRunningOrder(list)) {
+    for (const index of inputsOf(op, descriptions)) unread.delete(index);
+    for (const index of op.outputIndexes ?? []) unread.add(index);
+  }
+  return [...unread].sort((a, b) => a - b);
+}
+
+/** The operators that these tensors need, and every Input, each with those of its results that are needed. */
+export function neededOps(list: OpList, descriptions: Descriptions, outputs: readonly number[]): [Op, Set<number>][] {
+  const needed = new Set(outputs);
+  const kept: [Op, Set<number>][] = [];
+  for (const op of inRunningOrder(list).reverse()) {
+    const results = (op.outputIndexes ?? []).filter((index) => needed.delete(index));
+    if (results.length === 0 && typeOf(op) !== 'Input') continue;
+    for (const index of inputsOf(op, descriptions)) needed.add(index);
+    kept.push([op, new Set(results)]);
+  }
+  return kept.reverse();
+}
