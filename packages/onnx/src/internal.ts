@@ -3,3 +3,4 @@ import { conversions } from './operators/table.ts';
 
 /** The operators that the reader knows, with their domain unless that is ONNX's own. */
 export const onnxOperatorNames: readonly string[] = Object.keys(conversions);
+export { outlineOnnx } from './outline.ts';

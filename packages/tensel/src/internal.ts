@@ -1,4 +1,5 @@
 // For Tensel's own packages. Nothing here is promised to stay.
-export { formatOf } from './format.ts';
+
 export { readGraph } from './load.ts';
+export { outlineOf } from './outline.ts';
 export { readBytes } from './source.ts';
