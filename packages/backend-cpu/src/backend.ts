@@ -1,0 +1,93 @@
+import type { Backend, Note, Plan, Program } from '@tensel/graph/internal';
+import { invalidInput, messageOf, TenselError } from '@tensel/ops/internal';
+import { availableCores } from '#host';
+import { schedulePlan } from './compile.ts';
+import { CpuProgram } from './program.ts';
+import { Constants } from './runtime/constants.ts';
+import { megabytes } from './runtime/heap.ts';
+import { Library } from './runtime/library.ts';
+import { Pool } from './runtime/pool.ts';
+import { MAX_THREADS } from './runtime/protocol.ts';
+import { type Resources, Schedule } from './steps/schedule.ts';
+import { probeModule } from './wasm/features.ts';
+import { f32x4 } from './wasm/instructions.ts';
+
+export interface CpuOptions {
+  /** The most threads to use, the caller's included. Default: the cores available, up to 8. */
+  threads?: number;
+  /** The most bytes that a run may take for its tensors, weights aside. Default 2 GiB. */
+  memoryLimit?: number;
+}
+
+const DEFAULT_THREAD_CAP = 8;
+const DEFAULT_MEMORY_LIMIT = 2 ** 31;
+/** A thread has to be woken for a run, so it should find at least this many cycles of work. */
+const CYCLES_PER_THREAD = 500_000;
+
+let sharedPool: Pool | undefined;
+
+function openPool(): Pool {
+  try {
+    if (!sharedPool) new WebAssembly.Module(probeModule(f32x4.add(0, 0)));
+    sharedPool ??= new Pool();
+    return sharedPool;
+  } catch (cause) {
+    throw new TenselError('device', `WebAssembly with SIMD is not available here: ${messageOf(cause)}`, { cause });
+  }
+}
+
+class CpuBackend implements Backend {
+  readonly name = 'cpu';
+  readonly notes: Note[] = [];
+  readonly #pool = openPool();
+  readonly #resources: Resources;
+  readonly #memoryLimit: number;
+
+  constructor(threads: number, memoryLimit: number) {
+    const { heap } = this.#pool;
+    if (threads > 1 && !heap.shared) {
+      this.notes.push({ code: 'no-threads', message: 'the page is not cross-origin isolated, so it has one thread' });
+    }
+    const library = new Library(heap);
+    this.#resources = { heap, library, constants: new Constants(heap), threads: heap.shared ? threads : 1 };
+    this.#memoryLimit = memoryLimit;
+    this.#pool.join(library);
+  }
+
+  async compile(plan: Plan, note: (note: Note) => void): Promise<Program> {
+    const { heap, library, constants } = this.#resources;
+    const schedule = new Schedule(this.#resources);
+    try {
+      const timeline = await schedulePlan(schedule, plan, note);
+      const { offsets, arenaBytes, scratchBytes, held } = schedule;
+      const threads = Math.max(1, Math.min(this.#resources.threads, Math.floor(schedule.cycles / CYCLES_PER_THREAD)));
+      this.#checkMemory(arenaBytes + threads * scratchBytes);
+      await library.compile();
+      const words = schedule.toWords();
+      const job = constants.acquire(words, 'job', words.byteLength, (address) => heap.write('i32', address, words));
+      const parts = { pool: this.#pool, library, plan, offsets, arenaBytes, scratchBytes, threads, note };
+      return new CpuProgram({ ...timeline, ...parts, job: job.address, constants: [...held, job] });
+    } catch (error) {
+      for (const constant of schedule.held) constant.release();
+      throw error;
+    }
+  }
+
+  async dispose(): Promise<void> {
+    this.#pool.leave(this.#resources.library);
+  }
+
+  #checkMemory(bytes: number): void {
+    if (bytes <= this.#memoryLimit) return;
+    const message = `these inputs need ${megabytes(bytes)} of working memory, past the memoryLimit of ${megabytes(this.#memoryLimit)}`;
+    throw new TenselError('limit', message);
+  }
+}
+
+/** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */
+export function createCpuBackend(options: CpuOptions = {}): Backend {
+  const { threads = Math.min(availableCores(), DEFAULT_THREAD_CAP), memoryLimit = DEFAULT_MEMORY_LIMIT } = options;
+  if (!Number.isInteger(threads) || threads < 1) invalidInput(`threads is a whole number from 1 up, not ${threads}`);
+  if (!(memoryLimit > 0)) invalidInput(`memoryLimit is a number of bytes, not ${memoryLimit}`);
+  return new CpuBackend(Math.min(threads, MAX_THREADS), memoryLimit);
+}

@@ -1,0 +1,35 @@
+import { isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
+import { readsOf, type Storage } from '@tensel/ops/internal';
+import type { Schedule } from './steps/schedule.ts';
+import { scheduleStep } from './steps/step.ts';
+
+export interface Timeline {
+  /** For each step, the number of tasks up to its end. */
+  readonly stepEnds: readonly number[];
+  /** The indices of the steps that the reference runs, on the caller's thread. */
+  readonly plainSteps: readonly number[];
+}
+
+/** Schedules all steps, giving each storage a place for just as long as it is needed. */
+export async function schedulePlan(schedule: Schedule, plan: Plan, note: (note: Note) => void): Promise<Timeline> {
+  const uses = lastUses(plan);
+  const stepEnds: number[] = [];
+  const plainSteps: number[] = [];
+  for (const storage of plan.inputs) schedule.place(storage);
+  for (const [index, step] of plan.steps.entries()) {
+    if (isPauseDue()) await pause();
+    schedule.place(step.output.storage);
+    if (!scheduleStep(schedule, step, index)) {
+      plainSteps.push(index);
+      if (step.kind !== 'scatter' && step.kind !== 'topK') {
+        const message = `${step.kind} in float64 has no kernel and runs in plain JavaScript`;
+        note({ code: 'float64', message, node: step.origins[0].name });
+      }
+    }
+    schedule.endStep();
+    stepEnds.push(schedule.taskCount);
+    const read = new Set<Storage>(readsOf(step).map((view) => view.storage));
+    for (const storage of read) if (uses.get(storage) === index) schedule.vacate(storage);
+  }
+  return { stepEnds, plainSteps };
+}

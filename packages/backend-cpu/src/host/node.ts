@@ -1,0 +1,15 @@
+import { availableParallelism } from 'node:os';
+import { Worker } from 'node:worker_threads';
+import type { Thread } from '../runtime/protocol.ts';
+
+export const availableCores = availableParallelism;
+
+export function startThread(source: string, onDeath: (reason: string) => void): Thread {
+  const program = `import { parentPort } from 'node:worker_threads';${source}\nparentPort.on('message', receive);`;
+  // The caller's flags and preloads are not for this thread.
+  const worker = new Worker(new URL(`data:text/javascript,${encodeURIComponent(program)}`), { execArgv: [], env: {} });
+  worker.on('error', (error) => onDeath(error.message));
+  worker.on('exit', (code) => onDeath(`it exited with code ${code}`));
+  worker.unref();
+  return { post: (message) => worker.postMessage(message), stop: () => void worker.terminate() };
+}

@@ -1,0 +1,17 @@
+import type { Thread } from '../runtime/protocol.ts';
+
+export function availableCores(): number {
+  return globalThis.navigator?.hardwareConcurrency ?? 1;
+}
+
+export function startThread(source: string, onDeath: (reason: string) => void): Thread {
+  const program = `${source}\nonmessage = ({ data }) => receive(data);`;
+  const url = URL.createObjectURL(new Blob([program], { type: 'text/javascript' }));
+  try {
+    const worker = new Worker(url);
+    worker.onerror = (event) => onDeath(event.message ?? 'the page does not allow workers from blobs');
+    return { post: (message) => worker.postMessage(message), stop: () => worker.terminate() };
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}

@@ -1,0 +1,104 @@
+// The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
+import { type Expression, type FlatExpression, flatten, type Instruction, type ScalarType } from '@tensel/ops/internal';
+import type { FunctionBuilder } from '../wasm/function.ts';
+import { f32x4, i32x4, type Operation, type Vector, v128 } from '../wasm/instructions.ts';
+import { isVectorType, joinLanes, type Lanes, laneOf, literalLanes, times, vectorOf } from './lanes.ts';
+import { scalarInstruction } from './scalar.ts';
+import { vectorFunctions } from './transcendental.ts';
+
+type Call = Extract<Expression, { kind: 'call' }>;
+type Operations = Partial<Record<string, Operation<'v128'>>>;
+
+const TESTS: ReadonlySet<Instruction> = new Set(['equal', 'less', 'lessEqual', 'isNaN', 'isInf']);
+
+function convertVector(value: Vector, from: ScalarType, to: ScalarType): Vector {
+  if (to === 'f32') return from === 'u32' ? f32x4.fromIntU(value) : f32x4.fromInt(value);
+  if (from === 'f32') return to === 'u32' ? i32x4.fromFloatU(value) : i32x4.fromFloat(value);
+  return value;
+}
+
+function floatVector(fn: FunctionBuilder, instruction: Instruction, args: Vector[]): Vector | undefined {
+  const [x] = args;
+  if (instruction === 'isNaN') return f32x4.notEqual(x, x);
+  if (instruction === 'isInf') return f32x4.equal(f32x4.abs(x), Infinity);
+  if (instruction in vectorFunctions) return vectorFunctions[instruction as keyof typeof vectorFunctions](fn, x);
+  return (f32x4 as Operations)[instruction]?.(...args);
+}
+
+function integerVector(
+  { instruction, args: [, second] }: Call,
+  isUnsigned: boolean,
+  args: Vector[],
+): Vector | undefined {
+  if (instruction === 'shiftLeft' || instruction === 'shiftRight') {
+    const name = instruction === 'shiftRight' && isUnsigned ? 'shiftRightU' : instruction;
+    return second.kind === 'literal' ? v128[name](args[0], Number(second.value)) : undefined;
+  }
+  if (instruction === 'abs' && isUnsigned) return args[0];
+  const name = { smaller: 'min', larger: 'max' }[instruction as string] ?? instruction;
+  const operations: Operations = i32x4;
+  return ((isUnsigned ? operations[`${name}U`] : undefined) ?? operations[name])?.(...args);
+}
+
+/** A test gives its mask. */
+function vectorInstruction(fn: FunctionBuilder, node: Call, args: readonly Lanes[]): Vector | undefined {
+  if (![node, ...args].every(({ type }) => isVectorType(type))) return undefined;
+  const vectors = args.map(vectorOf);
+  const [{ type, mask }] = args;
+  if (node.instruction === 'select') return v128.select(mask ?? i32x4.notEqual(vectors[0], 0), vectors[1], vectors[2]);
+  if (node.instruction === 'convert') return convertVector(vectors[0], type, node.type);
+  return type === 'f32' ? floatVector(fn, node.instruction, vectors) : integerVector(node, type === 'u32', vectors);
+}
+
+function emitCall(fn: FunctionBuilder, node: Call, args: readonly Lanes[], count: number): Lanes {
+  const { type, instruction } = node;
+  const vector = vectorInstruction(fn, node, args);
+  if (vector) {
+    const result = fn.let(vector);
+    return TESTS.has(instruction)
+      ? { type, count, parts: [i32x4.neg(result)], mask: result }
+      : { type, count, parts: [result] };
+  }
+  const from = args[args.length - 1].type;
+  const values = times(count, (lane) =>
+    scalarInstruction(
+      fn,
+      instruction,
+      from,
+      type,
+      args.map((argument) => laneOf(argument, lane)),
+    ),
+  );
+  return joinLanes(fn, type, values);
+}
+
+const flattened = new WeakMap<Expression, FlatExpression>();
+
+export function flatOf(expression: Expression): FlatExpression {
+  const flat = flattened.get(expression) ?? flatten(expression);
+  flattened.set(expression, flat);
+  return flat;
+}
+
+export function emitExpression(
+  fn: FunctionBuilder,
+  expression: Expression,
+  operands: readonly Lanes[],
+  count: number,
+): Lanes {
+  const values: Lanes[] = [];
+  for (const { node, args } of flatOf(expression).nodes) {
+    if (node.kind === 'operand') values.push({ ...operands[node.index], count });
+    else if (node.kind === 'literal') values.push(literalLanes(node.type, count, node.value));
+    else
+      values.push(
+        emitCall(
+          fn,
+          node,
+          args.map((place) => values[place]),
+          count,
+        ),
+      );
+  }
+  return values[values.length - 1];
+}

@@ -1,0 +1,99 @@
+import { blame, type Note, type Plan, type Program, type ProgramOptions } from '@tensel/graph/internal';
+import { indexOutOfRange, runStep, type Storage, type WideArray } from '@tensel/ops/internal';
+import type { Timeline } from './compile.ts';
+import type { Constant } from './runtime/constants.ts';
+import type { Library } from './runtime/library.ts';
+import type { Pool } from './runtime/pool.ts';
+import { FAULT_OFFSET } from './steps/schedule.ts';
+
+export interface ProgramParts extends Timeline {
+  readonly pool: Pool;
+  readonly library: Library;
+  readonly plan: Plan;
+  readonly offsets: ReadonlyMap<Storage, number>;
+  readonly arenaBytes: number;
+  readonly scratchBytes: number;
+  readonly threads: number;
+  /** The address of the job, which is the last of the constants. */
+  readonly job: number;
+  readonly constants: readonly Constant[];
+  readonly note: (note: Note) => void;
+}
+
+/** Times steps by the moments at which the count of finished tasks passes their ends. */
+function stopwatch(stepEnds: readonly number[], timings: number[]): (done: number, stepLimit: number) => void {
+  let last = performance.now();
+  return (done, stepLimit) => {
+    while (timings.length < stepLimit && stepEnds[timings.length] <= done) {
+      const now = performance.now();
+      timings.push(now - last);
+      last = now;
+    }
+  };
+}
+
+/** A plan's job. It holds offsets: the memory behind them is borrowed for each run. */
+export class CpuProgram implements Program {
+  readonly #parts: ProgramParts;
+
+  constructor(parts: ProgramParts) {
+    this.#parts = parts;
+  }
+
+  run(inputs: readonly WideArray[], options: ProgramOptions): Promise<WideArray[]> {
+    const { pool, arenaBytes, scratchBytes, threads, note } = this.#parts;
+    const bytes = arenaBytes + threads * scratchBytes;
+    return pool.inTurn(async () => {
+      options.signal?.throwIfAborted();
+      const arena = pool.heap.allocate(bytes);
+      try {
+        return await this.#runIn(arena, inputs, options);
+      } finally {
+        pool.heap.free(arena, bytes);
+        if (threads > 1 && pool.refusal) note({ code: 'no-threads', message: `workers do not start: ${pool.refusal}` });
+      }
+    });
+  }
+
+  dispose(): void {
+    for (const constant of this.#parts.constants) constant.release();
+  }
+
+  async #runIn(arena: number, inputs: readonly WideArray[], { signal, timings }: ProgramOptions): Promise<WideArray[]> {
+    const { pool, library, plan, offsets, arenaBytes, scratchBytes, threads, stepEnds, plainSteps } = this.#parts;
+    const { heap } = pool;
+    const addressOf = (storage: Storage): number => arena + (offsets.get(storage) as number);
+    const arrayOf = (storage: Storage): WideArray =>
+      storage.data ?? heap.array(storage.type, addressOf(storage), storage.length);
+    const fault = (): Int32Array => heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
+    fault().fill(0);
+    for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);
+
+    const time = timings && stopwatch(stepEnds, timings);
+    const launch = {
+      library,
+      job: this.#parts.job / 4,
+      arena,
+      scratch: arena + arenaBytes,
+      scratchBytes,
+      threads,
+      signal,
+    };
+    let first = 0;
+    for (const stop of [...plainSteps, plan.steps.length]) {
+      const end = stepEnds[stop - 1] ?? 0;
+      if (end > first) await pool.run({ ...launch, first, end, observe: time && ((done) => time(done, stop)) });
+      first = end;
+      const [faultyStep, badIndex] = fault();
+      const step = plan.steps[faultyStep ? faultyStep - 1 : stop];
+      try {
+        if (faultyStep) indexOutOfRange(badIndex, step.inputs[0].shape[1]);
+        if (step) runStep(step, arrayOf);
+      } catch (error) {
+        throw blame(step.origins[0], error);
+      }
+      time?.(end, stop + 1);
+    }
+    return plan.outputs.map((storage) => arrayOf(storage).slice());
+  }
+}

@@ -1,0 +1,62 @@
+// One memory serves all models: engines are slow to give a dropped one back, and refuse more than a few.
+import { RangeAllocator } from '@tensel/graph/internal';
+import { type ScalarType, TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
+import { VECTOR_BYTES } from '../lanes/lanes.ts';
+import { MAX_PAGES } from '../wasm/encoding.ts';
+
+const PAGE_BYTES = 65536;
+const CACHE_LINE = 64;
+/** The words through which threads share out work lie below this. */
+const RESERVED_BYTES = 4096;
+const FEWEST_PAGES = 2048;
+
+/** With room for a vector that starts at the last element, and no cache line shared with a neighbour. */
+export function blockSize(bytes: number): number {
+  return Math.ceil((bytes + VECTOR_BYTES) / CACHE_LINE) * CACHE_LINE;
+}
+
+function createMemory(shared: boolean, maximum = MAX_PAGES): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: 1, maximum, shared });
+  } catch (error) {
+    // Phones refuse to set aside so many addresses.
+    if (maximum <= FEWEST_PAGES) throw error;
+    return createMemory(shared, maximum / 2);
+  }
+}
+
+export class Heap {
+  readonly shared = typeof SharedArrayBuffer === 'function';
+  readonly memory = createMemory(this.shared);
+  readonly #ranges = new RangeAllocator(RESERVED_BYTES);
+
+  allocate(bytes: number): number {
+    const address = this.#ranges.allocate(blockSize(bytes));
+    const missing = this.#ranges.top - this.memory.buffer.byteLength;
+    try {
+      if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE_BYTES));
+    } catch (cause) {
+      this.free(address, bytes);
+      const message = `WebAssembly has no room for ${megabytes(bytes)} beside the ${megabytes(this.#ranges.top)} in use`;
+      throw new TenselError('limit', message, { cause });
+    }
+    return address;
+  }
+
+  free(address: number, bytes: number): void {
+    this.#ranges.free(address, blockSize(bytes));
+  }
+
+  /** Good until the next allocation. */
+  array(type: ScalarType, address: number, length: number): WideArray {
+    return new wideArrayTypes[type](this.memory.buffer, address, length);
+  }
+
+  write(type: ScalarType, address: number, data: WideArray): void {
+    (this.array(type, address, data.length) as Float32Array).set(data as Float32Array);
+  }
+}
+
+export function megabytes(bytes: number): string {
+  return `${Math.ceil(bytes / 2 ** 20)} MiB`;
+}

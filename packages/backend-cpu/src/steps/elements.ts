@@ -1,0 +1,128 @@
+// The steps that run on the loop nest.
+import {
+  bytesOf,
+  denseView,
+  type GatherStep,
+  type MapStep,
+  type ReduceStep,
+  type ResampleStep,
+  type ScanStep,
+  type Shape,
+  type View,
+} from '@tensel/ops/internal';
+import {
+  bestIndexKernel,
+  gatherKernel,
+  mapKernel,
+  reduceKernel,
+  resampleKernel,
+  scanKernel,
+  unrolledTaps,
+} from '../kernels/elements.ts';
+import { formula } from '../kernels/formula.ts';
+import { IN_ARENA } from '../kernels/kernel.ts';
+import { flatOf } from '../lanes/expression.ts';
+import { LANES } from '../lanes/lanes.ts';
+import { scheduleLoops } from './loops.ts';
+import { FAULT_OFFSET, type Schedule } from './schedule.ts';
+
+function walk({ storage, offset }: View, shape: Shape, strides: number[], shift = 0): View {
+  return { storage, shape, strides, offset: offset + shift };
+}
+
+export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
+  const cycles = 3 + inputs.length + flatOf(expression).nodes.length;
+  scheduleLoops(schedule, [output, ...inputs], (spec) => mapKernel({ ...spec, formula: formula(expression) }), cycles);
+}
+
+/** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */
+const BLOCK = 32;
+
+function scheduleCombining(
+  schedule: Schedule,
+  operation: Exclude<ReduceStep['operation'], 'argMax' | 'argMin'>,
+  input: View,
+  output: View,
+  divisor: number,
+): void {
+  const [outer, size, inner] = input.shape;
+  const { type } = input.storage;
+  const combine = (from: View, to: View, count: number, step: number, how: typeof operation): void =>
+    scheduleLoops(schedule, [to, from], (spec) => reduceKernel({ ...spec, operation: how }), 2 * count, {
+      size: count,
+      step: step * bytesOf(type),
+      divisor,
+    });
+  const isWide = inner >= LANES;
+  if (size <= (isWide ? 2 * BLOCK : BLOCK)) {
+    combine(walk(input, [outer, inner], [size * inner, 1]), output, size, inner, operation);
+    return;
+  }
+
+  // With few elements across, a block takes elements far apart, so that neighbouring blocks make up a vector.
+  const block = isWide ? BLOCK : BLOCK / LANES;
+  const blocks = Math.floor(size / block);
+  const partCount = Math.ceil(size / block);
+  const parts = denseView(schedule.temporary(type, outer * partCount * inner), [outer, partCount, inner]);
+  const partial = operation === 'mean' ? 'sum' : operation;
+  const from = walk(input, [outer, blocks, inner], [size * inner, isWide ? block * inner : inner, 1]);
+  combine(from, { ...parts, shape: from.shape }, block, isWide ? inner : blocks * inner, partial);
+  if (partCount > blocks) {
+    const rest = walk(input, [outer, inner], [size * inner, 1], blocks * block * inner);
+    combine(rest, walk(parts, rest.shape, [partCount * inner, 1], blocks * inner), size % block, inner, partial);
+  }
+  schedule.barrier();
+  scheduleCombining(schedule, operation, parts, output, divisor);
+}
+
+/** The first element of each line along the middle axis, with the arguments that walk the line. */
+function linesOf(view: View): [View, { size: number; step: number }] {
+  const [outer, size, inner] = view.shape;
+  return [walk(view, [outer, inner], [size * inner, 1]), { size, step: inner * bytesOf(view.storage.type) }];
+}
+
+export function scheduleReduce(schedule: Schedule, { operation, inputs: [input], output }: ReduceStep): void {
+  const [starts, line] = linesOf(input);
+  if (operation === 'argMax' || operation === 'argMin') {
+    scheduleLoops(schedule, [output, starts], (spec) => bestIndexKernel({ ...spec, operation }), 5 * line.size, line);
+  } else {
+    scheduleCombining(schedule, operation, input, output, line.size);
+  }
+}
+
+export function scheduleScan(schedule: Schedule, { operation, inputs: [input], output }: ScanStep): void {
+  const [starts, line] = linesOf(input);
+  scheduleLoops(
+    schedule,
+    [linesOf(output)[0], starts],
+    (spec) => scanKernel({ ...spec, operation }),
+    12 * line.size,
+    line,
+  );
+}
+
+/** The output, the input at index 0, and the tables, all in the output's shape. */
+function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | ResampleStep): View[] {
+  const [, size, inner] = input.shape;
+  const rows = tables.map((table) => walk(table, output.shape, [0, table.shape[1] ?? 1, 0]));
+  return [output, walk(input, output.shape, [size * inner, 0, 1]), ...rows];
+}
+
+export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
+  const [, line] = linesOf(step.inputs[0]);
+  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, {
+    ...line,
+    stepNumber: stepIndex + 1,
+    fault: FAULT_OFFSET + IN_ARENA,
+  });
+}
+
+export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
+  const [, line] = linesOf(step.inputs[0]);
+  const tapCount = step.inputs[1].shape[1];
+  const taps = unrolledTaps(tapCount);
+  scheduleLoops(schedule, lookUpViews(step), (spec) => resampleKernel({ ...spec, taps }), 4 * tapCount, {
+    ...line,
+    tapCount,
+  });
+}

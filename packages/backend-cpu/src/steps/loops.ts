@@ -1,0 +1,58 @@
+import { bytesOf, coalesce, sizeOf, type View } from '@tensel/ops/internal';
+import type { Arguments, Kernel } from '../kernels/kernel.ts';
+import type { LoopSpec } from '../kernels/loops.ts';
+import { LANES } from '../lanes/lanes.ts';
+import { type Schedule, split } from './schedule.ts';
+
+/** A transposition touches a cache line for each element of a row, and wants them still there for the next row. */
+const LONGEST_STRIDED_ROW = 256;
+
+const STEPS = new Map<number, 'same' | 'next'>([
+  [0, 'same'],
+  [1, 'next'],
+]);
+
+/** Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector. */
+export function scheduleLoops(
+  schedule: Schedule,
+  given: readonly View[],
+  kernelFor: (spec: LoopSpec) => Kernel,
+  cycles: number,
+  extra: Arguments = {},
+): void {
+  const views = coalesce(given);
+  // Ranks below 2 would only make more kernels.
+  const padding = [1, 1].slice(views[0].shape.length);
+  const shape = [...padding, ...views[0].shape];
+  const strides = views.map((view) => [...padding, ...view.strides]);
+  const last = shape.length - 1;
+  const spec: LoopSpec = {
+    rank: shape.length,
+    lanes: Math.min(LANES, shape[last]),
+    views: views.map(({ storage }, index) => ({
+      type: storage.type,
+      step: STEPS.get(strides[index][last]) ?? 'strided',
+    })),
+  };
+  const kernel = kernelFor(spec);
+  const byteStrides = strides.map((list, index) => list.map((stride) => stride * bytesOf(views[index].storage.type)));
+  const starts = views.map((view) => schedule.addressOf(view));
+
+  let pieces = schedule.piecesFor((cycles * sizeOf(shape)) / spec.lanes);
+  let axis = shape.findIndex((size) => size >= pieces);
+  if (axis < 0) axis = shape.indexOf(Math.max(...shape));
+  if (
+    spec.views.some(({ step }) => step === 'strided') &&
+    sizeOf(shape) >= 4 * shape[last] &&
+    shape[last] > LONGEST_STRIDED_ROW
+  ) {
+    axis = last;
+    pieces = Math.max(pieces, shape[last] / LONGEST_STRIDED_ROW);
+  }
+  const allStrides = byteStrides.flat();
+  for (const [start, count] of split(shape[axis], pieces, axis === last ? LANES : 1)) {
+    const addresses = starts.map((address, index) => address + start * byteStrides[index][axis]);
+    schedule.task();
+    schedule.call(kernel, { ...extra, sizes: shape.with(axis, count), strides: allStrides, addresses });
+  }
+}

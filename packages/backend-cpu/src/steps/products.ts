@@ -1,0 +1,199 @@
+// Matrix products, and the convolutions that are one.
+import { type ConvStep, type MatmulStep, moveAxis, sizeOf, type View, type Window } from '@tensel/ops/internal';
+import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
+import { patchesKernel } from '../kernels/patches.ts';
+import { type Panels, packPanels } from './panels.ts';
+import { type Results, resultsOf } from './results.ts';
+import { type Schedule, type Span, split } from './schedule.ts';
+
+/** The part of the weights that all rows of a task pass over while it stays in the second cache. */
+const WEIGHT_BLOCK_BYTES = 128 * 1024;
+/** Patches should stay in cache too, but too few rows would not pay for fetching the weights. */
+const PATCH_BLOCK_BYTES = 64 * 1024;
+const FEWEST_PATCH_ROWS = 56;
+const MULTIPLY_ADDS_PER_CYCLE = 8;
+
+export const productCycles = (rows: number, depth: number, columns: number): number =>
+  (Math.max(rows, TILE_ROWS) * (depth + 8) * Math.max(columns, TILE_COLUMNS)) / MULTIPLY_ADDS_PER_CYCLE;
+
+export const weightBlocks = (depth: number, columns: number): number => (4 * depth * columns) / WEIGHT_BLOCK_BYTES;
+
+/** Gives a function that calls the kernel for some columns of `rows` rows. */
+export function multiplier(
+  schedule: Schedule,
+  { width, panelBytes }: Panels,
+  depth: number,
+  fewestRows: number,
+  leftStride: number,
+  isStrideFixed: boolean,
+  results: Pick<Results, 'spec'>,
+): (left: number, rows: number, matrix: number, columns: Span, target: ReturnType<Results['from']>) => void {
+  const kernel = gemmKernel({
+    rows: Math.min(TILE_ROWS, fewestRows),
+    columns: width,
+    leftStride: isStrideFixed ? leftStride : undefined,
+    result: results.spec,
+  });
+  return (left, rows, matrix, [firstColumn, columns], { results, resultStrides }) => {
+    const right = matrix + (firstColumn / width) * panelBytes;
+    schedule.call(kernel, {
+      left,
+      leftStride,
+      right,
+      rows,
+      columnBytes: 4 * columns,
+      depthBytes: 4 * depth,
+      results,
+      resultStrides,
+    });
+  };
+}
+
+/** Cuts along the longer side, so that threads do not all read the larger operand. */
+function blocksOf(rows: number, depth: number, columns: number, pieces: number): [Span[], Span[]] {
+  const wanted = columns > rows ? Math.min(pieces, columns / (2 * TILE_COLUMNS)) : 1;
+  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), TILE_COLUMNS);
+  return [split(rows, pieces / columnSpans.length, TILE_ROWS), columnSpans];
+}
+
+/** One product of a step: where its operands start, and its first result. */
+interface Product {
+  readonly left: number;
+  readonly matrix: number;
+  readonly row: number;
+  readonly column: number;
+}
+
+function scheduleProducts(
+  schedule: Schedule,
+  products: readonly Product[],
+  [rows, depth, columns]: readonly number[],
+  panels: Panels,
+  leftStride: number,
+  isStrideFixed: boolean,
+  results: Results,
+): void {
+  const pieces = schedule.piecesFor(products.length * productCycles(rows, depth, columns));
+  const [rowSpans, columnSpans] = blocksOf(rows, depth, columns, pieces / products.length);
+  const multiply = multiplier(schedule, panels, depth, rows, leftStride, isStrideFixed, results);
+  for (const [first, count] of split(products.length, pieces)) {
+    for (const span of columnSpans) {
+      for (const [start, height] of rowSpans) {
+        schedule.task();
+        for (const { left, matrix, row, column } of products.slice(first, first + count)) {
+          multiply(left + start * leftStride, height, matrix, span, results.from(row + start, column + span[0]));
+        }
+      }
+    }
+  }
+}
+
+export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
+  const [left, right] = step.inputs;
+  const [outerCount, innerCount, rows, depth] = left.shape;
+  // A matrix that a batch repeats is packed once.
+  const distinct = right.shape.map((size, axis) => (axis < 2 && right.strides[axis] === 0 ? 1 : size));
+  const panels = packPanels(schedule, moveAxis({ ...right, shape: distinct }, 3, 2), 2, TILE_COLUMNS);
+  schedule.barrier();
+  const start = schedule.addressOf(left);
+  const products: Product[] = [];
+  for (let outer = 0; outer < outerCount; outer++) {
+    for (let inner = 0; inner < innerCount; inner++) {
+      products.push({
+        left: start + 4 * (outer * left.strides[0] + inner * left.strides[1]),
+        matrix: panels.address + ((outer % distinct[0]) * distinct[1] + (inner % distinct[1])) * panels.matrixBytes,
+        row: products.length * rows,
+        column: 0,
+      });
+    }
+  }
+  const stride = rows === 1 ? depth : left.strides[2];
+  const isFixed = right.storage.data !== undefined && stride === depth;
+  scheduleProducts(
+    schedule,
+    products,
+    [rows, depth, right.shape[3]],
+    panels,
+    4 * stride,
+    isFixed,
+    resultsOf(schedule, step),
+  );
+}
+
+export function windowArguments(
+  { shape: [, height, width] }: View,
+  { outputSize, padding }: Window,
+): Record<string, number> {
+  return {
+    height,
+    width,
+    outputHeight: outputSize[0],
+    outputWidth: outputSize[1],
+    padTop: padding[0],
+    padLeft: padding[1],
+  };
+}
+
+function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Window): boolean {
+  return [0, 1].every(
+    (axis) => size[axis] === 1 && stride[axis] === 1 && padding[axis] === 0 && outputSize[axis] === shape[1 + axis],
+  );
+}
+
+export function scheduleConv(schedule: Schedule, step: ConvStep): void {
+  const { groups, window } = step;
+  const [input, weights] = step.inputs;
+  const rows = step.output.shape[0];
+  const columns = weights.shape[0] / groups;
+  const [channels, groupChannels] = [input.shape[3], weights.shape[3]];
+  const depth = sizeOf(weights.shape.slice(1));
+  const grouped = {
+    ...weights,
+    shape: [groups, ...weights.shape.with(0, columns)],
+    strides: [columns * weights.strides[0], ...weights.strides],
+  };
+  const panels = packPanels(schedule, grouped, 1, TILE_COLUMNS);
+  schedule.barrier();
+  const results = resultsOf(schedule, step);
+  const start = schedule.addressOf(input);
+  const products = Array.from({ length: groups }, (_, group) => ({
+    left: start + 4 * group * groupChannels,
+    matrix: panels.address + group * panels.matrixBytes,
+    row: 0,
+    column: group * columns,
+  }));
+  if (isPointwise(input, window)) {
+    scheduleProducts(schedule, products, [rows, depth, columns], panels, 4 * channels, true, results);
+    return;
+  }
+
+  const pieces = schedule.piecesFor(groups * productCycles(rows, depth, columns + 2)) / groups;
+  const isWeightsCached = weightBlocks(depth, columns) <= 2;
+  const blockRows = Math.max(isWeightsCached ? TILE_ROWS : FEWEST_PATCH_ROWS, PATCH_BLOCK_BYTES / (4 * depth));
+  const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
+  // Each further cut across the columns lays the patches out again.
+  const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
+  const { size, stride, dilation } = window;
+  const layPatches = patchesKernel({ size, stride, dilation, channels, depth: groupChannels });
+  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, true, results);
+  const geometry = windowArguments(input, window);
+  for (const [firstColumn, width] of columnSpans) {
+    const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS);
+    for (const [first, count] of rowSpans) {
+      const target = schedule.scratch(4 * count * depth);
+      for (const { left, matrix, column } of products) {
+        schedule.task();
+        schedule.call(layPatches, { ...geometry, input: left, target, first, count });
+        for (const [shift, length] of blocks) {
+          multiply(
+            target,
+            count,
+            matrix,
+            [firstColumn + shift, length],
+            results.from(first, column + firstColumn + shift),
+          );
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,157 @@
+// Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
+import { RangeAllocator } from '@tensel/graph/internal';
+import { bytesOf, type ScalarType, type Storage, type View, type WideArray } from '@tensel/ops/internal';
+import { type Arguments, IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
+import type { Constant, Constants } from '../runtime/constants.ts';
+import { blockSize, type Heap } from '../runtime/heap.ts';
+import type { Library } from '../runtime/library.ts';
+
+// Costs are rough counts of processor cycles.
+/** Short enough for the event loop, and for the engine to swap in optimised code, which it does between calls. */
+const LONGEST_TASK = 800_000;
+/** Less than this is not worth moving to another core. */
+const SHORTEST_TASK = 20_000;
+/** Several, so that threads end a phase together. */
+const TASKS_PER_THREAD = 4;
+
+/** The arena starts with the two words in which a gather reports a bad index. */
+export const FAULT_OFFSET = 0;
+
+export interface Resources {
+  readonly heap: Heap;
+  readonly library: Library;
+  readonly constants: Constants;
+  readonly threads: number;
+}
+
+const bytesIn = ({ type, length }: Storage): number => length * bytesOf(type);
+
+export class Schedule {
+  readonly offsets = new Map<Storage, number>();
+  readonly held: Constant[] = [];
+  arenaBytes = blockSize(0);
+  scratchBytes = 0;
+  cycles = 0;
+  readonly #resources: Resources;
+  readonly #arena = new RangeAllocator(this.arenaBytes);
+  readonly #tasks: number[] = [];
+  readonly #calls: number[] = [];
+  #temporaries: Storage[] = [];
+  #phaseStart = 0;
+
+  constructor(resources: Resources) {
+    this.#resources = resources;
+  }
+
+  get taskCount(): number {
+    return this.#tasks.length / 2;
+  }
+
+  place(storage: Storage): number {
+    const offset = this.offsets.get(storage) ?? this.#arena.allocate(blockSize(bytesIn(storage)));
+    this.offsets.set(storage, offset);
+    this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
+    return offset;
+  }
+
+  /** Later steps may use the storage's place. */
+  vacate(storage: Storage): void {
+    this.#arena.free(this.place(storage), blockSize(bytesIn(storage)));
+  }
+
+  /** A storage that lasts until the end of the step. */
+  temporary(type: ScalarType, length: number): Storage {
+    const storage = { type, length };
+    this.#temporaries.push(storage);
+    return storage;
+  }
+
+  addressOf({ storage, offset }: View): number {
+    const { type, data } = storage;
+    const start = data
+      ? this.#constant(data, '', data.byteLength, (address) => this.#resources.heap.write(type, address, data))
+      : this.place(storage) + IN_ARENA;
+    return start + offset * bytesOf(type);
+  }
+
+  /** The address of floats that are made from a constant, once for all of a model's plans. */
+  derived(
+    { storage, shape, strides, offset }: View,
+    form: string,
+    length: number,
+    fill: (target: Float32Array) => void,
+  ): number {
+    return this.#constant(storage.data as WideArray, `${form} ${shape} ${strides} ${offset}`, 4 * length, (address) =>
+      fill(this.#resources.heap.array('f32', address, length) as Float32Array),
+    );
+  }
+
+  /** The address of memory that belongs to the thread that runs a task. */
+  scratch(bytes: number): number {
+    this.scratchBytes = Math.max(this.scratchBytes, blockSize(bytes));
+    return IN_SCRATCH;
+  }
+
+  /** Into how many tasks to cut work of this cost. */
+  piecesFor(cycles: number): number {
+    const { threads } = this.#resources;
+    this.cycles += cycles;
+    const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
+    const pieces = Math.max(1, shared, Math.ceil(cycles / LONGEST_TASK));
+    return pieces > threads ? Math.ceil(pieces / threads) * threads : pieces;
+  }
+
+  /** The tasks from here on wait for all before. */
+  barrier(): void {
+    this.#phaseStart = this.taskCount;
+  }
+
+  /** The calls from here on run in order on one thread. */
+  task(): void {
+    this.#tasks.push(this.#phaseStart, this.#calls.length);
+  }
+
+  call(kernel: Kernel, args: Arguments): void {
+    const { index, record } = this.#resources.library.entryOf(kernel);
+    this.#calls.push(index, record.length);
+    for (const { name, index: item } of record) {
+      this.#calls.push((item === undefined ? args[name] : (args[name] as number[])[item]) as number);
+    }
+  }
+
+  endStep(): void {
+    for (const storage of this.#temporaries) {
+      this.vacate(storage);
+      this.offsets.delete(storage);
+    }
+    this.#temporaries = [];
+    this.barrier();
+  }
+
+  /** The job, as `runtime/protocol.ts` lays it out. */
+  toWords(): Int32Array {
+    const table = [...this.#tasks, 0, this.#calls.length];
+    const words = new Int32Array(table.length + this.#calls.length);
+    words.set(table.map((word, index) => (index % 2 === 1 ? word + table.length : word)));
+    words.set(this.#calls, table.length);
+    return words;
+  }
+
+  #constant(data: WideArray, form: string, bytes: number, fill: (address: number) => void): number {
+    const constant = this.#resources.constants.acquire(data, form, bytes, fill);
+    this.held.push(constant);
+    return constant.address;
+  }
+}
+
+export type Span = readonly [start: number, count: number];
+
+/** At most `pieces` spans of about one size. All start on a multiple of `unit`, and none is shorter unless all is. */
+export function split(length: number, pieces: number, unit = 1): Span[] {
+  const units = Math.max(1, Math.floor(length / unit));
+  const count = Math.max(1, Math.min(Math.ceil(pieces), units));
+  const startOf = (piece: number): number => (piece === count ? length : Math.ceil((piece * units) / count) * unit);
+  const spans: Span[] = [];
+  for (let piece = 0; piece < count; piece++) spans.push([startOf(piece), startOf(piece + 1) - startOf(piece)]);
+  return spans;
+}

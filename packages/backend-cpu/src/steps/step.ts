@@ -1,0 +1,21 @@
+import type { Step } from '@tensel/ops/internal';
+import { isDepthwise, scheduleChannelwise } from './channelwise.ts';
+import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
+import { scheduleConv, scheduleMatmul } from './products.ts';
+import { scheduleRows } from './rows.ts';
+import type { Schedule } from './schedule.ts';
+
+/** Adds a step's tasks. Returns false for a step that has no kernel: scatter, top-k, and the heavy ones in float64. */
+export function scheduleStep(schedule: Schedule, step: Step, index: number): boolean {
+  if (step.kind === 'map') scheduleMap(schedule, step);
+  else if (step.kind === 'reduce') scheduleReduce(schedule, step);
+  else if (step.kind === 'scan') scheduleScan(schedule, step);
+  else if (step.kind === 'gather') scheduleGather(schedule, step, index);
+  else if (step.kind === 'scatter' || step.kind === 'topK' || step.output.storage.type !== 'f32') return false;
+  else if (step.kind === 'resample') scheduleResample(schedule, step);
+  else if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
+  else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
+  else if (step.kind === 'pool' || isDepthwise(step)) scheduleChannelwise(schedule, step);
+  else scheduleConv(schedule, step);
+  return true;
+}

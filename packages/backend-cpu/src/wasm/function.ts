@@ -1,0 +1,79 @@
+import { type Code, type FunctionCode, unsigned, type ValueType } from './encoding.ts';
+import { type Argument, codeOf, constant, type Int, i32, min, type Term } from './instructions.ts';
+
+export interface Variable<Type extends ValueType = ValueType> extends Term<Type> {
+  readonly index: number;
+}
+
+const PARAMETERS = 3;
+
+function variable<Type extends ValueType>(type: Type, index: number): Variable<Type> {
+  return { type, index, code: [0x20, unsigned(index)] };
+}
+
+/** The statements of one function. A term is evaluated wherever it is used: keep it with `let` to use it twice. */
+export class FunctionBuilder implements FunctionCode {
+  readonly locals: ValueType[] = [];
+  readonly body: Code[] = [];
+  readonly parameters = Array.from({ length: PARAMETERS }, (_, index) => variable('i32', index));
+
+  do(statement: Code): void {
+    this.body.push(statement);
+  }
+
+  let<Type extends ValueType>(value: Term<Type>): Variable<Type> {
+    const result = variable(value.type, PARAMETERS + this.locals.push(value.type) - 1);
+    this.set(result, value);
+    return result;
+  }
+
+  int(value: Int): Variable<'i32'> {
+    return this.let(typeof value === 'number' ? constant('i32', value) : value);
+  }
+
+  set<Type extends ValueType>(target: Variable<Type>, value: Argument<Type>): void {
+    this.do([codeOf(target.type, value), 0x21, unsigned(target.index)]);
+  }
+
+  advance(target: Variable<'i32'>, amount: Int): void {
+    this.set(target, i32.add(target, amount));
+  }
+
+  if(condition: Term<'i32'>, then: () => void, otherwise?: () => void): void {
+    this.do([condition.code, 0x04, 0x40]);
+    then();
+    if (otherwise) this.do(0x05);
+    otherwise?.();
+    this.do(0x0b);
+  }
+
+  /** Runs the body once, and again for as long as the term that it returns is true. */
+  doWhile(body: () => Term<'i32'>): void {
+    this.do([0x03, 0x40]);
+    this.do([body().code, 0x0d, 0, 0x0b]);
+  }
+
+  /** Counts from `start` up to `end`, which must be greater. */
+  for(start: Int, end: Int, step: number, body: (index: Term<'i32'>) => void): void {
+    const index = this.int(start);
+    this.doWhile(() => {
+      body(index);
+      this.advance(index, step);
+      return i32.lessU(index, end);
+    });
+  }
+
+  /** Like `for`, but the range may be empty. */
+  forAny(start: Int, end: Int, step: number, body: (index: Term<'i32'>) => void): void {
+    this.if(i32.less(start, end), () => this.for(start, end, step, body));
+  }
+
+  /**
+   * Covers `length` with tiles, of which there must be room for one. The last moves back to fit and so repeats some
+   * work, which spares every kernel a second copy of itself for the remainder.
+   */
+  forTiles(length: Int, tile: number, body: (start: Term<'i32'>) => void): void {
+    const last = this.let(i32.sub(length, tile));
+    this.for(0, length, tile, (start) => body(this.let(min(start, last))));
+  }
+}

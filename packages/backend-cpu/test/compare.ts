@@ -1,0 +1,63 @@
+import { createReferenceBackend } from '@tensel/graph/internal';
+import { denseView, readsOf, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import { seededRandom } from '@tensel/testing/seeded-values';
+import { expect } from 'vitest';
+import { createCpuBackend } from '../src/backend.ts';
+
+export const random = seededRandom(7);
+export const between = (low, high) => low + Math.floor(random() * (high - low + 1));
+export const oneOf = (...items) => items[between(0, items.length - 1)];
+
+const contents = new WeakMap();
+
+export function blank(shape, type = 'f32') {
+  return denseView({ type, length: sizeOf(shape) }, shape);
+}
+
+/** A view that is given to the run, or else is a constant of the plan. */
+export function filled(shape, { type = 'f32', constant = false, values } = {}) {
+  const view = blank(shape, type);
+  const draw = () => (type[0] === 'f' ? 2 * random() - 1 : between(type[0] === 'u' ? 0 : -9, 9));
+  const list = values ?? Array.from({ length: sizeOf(shape) }, draw);
+  const data = wideArrayTypes[type].from(list, type.endsWith('64') && type !== 'f64' ? BigInt : Number);
+  if (constant) view.storage.data = data;
+  contents.set(view.storage, data);
+  return view;
+}
+
+export async function runOn(backend, steps) {
+  const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
+  const inputs = [...read].filter((storage) => !storage.data);
+  const origins = [{ name: 'step', operator: 'Test' }];
+  const outputs = steps.map((step) => step.output.storage);
+  const program = await backend.compile(
+    { inputs, outputs, steps: steps.map((step) => ({ ...step, origins })) },
+    () => {},
+  );
+  try {
+    return await program.run(
+      inputs.map((storage) => contents.get(storage)),
+      {},
+    );
+  } finally {
+    program.dispose();
+    await backend.dispose();
+  }
+}
+
+export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps);
+
+export async function expectAsReference(steps, isClose = (a, b) => Math.abs(a - b) <= 2e-5 * (1 + Math.abs(b))) {
+  const [actual, expected] = [await onCpu(steps), await runOn(createReferenceBackend(), steps)];
+  steps.forEach((step, index) => {
+    const [ours, theirs] = [actual[index], expected[index]];
+    const isExact = step.output.storage.type[0] !== 'f';
+    const at = theirs.findIndex(
+      (value, place) => !Object.is(value, ours[place]) && (isExact || !isClose(ours[place], value, step)),
+    );
+    if (at < 0) return;
+    const operands = step.kind === 'map' ? step.inputs.map(({ storage }) => contents.get(storage)[at]) : '';
+    const shapes = JSON.stringify([step.window, step.groups, step.operation, ...step.inputs.map(({ shape }) => shape)]);
+    expect.fail(`${step.label ?? step.kind}(${operands}) ${shapes} at ${at}: ${ours[at]}, not ${theirs[at]}`);
+  });
+}

@@ -1,0 +1,109 @@
+import {
+  arrayTypes,
+  call,
+  castExpression,
+  elementwiseRows,
+  isFloat,
+  operand,
+  rangeOf,
+  rowExpression,
+  scalarTypes,
+} from '@tensel/ops/internal';
+import { expect, test } from 'vitest';
+import { blank, expectAsReference, filled, onCpu } from './compare.ts';
+
+const FLOATS = [
+  0,
+  -0,
+  1,
+  -1,
+  0.5,
+  -2.5,
+  3,
+  0.1,
+  7.25,
+  1e-30,
+  1e-41,
+  -200.5,
+  1000,
+  65519,
+  65520,
+  3e9,
+  -1e30,
+  Infinity,
+  -Infinity,
+  NaN,
+];
+
+function samples(dtype) {
+  if (isFloat(dtype)) return FLOATS;
+  const [lowest, highest] = rangeOf(dtype);
+  return [0, 1, -1, 2, 7, -7, 33, 100, lowest, highest].filter((value) => value >= lowest && value <= highest);
+}
+
+/** Every pair of samples, and others beside them for a third operand. */
+function mapOver(label, dtype, count, build) {
+  const list = samples(dtype);
+  const length = count === 1 ? list.length : list.length ** 2;
+  const picks = [(i) => i, (i) => Math.floor(i / list.length), (i) => 3 * i + Math.floor(i / list.length)];
+  const type = scalarTypes[dtype];
+  const inputs = picks.slice(0, count).map((pick) => {
+    return filled([length], { type, values: Array.from({ length }, (_, index) => list[pick(index) % list.length]) });
+  });
+  const expression = build(inputs.map((_, index) => operand(index, type)));
+  return { kind: 'map', label: `${label} of ${dtype}`, inputs, expression, output: blank([length], expression.type) };
+}
+
+const isClose = (a, b, { output }) =>
+  Math.abs(a - b) <= (output.storage.type === 'f32' ? 2e-6 : 1e-13) * Math.abs(b) + 1e-44 && Number.isFinite(b);
+
+test.each(['float32', 'float64', 'int8', 'int32', 'uint32', 'int64', 'uint64'])(
+  'every row agrees with the reference on %s',
+  (dtype) => {
+    // GELU's tail is 1 + erf, so its error there is absolute.
+    const rows = Object.entries(elementwiseRows).filter(([, row]) => !(row.domain === 'integer' && isFloat(dtype)));
+    const steps = rows.map(([name, row]) =>
+      mapOver(name, dtype, row.operands, (terms) => rowExpression(name, dtype, terms)),
+    );
+    return expectAsReference(
+      steps,
+      (a, b, step) => isClose(a, b, step) || (step.label.startsWith('gelu ') && Math.abs(a - b) < 1e-6),
+    );
+  },
+);
+
+test('every cast is exact', () => {
+  const dtypes = Object.keys(arrayTypes);
+  const steps = dtypes.flatMap((from) => dtypes.map((to) => mapOver(to, from, 1, ([x]) => castExpression(x, to))));
+  return expectAsReference(steps, () => false);
+});
+
+const everyExponent = (index) => new Float32Array(Uint32Array.of(index * 21467 + 1).buffer)[0];
+
+test.each([
+  ['exp', 4],
+  ['expm1', 4],
+  ['tanh', 4],
+  ['log', 4],
+  ['log1p', 4],
+  ['erf', 6],
+  ['roundToHalf', 0],
+])('%s is within %i units in the last place', async (name, units) => {
+  const values = Array.from({ length: 200_000 }, (_, index) => everyExponent(index));
+  for (let x = -110; x < 110; x += 2 ** -9) values.push(x);
+  const input = filled([values.length], { values });
+  const step = { kind: 'map', inputs: [input], output: blank(input.shape), expression: call(name, operand(0, 'f32')) };
+  const unitOf = (value) => 2 ** (Math.max(-126, Math.floor(Math.log2(Math.abs(value)))) - 23);
+  await expectAsReference(
+    [{ ...step, label: name }],
+    (a, b) => Number.isFinite(b) && Math.abs(a - b) <= units * unitOf(b),
+  );
+});
+
+test('erf is exactly 1 far out, so that GELU ends at 0', async () => {
+  const input = filled([4], { values: [4.5, -4.5, 1e6, -Infinity] });
+  const [result] = await onCpu([
+    { kind: 'map', inputs: [input], output: blank([4]), expression: call('erf', operand(0, 'f32')) },
+  ]);
+  expect([...result]).toEqual([1, -1, 1, -1]);
+});
