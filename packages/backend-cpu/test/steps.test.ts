@@ -29,8 +29,11 @@ function randomWindow(height, width) {
   return { size, stride, dilation, padding, outputSize };
 }
 
-function conv([batch, height, width], groups, depth, columns, window = randomWindow(height, width)) {
-  const weights = filled([groups * columns, depth, ...window.size], { constant: oneOf(true, true, false) });
+function conv([batch, height, width], groups, depth, columns, given) {
+  const window = given ?? randomWindow(height, width);
+  const weights = filled([groups * columns, depth, ...window.size], {
+    constant: given !== undefined || oneOf(true, true, false),
+  });
   const inputs = [filled([batch, height, width, groups * depth]), permute(weights, [0, 2, 3, 1])];
   return withEpilogue({
     kind: 'conv',

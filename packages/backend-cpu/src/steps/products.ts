@@ -140,7 +140,7 @@ function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Win
   );
 }
 
-export function scheduleConv(schedule: Schedule, step: ConvStep): void {
+export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const { groups, window } = step;
   const [input, weights] = step.inputs;
   const rows = step.output.shape[0];

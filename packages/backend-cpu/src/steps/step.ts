@@ -1,9 +1,17 @@
-import type { Step } from '@tensel/ops/internal';
+import type { ConvStep, Step } from '@tensel/ops/internal';
 import { isDepthwise, scheduleChannelwise } from './channelwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
-import { scheduleConv, scheduleMatmul } from './products.ts';
+import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleRows } from './rows.ts';
 import type { Schedule } from './schedule.ts';
+import { scheduleWinograd, winogradSide } from './winograd.ts';
+
+function scheduleConv(schedule: Schedule, step: ConvStep): void {
+  const side = winogradSide(step);
+  if (side) scheduleWinograd(schedule, step, side);
+  else if (isDepthwise(step)) scheduleChannelwise(schedule, step);
+  else scheduleDenseConv(schedule, step);
+}
 
 /** Adds a step's tasks. Returns false for a step that has no kernel: scatter, top-k, and the heavy ones in float64. */
 export function scheduleStep(schedule: Schedule, step: Step, index: number): boolean {
@@ -15,7 +23,7 @@ export function scheduleStep(schedule: Schedule, step: Step, index: number): boo
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
   else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
-  else if (step.kind === 'pool' || isDepthwise(step)) scheduleChannelwise(schedule, step);
+  else if (step.kind === 'pool') scheduleChannelwise(schedule, step);
   else scheduleConv(schedule, step);
   return true;
 }

@@ -1,0 +1,117 @@
+import type { ConvStep, View } from '@tensel/ops/internal';
+import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
+import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTransform } from '../kernels/winograd.ts';
+import type { Panels } from './panels.ts';
+import { multiplier, productCycles, windowArguments } from './products.ts';
+import { resultsOf, UNCHANGED } from './results.ts';
+import { type Schedule, split } from './schedule.ts';
+
+/** What a task's tiles, before and after the products, should take of the second cache. */
+const TILE_BLOCK_BYTES = 192 * 1024;
+/** Fewer tiles would not pay for fetching large weights. */
+const FEWEST_TILES = 16;
+const WEIGHT_BYTES_PER_CYCLE = 3;
+const TRANSFORM_CYCLES_PER_VALUE = 1;
+
+function tileCounts({ inputs, window }: ConvStep, side: TileSide): { down: number; across: number; total: number } {
+  const [down, across] = window.outputSize.map((length) => Math.ceil(length / side));
+  return { down, across, total: inputs[0].shape[0] * down * across };
+}
+
+function cyclesWith(step: ConvStep, side: TileSide): number {
+  const [columns, , , depth] = step.inputs[1].shape;
+  const tiles = tileCounts(step, side).total;
+  const fetching = (4 * depth * columns) / WEIGHT_BYTES_PER_CYCLE;
+  const transforming = tiles * (depth + columns) * TRANSFORM_CYCLES_PER_VALUE;
+  return (side + 2) ** 2 * (productCycles(tiles, depth, columns) + fetching + transforming);
+}
+
+/** The tile that makes this convolution cheapest, if any beats the plain product. */
+export function winogradSide(step: ConvStep): TileSide | undefined {
+  const { size, stride, dilation } = step.window;
+  const [, weights] = step.inputs;
+  const [columns, , , depth] = weights.shape;
+  const isPlain3x3 = [0, 1].every((axis) => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1);
+  if (!isPlain3x3 || step.groups > 1 || !weights.storage.data || Math.min(columns, depth) < TILE_COLUMNS)
+    return undefined;
+  const side = cyclesWith(step, 4) < cyclesWith(step, 2) ? 4 : 2;
+  return cyclesWith(step, side) < productCycles(step.output.shape[0], 9 * depth, columns + 2) ? side : undefined;
+}
+
+/** One matrix of panels for each point. */
+function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
+  const [columns, , , depth] = weights.shape;
+  const [columnStep, yStep, xStep, depthStep] = weights.strides;
+  const source = weights.storage.data as Float32Array;
+  const factors = Float64Array.from(weightTransform(side).flat());
+  const points = side + 2;
+  const matrixLength = Math.ceil(columns / TILE_COLUMNS) * depth * TILE_COLUMNS;
+  const lines = new Float64Array(3 * points * TILE_COLUMNS);
+
+  const packRow = (target: Float32Array, from: number, to: number): void => {
+    for (let line = 0; line < 3 * TILE_COLUMNS; line++) {
+      const at = from + (line % TILE_COLUMNS) * columnStep + Math.floor(line / TILE_COLUMNS) * xStep;
+      for (let y = 0; y < points; y++) {
+        lines[3 * TILE_COLUMNS * y + line] =
+          factors[3 * y] * source[at] +
+          factors[3 * y + 1] * source[at + yStep] +
+          factors[3 * y + 2] * source[at + 2 * yStep];
+      }
+    }
+    for (let point = 0; point < points * points; point++) {
+      const [line, x] = [3 * TILE_COLUMNS * Math.floor(point / points), 3 * (point % points)];
+      for (let lane = 0; lane < TILE_COLUMNS; lane++) {
+        target[point * matrixLength + to + lane] =
+          factors[x] * lines[line + lane] +
+          factors[x + 1] * lines[line + TILE_COLUMNS + lane] +
+          factors[x + 2] * lines[line + 2 * TILE_COLUMNS + lane];
+      }
+    }
+  };
+  const address = schedule.derived(weights, `winograd ${side}`, points * points * matrixLength, (target) => {
+    for (let column = 0; column < columns; column += TILE_COLUMNS) {
+      const start = weights.offset + Math.min(column, columns - TILE_COLUMNS) * columnStep;
+      for (let row = 0; row < depth; row++)
+        packRow(target, start + row * depthStep, column * depth + row * TILE_COLUMNS);
+    }
+  });
+  return { address, width: TILE_COLUMNS, panelBytes: 4 * depth * TILE_COLUMNS, matrixBytes: 4 * matrixLength };
+}
+
+export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileSide): void {
+  const [input, weights] = step.inputs;
+  const [columns, , , depth] = weights.shape;
+  const panels = packEvaluated(schedule, weights, side);
+  const results = resultsOf(schedule, step);
+  const { down, across, total } = tileCounts(step, side);
+  const before = tileLayout({ side, channels: depth });
+  const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
+  const geometry = { ...windowArguments(input, step.window), input: schedule.addressOf(input), zeros, down, across };
+
+  const pieces = schedule.piecesFor(cyclesWith(step, side));
+  const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout({ side, channels: columns }).tileBytes);
+  const hasLargeWeights = (side + 2) ** 2 * panels.matrixBytes > TILE_BLOCK_BYTES;
+  const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : TILE_ROWS, Math.min(fitting, total / pieces));
+  const tileSpans = split(total, Math.round(total / blockTiles), TILE_ROWS);
+  // Each further cut across the columns evaluates the tiles again.
+  const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
+  const evaluate = evaluateKernel({ side, channels: depth });
+  const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, true, { spec: UNCHANGED });
+
+  for (const span of columnSpans) {
+    const after = tileLayout({ side, channels: span[1] });
+    const interpolate = interpolateKernel({ side, channels: span[1], result: results.spec });
+    const resultStrides = [after.tileBytes];
+    for (const [first, count] of tileSpans) {
+      const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
+      const products = tiles + count * before.tileBytes;
+      schedule.task();
+      schedule.call(evaluate, { ...geometry, tiles, first, count });
+      for (let point = 0; point < (side + 2) ** 2; point++) {
+        const target = { results: [products + point * after.pointBytes], resultStrides };
+        multiply(tiles + point * before.pointBytes, count, panels.address + point * panels.matrixBytes, span, target);
+      }
+      schedule.call(interpolate, { ...geometry, ...results.from(0, span[0]), tiles: products, first, count });
+    }
+  }
+}
