@@ -34,14 +34,17 @@ async function benchHalves(): Promise<void> {
   const bits = toHalves(values);
   const halves = new Float16Array(bits.buffer);
   const peerNarrow = (): Uint16Array => new Uint16Array(new Float16Array(values).buffer);
+  // The peer's quickest way out: its iterator and its `getFloat16` take many times longer.
+  const peerWiden = (): Float32Array => {
+    const widened = new Float32Array(HALF_COUNT);
+    halves.forEach((value, i) => {
+      widened[i] = value;
+    });
+    return widened;
+  };
   printTable(`${HALF_COUNT} half floats beside @petamoriken/float16, median ms. Target: 2x.`, [
     await contest('float32 to half', () => toHalves(values), peerNarrow, 0),
-    await contest(
-      'half to float32',
-      () => fromHalves(bits),
-      () => new Float32Array(halves),
-      0,
-    ),
+    await contest('half to float32', () => fromHalves(bits), peerWiden, 0),
   ]);
 }
 
