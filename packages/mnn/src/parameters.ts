@@ -24,6 +24,9 @@ const LAYOUTS = ['NCHW', 'NHWC', 'NC4HW4', 'NHWC4', 'UNKNOWN'] as const;
 export type Layout = (typeof LAYOUTS)[number];
 export const layout = (slot: number, fallback?: Layout): Field<Layout> => choice(slot, LAYOUTS, fallback);
 
+const SOURCES = ['caffe', 'tensorflow', 'tflite', 'onnx', 'torch'] as const;
+export const source = (slot: number): Field<(typeof SOURCES)[number]> => choice(slot, SOURCES);
+
 // biome-ignore format: the order is the numbering
 const DATA_TYPES = [
   'invalid', 'float', 'double', 'int32', 'uint8', 'int16', 'int8', 'string', 'complex64', 'int64', 'bool', 'qint8',
@@ -208,7 +211,7 @@ export const parameterTables = {
   Scale: [58, { channels: int(0), scale: floats(1), bias: floats(2), external: longs(3) }],
   Selu: [59, { scale: float(0), alpha: float(1) }],
   Slice: [61, {
-    axis: int(0), slicePoints: ints(1), sourceType: choice(2, ['caffe', 'tensorflow', 'tflite', 'onnx', 'torch']),
+    axis: int(0), slicePoints: ints(1), sourceType: source(2),
   }],
   SpaceBatch: [63, { blockShape: table(0, blob), padding: table(1, blob) }],
   SqueezeParam: [64, { dims: ints(0) }],

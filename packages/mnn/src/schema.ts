@@ -1,6 +1,6 @@
 // The frame of an MNN file: the net, its subgraphs, operators and tensors.
 import { byte, type Decoded, int, ints, string, strings, tables, union } from './flatbuffers.ts';
-import { layout, parameterTables, tensorDescription } from './parameters.ts';
+import { layout, parameterTables, source, tensorDescription } from './parameters.ts';
 
 const op = {
   inputIndexes: ints(0),
@@ -26,6 +26,7 @@ export const netSchema = {
   descriptions: tables(1, tensorDescription),
   ops: tables(3, op),
   outputNames: strings(4),
+  source: source(6),
   tensorNames: strings(7),
   /** 2 marks a static model, whose tensors all have a described shape. */
   usage: byte(9),

@@ -35,7 +35,7 @@ export class Translation {
   #count = 0;
 
   constructor(
-    net: Net,
+    readonly net: Net,
     readonly store: WeightStore,
   ) {
     this.isStatic = net.usage === STATIC_USAGE;

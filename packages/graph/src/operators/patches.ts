@@ -105,11 +105,16 @@ export const patchOperators = {
     dtypes: () => ['int64'],
     lower: maxPoolIndices,
   }),
-  /** `[batch, channels, ...sizes]` to the elements of its windows, `[batch, channels, taps, windows]`. Inputs: the tensor and the window's sizes. */
-  unfold: operator<Sliding>({
-    required: 2,
-    lower: (plan, [x, sizes], sliding) =>
-      unfold(plan, x, windowAxes(x.shape.slice(2), plan.numbers(sizes), sliding), 0),
+  /**
+   * `[batch, channels, ...sizes]` to the elements of its windows, `[batch, channels, taps, windows]`.
+   * Inputs: the tensor, the window's sizes and its strides.
+   */
+  unfold: operator<Omit<Sliding, 'strides'>>({
+    required: 3,
+    lower(plan, [x, sizes, strides], sliding) {
+      const axes = windowAxes(x.shape.slice(2), plan.numbers(sizes), { ...sliding, strides: plan.numbers(strides) });
+      return unfold(plan, x, axes, 0);
+    },
   }),
   /** Adds up windows `[batch, channels * taps, windows]`. Inputs: those, the result's sizes and the window's. */
   fold: operator<Sliding>({ required: 3, lower: fold }),

@@ -119,7 +119,8 @@ function convolution3D(node: Node, x: Ref): Ref {
 /** `[batch, channels, taps, windows]` */
 function unfold(node: Node, planes: Ref): Ref {
   const common = commonOf(node);
-  return node.apply('unfold', [planes, [common.kernelY, common.kernelX]], slidingOf(common));
+  const { strides, ...sliding } = slidingOf(common);
+  return node.apply('unfold', [planes, [common.kernelY, common.kernelX], strides], sliding);
 }
 
 function im2col(node: Node, x: Ref): Ref {

@@ -19,13 +19,16 @@ export const unaryRows: Record<(typeof UNARY_KINDS)[number], ElementwiseName> = 
   TANH: 'tanh', HARDSWISH: 'hardSwish', GELU: 'geluTanh', GELU_STANDARD: 'gelu', SILU: 'silu',
 };
 
-export function binaryRowOf(code: number, dtype: DType): ElementwiseName {
-  return binaryRow(binaryOperationOf(code) ?? unsupported(`BinaryOp number ${code}`), dtype);
+export function binaryRowOf(node: Node, code: number, dtype: DType): ElementwiseName {
+  const operation = binaryOperationOf(code) ?? unsupported(`BinaryOp number ${code}`);
+  // The converter writes ONNX's truncating remainder as FLOORMOD, counting on MNN's CPU to truncate integers.
+  const truncates = operation === 'FLOORMOD' && dtype !== 'float32' && node.translation.net.source === 'onnx';
+  return truncates ? 'fmod' : binaryRow(operation, dtype);
 }
 
 function binary(node: Node, a: Ref, b: Ref): Tagged {
   const { opType, activationType } = node.parameters('BinaryOp');
-  const value = node.apply(binaryRowOf(opType, a.dtype), [a, b]);
+  const value = node.apply(binaryRowOf(node, opType, a.dtype), [a, b]);
   const result = value.dtype === 'bool' ? node.cast(value, 'int32') : value;
   // The operand of higher rank gives the tag. A rank that only shapes would tell is taken for that of an image.
   const [first, second] = [a, b].map((x) => (Number.isNaN(rankOf(x)) ? 4 : rankOf(x)));

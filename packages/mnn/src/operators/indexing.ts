@@ -44,8 +44,15 @@ function gather(node: Node, x: Ref, indices?: Ref, axis?: Ref): Ref {
   return node.apply('gather', [x, indices, stated ? undefined : axis], stated ?? { axis: 0 });
 }
 
+function gatherND(node: Node, x: Ref, indices: Ref): Ref {
+  // The converter has added each batch's offset to its indices, so the batch axes are part of the first indexed one.
+  const batchAxes = node.op.main.Axis?.axis ?? 0;
+  const merged = node.apply('concat', [[-1], node.apply('shape', [x], { start: batchAxes + 1 })], { axis: 0 });
+  return node.apply('gatherND', [batchAxes > 0 ? node.apply('reshape', [x, merged]) : x, indices]);
+}
+
 /** How a scatter combines values, from the number of a binary operation. A negative one replaces. */
-export function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
+function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
   if (code < 0) return 'replace';
   const name = binaryOperationOf(code) ?? '';
   const operations = { ADD: 'sum', MUL: 'product', MAXIMUM: 'max', MINIMUM: 'min' } as const;
@@ -131,7 +138,7 @@ export const indexingTranslators = {
   EyeLike: eyeLike,
   Gather: gather,
   GatherElements: (node, x, indices, axis) => node.apply('gatherElements', [x, indices, axis], { axis: 0 }),
-  GatherND: (node, x, indices) => node.apply('gatherND', [x, indices], { batchAxes: node.op.main.Axis?.axis }),
+  GatherND: gatherND,
   GatherV2: gather,
   MatrixBandPart: matrixBandPart,
   OneHot: oneHot,

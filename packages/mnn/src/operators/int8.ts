@@ -78,7 +78,9 @@ function convInt8(node: Node, x: Ref): Ref {
   const filter = filterOf(node, int8Filter(node));
   const sums = node.onPlanes(shift(node, levelsOf(node, x), -zeroPoint), (planes) => convolve(node, planes, filter));
   if (outputDataType !== 'float') {
-    return toInt8(node, roundInto(node, sums, relu || relu6 ? outputZeroPoint : clampMin, clampMax));
+    // Sums of scaled weights land on no exact halves, so the rounding that is one instruction will do.
+    const clamped = node.apply('clip', [sums, relu || relu6 ? outputZeroPoint : clampMin, clampMax]);
+    return toInt8(node, node.apply('roundEven', [clamped]));
   }
   return relu || relu6 ? node.apply('clip', [sums, 0, relu6 ? 6 : Infinity]) : sums;
 }

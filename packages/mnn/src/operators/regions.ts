@@ -37,11 +37,11 @@ function raster(node: Node, ...inputs: Ref[]): Tagged {
   return { ref, layout: LAYOUTS[attributes.get('format')?.i ?? -1] ?? node.layout };
 }
 
-function workOf({ op }: RegionCommand, dtype: DType): Command['work'] {
+function workOf(node: Node, { op }: RegionCommand, dtype: DType): Command['work'] {
   const { UnaryOp, BinaryOp } = op?.main ?? {};
   const type = op ? typeOf(op) : 'no operator';
   if (type === 'UnaryOp') return UnaryOp ? unaryRows[UnaryOp.opType] : 'copy';
-  if (type === 'BinaryOp' && BinaryOp) return binaryRowOf(BinaryOp.opType, dtype);
+  if (type === 'BinaryOp' && BinaryOp) return binaryRowOf(node, BinaryOp.opType, dtype);
   return type === 'MatMul' ? 'matmul' : unsupported(`a loop command with ${type}`);
 }
 
@@ -69,7 +69,7 @@ export function regionLoop(node: Node, inputs: Ref[]): Tagged[] {
       turnsFrom: iterIndexes[place] >= 0 ? tensorAt(iterIndexes[place]) : undefined,
     }));
     const { dtype } = [...inputs, ...results][operands[1].tensor];
-    const work = workOf(command, dtype);
+    const work = workOf(node, command, dtype);
     if (work === 'matmul') {
       // MNN takes the matrices to be dense, whatever their strides say.
       const { transposeA, transposeB } = command.op?.main.MatMul ?? {};
@@ -82,7 +82,7 @@ export function regionLoop(node: Node, inputs: Ref[]): Tagged[] {
       ];
       for (const [place, operand] of operands.entries()) operand.strides = dense[place];
     }
-    return { work, size, operands, combine: fuse < 0 ? undefined : binaryRowOf(fuse, dtype) };
+    return { work, size, operands, combine: fuse < 0 ? undefined : binaryRowOf(node, fuse, dtype) };
   };
   // Results start as zeros here, which is all that a first command without an operator asks for.
   const setup = loop.initCommands.filter(({ op }) => op).map((command) => convert({ ...command, fuse: -1 }));

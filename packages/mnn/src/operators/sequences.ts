@@ -1,6 +1,6 @@
 // Recurrent layers, and the short-time Fourier transform.
 import type { Ref } from '@tensel/graph';
-import { invalidModel, unsupported } from '@tensel/ops/internal';
+import { invalidModel } from '@tensel/ops/internal';
 import type { Node, Translator } from '../node.ts';
 
 const FAR = 2 ** 31;
@@ -63,9 +63,8 @@ function gru(node: Node, x: Ref, ...inputs: Ref[]): Ref[] {
 
 /** Signals `[batch, samples]`, with or without a last axis of parts, to `[batch, frames, bins, 2]`. */
 function stft(node: Node, signal: Ref, step: Ref, window: Ref): Ref {
-  const stride = Number(step.constant?.data[0] ?? unsupported('Stft with a computed frame step'));
   const parts = node.apply('moveChannels', [node.apply('fitRank', [signal, [3]])], { to: 'first' });
-  const frames = node.apply('unfold', [parts, node.apply('size', [window])], { strides: [stride] });
+  const frames = node.apply('unfold', [parts, node.apply('size', [window]), step]);
   const weighted = node.apply('mul', [frames, node.apply('reshape', [window, [-1, 1]])]);
   const { isOneSided } = node.parameters('StftParam');
   return node.apply('fourier', [node.apply('transpose', [weighted, [0, 3, 2, 1]]), [2]], { oneSided: isOneSided });
