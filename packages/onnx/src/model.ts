@@ -102,7 +102,9 @@ class Parser {
   attributes(messages: Message[], depth: number): Map<string, Attribute> {
     return new Map(
       messages.map((message) => {
-        const [dense, sparse, graph] = [5, 22, 6].map((field) => message.message(field));
+        const dense = message.message(5);
+        const sparse = message.message(22);
+        const graph = message.message(6);
         const tensor = dense ? this.tensor(dense) : sparse && this.sparseTensor(sparse);
         const reference = message.string(21);
         return [message.string(1), { message, reference, tensor, graph: graph && this.graph(graph, depth + 1) }];

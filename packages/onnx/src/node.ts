@@ -2,6 +2,7 @@
 import type { Graph, GraphBuilder, Ref } from '@tensel/graph';
 import { type DType, invalidModel, type Tensor, unsupported } from '@tensel/ops/internal';
 import type { Attribute, StoredGraph, StoredNode, StoredTensor } from './model.ts';
+import type { Message } from './protobuf.ts';
 import { dtypeOf } from './tensors.ts';
 
 /** Inputs that the node leaves out are `undefined`, whatever their type says; so may be outputs that nothing wants. */
@@ -17,6 +18,9 @@ export interface Surroundings {
 
 /** Attributes that change nothing in the results of inference, as Tensel computes them. */
 const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|saturate|round_mode|stash_type)$/;
+
+// Types of attributes, by their numbers in the format. Floats and integers serve alike.
+const [NUMBER, NUMBERS, STRING] = [[1, 2], [6, 7], [3]];
 
 export class OnnxNode {
   readonly apply: GraphBuilder['apply'];
@@ -53,8 +57,14 @@ export class OnnxNode {
     invalidModel(`the attribute ${name} is missing`);
   }
 
-  optionalNumber(name: string): number | undefined {
+  #messageOf(name: string, kinds: readonly number[]): Message | undefined {
     const message = this.attribute(name)?.message;
+    const kind = message?.integer(20);
+    return !kind || kinds.includes(kind) ? message : invalidModel(`the attribute ${name} has the wrong type`);
+  }
+
+  optionalNumber(name: string): number | undefined {
+    const message = this.#messageOf(name, NUMBER);
     // Some writers leave out a field that is 0.
     return message && (message.integer(3) ?? message.floats(2)[0] ?? 0);
   }
@@ -70,13 +80,13 @@ export class OnnxNode {
 
   /** An empty list counts as none. */
   numbers(name: string): number[] | undefined {
-    const message = this.attribute(name)?.message;
+    const message = this.#messageOf(name, NUMBERS);
     const values = message && [...message.integers(8), ...message.floats(7)];
     return values?.length ? values : undefined;
   }
 
   string(name: string): string | undefined {
-    return this.attribute(name)?.message.string(4);
+    return this.#messageOf(name, STRING)?.string(4);
   }
 
   /** What `choices` has for the attribute's text. The first is the default. */

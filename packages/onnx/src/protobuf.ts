@@ -4,6 +4,7 @@ import { invalidModel, TenselError } from '@tensel/ops/internal';
 const [VARINT, FIXED64, DELIMITED, FIXED32] = [0, 1, 2, 5];
 const MAX_REPEATS = 1_000_000;
 
+const NO_BYTES = new Uint8Array(0);
 const utf8 = new TextDecoder();
 
 function damaged(problem: string): never {
@@ -19,6 +20,7 @@ class Cursor {
 
   /** Exact up to 2^53, which covers tags and lengths. */
   unsigned(): number {
+    if (this.place < this.end && this.bytes[this.place] < 128) return this.bytes[this.place++];
     let value = 0;
     for (let scale = 1; scale <= 2 ** 63 && this.place < this.end; scale *= 128) {
       const byte = this.bytes[this.place++];
@@ -41,63 +43,67 @@ class Cursor {
 
 /** INT64_MAX, the usual "to the end", has to stay an int64 when it goes back into one. */
 function saturate(value: number | bigint): number {
+  if (typeof value === 'number') return value;
   return Math.max(-Number.MAX_SAFE_INTEGER, Math.min(Number(value), Number.MAX_SAFE_INTEGER));
 }
 
 export class Message {
-  constructor(
-    private readonly file: Uint8Array,
-    private readonly start = 0,
-    private readonly end = file.length,
-  ) {}
+  readonly #file: Uint8Array;
+  /** For each field its tag, and where its value starts and ends. */
+  readonly #fields: number[] = [];
 
-  #each(field: number, wire: number, visit: (start: number, end: number) => void): void {
-    const cursor = new Cursor(this.file, this.start, this.end);
-    while (cursor.place < this.end) {
+  constructor(file: Uint8Array, from = 0, end = file.length) {
+    this.#file = file;
+    for (const cursor = new Cursor(file, from, end); cursor.place < end; ) {
       const tag = cursor.unsigned();
-      const type = tag % 8;
-      const length = type === DELIMITED ? cursor.unsigned() : type === FIXED32 ? 4 : 8;
+      const wire = tag & 7;
+      const length = wire === DELIMITED ? cursor.unsigned() : wire === FIXED32 ? 4 : 8;
       const start = cursor.place;
-      if (tag < 8 || (type > DELIMITED && type !== FIXED32)) damaged(`byte ${start - 1} starts no field`);
-      if (type === VARINT) cursor.unsigned();
+      if (tag < 8 || tag >= 2 ** 32 || (wire > DELIMITED && wire !== FIXED32))
+        damaged(`byte ${start - 1} starts no field`);
+      if (wire === VARINT) cursor.unsigned();
       else cursor.place += length;
-      if (cursor.place > this.end) damaged(`${length} bytes are due at byte ${start}, but ${this.end - start} follow`);
-      if (tag - type !== field * 8) continue;
-      // A repeated number may also be packed into a delimited field.
-      if (type !== wire && type !== DELIMITED) damaged(`the field at byte ${start} has the wrong type`);
-      visit(start, cursor.place);
+      if (cursor.place > end) damaged(`${length} bytes are due at byte ${start}, but ${end - start} follow`);
+      checkRepeats(this.#fields.push(tag, start, cursor.place) / 3);
     }
   }
 
-  #list<Item>(field: number, wire: number, make: (start: number, end: number) => Item): Item[] {
+  #list<Item>(field: number, wire: number, read: (file: Uint8Array, start: number, end: number) => Item): Item[] {
+    const fields = this.#fields;
     const items: Item[] = [];
-    this.#each(field, wire, (start, end) => checkRepeats(items.push(make(start, end))));
+    for (let at = 0; at < fields.length; at += 3) {
+      if (fields[at] >>> 3 !== field) continue;
+      // A repeated number may also be packed into a delimited field.
+      const given = fields[at] & 7;
+      if (given !== wire && given !== DELIMITED) damaged(`the field at byte ${fields[at + 1]} has the wrong type`);
+      items.push(read(this.#file, fields[at + 1], fields[at + 2]));
+    }
     return items;
   }
 
   messages(field: number): Message[] {
-    return this.#list(field, DELIMITED, (start, end) => new Message(this.file, start, end));
+    return this.#list(field, DELIMITED, readMessage);
   }
 
   message(field: number): Message | undefined {
-    return this.messages(field).at(-1);
+    return this.messages(field).pop();
   }
 
   strings(field: number): string[] {
-    return this.#list(field, DELIMITED, (start, end) => utf8.decode(this.file.subarray(start, end)));
+    return this.#list(field, DELIMITED, readString);
   }
 
   string(field: number): string {
-    return this.strings(field).at(-1) ?? '';
+    return this.strings(field).pop() ?? '';
   }
 
   bytes(field: number): Uint8Array | undefined {
-    return this.#list(field, DELIMITED, (start, end) => this.file.subarray(start, end)).at(-1);
+    return this.#list(field, DELIMITED, readBytes).pop();
   }
 
   eachInteger(field: number, visit: (value: number | bigint) => void): void {
-    this.#each(field, VARINT, (start, end) => {
-      for (const cursor = new Cursor(this.file, start, end); cursor.place < end; ) visit(cursor.signed());
+    this.#list(field, VARINT, (file, start, end) => {
+      for (const cursor = new Cursor(file, start, end); cursor.place < end; ) visit(cursor.signed());
     });
   }
 
@@ -108,34 +114,42 @@ export class Message {
   }
 
   integer(field: number): number | undefined {
-    return this.integers(field).at(-1);
+    return this.integers(field).pop();
   }
 
   /** The bytes of a repeated field of numbers that are `width` bytes each. One packed run is not copied. */
   fixed(field: number, width: 4 | 8): Uint8Array {
-    const wire = width === 4 ? FIXED32 : FIXED64;
-    let [length, last] = [0, 0];
-    this.#each(field, wire, (start, end) => {
-      length += end - start;
-      last = start;
-    });
-    if (length % width !== 0) damaged(`the numbers at byte ${last} are not whole`);
-    let joined: Uint8Array | undefined;
-    let filled = 0;
-    this.#each(field, wire, (start, end) => {
-      if (end - start === length) return;
-      joined ??= new Uint8Array(length);
-      joined.set(this.file.subarray(start, end), filled);
-      filled += end - start;
-    });
-    return joined ?? this.file.subarray(last, last + length);
+    const runs = this.#list(field, width === 4 ? FIXED32 : FIXED64, readBytes);
+    if (runs.some((run) => run.length % width !== 0)) damaged('a list of floats ends inside one');
+    if (runs.length < 2) return runs[0] ?? NO_BYTES;
+    const joined = new Uint8Array(runs.reduce((length, run) => length + run.length, 0));
+    let end = 0;
+    for (const run of runs) {
+      joined.set(run, end);
+      end += run.length;
+    }
+    return joined;
   }
 
   floats(field: number): number[] {
-    const bytes = this.fixed(field, 4);
-    checkRepeats(bytes.length / 4);
-    return [...new Float32Array(new Uint8Array(bytes).buffer)];
+    const { buffer, byteOffset, length } = this.fixed(field, 4);
+    checkRepeats(length / 4);
+    const values: number[] = [];
+    for (let at = 0; at < length; at += 4) values.push(new DataView(buffer).getFloat32(byteOffset + at, true));
+    return values;
   }
+}
+
+function readMessage(file: Uint8Array, start: number, end: number): Message {
+  return new Message(file, start, end);
+}
+
+function readBytes(file: Uint8Array, start: number, end: number): Uint8Array {
+  return new Uint8Array(file.buffer, file.byteOffset + start, end - start);
+}
+
+function readString(file: Uint8Array, start: number, end: number): string {
+  return utf8.decode(readBytes(file, start, end));
 }
 
 function checkRepeats(count: number): void {

@@ -1,9 +1,9 @@
-import { createGraph, type Graph, type ReadOptions } from '@tensel/graph';
+import { createGraph, type Graph, type ReadOptions, type Ref } from '@tensel/graph';
 import { invalidInput, invalidModel, TenselError, unsupported } from '@tensel/ops/internal';
-import { Converter, type Scope } from './convert.ts';
+import { Converter, PLACEHOLDER, type Scope } from './convert.ts';
 import { parseModel, type StoredModel } from './model.ts';
 import { namesUsedBy, nodesFor } from './order.ts';
-import { dtypeOf, type ExternalFiles } from './tensors.ts';
+import { dtypeOf, type ExternalFiles, isTensorType } from './tensors.ts';
 
 async function readExternalFiles(
   { graph, externalTensors }: StoredModel,
@@ -46,9 +46,11 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   const scope: Scope = { builder, refs: new Map(), initializers: graph.initializers, opsets, depth: 0 };
   for (const { name, elementType, shape } of graph.inputs) {
     // Older exporters list every weight among the inputs.
-    if (graph.initializers.has(name) || (options.outputs && !used.has(name))) continue;
-    const dtype = converter.attempt(() => dtypeOf(elementType ?? unsupported('an input that is no tensor')));
-    scope.refs.set(name, builder.input(name, dtype ?? 'float32', shape));
+    if (graph.initializers.has(name)) continue;
+    const declare = (): Ref =>
+      builder.input(name, dtypeOf(elementType ?? unsupported('an input that is no tensor')), shape);
+    // An input that Tensel cannot hold matters only if it is used.
+    if (used.has(name) || isTensorType(elementType)) scope.refs.set(name, converter.attempt(declare) ?? PLACEHOLDER);
   }
   const results = converter.convert(nodes, outputs, scope);
   const missing = [...converter.missing].sort();

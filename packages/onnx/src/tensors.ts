@@ -21,10 +21,12 @@ const ELEMENT_TYPES = (
   'complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2'
 ).split(' ');
 
+export const isTensorType = (elementType = 0): boolean => Object.hasOwn(arrayTypes, ELEMENT_TYPES[elementType]);
+
 export function dtypeOf(elementType: number): DType {
-  const name = ELEMENT_TYPES[elementType] ?? `number ${elementType}`;
   if (elementType === 0) invalidModel('a tensor has no element type');
-  return Object.hasOwn(arrayTypes, name) ? (name as DType) : unsupported(`the element type ${name}`);
+  const name = ELEMENT_TYPES[elementType] ?? `number ${elementType}`;
+  return isTensorType(elementType) ? (name as DType) : unsupported(`the element type ${name}`);
 }
 
 function externalBytes({ name, external }: StoredTensor, files: ExternalFiles, size: number): Uint8Array | undefined {

@@ -43,6 +43,8 @@ export const arrayTypes = {
 } as const;
 
 export const MAX_TENSOR_BYTES = 2 ** 30;
+const MAX_RANK = 64;
+const MAX_EMPTY_AXIS = 2 ** 24;
 
 export function isFloat(dtype: DType): boolean {
   return dtype.startsWith('float');
@@ -53,7 +55,10 @@ export function checkShape(shape: Shape, bytesPerElement: number): void {
   if (!Array.isArray(shape) || !shape.every((size) => Number.isSafeInteger(size) && size >= 0)) {
     invalidInput(`a shape is a list of whole numbers from 0 up, not ${JSON.stringify(shape)}`);
   }
-  if (sizeOf(shape) * bytesPerElement > MAX_TENSOR_BYTES) {
+  if (shape.length > MAX_RANK) throw new TenselError('limit', `${shape.length} axes are past the limit of ${MAX_RANK}`);
+  const size = sizeOf(shape);
+  // Planning may list the places along an axis even of an empty tensor.
+  if (size > 0 ? size * bytesPerElement > MAX_TENSOR_BYTES : shape.some((length) => length > MAX_EMPTY_AXIS)) {
     throw new TenselError('limit', `a tensor of shape ${formatShape(shape)} is past the limit of 1 GiB`);
   }
 }

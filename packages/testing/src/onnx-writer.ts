@@ -8,7 +8,7 @@ export type Encoded = Uint8Array[];
 export type OnnxAttribute =
   | number
   | string
-  | readonly number[]
+  | readonly (number | bigint)[]
   | readonly string[]
   | { float: number }
   | { floats: readonly number[] }
@@ -159,6 +159,13 @@ export class OnnxWriter {
     return this.weight({ dtype: 'int64', shape: [...shape], data: BigInt64Array.from(values, BigInt) });
   }
 
+  /** An int64 vector in the field for integers, and not as raw bytes. */
+  varints(values: readonly (number | bigint)[], name = `weight_${nameCount++}`): string {
+    const header = tensorHeader(name, onnxTypes.int64, [values.length]);
+    this.add(messageField(5, header, messageField(7, values.map(varint))));
+    return name;
+  }
+
   /** Adds a node with one output, and gives that output's name. */
   node(operator: string, inputs: readonly string[], attributes: OnnxAttributes = {}, output?: string): string {
     return this.nodeWith(operator, inputs, [output ?? `${operator}_${nameCount++}`], attributes)[0];
@@ -181,6 +188,7 @@ export class OnnxWriter {
   /** Makes the nodes of `body` a function of the model. */
   define(operator: string, inputs: string[], outputs: string[], body: OnnxWriter, defaults: OnnxAttributes = {}): void {
     const [domain, name] = splitDomain(operator);
+    this.#domains.add(domain);
     this.#functions.push(
       messageField(
         25,

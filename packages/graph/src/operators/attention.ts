@@ -20,7 +20,7 @@ function joinHeads(plan: Lowering, x: Value): Value {
   return plan.reshape(moveAxis(x, 1, 2), [batch, tokens, heads * size]);
 }
 
-interface Attending {
+export interface Attending {
   /** Needed where the heads are not yet an axis. */
   heads?: number;
   keyHeads?: number;
@@ -115,7 +115,7 @@ function paddingMask(plan: Lowering, [mask, keys, pastKeys]: Value[], { fill }: 
   ]);
 }
 
-interface Rotating {
+export interface Rotating {
   heads?: number;
   /** How many of a head's features turn. Default: all. */
   size?: number;

@@ -13,7 +13,7 @@ import {
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
 import { type Convolving, channelsFirst, channelsLast, checkOperands, convolve } from './conv.ts';
-import { operator } from './operator.ts';
+import { checkUnrolling, operator } from './operator.ts';
 import { declaredAxes, spanOf, UNIT_AXIS, type WindowAxis } from './window.ts';
 
 export interface Transposing extends Convolving {
@@ -28,8 +28,7 @@ function transposedAxes(inputSizes: Shape, sizes: Shape, attributes: Transposing
   return declaredAxes(sizes, inputSizes.length, attributes).map((declared, axis) => {
     const full = (inputSizes[axis] - 1) * declared.stride + spanOf(declared) + (outputPadding?.[axis] ?? 0);
     const wanted =
-      outputSizes?.at(axis - inputSizes.length) ??
-      (typeof padding === 'string' ? inputSizes[axis] * declared.stride : undefined);
+      outputSizes?.[axis] ?? (typeof padding === 'string' ? inputSizes[axis] * declared.stride : undefined);
     const outputSize = wanted ?? full - declared.before - declared.after;
     if (outputSize < 0) invalidInput(`the padding leaves nothing of an input of size ${formatShape(inputSizes)}`);
     if (wanted === undefined) return { ...declared, outputSize };
@@ -77,6 +76,7 @@ function convolvePhases(
   groups: number,
 ): Value {
   const result = plan.allocate(x.dtype, [x.shape[0], ...axes.map((axis) => axis.outputSize), weights.shape[0]]);
+  checkUnrolling(sizeOf(axes.map(({ stride, outputSize }) => Math.min(stride, outputSize))), 'phases of a stride');
   const copies: Step[] = [];
   const visit = (phaseWeights: Value, target: Value, phaseAxes: WindowAxis[]): void => {
     const axis = phaseAxes.length;

@@ -13,7 +13,7 @@ import { matmul } from './matmul.ts';
 import { operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
 
-interface Transforming {
+export interface Transforming {
   inverse?: boolean;
   /** The spectrum is that of a real signal, and holds only its first half. */
   oneSided?: boolean;

@@ -108,7 +108,7 @@ export function samplePoints(
   return parts.reduce((a, b) => plan.map('add', a, b));
 }
 
-interface GridSampling {
+export interface GridSampling {
   /** Default `linear`. `nearest` rounds halves to even. */
   filter?: PointSampling['filter'];
   /** Default `zeros`. */

@@ -105,7 +105,7 @@ function slicePlaces(plan: Lowering, x: Value, indices: Value, batchAxes: number
   return { places, rest: x.shape.slice(depth) };
 }
 
-interface Scattering {
+export interface Scattering {
   operation?: ScatterStep['operation'];
 }
 

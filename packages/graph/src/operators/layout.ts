@@ -134,7 +134,7 @@ function transpose(plan: Lowering, [x, order]: Value[]): Value {
   return permute(x, resolveAxes(axes, rank));
 }
 
-interface Blocks {
+export interface Blocks {
   blockSize: number;
   /** Whether the channel axis holds `[y, x, channel]`, the default, or `[channel, y, x]`. */
   channelsFirst?: boolean;

@@ -50,7 +50,7 @@ function groupNorm(
   return plan.reshape(result, x.shape);
 }
 
-interface Responding {
+export interface Responding {
   size: number;
   alpha: number;
   beta: number;

@@ -1,6 +1,7 @@
-import type { DType, WideTensor } from '@tensel/ops/internal';
+import { type DType, TenselError, type WideTensor } from '@tensel/ops/internal';
 import type { Graph } from '../graph.ts';
 import type { Lowering, Value } from '../plan/lowering.ts';
+import { MAX_NODES } from '../reader.ts';
 
 interface Signature<Attributes> {
   /** How many leading inputs must be given. Later ones may be `undefined`, whatever their type says. */
@@ -32,4 +33,9 @@ export type Operator<Attributes = object> = LoweredOperator<Attributes> | HostOp
 
 export function operator<Attributes = object>(definition: Operator<Attributes>): Operator<Attributes> {
   return definition;
+}
+
+/** For an operator that lowers to as many steps as something counts. */
+export function checkUnrolling(count: number, label: string): void {
+  if (count > MAX_NODES) throw new TenselError('limit', `${count} ${label} are past the limit of ${MAX_NODES}`);
 }

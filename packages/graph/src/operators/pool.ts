@@ -65,7 +65,8 @@ export interface Pooling extends Sliding {
 export function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
   if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
   expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2, 'the input');
-  return windowAxes(x.shape.slice(2), attributes.sizes, attributes, attributes.ceil);
+  // Runtimes truncate, so an input a little smaller than the window still gives one result. Models rely on that.
+  return windowAxes(x.shape.slice(2), attributes.sizes, attributes, attributes.ceil ? Math.ceil : Math.trunc);
 }
 
 export const poolOperators = {

@@ -21,7 +21,7 @@ import { factorsOf, type Multiplying, matmul } from './matmul.ts';
 import { operator } from './operator.ts';
 import { repeatElements } from './resize.ts';
 
-interface Granularity {
+export interface Granularity {
   /** The axis along which scales and zero points differ, if they are a vector. Others broadcast. */
   axis: number;
   /** With this, they have the tensor's rank, and each serves this many elements along the axis. */
@@ -134,7 +134,15 @@ export const quantizedOperators = {
     lower: quantize,
   }),
   /** Inputs: the integers, and optionally the scale and the zero point. */
-  dequantize: operator<Granularity>({ required: 1, dtypes: () => ['float32'], lower: dequantize }),
+  dequantize: operator<Granularity & { dtype?: DType }>({
+    required: 1,
+    dtypes: (_inputs, { dtype = 'float32' }) => [dtype],
+    lower(plan, inputs, attributes) {
+      const result = dequantize(plan, inputs, attributes);
+      // Like all float16 results, these keep the precision of float32.
+      return attributes.dtype === 'float16' ? { ...result, dtype: 'float16' } : result;
+    },
+  }),
   /** `matmul` of float32 tensors that hold whole numbers from -255 to 255, with an exact int32 result. */
   integerMatmul: operator<Multiplying>({ required: 2, dtypes: () => ['int32'], lower: integerMatmul }),
   /** `conv` in the same way, with no bias. */

@@ -1,7 +1,7 @@
 import { checkShape, type Scalar, sizeOf, type WideTensor } from '@tensel/ops/internal';
 import { operator } from './operator.ts';
 
-interface Drawing {
+export interface Drawing {
   /** `uniform` lies from 0 up to 1; `normal` has a mean of 0 and a deviation of 1. */
   distribution: 'uniform' | 'normal';
   /** With a seed, every run draws the same numbers. */

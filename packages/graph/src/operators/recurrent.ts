@@ -16,7 +16,7 @@ import type { Lowering, Value } from '../plan/lowering.ts';
 import { concat, split } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
-import { type Operator, operator } from './operator.ts';
+import { checkUnrolling, type Operator, operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
 
 /** An element-wise operator, and the operands that follow its first. */
@@ -114,6 +114,7 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   const x = timeFirst(given);
   const [steps, batch, features] = x.shape;
   const isTwoWay = direction === 'bidirectional' || (direction === 'by-weights' && weights.shape[0] === 2);
+  checkUnrolling(steps, 'steps of a sequence');
   const [directions, size] = [isTwoWay ? 2 : 1, weights.shape[2]];
   const stateShape = [directions, batch, size];
   const initial = indicesTo(kind.states).map((index) =>

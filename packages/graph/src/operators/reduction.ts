@@ -83,7 +83,7 @@ export function softmax(plan: Lowering, x: Value, axis: number, log = false): Va
   return moveAxis(result, last, axis);
 }
 
-interface Scanning {
+export interface Scanning {
   operation: 'sum' | 'product';
   exclusive?: boolean;
   reverse?: boolean;
@@ -116,14 +116,14 @@ export function topK(plan: Lowering, x: Value, axis: number, k: number, largest:
   return [gatherElements(plan, x, indices, axis), indices];
 }
 
-interface Reducing {
+export interface Reducing {
   operation: Exclude<Reduction, 'argMax' | 'argMin'>;
   keepAxes?: boolean;
   /** An empty list of axes then reduces none, not all. */
   emptyMeansNone?: boolean;
 }
 
-interface Searching {
+export interface Searching {
   axis: number;
   keepAxes?: boolean;
   /** Among equals, take the last. */

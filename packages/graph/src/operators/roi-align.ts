@@ -9,7 +9,7 @@ import { operator } from './operator.ts';
 import { expectFloat, reduce } from './reduction.ts';
 import { resample } from './resize.ts';
 
-interface Aligning {
+export interface Aligning {
   /** The height and width of each region's result. */
   sizes: readonly [number, number];
   /** Default `mean`. `max` takes the largest weighted corner of any sample, as ONNX defines it. */
@@ -61,7 +61,7 @@ function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Ali
     }),
   );
   const taps = spans.reduce((most, [y, across]) => Math.max(most, 4 * y.samples * across.samples || 0), 1);
-  const shape = [picks.length * sizes[0] * sizes[1], taps];
+  const shape = [picks.length * sizes[0] * sizes[1], Math.min(taps, Number.MAX_SAFE_INTEGER)];
   checkShape(shape, 8);
   const indices = new Int32Array(shape[0] * taps);
   const weights = new Float32Array(indices.length);

@@ -1,9 +1,9 @@
 // Operators whose results are known at planning.
-import { checkShape, type DType, invalidInput, type Scalar, sizeOf } from '@tensel/ops/internal';
+import { bytesOf, checkShape, type DType, invalidInput, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { operator } from './operator.ts';
 
-interface Counting {
+export interface Counting {
   dtype?: DType;
 }
 
@@ -13,14 +13,14 @@ function range(plan: Lowering, inputs: Value[]): Value {
   const [start, limit, step] = inputs.map((value) => plan.number(value));
   if (step === 0) invalidInput('the step of a range cannot be 0');
   const length = Math.max(0, Math.ceil((limit - start) / step));
-  checkShape([length], 4);
+  const { dtype, storage } = inputs[0];
+  checkShape([length], bytesOf(storage.type));
   const [first] = plan.read(inputs[0]).data;
-  const at = (index: number): Scalar =>
-    typeof first === 'bigint' ? first + BigInt(index) * BigInt(step) : start + index * step;
-  return plan.vector(
-    inputs[0].dtype,
-    Array.from({ length }, (_, index) => at(index)),
-  );
+  const data = new wideArrayTypes[storage.type](length);
+  for (let index = 0; index < length; index++) {
+    data[index] = typeof first === 'bigint' ? first + BigInt(index) * BigInt(step) : start + index * step;
+  }
+  return plan.constant({ dtype, shape: [length], data });
 }
 
 export const shapeOperators = {

@@ -18,6 +18,9 @@ export interface WindowAxis {
   outputSize: number;
 }
 
+/** Far past what models use, and small enough for kernels that count in 32 bits. */
+const MAX_REACH = 2 ** 20;
+
 export const UNIT_AXIS: WindowAxis = { size: 1, stride: 1, dilation: 1, before: 0, after: 0, outputSize: 1 };
 
 export function spanOf({ size, dilation }: Pick<WindowAxis, 'size' | 'dilation'>): number {
@@ -31,12 +34,15 @@ export function declaredAxes(
   { strides, dilations, padding }: Sliding,
 ): Omit<WindowAxis, 'outputSize'>[] {
   for (const [label, list] of Object.entries({ sizes, strides, dilations })) {
-    if (list && (list.length !== rank || !list.every((value) => Number.isInteger(value) && value >= 1))) {
-      invalidInput(`the window's ${label} ${formatShape(list)} are not ${rank} positive numbers`);
+    if (
+      list &&
+      (list.length !== rank || !list.every((value) => Number.isInteger(value) && value >= 1 && value <= MAX_REACH))
+    ) {
+      invalidInput(`the window's ${label} ${formatShape(list)} are not ${rank} numbers from 1 to ${MAX_REACH}`);
     }
   }
   const pads = typeof padding === 'object' ? padding : undefined;
-  if (pads && (pads.length !== 2 * rank || !pads.every(Number.isInteger))) {
+  if (pads && (pads.length !== 2 * rank || !pads.every((pad) => Number.isInteger(pad) && Math.abs(pad) <= MAX_REACH))) {
     invalidInput(`padding ${formatShape(pads)} does not fit ${rank} axes`);
   }
   return sizes.map((size, axis) => ({
@@ -48,8 +54,8 @@ export function declaredAxes(
   }));
 }
 
-/** With `ceil`, a last window may hang over the end, as long as it starts before the padding there. */
-export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, ceil = false): WindowAxis[] {
+/** Where the count of windows rounds up, a last window may hang over the end, as long as it starts before the padding there. */
+export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, round = Math.floor): WindowAxis[] {
   return declaredAxes(sizes, inputSizes.length, sliding).map((declared, axis) => {
     const input = inputSizes[axis];
     const { stride, before, after } = declared;
@@ -59,8 +65,8 @@ export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, ce
       const lead = sliding.padding === 'same-upper' ? Math.floor(total / 2) : Math.ceil(total / 2);
       return { ...declared, before: lead, after: total - lead, outputSize };
     }
-    let outputSize = (ceil ? Math.ceil : Math.floor)((input + before + after - spanOf(declared)) / stride) + 1;
-    if (ceil && (outputSize - 1) * stride >= input + before) outputSize--;
+    let outputSize = round((input + before + after - spanOf(declared)) / stride) + 1;
+    if (round === Math.ceil && (outputSize - 1) * stride >= input + before) outputSize--;
     if (outputSize < 1 && input > 0) {
       invalidInput(
         `an input of size ${formatShape(inputSizes)} is smaller than the window of size ${formatShape(sizes)}`,

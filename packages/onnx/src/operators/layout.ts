@@ -15,15 +15,24 @@ function centerCropPad(node: OnnxNode, [x, wanted]: Ref[]): Ref {
   ]);
 }
 
+function crop(node: OnnxNode, [x]: Ref[]): Ref {
+  const [left, top, right, bottom] = node.numbers('border') ?? node.lacks('border');
+  const sizes = node.numbers('scale');
+  if (sizes) return node.apply('slice', [x, [top, left], [top + sizes[0], left + sizes[1]], [2, 3]]);
+  return node.apply('pad', [x, [-top, -left, -bottom, -right], undefined, [2, 3]]);
+}
+
 // What older opsets held in attributes, later ones take as inputs.
 export const layoutConversions: Conversions = {
   CenterCropPad: centerCropPad,
   Concat: (node, inputs) => node.apply('concat', inputs, { axis: node.number('axis', node.opset < 4 ? 1 : undefined) }),
+  Crop: crop,
   DepthToSpace: (node, [x]) =>
     node.apply('depthToSpace', [x], {
       blockSize: node.number('blocksize'),
       channelsFirst: node.choice('mode', { DCR: false, CRD: true }),
     }),
+  DynamicSlice: (node, inputs) => node.apply('slice', inputs),
   Expand: (node, inputs) => node.apply('expand', inputs),
   Flatten: (node, [x]) => node.apply('flatten', [x], { axis: node.number('axis', 1) }),
   Pad(node, [x, pads, value, axes]) {

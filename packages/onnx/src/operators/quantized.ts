@@ -23,7 +23,7 @@ const quantizeLinear: Conversion = (node, [x, scale, zeroPoint]) => {
 };
 
 const dequantizeLinear: Conversion = (node, inputs) =>
-  node.cast(node.apply('dequantize', inputs, granularity(node)), node.dtype('output_dtype', inputs[1].dtype));
+  node.apply('dequantize', inputs, { ...granularity(node), dtype: node.dtype('output_dtype', inputs[1].dtype) });
 
 /** uint8 values, their scale and their zero point, for the range of `x` and 0. */
 export function quantizeDynamically(node: OnnxNode, [x]: Ref[]): Ref[] {

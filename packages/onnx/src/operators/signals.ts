@@ -16,11 +16,10 @@ const cosineWindow =
   };
 
 function shortTimeFourier(node: OnnxNode, [signal, step, window, frameLength]: Ref[]): Ref {
-  const stride = Number(step.constant?.data[0] ?? node.refuse('a frame step that is not constant'));
   const size = frameLength ?? node.apply('shape', [window]);
   // PyTorch leaves out the last axis of a real signal.
   const parts = node.apply('transpose', [node.apply('reshape', [signal, [0, 0, -1]], { zeroKeeps: true }), [0, 2, 1]]);
-  const frames = node.apply('transpose', [node.apply('unfold', [parts, size], { strides: [stride] }), [0, 3, 2, 1]]);
+  const frames = node.apply('transpose', [node.apply('unfold', [parts, size, step]), [0, 3, 2, 1]]);
   const weighted = window ? node.apply('mul', [frames, node.apply('unsqueeze', [window, [1]])]) : frames;
   return node.apply('fourier', [weighted, [2]], { oneSided: node.flag('onesided', true) });
 }

@@ -1,0 +1,33 @@
+import { backends } from '@tensel/testing/backends';
+import { readConformanceCases, runConformanceCase } from '@tensel/testing/conformance';
+import { hasTestData } from '@tensel/testing/data';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { remainingCases } from './remaining-cases.ts';
+
+const refusals = Object.fromEntries(
+  remainingCases.flatMap(({ missing, cases }) => cases.map((name) => [name, `unsupported: ${missing}`])),
+);
+
+describe.runIf(hasTestData)("ONNX's backend tests", () => {
+  let cases = [];
+  beforeAll(() => {
+    cases = readConformanceCases('onnx');
+  });
+
+  test('no core case is among the remaining ones', () => {
+    const core = cases.filter(({ tier }) => tier === 'core');
+    expect(core).toHaveLength(1056);
+    expect(core.filter(({ name }) => name in refusals)).toEqual([]);
+  });
+
+  test.each(backends)('on %s each case passes, or is listed and refused', async (backend) => {
+    const failures = {};
+    for (const each of cases) {
+      const failure = await runConformanceCase(each, backend).catch(
+        ({ code, missing, message }) => `${code}: ${missing?.join() || message}`,
+      );
+      if (failure) failures[each.name] = failure;
+    }
+    expect(failures).toEqual(refusals);
+  });
+});
