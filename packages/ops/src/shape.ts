@@ -9,6 +9,7 @@ export function sizeOf(shape: Shape): number {
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {
+  if (a === b) return true;
   return a.length === b.length && a.every((size, axis) => size === b[axis]);
 }
 
@@ -44,8 +45,9 @@ export function resolveAxis(axis: number, rank: number): number {
 
 /** The shape that all of `shapes` broadcast to, aligned at their last axes. */
 export function broadcastShapes(shapes: readonly Shape[]): number[] {
-  const rank = Math.max(0, ...shapes.map((shape) => shape.length));
-  const result = new Array<number>(rank).fill(1);
+  const result: number[] = [];
+  for (const shape of shapes) while (result.length < shape.length) result.push(1);
+  const rank = result.length;
   for (const shape of shapes) {
     shape.forEach((size, index) => {
       const axis = rank - shape.length + index;

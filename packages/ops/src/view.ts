@@ -2,6 +2,7 @@
 import { invalidInput } from './errors.ts';
 import type { ScalarType, WideArray } from './scalar.ts';
 import { denseStrides, formatShape, indicesTo, type Shape, sameShape, sizeOf } from './shape.ts';
+import type { DType } from './tensor.ts';
 
 /** A run of elements. Its identity is what ties a step that writes it to the steps that read it. */
 export interface Storage {
@@ -19,8 +20,24 @@ export interface View {
   readonly offset: number;
 }
 
+/** Planning makes thousands of views. Engines handle them several times faster if all come from this one literal. */
+export function createView<Type extends DType | undefined = undefined>(
+  storage: Storage,
+  shape: Shape,
+  strides: readonly number[],
+  offset: number,
+  dtype?: Type,
+): View & { readonly dtype: Type } {
+  return { storage, shape, strides, offset, dtype: dtype as Type };
+}
+
+/** Another view of the same storage, which keeps a dtype if this one has any. */
+export function rearrange<V extends View>(view: V, shape: Shape, strides = view.strides, offset = view.offset): V {
+  return createView(view.storage, shape, strides, offset, (view as { dtype?: DType }).dtype) as View as V;
+}
+
 export function denseView(storage: Storage, shape: Shape): View {
-  return { storage, shape, strides: denseStrides(shape), offset: 0 };
+  return createView(storage, shape, denseStrides(shape), 0);
 }
 
 /** Whether the elements follow each other in row-major order, from the view's offset on. */
@@ -49,7 +66,12 @@ export function sameView(a: View, b: View): boolean {
 
 /** Axis `i` of the result is axis `order[i]` of the view. */
 export function permute<V extends View>(view: V, order: readonly number[]): V {
-  return { ...view, shape: order.map((axis) => view.shape[axis]), strides: order.map((axis) => view.strides[axis]) };
+  const [shape, strides] = [order.slice(), order.slice()];
+  for (let place = 0; place < order.length; place++) {
+    shape[place] = view.shape[order[place]];
+    strides[place] = view.strides[order[place]];
+  }
+  return rearrange(view, shape, strides);
 }
 
 export function invertOrder(order: readonly number[]): number[] {
@@ -61,8 +83,10 @@ export function invertOrder(order: readonly number[]): number[] {
 }
 
 export function moveAxis<V extends View>(view: V, from: number, to: number): V {
-  const order = indicesTo(view.shape.length).filter((axis) => axis !== from);
-  order.splice(to, 0, from);
+  const order = indicesTo(view.shape.length);
+  for (let place = from; place < to; place++) order[place] = place + 1;
+  for (let place = from; place > to; place--) order[place] = place - 1;
+  order[to] = from;
   return permute(view, order);
 }
 
@@ -74,12 +98,9 @@ export function memoryOrder({ shape, strides }: View): number[] {
 
 /** Takes `count` elements along an axis, from `start` on, `step` apart. The caller keeps them in range. */
 export function sliceAxis<V extends View>(view: V, axis: number, start: number, count: number, step = 1): V {
-  return {
-    ...view,
-    shape: view.shape.with(axis, count),
-    strides: view.strides.with(axis, count > 1 ? view.strides[axis] * step : view.strides[axis]),
-    offset: count === 0 ? view.offset : view.offset + start * view.strides[axis],
-  };
+  const strides = count > 1 && step !== 1 ? view.strides.with(axis, view.strides[axis] * step) : view.strides;
+  const offset = count === 0 ? view.offset : view.offset + start * view.strides[axis];
+  return rearrange(view, view.shape.with(axis, count), strides, offset);
 }
 
 export function reverseAxis<V extends View>(view: V, axis: number): V {
@@ -87,17 +108,20 @@ export function reverseAxis<V extends View>(view: V, axis: number): V {
 }
 
 export function broadcastTo<V extends View>(view: V, shape: Shape): V {
+  if (sameShape(view.shape, shape)) return view;
   const added = shape.length - view.shape.length;
   if (added < 0 || view.shape.some((size, axis) => size !== 1 && size !== shape[axis + added])) {
     invalidInput(`shape ${formatShape(view.shape)} does not broadcast to ${formatShape(shape)}`);
   }
-  const strides = shape.map((size, axis) => (view.shape[axis - added] === size ? view.strides[axis - added] : 0));
-  return { ...view, shape, strides };
+  const strides = shape.map((size, axis) =>
+    axis >= added && view.shape[axis - added] === size ? view.strides[axis - added] : 0,
+  );
+  return rearrange(view, shape, strides);
 }
 
 /** The same elements in the same order under another shape of equal size, if strides can express that. */
 export function restride<V extends View>(view: V, shape: Shape): V | undefined {
-  if (sizeOf(shape) === 0) return { ...view, shape, strides: denseStrides(shape) };
+  if (isDense(view)) return rearrange(view, shape, denseStrides(shape));
   const [runs] = coalesce([view]);
   const strides = shape.slice();
   let run = runs.shape.length;
@@ -114,7 +138,7 @@ export function restride<V extends View>(view: V, shape: Shape): V | undefined {
     stride *= shape[axis];
     left /= shape[axis];
   }
-  return { ...view, shape, strides };
+  return rearrange(view, shape, strides);
 }
 
 /** Drops axes of size 1 and merges the neighbours that all views, which share one shape, walk as one. */
@@ -131,5 +155,5 @@ export function coalesce(views: readonly View[]): View[] {
       strides[index][place] = view.strides[axis];
     });
   });
-  return views.map(({ storage, offset }, index) => ({ storage, shape, strides: strides[index], offset }));
+  return views.map(({ storage, offset }, index) => createView(storage, shape, strides[index], offset));
 }

@@ -8,6 +8,8 @@ export interface BackendOptions {
   backend?: 'auto' | BackendName;
   /** The most threads that `cpu` uses, the caller's included. Default: the cores available, up to 8. */
   threads?: number;
+  /** The most bytes that a run on `cpu` may take for its tensors, weights aside. Default 2 GiB. */
+  memoryLimit?: number;
   /** The device for `webgpu`, which stays the caller's. Default: one that all models share. */
   device?: GPUDevice;
   /** With `float16`, `webgpu` stores weights and activations as halves, where the device can. Sums stay float32. */
@@ -17,9 +19,9 @@ export interface BackendOptions {
 /** A model with fewer weights is done on the CPU before the GPU has answered. */
 const LEAST_GPU_WEIGHTS = 100_000;
 
-async function createCpu({ threads }: BackendOptions): Promise<Backend> {
+async function createCpu({ threads, memoryLimit }: BackendOptions): Promise<Backend> {
   const { createCpuBackend } = await import('@tensel/backend-cpu');
-  return createCpuBackend({ threads });
+  return createCpuBackend({ threads, memoryLimit });
 }
 
 async function createBestCpu(options: BackendOptions): Promise<Backend> {

@@ -23,17 +23,15 @@ export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolSte
   const tiledStart = Math.max(0, Math.ceil(padding[1] / stride[1]));
   const lastStart = width - 1 - (size[1] - 1) * dilation[1] + padding[1];
   const tiledEnd = Math.min(outputSize[1], Math.floor(lastStart / stride[1]) + 1);
-  const args = {
-    ...windowArguments(input, step.window),
-    ...results.from(0, 0),
+  const args = Object.assign(windowArguments(input, step.window), results.from(0, 0), {
     input: schedule.addressOf(input),
     weights,
     tiledStart: tiledEnd - tiledStart >= TILE_PIXELS ? tiledStart : -1,
     tiledEnd,
-  };
+  });
   const cycles = step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4);
   for (const [first, count] of split(batch * outputSize[0], schedule.piecesFor(cycles))) {
     schedule.task();
-    schedule.call(kernel, { ...args, first, end: first + count });
+    schedule.call(kernel, { first, end: first + count }, args);
   }
 }

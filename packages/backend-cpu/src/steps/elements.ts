@@ -1,11 +1,13 @@
 // The steps that run on the loop nest.
 import {
   bytesOf,
+  createView,
   denseView,
   type GatherStep,
   type MapStep,
   type ReduceStep,
   type ResampleStep,
+  rearrange,
   type ScanStep,
   type Shape,
   type View,
@@ -27,7 +29,7 @@ import { scheduleLoops } from './loops.ts';
 import { FAULT_OFFSET, type Schedule } from './schedule.ts';
 
 function walk({ storage, offset }: View, shape: Shape, strides: number[], shift = 0): View {
-  return { storage, shape, strides, offset: offset + shift };
+  return createView(storage, shape, strides, offset + shift);
 }
 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
@@ -66,7 +68,7 @@ function scheduleCombining(
   const parts = denseView(schedule.temporary(type, outer * partCount * inner), [outer, partCount, inner]);
   const partial = operation === 'mean' ? 'sum' : operation;
   const from = walk(input, [outer, blocks, inner], [size * inner, isWide ? block * inner : inner, 1]);
-  combine(from, { ...parts, shape: from.shape }, block, isWide ? inner : blocks * inner, partial);
+  combine(from, rearrange(parts, from.shape), block, isWide ? inner : blocks * inner, partial);
   if (partCount > blocks) {
     const rest = walk(input, [outer, inner], [size * inner, 1], blocks * block * inner);
     combine(rest, walk(parts, rest.shape, [partCount * inner, 1], blocks * inner), size % block, inner, partial);

@@ -49,10 +49,10 @@ export function scheduleLoops(
     axis = last;
     pieces = Math.max(pieces, shape[last] / LONGEST_STRIDED_ROW);
   }
-  const allStrides = byteStrides.flat();
+  const allStrides = ([] as number[]).concat(...byteStrides);
   for (const [start, count] of split(shape[axis], pieces, axis === last ? LANES : 1)) {
     const addresses = starts.map((address, index) => address + start * byteStrides[index][axis]);
     schedule.task();
-    schedule.call(kernel, { ...extra, sizes: shape.with(axis, count), strides: allStrides, addresses });
+    schedule.call(kernel, { sizes: shape.with(axis, count), strides: allStrides, addresses }, extra);
   }
 }

@@ -1,6 +1,6 @@
 // Weights are read in panels: a few columns side by side, for the whole depth. The last panel moves back to end on
 // the last column, as the kernels' last tile does.
-import { coalesce, denseView, operand, sizeOf, sliceAxis, type View } from '@tensel/ops/internal';
+import { coalesce, denseView, operand, rearrange, sizeOf, sliceAxis, type View } from '@tensel/ops/internal';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleMap } from './elements.ts';
 import type { Schedule } from './schedule.ts';
@@ -17,7 +17,7 @@ export interface Panels {
 function copyFloats(from: Float32Array, source: View, to: Float32Array, target: View): void {
   const width = source.shape[source.shape.length - 1];
   const columnStep = source.strides[source.shape.length - 1];
-  const [rows, targetRows] = coalesce([source, target].map((view) => ({ ...view, shape: view.shape.slice(0, -1) })));
+  const [rows, targetRows] = coalesce([source, target].map((view) => rearrange(view, view.shape.slice(0, -1))));
   const copy = (axis: number, start: number, targetStart: number): void => {
     const [count = 1, step = 0, targetStep = 0] = [rows.shape[axis], rows.strides[axis], targetRows.strides[axis]];
     const isInnermost = axis >= rows.shape.length - 1;
@@ -29,42 +29,48 @@ function copyFloats(from: Float32Array, source: View, to: Float32Array, target: 
   copy(0, source.offset, target.offset);
 }
 
+/** The copies that lay weights out as `packed`, which has one more axis: the columns of a panel. */
+function copiesInto(packed: View, weights: View, columnAxis: number, width: number): [source: View, target: View][] {
+  const { shape, strides } = weights;
+  const columns = shape[columnAxis];
+  const copyOf = (firstColumn: number, firstPanel: number, count: number): [View, View] => [
+    rearrange(
+      weights,
+      [...shape.with(columnAxis, count), width],
+      [...strides.with(columnAxis, width * strides[columnAxis]), strides[columnAxis]],
+      weights.offset + firstColumn * strides[columnAxis],
+    ),
+    sliceAxis(sliceAxis(packed, columnAxis, firstPanel, count), shape.length, 0, width),
+  ];
+  const wholePanels = Math.floor(columns / width);
+  const whole = copyOf(0, 0, wholePanels);
+  return columns % width === 0 ? [whole] : [whole, copyOf(columns - width, wholePanels, 1)];
+}
+
 /**
  * Packs matrices `[...matrices, columns, ...depth]`: at once if they are constant, or else in tasks, which the caller
  * must wait for.
  */
 export function packPanels(schedule: Schedule, weights: View, columnAxis: number, widest: number): Panels {
-  const { shape, strides, storage } = weights;
-  const columns = shape[columnAxis];
-  const width = Math.min(widest, columns);
+  const { data } = weights.storage;
+  const width = Math.min(widest, weights.shape[columnAxis]);
   const padded = Math.ceil(width / LANES) * LANES;
-  const packedShape = [...shape.with(columnAxis, Math.ceil(columns / width)), padded];
-  const length = sizeOf(packedShape);
-  const packed = denseView(storage.data ? { type: 'f32', length } : schedule.temporary('f32', length), packedShape);
+  const shape = weights.shape.concat(padded);
+  shape[columnAxis] = Math.ceil(shape[columnAxis] / width);
+  const length = sizeOf(shape);
+  const packed = denseView(data ? { type: 'f32', length } : schedule.temporary('f32', length), shape);
+  const copies = (): [View, View][] => copiesInto(packed, weights, columnAxis, width);
 
-  const copyOf = (firstColumn: number, firstPanel: number, count: number): [View, View] => [
-    {
-      storage,
-      shape: [...shape.with(columnAxis, count), width],
-      strides: [...strides.with(columnAxis, width * strides[columnAxis]), strides[columnAxis]],
-      offset: weights.offset + firstColumn * strides[columnAxis],
-    },
-    sliceAxis(sliceAxis(packed, columnAxis, firstPanel, count), shape.length, 0, width),
-  ];
-  const wholePanels = Math.floor(columns / width);
-  const copies = [copyOf(0, 0, wholePanels)];
-  if (columns % width !== 0) copies.push(copyOf(columns - width, wholePanels, 1));
-
-  const panelBytes = 4 * packed.strides[columnAxis];
-  const layout = { width, panelBytes, matrixBytes: panelBytes * packedShape[columnAxis] };
-  if (!storage.data) {
-    for (const [source, output] of copies)
+  if (!data) {
+    for (const [source, output] of copies())
       scheduleMap(schedule, { inputs: [source], output, expression: operand(0, 'f32') });
-    return { ...layout, address: schedule.addressOf(packed) };
   }
-  const address = schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
-    if (width < padded) floats.fill(0);
-    for (const [source, target] of copies) copyFloats(storage.data as Float32Array, source, floats, target);
-  });
-  return { ...layout, address };
+  const address = !data
+    ? schedule.addressOf(packed)
+    : schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
+        if (width < padded) floats.fill(0);
+        for (const [source, target] of copies()) copyFloats(data as Float32Array, source, floats, target);
+      });
+  const panelBytes = 4 * packed.strides[columnAxis];
+  return { address, width, panelBytes, matrixBytes: panelBytes * shape[columnAxis] };
 }

@@ -1,5 +1,13 @@
 // Matrix products, and the convolutions that are one.
-import { type ConvStep, type MatmulStep, moveAxis, sizeOf, type View, type Window } from '@tensel/ops/internal';
+import {
+  type ConvStep,
+  type MatmulStep,
+  moveAxis,
+  rearrange,
+  sizeOf,
+  type View,
+  type Window,
+} from '@tensel/ops/internal';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { patchesKernel } from '../kernels/patches.ts';
 import { type Panels, packPanels } from './panels.ts';
@@ -93,7 +101,7 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   const [outerCount, innerCount, rows, depth] = left.shape;
   // A matrix that a batch repeats is packed once.
   const distinct = right.shape.map((size, axis) => (axis < 2 && right.strides[axis] === 0 ? 1 : size));
-  const panels = packPanels(schedule, moveAxis({ ...right, shape: distinct }, 3, 2), 2, TILE_COLUMNS);
+  const panels = packPanels(schedule, moveAxis(rearrange(right, distinct), 3, 2), 2, TILE_COLUMNS);
   schedule.barrier();
   const start = schedule.addressOf(left);
   const products: Product[] = [];
@@ -147,11 +155,11 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const columns = weights.shape[0] / groups;
   const [channels, groupChannels] = [input.shape[3], weights.shape[3]];
   const depth = sizeOf(weights.shape.slice(1));
-  const grouped = {
-    ...weights,
-    shape: [groups, ...weights.shape.with(0, columns)],
-    strides: [columns * weights.strides[0], ...weights.strides],
-  };
+  const grouped = rearrange(
+    weights,
+    [groups, columns, ...weights.shape.slice(1)],
+    [columns * weights.strides[0], ...weights.strides],
+  );
   const panels = packPanels(schedule, grouped, 1, TILE_COLUMNS);
   schedule.barrier();
   const results = resultsOf(schedule, step);
@@ -183,7 +191,7 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
       const target = schedule.scratch(4 * count * depth);
       for (const { left, matrix, column } of products) {
         schedule.task();
-        schedule.call(layPatches, { ...geometry, input: left, target, first, count });
+        schedule.call(layPatches, { input: left, target, first, count }, geometry);
         for (const [shift, length] of blocks) {
           multiply(
             target,

@@ -111,11 +111,13 @@ export class Schedule {
     this.#tasks.push(this.#phaseStart, this.#calls.length);
   }
 
-  call(kernel: Kernel, args: Arguments): void {
+  /** `common` holds the arguments that `args` lacks: those that are the same in all of a step's calls. */
+  call(kernel: Kernel, args: Arguments, common: Arguments = {}): void {
     const { index, record } = this.#resources.library.entryOf(kernel);
     this.#calls.push(index, record.length);
     for (const { name, index: item } of record) {
-      this.#calls.push((item === undefined ? args[name] : (args[name] as number[])[item]) as number);
+      const value = args[name] ?? common[name];
+      this.#calls.push(typeof value === 'number' ? value : value[item as number]);
     }
   }
 

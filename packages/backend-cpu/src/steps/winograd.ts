@@ -101,17 +101,18 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   for (const span of columnSpans) {
     const after = tileLayout({ side, channels: span[1] });
     const interpolate = interpolateKernel({ side, channels: span[1], result: results.spec });
+    const common = { ...geometry, ...results.from(0, span[0]) };
     const resultStrides = [after.tileBytes];
     for (const [first, count] of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
       const products = tiles + count * before.tileBytes;
       schedule.task();
-      schedule.call(evaluate, { ...geometry, tiles, first, count });
+      schedule.call(evaluate, { tiles, first, count }, geometry);
       for (let point = 0; point < (side + 2) ** 2; point++) {
         const target = { results: [products + point * after.pointBytes], resultStrides };
         multiply(tiles + point * before.pointBytes, count, panels.address + point * panels.matrixBytes, span, target);
       }
-      schedule.call(interpolate, { ...geometry, ...results.from(0, span[0]), tiles: products, first, count });
+      schedule.call(interpolate, { tiles: products, first, count }, common);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Merges a map with the step that feeds it, where nothing else needs what lies between them.
 import {
+  countCalls,
   type Expression,
-  flatten,
   isWhole,
   type MapStep,
   operand,
@@ -18,7 +18,7 @@ import type { PlannedStep } from './plan.ts';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
-const MAX_EXPRESSION_NODES = 96;
+const MAX_CALLS = 64;
 
 type PlannedMap = PlannedStep & MapStep;
 type Merge = (producer: PlannedStep, consumer: PlannedMap) => PlannedStep | undefined;
@@ -43,7 +43,11 @@ function compose(
     return operand(firstIndex + (found < 0 ? operands.push(view) - 1 : found), view.storage.type);
   });
   const expression = substitute(consumer.expression, terms);
-  return flatten(expression).nodes.length <= MAX_EXPRESSION_NODES ? expression : undefined;
+  return countCalls(expression) <= MAX_CALLS ? expression : undefined;
+}
+
+function originsOf({ origins }: PlannedStep, consumer: PlannedStep): PlannedStep['origins'] {
+  return origins.concat(consumer.origins.filter((origin) => !origins.includes(origin)));
 }
 
 const mergeMaps: Merge = (producer, consumer) => {
@@ -53,7 +57,7 @@ const mergeMaps: Merge = (producer, consumer) => {
     const views = restrideAll([consumer.output, ...consumer.inputs], shape);
     if (!inputs || !views) continue;
     const expression = compose(consumer, views.slice(1), producer.output.storage, producer.expression, inputs, 0);
-    return expression && { ...producer, inputs, output: views[0], expression };
+    return expression && { kind: 'map', inputs, output: views[0], expression, origins: originsOf(producer, consumer) };
   }
   return undefined;
 };
@@ -68,7 +72,14 @@ const mergeEpilogue: Merge = (producer, consumer) => {
   const operands = [...(producer.epilogue?.operands ?? [])];
   const produced = producer.epilogue?.expression ?? operand(0, storage.type);
   const expression = compose(consumer, views.slice(1), storage, produced, operands, 1);
-  return expression && { ...producer, output: views[0], epilogue: { expression, operands } };
+  return (
+    expression &&
+    Object.assign({}, producer, {
+      output: views[0],
+      epilogue: { expression, operands },
+      origins: originsOf(producer, consumer),
+    })
+  );
 };
 
 function mergeAll(steps: readonly PlannedStep[], outputs: readonly Storage[], merge: Merge): PlannedStep[] {
@@ -83,11 +94,12 @@ function mergeAll(steps: readonly PlannedStep[], outputs: readonly Storage[], me
   });
 
   const absorbProducer = (consumer: PlannedMap, index: number): PlannedStep | undefined => {
-    const candidates = consumer.inputs.flatMap(({ storage }) => {
-      const isPrivate = readers.get(storage)?.size === 1 && writers.get(storage)?.length === 1;
-      const readsInOrder = isPrivate && consumer.inputs.every((view) => view.storage !== storage || isWhole(view));
-      return readsInOrder ? (writers.get(storage) ?? []) : [];
-    });
+    const candidates: number[] = [];
+    for (const { storage } of consumer.inputs) {
+      const written = writers.get(storage);
+      if (written?.length !== 1 || readers.get(storage)?.size !== 1) continue;
+      if (consumer.inputs.every((view) => view.storage !== storage || isWhole(view))) candidates.push(written[0]);
+    }
     // The latest producer moves least, so its inputs live shortest.
     for (const from of candidates.sort((a, b) => b - a)) {
       const producer = list[from] as PlannedStep;
@@ -95,7 +107,7 @@ function mergeAll(steps: readonly PlannedStep[], outputs: readonly Storage[], me
       if (!merged || readsOf(merged).length > MAX_READS) continue;
       for (const { storage } of readsOf(producer)) readers.get(storage)?.add(index).delete(from);
       list[from] = undefined;
-      return { ...merged, origins: [...new Set([...producer.origins, ...consumer.origins])] };
+      return merged;
     }
     return undefined;
   };

@@ -17,6 +17,6 @@ export function blame(origin: Origin, error: unknown): TenselError {
 export function lowerNode(plan: Lowering, node: GraphNode, valueFor: (ref: Ref) => Value): Value[] {
   plan.origin = node.origin;
   const { lower } = operatorNamed(node.operator) as LoweredOperator<unknown>;
-  const results = [lower(plan, node.inputs.map((ref) => ref && valueFor(ref)) as Value[], node.attributes)].flat();
-  return node.outputs.map((ref, index) => plan.cast(results[index], ref.dtype));
+  const results = lower(plan, node.inputs.map((ref) => ref && valueFor(ref)) as Value[], node.attributes);
+  return node.outputs.map((ref, index) => plan.cast('storage' in results ? results : results[index], ref.dtype));
 }

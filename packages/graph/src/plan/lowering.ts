@@ -6,8 +6,9 @@ import {
   bytesOf,
   castExpression,
   checkShape,
+  createView,
   type DType,
-  denseView,
+  denseStrides,
   type ElementwiseName,
   type Expression,
   formatShape,
@@ -34,7 +35,6 @@ import {
   sharedDType,
   sizeOf,
   type View,
-  viewOf,
   type WideArray,
   type WideTensor,
   wideArrayTypes,
@@ -61,7 +61,8 @@ export function copyStep(source: View, target: View): MapStep {
 /** The order for a result that is computed from these views: that of the largest one made at run time. */
 export function preferredOrder(views: readonly View[]): number[] {
   const extent = ({ shape, strides, storage }: View): number =>
-    sizeOf(shape.filter((_, axis) => strides[axis] !== 0)) - (storage.data ? 0.5 : 0);
+    shape.reduce((product, size, axis) => (strides[axis] === 0 ? product : product * size), 1) -
+    (storage.data ? 0.5 : 0);
   const lead = views.reduce((best, view) => (extent(view) > extent(best) ? view : best));
   const isRepeated = lead.shape.some((size, axis) => size > 1 && lead.strides[axis] === 0);
   return isRepeated ? indicesTo(lead.shape.length) : memoryOrder(lead);
@@ -79,8 +80,8 @@ export class Lowering {
   }
 
   /** A value known at planning, which may differ from plan to plan. */
-  constant(tensor: WideTensor): Value {
-    return { ...viewOf(tensor), dtype: tensor.dtype };
+  constant({ dtype, shape, data }: WideTensor): Value {
+    return createView({ type: scalarTypes[dtype], length: data.length, data }, shape, denseStrides(shape), 0, dtype);
   }
 
   /** A constant of the model itself. Its scalars are written into the generated code. */
@@ -122,8 +123,13 @@ export class Lowering {
   allocate(dtype: DType, shape: Shape, order: readonly number[] = indicesTo(shape.length)): Value {
     const type = scalarTypes[dtype];
     checkShape(shape, bytesOf(type));
-    const stored = order.map((axis) => shape[axis]);
-    return { ...permute(denseView({ type, length: sizeOf(shape) }, stored), invertOrder(order)), dtype };
+    const strides = shape.slice();
+    let length = 1;
+    for (let place = order.length - 1; place >= 0; place--) {
+      strides[order[place]] = length;
+      length *= shape[order[place]];
+    }
+    return createView({ type, length, data: undefined }, shape, strides, 0, dtype);
   }
 
   /** Adds all the steps that write one new storage. They run at once if all that they read is known. */
@@ -138,7 +144,7 @@ export class Lowering {
       storage.data = new wideArrayTypes[storage.type](storage.length);
       for (const step of working) runStep(step, (known) => known.data as WideArray);
     } else {
-      for (const step of working) this.steps.push({ ...step, origins: [this.origin] });
+      for (const step of working) this.steps.push(Object.assign(step, { origins: [this.origin] }));
     }
   }
 

@@ -85,20 +85,23 @@ export function planStage(
   }
 
   const outputs: Storage[] = [];
-  const results = nodes.slice(start, end).flatMap((node) =>
-    node.outputs
-      .filter((ref) => isNeededFrom(ref, end))
-      .map((ref) => {
-        lowering.origin = node.origin;
-        const value = valueFor(ref);
-        const isTaken = !value.storage.data && (assumptions.has(value.storage) || outputs.includes(value.storage));
-        const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
-        return { ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 };
-      }),
-  );
+  const taken = new Set(assumptions.keys());
+  const results: Stage['results'][number][] = [];
+  for (const node of nodes.slice(start, end)) {
+    lowering.origin = node.origin;
+    for (const ref of node.outputs) {
+      if (!isNeededFrom(ref, end)) continue;
+      const value = valueFor(ref);
+      const isTaken = !value.storage.data && taken.has(value.storage);
+      const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
+      taken.add(storage);
+      results.push({ ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 });
+    }
+  }
 
   const steps = fuse(lowering.steps, outputs);
-  const read = new Set(steps.flatMap((step) => readsOf(step).map((view) => view.storage)));
+  const read = new Set<Storage>();
+  for (const step of steps) for (const { storage } of readsOf(step)) read.add(storage);
   const inputs = [...assumptions].filter(([storage]) => !storage.data && read.has(storage));
   return {
     end,

@@ -50,11 +50,25 @@ export function substitute(root: Expression, operands: readonly Expression[]): E
   const done = new Map<Expression, Expression>();
   const visit = (node: Expression): Expression => {
     if (node.kind !== 'call') return node.kind === 'operand' ? operands[node.index] : node;
-    const result = done.get(node) ?? { ...node, args: node.args.map(visit) };
+    const result = done.get(node) ?? {
+      kind: 'call',
+      type: node.type,
+      instruction: node.instruction,
+      args: node.args.map(visit),
+    };
     done.set(node, result);
     return result;
   };
   return visit(root);
+}
+
+/** How many calls an expression has, where one that is shared counts once. */
+export function countCalls(root: Expression): number {
+  const calls = new Set([root]);
+  for (const node of calls) {
+    if (node.kind === 'call') for (const argument of node.args) if (argument.kind === 'call') calls.add(argument);
+  }
+  return calls.size;
 }
 
 /** An expression as a list in which each distinct part stands once, after its arguments. The last is the result. */
@@ -72,7 +86,8 @@ export function flatten(root: Expression): FlatExpression {
     const visited = places.get(node);
     if (visited !== undefined) return visited;
     const args = node.kind === 'call' ? node.args.map(visit) : [];
-    const key = `${node.type}:${labelOf(node)}(${args})`;
+    let key = `${node.type}:${labelOf(node)}`;
+    for (const argument of args) key += `,${argument}`;
     const place = placesByKey.get(key) ?? nodes.push({ node, args }) - 1;
     placesByKey.set(key, place);
     places.set(node, place);
