@@ -7,7 +7,7 @@ export {
   type FaceResult,
   type FindOptions,
 } from './faces.ts';
-export type { JobOptions } from './job.ts';
+export type { JobOptions, LongTaskOptions } from './job.ts';
 export { decodePicture, type PictureSource } from './picture.ts';
 export {
   createTextReader,
@@ -17,3 +17,4 @@ export {
   type TextReaderOptions,
   type TextResult,
 } from './text/reader.ts';
+export { createUpscaler, type Upscaler, type UpscalerOptions } from './upscaler.ts';

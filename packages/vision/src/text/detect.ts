@@ -15,7 +15,7 @@ const ENCODING: PictureToTensorOptions = {
 };
 const TILING: Tiling = { side: 2048, margin: 64, multiple: 32 };
 /** The picture's pixels that are sampled between two chances to yield. */
-const BAND_PIXELS = 2 ** 17;
+const BAND_PIXELS = 2 ** 19;
 
 const DEFAULT_PIXELS = 2_500_000;
 /** Without a limit from the caller, a long screenshot or small print may take this many. */

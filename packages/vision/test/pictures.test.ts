@@ -1,0 +1,115 @@
+import { readFileSync } from 'node:fs';
+import { hasTestData, testDataPath } from '@tensel/testing/data';
+import { createFaceFinder, createTextReader, decodePicture, type TextReader } from '@tensel/vision';
+import sharp from 'sharp';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+
+const readJson = (...path) => JSON.parse(readFileSync(testDataPath(...path), 'utf8'));
+
+function editDistance(a, b) {
+  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 1; i <= a.length; i++) {
+    const next = [i];
+    for (let j = 1; j <= b.length; j++) {
+      next[j] = Math.min(row[j] + 1, next[j - 1] + 1, row[j - 1] + (a[i - 1] === b[j - 1] ? 0 : 1));
+    }
+    row = next;
+  }
+  return row[b.length];
+}
+
+function isInside(box, x, y) {
+  return box.every(([x0, y0], corner) => {
+    const [x1, y1] = box[(corner + 1) % 4];
+    return (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0);
+  });
+}
+
+/** The places at which a channel changes sharply from one pixel to the next. */
+function edgesOf({ data, width, height }) {
+  const channels = data.length / (width * height);
+  const edges = [];
+  for (let y = 0; y < height; y += 2) {
+    for (let at = (y * width + 1) * channels; at < (y + 1) * width * channels; at++) {
+      if (Math.abs(data[at] - data[at - channels]) > 60) edges.push([Math.floor(at / channels) % width, y + 0.5]);
+    }
+  }
+  return edges;
+}
+
+describe.runIf(hasTestData)('pictures as people save them', () => {
+  const cases = hasTestData ? readJson('pictures', 'expected.json') : [];
+  let reader: TextReader;
+  beforeAll(async () => {
+    reader = await createTextReader({ backend: 'cpu' });
+  });
+  afterAll(() => reader.dispose());
+
+  test.each(cases.filter((each) => !each.mayRefuse))('$file', async ({ file, lines: expected, maxErrorRate }) => {
+    const path = testDataPath('pictures', file);
+    const { lines } = await reader.read(path);
+    const [found, wanted] = [lines.map((line) => line.text), expected].map((texts) => texts.join(' ').split(/\s+/));
+    expect(editDistance(found.join(''), wanted.join(''))).toBeLessThanOrEqual(maxErrorRate * wanted.join('').length);
+    expect(found.length / wanted.length).toBeGreaterThan(wanted.length >= 80 ? 0.98 : 0.75);
+
+    const edges = edgesOf(await decodePicture(path));
+    const covered = edges.filter(([x, y]) => lines.some(({ box }) => isInside(box, x, y)));
+    expect(covered.length).toBeGreaterThanOrEqual(0.95 * edges.length);
+    for (const { text, box } of lines) {
+      expect(edges.filter(([x, y]) => isInside(box, x, y)).length, text).toBeGreaterThan(text.length);
+      const [length, height] = [box[1], box[3]].map(([x, y]) => Math.hypot(x - box[0][0], y - box[0][1]));
+      expect(length / height / text.length, text).toBeGreaterThan(0.25);
+    }
+  });
+
+  test('a BMP is refused with the names of the formats that can be read', async () => {
+    await expect(reader.read(testDataPath('pictures', '24-bit.bmp'))).rejects.toThrow(/JPEG, PNG, WebP, AVIF, TIFF/);
+  });
+
+  test('another recogniser, as MNN, reads a scan with its own dictionary', async () => {
+    const [recognizer, dictionary] = ['model.mnn', 'characters.txt'].map((file) =>
+      testDataPath('zoo', 'ppocrv5-en-rec', file),
+    );
+    const detector = testDataPath('zoo', 'ppocrv6-tiny-det', 'model.mnn');
+    await using english = await createTextReader({ backend: 'cpu', detector, recognizer, dictionary });
+    const { lines } = await english.read(testDataPath('zoo', 'images', 'page.png'));
+    expect(lines.slice(0, 2).map((line) => line.text)).toEqual([
+      'Region-based segmentation',
+      'Let us first determine markers of the coins and the',
+    ]);
+  });
+});
+
+describe.runIf(hasTestData)('the face finder', () => {
+  const zoo = (...path) => testDataPath('zoo', ...path);
+
+  test.each(['ultraface-rfb-320/model.mnn', 'ultraface-rfb-320-onnx/model.onnx'])(
+    'finds the recorded face with %s',
+    async (file) => {
+      const { face } = readJson('zoo', 'images', 'photo.json');
+      const [left, top, right, bottom] = face.box;
+      await using finder = await createFaceFinder({ model: zoo(file), backend: 'cpu' });
+      const { faces } = await finder.find(zoo('images', 'astronaut.jpg'));
+      expect(faces).toHaveLength(1);
+      expect(faces[0].confidence).toBeCloseTo(face.score, 5);
+      const corners = [left, top, right, top, right, bottom, left, bottom];
+      expect(faces[0].box.flat()).toEqual(corners.map((value) => expect.closeTo(value, 0)));
+      expect((await finder.find(zoo('images', 'page.png'))).faces).toEqual([]);
+    },
+  );
+
+  test('finds two faces in a wide picture', async () => {
+    const input = zoo('images', 'astronaut.jpg');
+    const pair = await sharp(input).extend({ right: 512, extendWith: 'repeat' }).toBuffer();
+    await using finder = await createFaceFinder({ model: zoo('ultraface-rfb-320', 'model.mnn'), backend: 'cpu' });
+    const { faces } = await finder.find(pair);
+    const centres = faces.map(({ box }) => (box[0][0] + box[2][0]) / 2).sort((a, b) => a - b);
+    expect(centres).toEqual([expect.closeTo(224, -1.4), expect.closeTo(736, -1.4)]);
+  });
+
+  test('refuses a model of another kind, or none', async () => {
+    await using finder = await createFaceFinder({ model: zoo('zq-landmark-106', 'model.mnn'), backend: 'cpu' });
+    await expect(finder.find(zoo('images', 'page.png'))).rejects.toThrow('no UltraFace model');
+    await expect(createFaceFinder({})).rejects.toMatchObject({ code: 'invalid-input' });
+  });
+});
