@@ -1,0 +1,29 @@
+import { createUpscaler, decodePicture } from '@tensel/vision';
+import type { CommonOptions } from '../arguments.ts';
+import { protectInputs } from '../files.ts';
+import { checkPictureName, open, savePicture } from '../pictures.ts';
+import { withProgress } from '../progress.ts';
+import { milliseconds, oneLine, print, printJson, printNotes } from '../terminal.ts';
+
+interface UpscaleOptions extends CommonOptions {
+  output: string;
+}
+
+export async function upscale(file: string, options: UpscaleOptions): Promise<void> {
+  const { output } = options;
+  checkPictureName(output);
+  protectInputs([file], [output]);
+  const pixels = await decodePicture(file);
+  await using upscaler = await createUpscaler(options);
+  const start = performance.now();
+  const result = await withProgress(file, (onProgress) => upscaler.upscale(pixels, { onProgress }));
+  const time = performance.now() - start;
+  const hasAlpha = pixels.data.length === 4 * pixels.width * pixels.height;
+  await savePicture(output, hasAlpha ? open(result) : open(result).removeAlpha());
+
+  printNotes(upscaler.notes);
+  const { backend } = upscaler;
+  const { width, height } = result;
+  if (options.json) printJson({ file, output, width, height, backend, milliseconds: time });
+  else print(`${oneLine(output)}: ${width}x${height} pixels (${backend}, ${milliseconds(time)})`);
+}

@@ -1,0 +1,130 @@
+// A model's inputs, from the files that the user names or else from noise.
+import { checkShape, formatShape, isFloat, messageOf, narrow, sizeOf, wideTensor } from '@tensel/ops/internal';
+import type { PictureToTensorOptions } from '@tensel/sampler';
+import { decodePicture } from '@tensel/vision';
+import { type Input, TenselError, type Tensor, type TensorInfo } from 'tensel';
+import { readBytes } from 'tensel/internal';
+import { type Assignment, type CommonOptions, UsageError } from '../arguments.ts';
+import { isNpy, readNpy } from '../npy.ts';
+import { printNote } from '../terminal.ts';
+import { convert } from './convert.ts';
+
+export interface InputOptions extends CommonOptions, Pick<PictureToTensorOptions, 'size' | 'mean' | 'scale'> {
+  input?: string[];
+  shape?: Assignment<number[]>[];
+  bgr?: boolean;
+}
+
+/** What stands in for an open size: a picture's side in a tensor of four axes, and else a sequence's length. */
+const ASSUMED = { side: 224, length: 64 };
+
+function byName<Value>(ports: readonly TensorInfo[], assignments: readonly Assignment<Value>[]): Map<string, Value> {
+  const known = `the model takes ${ports.map(({ name }) => JSON.stringify(name)).join(', ') || 'none'}`;
+  const values = new Map<string, Value>();
+  for (const { name = ports.length === 1 ? ports[0].name : undefined, value } of assignments) {
+    if (name === undefined) throw new UsageError(`say which input "${value}" is for, as NAME=...; ${known}`);
+    if (values.has(name)) throw new UsageError(`input ${JSON.stringify(name)} is given twice`);
+    if (!ports.some((port) => port.name === name)) {
+      throw new TenselError('invalid-input', `there is no input ${JSON.stringify(name)}; ${known}`);
+    }
+    values.set(name, value);
+  }
+  return values;
+}
+
+/** The file for each input that has one. Both a name and a path may hold `=`, so the model's names go first. */
+export function filesFor(ports: readonly TensorInfo[], { input = [] }: InputOptions): Map<string, string> {
+  const assignments = input.map((text) => {
+    const name = ports.find((port) => text.startsWith(`${port.name}=`))?.name ?? /^([^=/\\]+)=/.exec(text)?.[1];
+    return { name, value: name === undefined ? text : text.slice(name.length + 1) };
+  });
+  return byName(ports, assignments);
+}
+
+async function readInput(port: TensorInfo, file: string, { size, mean, scale, bgr }: InputOptions): Promise<Input> {
+  const bytes = await readBytes(file, {});
+  try {
+    if (!isNpy(bytes) && !/\.np[yz]$/i.test(file)) {
+      const picture = await decodePicture(bytes);
+      const hasAlpha = port.shape?.[1] === 4 || port.shape?.[3] === 4;
+      const channels = hasAlpha ? 'bgra' : 'bgr';
+      return {
+        picture,
+        size,
+        mean,
+        scale,
+        channels: bgr ? channels : undefined,
+        background: hasAlpha ? undefined : 255,
+      };
+    }
+    const tensor = readNpy(bytes);
+    if (tensor.dtype === port.dtype) return tensor;
+    const converted = convert(tensor, port.dtype);
+    printNote(`${file} is converted from ${tensor.dtype} to ${port.dtype}`);
+    return converted;
+  } catch (error) {
+    if (!(error instanceof TenselError)) throw error;
+    throw new TenselError(error.code, `input ${JSON.stringify(port.name)}, ${file}: ${error.message}`, {
+      cause: error,
+    });
+  }
+}
+
+export async function readInputs(ports: readonly TensorInfo[], options: InputOptions): Promise<Record<string, Input>> {
+  const files = filesFor(ports, options);
+  const entries: [string, Input][] = [];
+  for (const port of ports) {
+    const file = files.get(port.name);
+    if (file !== undefined) entries.push([port.name, await readInput(port, file, options)]);
+  }
+  return Object.fromEntries(entries);
+}
+
+function assumedShape({ name, shape }: TensorInfo): number[] {
+  if (!shape) throw new UsageError(`the model does not say what shape ${JSON.stringify(name)} has: give --shape`);
+  const open = shape.length === 4 ? [1, 3, ASSUMED.side, ASSUMED.side] : [1];
+  if (shape.length === 4 && shape[3] !== null && shape[3] <= 4) open[1] = ASSUMED.side;
+  return shape.map((size, axis) => size ?? open[axis] ?? ASSUMED.length);
+}
+
+/** The same on every run. Integers are all 1, which is valid as an index, a mask and a count. */
+function noise({ dtype }: TensorInfo, shape: number[], seed: number): Tensor {
+  checkShape(shape, Float32Array.BYTES_PER_ELEMENT);
+  let state = seed;
+  const next = (): number => {
+    state = (Math.imul(state, 1664525) + 1013904223) | 0;
+    return state / 2 ** 31;
+  };
+  const values = new Float32Array(sizeOf(shape)).map(() => (isFloat(dtype) ? next() : 1));
+  return narrow(wideTensor(dtype, shape, values));
+}
+
+export interface TrialInputs {
+  inputs: Record<string, Input>;
+  /** The shapes of those that are noise. */
+  shapes: Record<string, number[]>;
+  /** Awaits work on the inputs. If it fails where sizes were assumed, the error says so. */
+  attempt<Result>(work: Promise<Result>): Promise<Result>;
+}
+
+/** The inputs that were given, and noise for the others. */
+export async function trialInputs(ports: readonly TensorInfo[], options: InputOptions): Promise<TrialInputs> {
+  const given = await readInputs(ports, options);
+  const chosen = byName(ports, options.shape ?? []);
+  const rest = ports.filter(({ name }) => !Object.hasOwn(given, name));
+  const shapes = Object.fromEntries(rest.map((port) => [port.name, chosen.get(port.name) ?? assumedShape(port)]));
+  const noises = rest.map((port, index) => [port.name, noise(port, shapes[port.name], index + 1)]);
+  const isAssumed = rest.some(({ name, shape }) => !chosen.has(name) && shape?.includes(null));
+  const explain = (error: unknown): never => {
+    if (!isAssumed || !(error instanceof TenselError && error.code === 'invalid-input')) throw error;
+    const hint = `${describeShapes(shapes)} was assumed: give --shape`;
+    throw new TenselError(error.code, `${messageOf(error)} (${hint})`, { cause: error });
+  };
+  return { inputs: { ...given, ...Object.fromEntries(noises) }, shapes, attempt: (work) => work.catch(explain) };
+}
+
+export function describeShapes(shapes: Record<string, number[]>): string {
+  return Object.entries(shapes)
+    .map(([name, shape]) => `${name} ${formatShape(shape)}`)
+    .join(', ');
+}

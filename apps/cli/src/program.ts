@@ -1,0 +1,121 @@
+// The commands and their options. Each command's code is imported when it runs, so that the others cost no time.
+import { Command, Option } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { collect, collectShape, parseCount, parsePerChannel, parseShare, parseSize } from './arguments.ts';
+import { oneLine } from './terminal.ts';
+
+const PICTURE_FORMATS = 'JPEG, PNG, WebP, AVIF, TIFF, GIF or SVG';
+
+function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  $ tensel ${line}`).join('\n')}`;
+}
+
+function addPictureJob(program: Command, name: string, description: string, confidence: number): Command {
+  return program
+    .command(name)
+    .description(description)
+    .argument('<pictures...>', PICTURE_FORMATS)
+    .option('--draw <path>', 'draw the boxes into this picture file, or into pictures in this folder')
+    .option('--min-confidence <share>', `leave out what is less sure (default: ${confidence})`, parseShare);
+}
+
+function addPictureCommands(program: Command): void {
+  addPictureJob(program, 'ocr', 'read the text in pictures', 0.5)
+    .option('--recognizer <file>', "another language's PP-OCR recogniser")
+    .option('--dictionary <file>', "that recogniser's signs, one on each line")
+    .option('--detector <file>', 'another PP-OCR text detector')
+    .option('--classifier <file>', 'another PP-OCR direction classifier')
+    .option('--max-pixels <count>', 'the most pixels that the detector looks at', parseCount)
+    .addHelpText('after', examples('ocr receipt.jpg', 'ocr scans/*.png --json --draw boxes/'))
+    .action(async (files, _, command) => (await import('./commands/ocr.ts')).ocr(files, command.optsWithGlobals()));
+
+  addPictureJob(program, 'faces', 'find the faces in pictures', 0.7)
+    .requiredOption('-m, --model <file>', 'an UltraFace model, as ONNX or MNN')
+    .addHelpText('after', examples('faces team.jpg --model RFB-320.mnn --draw marked.png'))
+    .action(async (files, _, command) => (await import('./commands/faces.ts')).faces(files, command.optsWithGlobals()));
+
+  program
+    .command('upscale')
+    .description('double the width and height of a picture')
+    .argument('<picture>', PICTURE_FORMATS)
+    .requiredOption('-o, --output <file>', 'the picture to write; its extension names the format')
+    .addHelpText('after', examples('upscale logo.png -o logo-2x.png'))
+    .action(async (file, _, command) =>
+      (await import('./commands/upscale.ts')).upscale(file, command.optsWithGlobals()),
+    );
+}
+
+function addModelCommand(program: Command, name: string, description: string): Command {
+  return program.command(name).description(description).argument('<model>', 'an .mnn or .onnx file');
+}
+
+function withInputs(command: Command): Command {
+  return command
+    .option('-i, --input <name=file>', 'a .npy file or a picture; the only input needs no name (repeatable)', collect)
+    .option('--size <WxH>', "the size to give pictures (default: the model's, or else their own)", parseSize)
+    .option('--mean <numbers>', 'subtracted from levels of 0 to 255: one number, or one per channel', parsePerChannel)
+    .option('--scale <numbers>', 'then multiplied in, such as 1/255', parsePerChannel)
+    .option('--bgr', 'give pictures as blue, green, red');
+}
+
+function withShapes(command: Command): Command {
+  return command.option('--shape <name=sizes>', "an input's shape, such as x=1x3x48x320 (repeatable)", collectShape);
+}
+
+function addModelCommands(program: Command): void {
+  withInputs(addModelCommand(program, 'run', 'run a model on .npy files or pictures'))
+    .option(
+      '-o, --output <path>',
+      'write each output as NAME.npy into this folder, or the only one into this .npy file',
+    )
+    .option('--tensor <name>', "return this tensor in place of the model's outputs (repeatable)", collect)
+    .addHelpText(
+      'after',
+      examples('run model.onnx --input x=x.npy -o out/', 'run RFB-320.mnn -i photo.jpg --mean 127 --scale 1/128'),
+    )
+    .action(async (file, _, command) => (await import('./commands/run.ts')).run(file, command.optsWithGlobals()));
+
+  withShapes(addModelCommand(program, 'inspect', "show a model's inputs, outputs, operators, size and cost"))
+    .option('--svg <file>', 'draw the graph into this file')
+    .addHelpText('after', examples('inspect model.mnn', 'inspect model.onnx --shape x=1x3x640x640 --svg graph.svg'))
+    .action(async (file, _, command) =>
+      (await import('./commands/inspect.ts')).inspect(file, command.optsWithGlobals()),
+    );
+
+  withShapes(withInputs(addModelCommand(program, 'bench', 'time a model, as a whole and by node')))
+    .option('--runs <count>', 'timed runs (default: as many as fit in 2 seconds, from 3 to 200)', parseCount)
+    .option('--top <count>', 'how many of the slowest steps to list', parseCount, 15)
+    .addHelpText('after', examples('bench model.onnx --threads 1', 'bench model.mnn --shape 1x3x480x640 --json'))
+    .action(async (file, _, command) => (await import('./commands/bench.ts')).bench(file, command.optsWithGlobals()));
+
+  withShapes(withInputs(addModelCommand(program, 'check', 'compare every node with the reference backend')))
+    .option('--tolerance <share>', "the error allowed, as a share of a tensor's largest value", parseShare, 1e-3)
+    .addHelpText('after', examples('check model.onnx --backend webgpu', 'check model.mnn --backend cpu -i x.npy'))
+    .action(async (file, _, command) => (await import('./commands/check.ts')).check(file, command.optsWithGlobals()));
+}
+
+export function createProgram(): Command {
+  const backends = ['auto', 'cpu', 'webgpu', 'reference'];
+  const program = new Command('tensel')
+    .description('Runs MNN and ONNX models on pictures and tensors.')
+    .version(manifest.version)
+    .option('--json', 'print results as JSON, one line for each')
+    .addOption(new Option('--backend <name>', 'where to compute').choices(backends).default('auto'))
+    .option('--threads <count>', 'the most threads that cpu uses (default: the cores, up to 8)', parseCount)
+    .addHelpText(
+      'after',
+      examples(
+        'ocr receipt.jpg',
+        'inspect model.onnx --svg graph.svg',
+        'run model.mnn --input x=x.npy -o out/',
+        'help run',
+      ),
+    )
+    .addHelpText('afterAll', '\nExit codes: 0 done, 1 the job failed, 2 wrong usage.')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(`${oneLine(text.trim())}\n`) })
+    .exitOverride();
+  addPictureCommands(program);
+  addModelCommands(program);
+  return program;
+}
