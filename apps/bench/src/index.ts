@@ -6,14 +6,26 @@ const sections: Record<string, () => Promise<void>> = {
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
+  page: async () => (await import('./sections/page.ts')).benchPage(),
+  zoo: async () => (await import('./sections/zoo.ts')).benchZoo(),
+  endurance: async () => (await import('./sections/endurance.ts')).benchEndurance(),
+  browser: async () => (await import('./sections/browser.ts')).benchBrowser(),
+  gpu: async () => (await import('./sections/gpu.ts')).benchGpu(),
   pixels: async () => (await import('./sections/pixels.ts')).benchPixels(),
 };
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu'];
+const NEED_DATA = ['page', 'zoo'];
+
+function defaultSections(): string[] {
+  const hasData = process.env.TENSEL_TEST_DATA !== undefined;
+  if (!hasData) console.error(`Without TENSEL_TEST_DATA, UltraFace and the sections ${NEED_DATA} are left out.`);
+  return Object.keys(sections).filter((name) => !ON_REQUEST.includes(name) && (hasData || !NEED_DATA.includes(name)));
+}
 
 const [, script, ...named] = process.argv;
-const chosen = named.length > 0 ? named : Object.keys(sections).filter((name) => !ON_REQUEST.includes(name));
+const chosen = named.length > 0 ? named : defaultSections();
 const unknown = chosen.find((name) => !Object.hasOwn(sections, name));
 
 if (unknown !== undefined) {

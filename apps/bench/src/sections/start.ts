@@ -1,19 +1,18 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { mobileNetV2 } from '@tensel/testing/seeded-models';
+import { runInNewProcess } from '../process.ts';
 import { printTable, ratio } from '../table.ts';
 import { median } from '../timing.ts';
 
 const REPEATS = 9;
 
 // What a user would write, with the file, the input's name and the threads as arguments.
-const PROLOGUE = `const [path, name, threads] = JSON.parse(process.argv[1]);
+const PROLOGUE = `const [path, name, threads] = args;
 const [shape, data] = [[1, 3, 224, 224], new Float32Array(3 * 224 * 224).fill(0.5)];`;
 const EPILOGUE = `const [{ data: [first] }] = Object.values(outputs);
-console.log(JSON.stringify([performance.now(), process.resourceUsage().maxRSS / 1024, first]));
-process.exit();`;
+console.log(JSON.stringify([performance.now(), process.resourceUsage().maxRSS / 1024, first]));`;
 const PROGRAMS = {
   Tensel: `import { load } from 'tensel';
 const outputs = await (await load(path, { backend: 'cpu', threads })).run({ [name]: { data, shape } });`,
@@ -22,14 +21,6 @@ ort.env.wasm.numThreads = threads;
 const outputs = await (await ort.InferenceSession.create(path)).run({ [name]: new ort.Tensor(data, shape) });`,
 };
 
-function runInNewProcess(program: string, args: unknown[]): [milliseconds: number, mebibytes: number, first: number] {
-  const script = [PROLOGUE, program, EPILOGUE].join('\n');
-  const options = { cwd: new URL('.', import.meta.url), encoding: 'utf8' } as const;
-  return JSON.parse(
-    execFileSync(process.execPath, ['--input-type=module', '-e', script, JSON.stringify(args)], options),
-  );
-}
-
 export async function benchStart(): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'tensel-bench-'));
   const { bytes, inputs } = mobileNetV2();
@@ -37,7 +28,9 @@ export async function benchStart(): Promise<void> {
   await writeFile(path, bytes);
   const rows = [1, 2].map((threads) => {
     const runs = Array.from({ length: REPEATS }, () =>
-      Object.values(PROGRAMS).map((program) => runInNewProcess(program, [path, Object.keys(inputs)[0], threads])),
+      Object.values(PROGRAMS).map((program) =>
+        runInNewProcess<number[]>([PROLOGUE, program, EPILOGUE].join('\n'), [path, Object.keys(inputs)[0], threads]),
+      ),
     );
     const [[time, memory, first], [peerTime, peerMemory, peerFirst]] = [0, 1].map((side) =>
       [0, 1, 2].map((field) => median(runs.map((pair) => pair[side][field]))),
