@@ -4,6 +4,7 @@ import { Graph, type GraphNode, prune, type Ref } from '../graph.ts';
 import { blame, isHostNode, lowerNode } from '../plan/lower-node.ts';
 import { Lowering } from '../plan/lowering.ts';
 import { foldAffine } from './fold-affine.ts';
+import { rewritePatterns } from './rewrite.ts';
 
 const SMALL_TENSOR = 1024;
 
@@ -42,7 +43,7 @@ function simplifyWith(graph: Graph, replacements: Map<Ref, Ref>, isBranch: boole
     }
   }
   const outputs = graph.outputs.map((port) => ({ ...port, ref: replace(port.ref) }));
-  return foldAffine(prune(new Graph(graph.inputs, outputs, nodes)));
+  return foldAffine(prune(rewritePatterns(new Graph(graph.inputs, outputs, nodes))));
 }
 
 /** A branch may hold a node that would fail and never runs, so there a failure waits for the run. */

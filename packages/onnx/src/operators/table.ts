@@ -17,29 +17,34 @@ import { signalConversions } from './signals.ts';
 import { sourceConversions } from './sources.ts';
 import { transformerConversions } from './transformers.ts';
 
-const microsoftConversions = Object.entries({
+/** Under the headings of docs/operators.md. */
+export const conversionGroups: Record<string, Conversions> = {
+  'Element-wise': elementwiseConversions,
+  Layout: layoutConversions,
+  Indexing: indexingConversions,
+  Sources: sourceConversions,
+  'Products and pooling': layerConversions,
+  'Along axes': reductionConversions,
+  Norms: normConversions,
+  Pictures: imageConversions,
+  Recurrent: recurrentConversions,
+  Transformers: transformerConversions,
+  Quantised: quantizedConversions,
+  Signals: signalConversions,
+  Losses: lossConversions,
+  'Control flow': controlConversions,
+  Sequences: sequenceConversions,
+};
+
+export const microsoftConversions: Conversions = {
   ...fusedConversions,
   ...quantizedFusedConversions,
   DequantizeLinear: quantizedConversions.DequantizeLinear,
   GridSample: imageConversions.GridSample,
   QuantizeLinear: quantizedConversions.QuantizeLinear,
-});
-
-export const conversions: Conversions = {
-  ...controlConversions,
-  ...elementwiseConversions,
-  ...imageConversions,
-  ...indexingConversions,
-  ...layerConversions,
-  ...layoutConversions,
-  ...lossConversions,
-  ...normConversions,
-  ...quantizedConversions,
-  ...recurrentConversions,
-  ...reductionConversions,
-  ...sequenceConversions,
-  ...signalConversions,
-  ...sourceConversions,
-  ...transformerConversions,
-  ...Object.fromEntries(microsoftConversions.map(([name, conversion]) => [`com.microsoft.${name}`, conversion])),
 };
+
+export const conversions: Conversions = Object.fromEntries([
+  ...Object.values(conversionGroups).flatMap(Object.entries),
+  ...Object.entries(microsoftConversions).map(([name, conversion]) => [`com.microsoft.${name}`, conversion]),
+]);
