@@ -3,6 +3,7 @@ import type { AttributesOf, GraphBuilder, Operand, OperatorName, Ref } from '@te
 import { type DType, elementwiseRows, formatShape, invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
 import type { DataType, Layout, ParameterName, ParametersOf, TensorDescription } from './parameters.ts';
 import type { Op } from './schema.ts';
+import type { Descriptions } from './tensor-list.ts';
 import type { Translation } from './translation.ts';
 
 /** MNN tags each tensor with a layout, and several operators read the tag. NC4HW4 data lies as NCHW here. */
@@ -80,16 +81,20 @@ export class Node {
   /** The tag of the first input. */
   readonly layout: Layout;
   readonly outputCount: number;
+  /** What the file says of the first result. */
+  readonly description: TensorDescription | undefined;
 
   constructor(
     readonly translation: Translation,
     readonly builder: GraphBuilder,
     readonly op: Op,
     readonly inputs: readonly Tagged[],
-    /** What the file says of the first result. */
-    readonly description?: TensorDescription,
+    readonly descriptions: Descriptions,
+    /** All that earlier operators gave. */
+    readonly tensors: ReadonlyMap<number, Tagged | undefined>,
   ) {
     this.layout = inputs[0]?.layout ?? op.defaultLayout;
+    this.description = descriptions.get(op.outputIndexes?.[0] ?? -1);
     this.outputCount = op.outputIndexes?.length ?? 0;
   }
 

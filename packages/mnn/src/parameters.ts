@@ -179,10 +179,7 @@ export const parameterTables = {
   Interp: [22, {
     widthScale: float(0), heightScale: float(1), outputWidth: int(2), outputHeight: int(3), resizeType: int(4),
     alignCorners: bool(5), halfPixelCenters: bool(6), depthScale: float(11), outputDepth: int(12),
-    ctm: choice(10, [
-      'unset', 'align-corners', 'half-pixel', 'pytorch-half-pixel', 'asymmetric', 'tf-half-pixel-for-nn',
-      'tf-crop-and-resize',
-    ]),
+    widthOffset: float(7), heightOffset: float(8), ctm: byte(10),
   }],
   LRN: [23, { regionType: int(0), localSize: int(1), alpha: float(2), beta: float(3), bias: float(4, 1) }],
   LSTM: [24, { outputCount: int(0), weightI: table(3, blob), weightH: table(4, blob), bias: table(5, blob) }],

@@ -12,10 +12,27 @@ export function descriptionsOf(list: OpList): Descriptions {
   return new Map(list.descriptions.map((description) => [description.index, description]));
 }
 
-/** A static model keeps the regions of a Raster with its result, and their sources are its inputs. */
+/** A static model keeps the regions of a Raster with its result or, if it is old, with its one input. */
+export function regionsOf(op: Op, descriptions: Descriptions): TensorDescription['regions'] {
+  const lists = [op.outputIndexes, op.inputIndexes].map((indexes) => descriptions.get(indexes?.[0] ?? -1)?.regions);
+  return lists.find((regions) => regions?.length) ?? [];
+}
+
+/** In the old form, nothing gives that input, and its regions name the true ones. */
 export function inputsOf(op: Op, descriptions: Descriptions): readonly number[] {
-  const regions = typeOf(op) === 'Raster' ? descriptions.get(op.outputIndexes?.[0] ?? -1)?.regions : undefined;
-  return regions?.length ? regions.map((region) => region.origin) : (op.inputIndexes ?? []);
+  const isOldRaster =
+    typeOf(op) === 'Raster' && !op.main.Extra && !descriptions.get(op.outputIndexes?.[0] ?? -1)?.regions.length;
+  const regions = isOldRaster ? regionsOf(op, descriptions) : [];
+  return regions.length > 0 ? regions.map((region) => region.origin) : (op.inputIndexes ?? []);
+}
+
+/** A region loop may also write into its inputs, which then follow its own results. */
+export function outputsOf({ outputIndexes = [], inputIndexes = [], main }: Op): readonly number[] {
+  const loop = main.LoopParam;
+  const targets = new Set(loop?.commands.map(({ indexes }) => indexes?.[0]));
+  return loop
+    ? [...outputIndexes, ...inputIndexes.filter((_, at) => targets.has(loop.inputIndexes?.[at]))]
+    : outputIndexes;
 }
 
 /** Inputs and constants may stand anywhere in the file; here they come first. */
@@ -40,7 +57,9 @@ export function neededOps(list: OpList, descriptions: Descriptions, outputs: rea
   const needed = new Set(outputs);
   const kept: [Op, Set<number>][] = [];
   for (const op of inRunningOrder(list).reverse()) {
-    const results = (op.outputIndexes ?? []).filter((index) => needed.delete(index));
+    const results = outputsOf(op).filter((index) => needed.has(index));
+    // A region loop keeps what its results held before.
+    if (!op.main.LoopParam) for (const index of results) needed.delete(index);
     if (results.length === 0 && typeOf(op) !== 'Input') continue;
     for (const index of inputsOf(op, descriptions)) needed.add(index);
     kept.push([op, new Set(results)]);

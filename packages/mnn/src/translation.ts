@@ -7,7 +7,7 @@ import { withGrids } from './operators/int8.ts';
 import { translators } from './operators/table.ts';
 import type { TensorDescription } from './parameters.ts';
 import { type Net, type OpList, type Subgraph, typeOf } from './schema.ts';
-import { descriptionsOf, inputsOf, nameOf, neededOps } from './tensor-list.ts';
+import { descriptionsOf, inputsOf, nameOf, neededOps, outputsOf } from './tensor-list.ts';
 import type { WeightStore } from './weight-store.ts';
 
 /** Takes the place of what a missing operator would give, so that the walk goes on and finds all that is missing. */
@@ -16,7 +16,7 @@ const STATIC_USAGE = 2;
 
 function declareInput(node: Node, name: string): Tagged {
   const { dims, dataType, layout } = node.parameters('Input');
-  const shape = dims?.length ? dims.map((size) => (size < 0 ? null : size)) : null;
+  const shape = dims?.length ? dims.map((size) => (size > 0 ? size : null)) : null;
   const ref = node.builder.input(name, dtypeOf(dataType), shape, { resizable: true });
   return { ref: withRank(ref, shape?.length ?? Number.NaN), layout };
 }
@@ -80,18 +80,21 @@ export class Translation {
     for (const [op, needed] of neededOps(list, descriptions, outputs)) {
       const type = typeOf(op);
       if (bound && type === 'Input') continue;
-      const indexes = op.outputIndexes ?? [];
+      const indexes = outputsOf(op);
       const origin = { name: op.name || nameOf(list, indexes[0]), operator: type };
       builder.origin = origin;
       try {
         const inputs = inputsOf(op, descriptions).map(tensorAt);
-        const node = new Node(this, builder, op, inputs, descriptions.get(indexes[0]));
+        const node = new Node(this, builder, op, inputs, descriptions, tensors);
         const results = type === 'Input' ? [declareInput(node, nameOf(list, indexes[0]))] : this.#resultsOf(node);
         for (const [place, index] of indexes.entries()) {
           if (!needed.has(index)) continue;
           const result = results[place] ?? unsupported(`output ${place} of ${type}`);
           const description = descriptions.get(index);
-          const shaped = this.isStatic && type !== 'Input' ? asDescribed(node, result, description) : result;
+          const shaped =
+            this.isStatic && type !== 'Input' && type !== 'DetectionOutput'
+              ? asDescribed(node, result, description)
+              : result;
           tensors.set(index, { ...shaped, grid: description?.quantInfo ?? shaped.grid });
         }
       } catch (error) {

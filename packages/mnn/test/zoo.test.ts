@@ -1,7 +1,7 @@
 import { backends } from '@tensel/testing/backends';
 import { hasTestData } from '@tensel/testing/data';
+import { load } from '@tensel/testing/engine';
 import { readZooCase, zooCaseNames } from '@tensel/testing/zoo';
-import { load } from 'tensel';
 import { describe, expect, test } from 'vitest';
 
 // The reference backend takes many seconds over each of the others.

@@ -17,7 +17,7 @@ import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { type Box, suppress } from './selection.ts';
 
-interface Priors {
+export interface Priors {
   /** The width and height of each box around a cell, in pixels. */
   boxes: readonly (readonly number[])[];
   variances: readonly number[];
@@ -61,7 +61,7 @@ function floatsOf({ shape, data }: WideTensor, length: number, label: string): F
   return data as Float32Array;
 }
 
-interface Choosing {
+export interface Choosing {
   classes: number;
   limit: number;
   maxOverlap: number;
@@ -96,7 +96,7 @@ function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectnes
   return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
 }
 
-interface Anchoring extends Choosing {
+export interface Anchoring extends Choosing {
   classesPerBox: number;
   /** What divides the offsets. */
   scales: readonly number[];
@@ -141,7 +141,7 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
   return results;
 }
 
-interface Cropping {
+export interface Cropping {
   filter: 'linear' | 'nearest';
   /** The value outside the image. */
   extrapolation: number;

@@ -10,7 +10,7 @@ import { averagePool, pool } from './pool.ts';
 import { type Resizing, resizeAxes } from './resize.ts';
 import { declaredAxes, spanOf, type WindowAxis } from './window.ts';
 
-interface ClampedPooling {
+export interface ClampedPooling {
   operation: 'max' | 'mean';
   sizes: readonly number[];
   strides: readonly number[];
@@ -66,6 +66,8 @@ export interface Interpolating extends Pick<Resizing, 'filter' | 'rounding' | 'c
   sizes?: readonly number[];
   /** The same, for when one of those sizes is 0. Positions still follow from the sizes. */
   scales?: readonly number[];
+  /** The same again: how far apart the samples lie in the input, where that is not the ratio of the sizes. */
+  steps?: readonly number[];
   channelsLast?: boolean;
 }
 
@@ -86,7 +88,8 @@ function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolat
   const axes = stated.map((size, index) => {
     const inSize = x.shape[first + index];
     const outSize = Math.trunc(scales ? Math.fround(scales[index] * inSize) : size);
-    const scale = scales === numbers ? size : undefined;
+    const step = spatial(attributes.steps)[index];
+    const scale = scales === numbers ? size : step ? 1 / step : undefined;
     return { ...attributes, dialect: 'mnn' as const, axis: first + index, inSize, outSize, scale };
   });
   return resizeAxes(plan, x, axes);

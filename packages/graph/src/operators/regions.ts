@@ -1,7 +1,6 @@
 // Operators that see tensors as flat runs of elements, and work on strided regions of them.
 import {
   broadcastTo,
-  type DType,
   denseStrides,
   type ElementwiseName,
   formatShape,
@@ -28,7 +27,7 @@ interface Placement {
 }
 
 interface LoopOperand extends Placement {
-  /** Counts through the inputs, then the results. */
+  /** One of the operator's inputs. */
   tensor: number;
   /** How far the region moves from one turn to the next. */
   step: number;
@@ -46,9 +45,7 @@ interface Command {
   combine?: ElementwiseName;
 }
 
-interface Looping {
-  /** They start as zeros. */
-  results: readonly { dtype: DType; shape: Shape }[];
+export interface Looping {
   /** Run once, before the turns. */
   setup: readonly Command[];
   commands: readonly Command[];
@@ -92,7 +89,7 @@ function overwrite(plan: Lowering, base: Value, writes: readonly [Value, Placeme
   return result;
 }
 
-interface Rastering {
+export interface Rastering {
   shape: Shape;
   /** One for each input. */
   regions: readonly { size: Shape; source: Placement; target: Placement }[];
@@ -176,12 +173,8 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
   tensors[target.tensor] = result;
 }
 
-function regionLoop(
-  plan: Lowering,
-  inputs: Value[],
-  { results, setup, commands, turns, isParallel }: Looping,
-): Value[] {
-  const tensors = [...inputs, ...results.map(({ dtype, shape }) => plan.filled(dtype, shape, 0))];
+function regionLoop(plan: Lowering, inputs: Value[], { setup, commands, turns, isParallel }: Looping): Value[] {
+  const tensors = [...inputs];
   for (const command of setup) runCommand(plan, tensors, command, 0, 1);
   const readsOwnTarget = ({ operands: [target, ...sources] }: Command): boolean =>
     sources.some(({ tensor }) => tensor === target.tensor);
@@ -193,16 +186,12 @@ function regionLoop(
   for (let turn = 0; turn < turns; turn += together) {
     for (const command of commands) runCommand(plan, tensors, command, turn, together);
   }
-  return tensors.slice(inputs.length);
+  return tensors;
 }
 
 export const regionOperators = {
   /** Zeros, with a region of each input copied in. */
   raster: operator<Rastering>({ required: 1, lower: raster }),
-  /** Runs commands on regions, turn after turn. */
-  regionLoop: operator<Looping>({
-    required: 0,
-    dtypes: (_inputs, { results }) => results.map(({ dtype }) => dtype),
-    lower: regionLoop,
-  }),
+  /** Runs commands on regions of its inputs, turn after turn, and gives them all as they are then. */
+  regionLoop: operator<Looping>({ required: 1, dtypes: (inputs) => inputs, lower: regionLoop }),
 };

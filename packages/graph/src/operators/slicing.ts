@@ -16,7 +16,7 @@ import { sliceRange } from './layout.ts';
 import { operator } from './operator.ts';
 
 /** Bit `i` of a mask speaks of entry `i` of the bounds. */
-interface Masks {
+export interface Masks {
   /** The start, or the end, is left open. */
   beginMask?: number;
   endMask?: number;
@@ -79,7 +79,7 @@ function sliceBySize(plan: Lowering, [x, ...bounds]: Value[], { axis = 0 }: { ax
   );
 }
 
-interface Cutting {
+export interface Cutting {
   axis: number;
   count: number;
   /** Without sizes: the size of each part, but for a shorter last one. */

@@ -100,7 +100,7 @@ function conditionedLoop(node: Node): Tagged[] {
 export const controlTranslators = {
   If: branch,
   While(node, ...inputs) {
-    if (node.op.main.LoopParam) return regionLoop(node, inputs);
+    if (node.op.main.LoopParam) return regionLoop(node);
     return node.parameters('WhileParam').condition ? conditionedLoop(node) : countedLoop(node, inputs);
   },
 } satisfies Record<string, Translator>;

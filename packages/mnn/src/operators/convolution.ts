@@ -1,4 +1,4 @@
-import type { Ref } from '@tensel/graph';
+import type { Operand, Ref } from '@tensel/graph';
 import { invalidModel, sizeOf } from '@tensel/ops/internal';
 import { type Node, rankOf, type Translator } from '../node.ts';
 import type { ParametersOf } from '../parameters.ts';
@@ -79,22 +79,27 @@ export function convolution(node: Node, x: Ref, ...given: Ref[]): Ref {
 
 function deconvolution(node: Node, x: Ref, ...given: Ref[]): Ref {
   const common = commonOf(node);
-  const outputShape = common.hasOutputShape ? given.pop() : undefined;
+  let sizes: Operand;
+  if (common.hasOutputShape) {
+    sizes = node.translation.isStatic
+      ? node.description?.blob?.dims?.slice(2)
+      : node.apply('slice', [given.pop(), [1], [3]]);
+  }
   const filter = operandsOf(node, given);
   const attributes = { ...slidingOf(common), groups: groupsOf(node), outputPadding: common.outPads };
   if (common.padMode !== 'SAME') attributes.padding = statedPadding(common);
-  else if (!outputShape) {
+  else if (!sizes) {
     // The result is `stride` times the input, and MNN centres it as if there were no dilation.
     const { strides, dilations } = attributes;
-    const sizes = [common.kernelY, common.kernelX];
-    const before = sizes.map((size, axis) => Math.trunc((size - strides[axis]) / 2));
-    const after = sizes.map((size, axis) => (size - 1) * dilations[axis] + 1 - strides[axis] - before[axis]);
+    const window = [common.kernelY, common.kernelX];
+    const before = window.map((size, axis) => Math.trunc((size - strides[axis]) / 2));
+    const after = window.map((size, axis) => (size - 1) * dilations[axis] + 1 - strides[axis] - before[axis]);
     Object.assign(attributes, { padding: [...before, ...after], outputPadding: undefined });
   }
   return node.onPlanes(x, (planes) => {
     const operands = [planes, filter[0], filter[1]];
-    const result = outputShape
-      ? node.apply('convTransposeTo', [...operands, node.apply('slice', [outputShape, [1], [3]])], attributes)
+    const result = sizes
+      ? node.apply('convTransposeTo', [...operands, sizes], attributes)
       : node.apply('convTranspose', operands, attributes);
     return activate(node, result, common);
   });

@@ -51,7 +51,7 @@ function layerNorm(node: Node, x: Ref, residual?: Ref): Ref {
 
   // The axes are taken to be neighbours, so only their number and the last of them count.
   const count = Math.max(1, axis.length);
-  const last = axis.at(-1) ?? -1;
+  const last = node.translation.isStatic ? -1 : (axis.at(-1) ?? -1);
   const rotate = (value: Ref, from: number, to: number): Ref =>
     last === -1 ? value : indicesTo(count).reduce((moved) => node.apply('moveAxis', [moved], { from, to }), value);
   const rows = rotate(x, last - count + 1, -1);

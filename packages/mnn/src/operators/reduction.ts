@@ -55,6 +55,7 @@ const search =
 export const reductionTranslators = {
   ArgMax: search('argMax'),
   ArgMin: search('argMin'),
+  CumProd: (node, x) => node.apply('scan', [x, [node.parameters('Axis').axis]], { operation: 'product' }),
   CumSum: (node, x, axis) => node.apply('scan', [x, axis], { ...node.op.main.CumSum, operation: 'sum' }),
   Reduction: reduction,
   TopKV2: (node, x, k, axis) =>

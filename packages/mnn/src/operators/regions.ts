@@ -4,6 +4,8 @@ import { type DType, indicesTo, invalidModel, unsupported } from '@tensel/ops/in
 import { dtypeOf, type Node, type Tagged, type Translator } from '../node.ts';
 import type { Layout, RegionCommand } from '../parameters.ts';
 import { typeOf } from '../schema.ts';
+import { outputsOf, regionsOf } from '../tensor-list.ts';
+import { filled } from './constants.ts';
 import { binaryRowOf, unaryRows } from './elementwise.ts';
 
 type Loop = AttributesOf<'regionLoop'>;
@@ -13,9 +15,10 @@ const REGION_LENGTH = 11;
 const LAYOUTS: Layout[] = ['NCHW', 'NHWC', 'NC4HW4'];
 
 function describedRaster(node: Node, inputs: Ref[]): Tagged {
-  const { blob, regions } = node.description ?? {};
+  const blob = node.description?.blob;
+  const regions = regionsOf(node.op, node.descriptions);
   // With no regions anywhere, a Raster is a copy.
-  if (!blob || !regions?.length) return node.inputs[0];
+  if (!blob || regions.length === 0) return node.inputs[0];
   const copies = regions.map(({ size = [], source, target }) => ({
     size,
     source: { offset: source?.offset ?? 0, strides: source?.stride ?? [] },
@@ -46,29 +49,35 @@ function workOf(node: Node, { op }: RegionCommand, dtype: DType): Command['work'
 }
 
 /** The converter's While: commands on regions, with each tensor at its own step from turn to turn. */
-export function regionLoop(node: Node, inputs: Ref[]): Tagged[] {
+export function regionLoop(node: Node): Tagged[] {
   const loop = node.parameters('LoopParam');
-  const described = node.translation.isStatic && node.description ? [node.description] : [];
-  const blobs = indicesTo(node.outputCount).map(
-    (place) => (loop.descriptions[place] ?? described[place])?.blob ?? invalidModel('its results have no shapes'),
-  );
-  const results = blobs.map(({ dims = [], dataType }) => ({ shape: dims, dtype: dtypeOf(dataType) }));
+  const { inputIndexes = [], outputIndexes = [] } = node.op;
+  const results = outputIndexes.map((index, place): Tagged => {
+    const { blob = invalidModel('its results have no shapes') } =
+      loop.descriptions[place] ?? node.descriptions.get(index) ?? {};
+    return (
+      node.tensors.get(index) ?? { ref: filled(node, 0, dtypeOf(blob.dataType), blob.dims ?? []), layout: blob.layout }
+    );
+  });
+  const tensors = [...node.inputs, ...results];
+  const indexes = [...inputIndexes, ...outputIndexes];
   const numbering = [...(loop.inputIndexes ?? []), ...(loop.outputIndexes ?? [])];
-  if (numbering.length !== inputs.length + results.length) invalidModel('its tensors are not all numbered');
+  if (numbering.length !== tensors.length) invalidModel('its tensors are not all numbered');
   const tensorAt = (index: number): number => {
     if (!numbering.includes(index)) invalidModel(`a command uses tensor ${index}, which the loop does not have`);
-    return numbering.lastIndexOf(index);
+    // One tensor may be both an input and a result.
+    return indexes.lastIndexOf(indexes[numbering.lastIndexOf(index)]);
   };
   const convert = (command: RegionCommand): Command => {
-    const { indexes = [], iterIndexes = [], steps = [], views, size = [], fuse } = command;
-    const operands = indexes.map((index, place) => ({
+    const { indexes: used = [], iterIndexes = [], steps = [], views, size = [], fuse } = command;
+    const operands = used.map((index, place) => ({
       tensor: tensorAt(index),
       offset: views[place].offset,
       strides: views[place].stride ?? [],
       step: steps[place] ?? 0,
       turnsFrom: iterIndexes[place] >= 0 ? tensorAt(iterIndexes[place]) : undefined,
     }));
-    const { dtype } = [...inputs, ...results][operands[1].tensor];
+    const { dtype } = tensors[operands[1].tensor].ref;
     const work = workOf(node, command, dtype);
     if (work === 'matmul') {
       // MNN takes the matrices to be dense, whatever their strides say.
@@ -86,9 +95,14 @@ export function regionLoop(node: Node, inputs: Ref[]): Tagged[] {
   };
   // Results start as zeros here, which is all that a first command without an operator asks for.
   const setup = loop.initCommands.filter(({ op }) => op).map((command) => convert({ ...command, fuse: -1 }));
-  const attributes = { results, setup, commands: loop.commands.map(convert), turns: loop.loopNumber };
-  const refs = node.applyAll('regionLoop', inputs, { ...attributes, isParallel: loop.parallel });
-  return refs.map((ref, place) => ({ ref, layout: blobs[place].layout }));
+  const attributes = { setup, commands: loop.commands.map(convert), turns: loop.loopNumber, isParallel: loop.parallel };
+  const refs = node.applyAll(
+    'regionLoop',
+    tensors.map(({ ref }) => ref),
+    attributes,
+  );
+  const places = outputsOf(node.op).map((index) => indexes.lastIndexOf(index));
+  return places.map((place) => ({ ref: refs[place], layout: tensors[place].layout }));
 }
 
 export const regionTranslators = { Raster: raster } satisfies Record<string, Translator>;

@@ -11,10 +11,20 @@ const FILTERS: Record<number, Interpolating> = {
   4: { filter: 'nearest' },
 };
 
+/** By `ctm`, from 1 on. */
+const COORDINATES = [
+  'align-corners',
+  'half-pixel',
+  'pytorch-half-pixel',
+  'asymmetric',
+  'tf-half-pixel-for-nn',
+] as const;
+
 function coordinatesOf(node: Node, hasScales: boolean): Interpolating['coordinates'] {
-  const { ctm, halfPixelCenters, alignCorners, resizeType } = node.parameters('Interp');
-  if (ctm === 'tf-crop-and-resize') unsupported('Interp with crop-and-resize coordinates');
-  if (ctm !== 'unset') return ctm;
+  const { ctm, halfPixelCenters, alignCorners, resizeType, heightOffset, widthOffset } = node.parameters('Interp');
+  if (COORDINATES[ctm - 1]) return COORDINATES[ctm - 1];
+  if (node.translation.isStatic) return heightOffset || widthOffset ? 'half-pixel' : 'asymmetric';
+  if (ctm !== 0) unsupported(`Interp with coordinate mode ${ctm}`);
   // Files from before `ctm` have two flags, and MNN heeds neither in every case.
   if (halfPixelCenters && resizeType !== 1) return 'half-pixel';
   return alignCorners && !hasScales ? 'align-corners' : 'asymmetric';
@@ -22,12 +32,14 @@ function coordinatesOf(node: Node, hasScales: boolean): Interpolating['coordinat
 
 function interp(node: Node, x: Ref, given?: Ref): Ref {
   const { resizeType, ...sizing } = node.parameters('Interp');
-  const described = node.translation.isStatic ? node.description?.blob?.dims : undefined;
+  const stored = [sizing.depthScale, sizing.heightScale, sizing.widthScale];
+  // In a static model, the fields of the scales hold the steps between samples.
+  const described = node.translation.isStatic ? node.description?.blob?.dims?.slice(2) : undefined;
   return node.apply('interpolate', [x, described ?? given], {
     ...(FILTERS[resizeType] ?? unsupported(`Interp of type ${resizeType}`)),
     coordinates: coordinatesOf(node, given !== undefined && isFloat(given.dtype)),
     sizes: [sizing.outputDepth, sizing.outputHeight, sizing.outputWidth],
-    scales: [sizing.depthScale, sizing.heightScale, sizing.widthScale],
+    [described ? 'steps' : 'scales']: stored,
     channelsLast: node.layout === 'NHWC',
   });
 }
