@@ -16,7 +16,7 @@ import { OnnxNode } from './node.ts';
 import { isSequence, sequenceConversions } from './operators/sequences.ts';
 import { conversions } from './operators/table.ts';
 import { nodesFor } from './order.ts';
-import { type ExternalFiles, readTensor } from './tensors.ts';
+import { type ExternalFiles, packedTypeOf, readPacked, readTensor } from './tensors.ts';
 
 export interface Scope {
   readonly builder: GraphBuilder;
@@ -63,12 +63,17 @@ export class Converter {
     }
   }
 
-  find(name: string, scope: Scope): Ref | undefined {
+  /** Integers of less than a byte are read only where `widens` says that their type does not matter. */
+  find(name: string, scope: Scope, widens = false): Ref | undefined {
     if (!name || scope.refs.has(name)) return scope.refs.get(name);
     const stored = scope.initializers.get(name);
     if (!stored) {
-      return scope.parent ? this.find(name, scope.parent) : invalidModel(`nothing makes ${JSON.stringify(name)}`);
+      return scope.parent
+        ? this.find(name, scope.parent, widens)
+        : invalidModel(`nothing makes ${JSON.stringify(name)}`);
     }
+    const packedType = widens && !stored.sparse && packedTypeOf(stored);
+    if (packedType) return scope.builder.constant(readPacked(stored, this.files, packedType));
     const ref = this.attempt(() => scope.builder.constant(readTensor(stored, this.files))) ?? PLACEHOLDER;
     scope.refs.set(name, ref);
     return ref;
@@ -100,7 +105,8 @@ export class Converter {
   #convertNode(stored: StoredNode, scope: Scope): (Ref | undefined)[] {
     const origin = { name: stored.name, operator: stored.operator };
     try {
-      const inputs = stored.inputs.map((name) => this.find(name, scope)) as Ref[];
+      const widens = stored.operator.endsWith('DequantizeLinear');
+      const inputs = stored.inputs.map((name) => this.find(name, scope, widens)) as Ref[];
       scope.builder.origin = origin;
       const results = this.#resultsOf(stored, inputs, scope);
       const unmade = stored.outputs.findIndex((name, index) => name && !results[index]);

@@ -50,10 +50,13 @@ function storedBytes(message: Message, dtype: DType): Uint8Array | undefined {
   return dtype === 'float64' ? message.fixed(10, 8) : undefined;
 }
 
-function readDense(stored: StoredTensor, files: ExternalFiles): Tensor {
+function readDense(
+  stored: StoredTensor,
+  files: ExternalFiles,
+  dtype = dtypeOf(stored.message.integer(2) ?? 0),
+  shape = stored.message.integers(1),
+): Tensor {
   const { name, message } = stored;
-  const dtype = dtypeOf(message.integer(2) ?? 0);
-  const shape = message.integers(1);
   const arrayType = arrayTypes[dtype] as Float32ArrayConstructor;
   const width = arrayType.BYTES_PER_ELEMENT;
   const length = sizeOf(shape);
@@ -82,6 +85,26 @@ function readDense(stored: StoredTensor, files: ExternalFiles): Tensor {
   message.eachInteger(field, (value) => {
     data[count++] = width === 8 ? BigInt(value) : Number(value);
   });
+  return { dtype, shape, data };
+}
+
+/** The element type's name, if it is one of the integers that share a byte. */
+export function packedTypeOf({ message }: StoredTensor): string | undefined {
+  return ELEMENT_TYPES[message.integer(2) ?? 0]?.match(/^u?int[24]$/)?.[0];
+}
+
+/** Integers of 2 or 4 bits, the first in the lowest bits, as a byte each. */
+export function readPacked(stored: StoredTensor, files: ExternalFiles, type: string): Tensor {
+  const bits = Number(type.at(-1));
+  const shape = stored.message.integers(1);
+  checkShape(shape, 4);
+  const bytes = readDense(stored, files, 'uint8', [Math.ceil((sizeOf(shape) * bits) / 8)]).data as Uint8Array;
+  const dtype = type.startsWith('u') ? 'uint8' : 'int8';
+  const data = new arrayTypes[dtype](sizeOf(shape));
+  for (let index = 0; index < data.length; index++) {
+    const topmost = bytes[(index * bits) >>> 3] << (32 - bits - ((index * bits) & 7));
+    data[index] = dtype === 'int8' ? topmost >> (32 - bits) : topmost >>> (32 - bits);
+  }
   return { dtype, shape, data };
 }
 

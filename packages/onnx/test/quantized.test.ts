@@ -1,6 +1,6 @@
 import { backends } from '@tensel/testing/backends';
 import { oneNode, runOnnxRuntime, runTensel, tensor } from '@tensel/testing/onnx-cases';
-import { OnnxWriter } from '@tensel/testing/onnx-writer';
+import { messageField, OnnxWriter, tensorHeader } from '@tensel/testing/onnx-writer';
 import { describe, expect, test } from 'vitest';
 import { expectOutputs, expectSameAsOnnxRuntime, scalar, seeded, weight } from './helpers.ts';
 
@@ -107,6 +107,44 @@ test.each([
   ],
   ['DynamicQuantizeLinear', [floats([4], 0)], {}, { outputs: ['uint8', 'float32', 'uint8'] }],
 ])('%s (%#)', (...node) => expectSameAsOnnxRuntime(oneNode(...node)));
+
+test.each([
+  ['a scale for each direction', [2]],
+  ['a scale for each gate', [2, 20]],
+])('DynamicQuantizeLSTM with %s', (_kind, shape) => {
+  const parameters = [0, 1].flatMap(() => [scales(shape, 0.01), weight(integers('int8', shape, 0, 0))]);
+  const operands = [floats([4, 3, 6]), signed([2, 6, 20]), signed([2, 5, 20]), weight(floats([2, 40], 0.2))];
+  const attributes = { hidden_size: 5, direction: 'bidirectional' };
+  const inputs = [...operands, ...new Array(4), ...parameters];
+  return expectSameAsOnnxRuntime(oneNode('com.microsoft.DynamicQuantizeLSTM', inputs, attributes));
+});
+
+test('QAttention', () => {
+  const projection = [
+    bytes([2, 5, 12]),
+    signed([12, 36]),
+    weight(floats([36])),
+    scalar('float32', 0.01),
+    scales([36], 0.01),
+  ];
+  const operands = [...projection, tensor('int32', [2], [3, 5]), scalar('uint8', 120)];
+  return expectSameAsOnnxRuntime(oneNode('com.microsoft.QAttention', operands, { num_heads: 3 }));
+});
+
+describe.each([
+  ['uint4', 21],
+  ['int4', 22],
+])('%s weights', (type, elementType) => {
+  const model = (operator, attributes) => {
+    const writer = new OnnxWriter(21);
+    writer.add(messageField(5, tensorHeader('w', elementType, [3, 5]), messageField(9, [bytes([8]).data])));
+    writer.output(writer.node(operator, ['w', writer.weight(floats([3, 3]))], attributes));
+    return { bytes: writer.bytes(), inputs: {} };
+  };
+  test('can be dequantised', () => expectSameAsOnnxRuntime(model('DequantizeLinear', { block_size: 2 })));
+  test('are refused elsewhere', () =>
+    expect(runTensel(model('CastLike'), 'reference')).rejects.toMatchObject({ missing: [`the element type ${type}`] }));
+});
 
 test('a convolution between QDQ pairs', () => {
   const writer = new OnnxWriter();

@@ -19,6 +19,7 @@ import { type Convolving, conv } from './conv.ts';
 import { alongAxis, expectRank } from './layout.ts';
 import { factorsOf, type Multiplying, matmul } from './matmul.ts';
 import { operator } from './operator.ts';
+import { reduce } from './reduction.ts';
 import { repeatElements } from './resize.ts';
 
 export interface Granularity {
@@ -89,6 +90,21 @@ function quantize(plan: Lowering, [x, ...parameters]: Value[], attributes: Granu
   return { ...plan.cast(clipped, 'int32'), dtype: attributes.dtype };
 }
 
+/** uint8 values, their scale and their zero point, for the range of `x` and 0. */
+function quantizeToFit(plan: Lowering, [x]: Value[]): Value[] {
+  const [low, high] = (['min', 'max'] as const).map((operation) =>
+    plan.map(operation, plan.reshape(reduce(plan, x, indicesTo(x.shape.length), operation), []), 0),
+  );
+  const scale = plan.map('where', plan.map('equal', high, low), 1, plan.map('div', plan.map('sub', high, low), 255));
+  const zeroPoint = quantize(plan, [plan.map('neg', low), scale], { axis: 0, dtype: 'uint8' });
+  return [quantize(plan, [x, scale, zeroPoint], { axis: 0, dtype: 'uint8' }), scale, zeroPoint];
+}
+
+/** What is left of `x` after it has been quantised to fit a byte. */
+export function roundToBytes(plan: Lowering, x: Value): Value {
+  return dequantize(plan, quantizeToFit(plan, [x]), { axis: 0 });
+}
+
 /** So many products of two differences of bytes add up exactly in float32. */
 const EXACT_TERMS = 256;
 
@@ -133,6 +149,8 @@ export const quantizedOperators = {
     dtypes: (_inputs, { dtype }) => [dtype],
     lower: quantize,
   }),
+  /** Results: uint8 values that span the tensor's range and 0, their scale and their zero point. */
+  quantizeToFit: operator({ required: 1, dtypes: () => ['uint8', 'float32', 'uint8'], lower: quantizeToFit }),
   /** Inputs: the integers, and optionally the scale and the zero point. */
   dequantize: operator<Granularity & { dtype?: DType }>({
     required: 1,

@@ -17,6 +17,7 @@ import { concat, split } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
 import { checkUnrolling, type Operator, operator } from './operator.ts';
+import { roundToBytes } from './quantized.ts';
 import { expectFloat } from './reduction.ts';
 
 /** An element-wise operator, and the operands that follow its first. */
@@ -33,6 +34,8 @@ export interface Recurring {
   batchFirst?: boolean;
   /** LSTM: the forget gate is 1 less the input gate. */
   coupled?: boolean;
+  /** LSTM: the input and each state are quantised to bytes before they are multiplied. */
+  quantized?: boolean;
   /** GRU: the reset gate scales the recurrent product and its bias, not the state that goes into it. */
   linearBeforeReset?: boolean;
 }
@@ -68,7 +71,8 @@ function rnnStep({ plan, weights, activate }: Cell, input: Value, [hidden]: Valu
 
 function lstmStep(cell: Cell, input: Value, [hidden, memory]: Value[]): Value[] {
   const { plan, activate, coupled, peepholes } = cell;
-  const gates = gatesOf(plan.map('add', matmul(plan, hidden, cell.weights), input), 4);
+  const product = matmul(plan, cell.quantized ? roundToBytes(plan, hidden) : hidden, cell.weights);
+  const gates = gatesOf(plan.map('add', product, input), 4);
   const peeping = (gate: number, state: Value): Value =>
     peepholes ? plan.map('add', gates[gate], plan.map('mul', peepholes[gate], state)) : gates[gate];
   const next = plan.compute(input.dtype, [peeping(0, memory), peeping(2, memory), gates[3], memory], (i, f, g, c) => {
@@ -111,7 +115,7 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   const timeFirst = (value: Value): Value => (batchFirst ? moveAxis(value, 1, 0) : value);
   expectFloat(given);
   for (const value of [given, weights]) expectRank(value, 3, 3, 'an operand');
-  const x = timeFirst(given);
+  const x = timeFirst(attributes.quantized ? roundToBytes(plan, given) : given);
   const [steps, batch, features] = x.shape;
   const isTwoWay = direction === 'bidirectional' || (direction === 'by-weights' && weights.shape[0] === 2);
   checkUnrolling(steps, 'steps of a sequence');

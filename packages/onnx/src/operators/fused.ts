@@ -57,12 +57,14 @@ function thirds(node: OnnxNode, x: Ref, sizes?: number[] | Ref): Ref[] {
   return node.applyAll('split', [x, sizes], { axis: -1, count: 3 });
 }
 
+/** `product` holds queries, keys and values side by side. */
+export function selfAttention(node: OnnxNode, product: Ref, bias: Ref, [mask, past, scoreBias]: Ref[]): Ref {
+  if (past) node.refuse('a past state');
+  return attend(node, thirds(node, sumOf(node, product, bias), node.numbers('qkv_hidden_sizes')), mask, scoreBias)[0];
+}
+
 export const fusedConversions: Conversions = {
-  Attention(node, [x, weights, bias, mask, past, scoreBias]) {
-    if (past) node.refuse('a past state');
-    const projected = sumOf(node, node.apply('matmul', [x, weights]), bias);
-    return attend(node, thirds(node, projected, node.numbers('qkv_hidden_sizes')), mask, scoreBias)[0];
-  },
+  Attention: (node, [x, weights, bias, ...rest]) => selfAttention(node, node.apply('matmul', [x, weights]), bias, rest),
   BiasGelu: (node, inputs) => node.apply('gelu', [sumOf(node, ...inputs)]),
   EmbedLayerNormalization: embed,
   FastGelu: (node, inputs) => node.apply('geluTanh', [sumOf(node, ...inputs)]),

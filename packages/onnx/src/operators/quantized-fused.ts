@@ -3,9 +3,11 @@ import type { Ref } from '@tensel/graph';
 import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 import { row } from './elementwise.ts';
+import { selfAttention } from './fused.ts';
 import { layerConversions, scaled } from './layers.ts';
 import { layoutConversions } from './layout.ts';
-import { dequantized, matMulInteger, quantizeDynamically, quantized, requantized } from './quantized.ts';
+import { dequantized, matMulInteger, quantized, requantized } from './quantized.ts';
+import { recurrent } from './recurrent.ts';
 import { alongRows } from './reductions.ts';
 
 /** Inputs come as tensor, scale and zero point; the result's scale and zero point follow them. */
@@ -84,12 +86,25 @@ function matMulByBlocks(node: OnnxNode, [a, packed, scales, zeroPoints, order, b
 }
 
 export const quantizedFusedConversions: Conversions = {
+  DynamicQuantizeLSTM(node, inputs) {
+    const weights = [0, 1].map((index) => {
+      // The file has them as [directions, features, gates], with a scale for each direction or each gate of one.
+      const parameters = inputs.slice(8 + 2 * index, 10 + 2 * index);
+      const [scale, zeroPoint] = parameters.map((each) =>
+        node.apply('reshape', [each, [0, -1, 1]], { zeroKeeps: true }),
+      );
+      return dequantized(node, node.apply('transpose', [inputs[1 + index], [0, 2, 1]]), scale, zeroPoint);
+    });
+    return recurrent('lstm', true)(node, [inputs[0], ...weights, ...inputs.slice(3, 8)]);
+  },
   DynamicQuantizeMatMul(node, [x, b, bScale, bZero, bias]) {
-    const [a, aScale, aZero] = quantizeDynamically(node, [x]);
+    const [a, aScale, aZero] = node.applyAll('quantizeToFit', [x]);
     return matMulToFloat(node, [a, b, aScale, bScale, aZero, bZero, bias]);
   },
   MatMulIntegerToFloat: matMulToFloat,
   MatMulNBits: matMulByBlocks,
+  QAttention: (node, [x, weights, bias, scale, weightScale, mask, zero, weightZero, past]) =>
+    selfAttention(node, matMulToFloat(node, [x, weights, scale, weightScale, zero, weightZero]), bias, [mask, past]),
   QGemm: quantizedGemm,
   QLinearAdd: throughFloat((node, inputs) => node.apply('add', inputs)),
   QLinearAveragePool: pooled(layerConversions.AveragePool),

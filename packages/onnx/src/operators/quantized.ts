@@ -25,17 +25,6 @@ const quantizeLinear: Conversion = (node, [x, scale, zeroPoint]) => {
 const dequantizeLinear: Conversion = (node, inputs) =>
   node.apply('dequantize', inputs, { ...granularity(node), dtype: node.dtype('output_dtype', inputs[1].dtype) });
 
-/** uint8 values, their scale and their zero point, for the range of `x` and 0. */
-export function quantizeDynamically(node: OnnxNode, [x]: Ref[]): Ref[] {
-  const [low, high] = (['min', 'max'] as const).map((operation) =>
-    node.apply(operation, [node.apply('reduce', [x], { operation }), 0]),
-  );
-  const step = node.apply('div', [node.apply('sub', [high, low]), 255]);
-  const scale = node.apply('where', [node.apply('equal', [high, low]), 1, step]);
-  const zeroPoint = quantized(node, node.apply('neg', [low]), scale, undefined);
-  return [quantized(node, x, scale, zeroPoint), scale, zeroPoint];
-}
-
 export function matMulInteger(node: OnnxNode, [a, b, aZero, bZero]: Ref[]): Ref {
   const operands = [dequantized(node, a, undefined, aZero, -2), dequantized(node, b, undefined, bZero, -1)];
   return node.apply('integerMatmul', operands);
@@ -56,7 +45,7 @@ export function requantized(node: OnnxNode, sums: Ref, scales: Ref[], zeroPoint:
 export const quantizedConversions: Conversions = {
   ConvInteger: convInteger,
   DequantizeLinear: dequantizeLinear,
-  DynamicQuantizeLinear: quantizeDynamically,
+  DynamicQuantizeLinear: (node, [x]) => node.applyAll('quantizeToFit', [x]),
   MatMulInteger: matMulInteger,
   QLinearConv(node, [x, scale, zero, weights, weightScale, weightZero, resultScale, resultZero, bias]) {
     const sums = convInteger(node, [x, weights, zero, weightZero]);

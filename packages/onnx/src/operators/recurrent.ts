@@ -24,8 +24,8 @@ export function activationOf(node: OnnxNode, name: string, parameters: (number[]
   return [row, ...defaults.map((fallback, index) => parameters[index]?.shift() ?? fallback)];
 }
 
-const recurrent =
-  (name: 'rnn' | 'gru' | 'lstm'): Conversion =>
+export const recurrent =
+  (name: 'rnn' | 'gru' | 'lstm', quantized = false): Conversion =>
   (node, inputs) => {
     // The weights' shape says the same.
     node.attribute('hidden_size');
@@ -36,6 +36,7 @@ const recurrent =
       activations: names?.map((each) => activationOf(node, each, parameters)),
       clip: node.optionalNumber('clip'),
       batchFirst: node.flag('layout'),
+      quantized,
       coupled: name === 'lstm' && node.flag('input_forget'),
       linearBeforeReset: name === 'gru' && node.flag('linear_before_reset'),
     });
