@@ -6,6 +6,7 @@ import {
   downloaded,
   flopsOf,
   type GpuAccess,
+  isResident,
   type Note,
   type Plan,
   type PlannedStep,
@@ -16,8 +17,9 @@ import { getDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
 import { takePicture } from './images/picture.ts';
 import { lowerPlan } from './run/lower.ts';
 import { Lease, type Pool } from './run/memory.ts';
-import { GpuProgram } from './run/program.ts';
+import { compileProgram, type GpuProgram, type Outcome } from './run/program.ts';
 import { joinRunners, type Runner, splitPlan } from './run/segments.ts';
+import { Uploads } from './run/uploads.ts';
 import { giveBuffer, takeTensor } from './tensors.ts';
 import { NotOnGpu, PAST_32_BITS } from './wgsl/expression.ts';
 
@@ -60,6 +62,7 @@ export class WebGpuBackend implements Backend {
   readonly #isAutomatic: boolean;
   readonly #createCpu: () => Promise<Backend>;
   readonly #pool: Pool = new WeakMap();
+  readonly #uploads: Uploads;
   #cpu: Promise<Backend> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -77,7 +80,10 @@ export class WebGpuBackend implements Backend {
     if (precision === 'float16' && !this.#usesHalves) {
       this.notes.push({ code: 'no-float16', message: 'the GPU device lacks shader-f16, so float32 is in use' });
     }
+    this.#uploads = new Uploads(device);
     this.gpu = {
+      // An input that is only on the GPU would be lost with it, and an automatic backend has to outlive that.
+      takeArray: (data) => (isAutomatic ? undefined : this.#uploads.take(data)),
       takeTensor: (tensor) => takeTensor(device, tensor),
       takePicture: (picture, options, dtype) => takePicture(device, picture, options, dtype),
       give: (elements, dtype) => giveBuffer(device, elements, dtype),
@@ -95,6 +101,7 @@ export class WebGpuBackend implements Backend {
 
   async dispose(): Promise<void> {
     await this.#queue;
+    this.#uploads.dispose();
     await this.#cpu?.then((cpu) => cpu.dispose());
   }
 
@@ -130,7 +137,7 @@ export class WebGpuBackend implements Backend {
       return reason instanceof NotOnGpu;
     });
     if (cpuSteps.length === 0) {
-      return this.#onGpu(plan, await GpuProgram.compile(new Lease(this.#device, this.#pool), lowered), note);
+      return this.#onGpu(plan, await compileProgram(new Lease(this.#device, this.#pool), lowered), note);
     }
     const segments = splitPlan(plan, new Set(cpuSteps));
     const runners: Runner[] = [];
@@ -151,7 +158,7 @@ export class WebGpuBackend implements Backend {
     return {
       run: async (inputs, kept, options) => {
         options.signal?.throwIfAborted();
-        const turn = this.#queue.then(() => program.run(inputs, kept, options));
+        const turn = this.#queue.then(() => this.#runStaged(program, inputs, kept, options));
         this.#queue = Promise.allSettled([turn]).then(() => {});
         const outcome = await untilAborted(turn, options.signal);
         if (typeof outcome !== 'number') return outcome;
@@ -165,6 +172,19 @@ export class WebGpuBackend implements Backend {
         onCpu.dispose();
       },
     };
+  }
+
+  async #runStaged(program: GpuProgram, ...[inputs, kept, options]: Parameters<Runner['run']>): Promise<Outcome> {
+    const staged = inputs.map((input) => (isResident(input) ? undefined : this.#uploads.take(input)));
+    try {
+      return await program.run(
+        inputs.map((input, index) => staged[index] ?? input),
+        kept,
+        options,
+      );
+    } finally {
+      for (const tensor of staged) tensor?.release();
+    }
   }
 
   /** It compiles when it first runs. */

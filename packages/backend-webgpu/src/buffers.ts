@@ -37,10 +37,14 @@ export function uploadArray(device: GPUDevice, data: ArrayBufferView): GPUBuffer
   return buffer;
 }
 
-export function submit(device: GPUDevice, record: (encoder: GPUCommandEncoder) => void): void {
+export function record(device: GPUDevice, commands: (encoder: GPUCommandEncoder) => void): GPUCommandBuffer {
   const encoder = device.createCommandEncoder();
-  record(encoder);
-  device.queue.submit([encoder.finish()]);
+  commands(encoder);
+  return encoder.finish();
+}
+
+export function submit(device: GPUDevice, commands: (encoder: GPUCommandEncoder) => void): void {
+  device.queue.submit([record(device, commands)]);
 }
 
 export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): GPUBuffer {
@@ -49,16 +53,16 @@ export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): GPU
   return copy;
 }
 
-/** Reads back what `record` copies into a buffer of this many bytes. */
+/** Reads back what `commands` copy into a buffer of this many bytes. */
 export function readBack(
   device: GPUDevice,
   bytes: number,
-  record: (encoder: GPUCommandEncoder, target: GPUBuffer) => void,
+  commands: (encoder: GPUCommandEncoder, target: GPUBuffer) => void,
 ): Promise<ArrayBuffer> {
   return guarded(device, async () => {
     const target = device.createBuffer({ size: roundUp(bytes, 4), usage: BUFFER.mapRead | BUFFER.copyTarget });
     try {
-      submit(device, (encoder) => record(encoder, target));
+      submit(device, (encoder) => commands(encoder, target));
       await target.mapAsync(BUFFER.mapRead);
       return target.getMappedRange().slice(0, bytes);
     } finally {

@@ -11,13 +11,13 @@ import {
   widen,
 } from '@tensel/ops/internal';
 import { checkStorageSize, copyOf, createStorage, readBuffer, roundUp, submit, uploadArray } from './buffers.ts';
-import { BUFFER, guarded } from './device.ts';
+import { BUFFER, guarded, STORAGE_USAGE } from './device.ts';
 
 /** A tensor in a buffer of the backend's own, as the bytes of its dtype. */
 export class BufferTensor implements Resident {
   /** Rejects if the buffer could not be filled. */
   readonly ready: Promise<void>;
-  #isOwner = true;
+  #release: (() => void) | undefined;
 
   constructor(
     readonly device: GPUDevice,
@@ -25,8 +25,10 @@ export class BufferTensor implements Resident {
     readonly dtype: DType,
     readonly length: number,
     ready: Promise<void> = Promise.resolve(),
+    release = (): void => buffer.destroy(),
   ) {
     this.ready = ready;
+    this.#release = release;
     // A tensor that the model never reads is never waited for.
     ready.catch(() => {});
   }
@@ -46,16 +48,17 @@ export class BufferTensor implements Resident {
     return widen({ dtype, shape: [this.length], data: new arrayTypes[dtype](bytes) } as Tensor).data;
   }
 
-  /** The buffer itself the first time, and then copies. */
+  /** The buffer itself the first time, if it is one that shaders can use, and otherwise a copy. */
   async handOver(): Promise<GPUBuffer> {
-    const wasOwner = this.#isOwner;
-    this.#isOwner = false;
+    const canGive = this.#release !== undefined && this.buffer.usage === STORAGE_USAGE;
+    if (canGive) this.#release = undefined;
     await this.ready;
-    return wasOwner ? this.buffer : guarded(this.device, () => copyOf(this.device, this.buffer, this.bytes));
+    return canGive ? this.buffer : guarded(this.device, () => copyOf(this.device, this.buffer, this.bytes));
   }
 
   release(): void {
-    if (this.#isOwner) this.buffer.destroy();
+    this.#release?.();
+    this.#release = undefined;
   }
 }
 

@@ -61,6 +61,11 @@ describe.runIf(hasGpu)('expressions against the reference', () => {
     return expectAsReference(steps, { outputs: steps.map(({ output }) => output) });
   });
 
+  it('divides with correct rounding', () => {
+    const values = Array.from({ length: 40 }, () => 1000 * random() - 500);
+    return expectAsReference(row('div', 'float32', 'f32', [1, 3, 5, 6, 255, ...values]), { tolerance: 0 });
+  });
+
   it('raises integers to a power exactly', () =>
     expectAsReference(row('pow', 'int32', 'i32', [-40, -3, -2, -1, 0, 1, 2, 3, 19, 31, 46341])));
 

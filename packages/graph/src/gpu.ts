@@ -44,6 +44,8 @@ export async function downloaded(elements: Elements): Promise<WideArray> {
 export interface GpuAccess {
   /** Takes a private copy, before it returns. */
   takeTensor(tensor: GpuTensor): Resident;
+  /** Likewise, where that is faster than a copy on the CPU. */
+  takeArray(data: WideArray): Resident | undefined;
   /** Likewise. */
   takePicture(picture: GpuPicture, options: PictureToTensorOptions, dtype: DType): { shape: Shape; resident: Resident };
   /** A buffer that the caller owns. */

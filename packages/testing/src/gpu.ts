@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { getDevice } from '@tensel/backend-webgpu';
 
 /** The software adapter that comes with Debian's Chromium. */
 const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
 
 /** Says what is left out, or under CI fails. */
-export function leaveOut(tests: string, reason: string): false {
+function leaveOut(tests: string, reason: string): false {
   if (process.env.CI === 'true') throw new Error(`${reason}, so ${tests} cannot run: see .ci/install-gpu`);
   console.warn(`${reason}: ${tests} are left out.`);
   return false;
@@ -27,3 +28,9 @@ async function findAdapter(): Promise<boolean> {
 
 /** Whether WebGPU has an adapter here, in hardware or in software. */
 export const hasGpu: boolean = await findAdapter();
+
+/** The path of a Chromium on the `PATH`. */
+export function findChromium(): string | false {
+  const paths = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'));
+  return paths.find((path) => existsSync(path)) ?? leaveOut('the browser tests', 'there is no chromium on the PATH');
+}

@@ -1,5 +1,5 @@
 // Emits the scalar expressions of the element-wise table. An int64 is held in 32 bits, and watched for overflow.
-import { type Expression, flatten, type Instruction, type Scalar, type ScalarType } from '@tensel/ops/internal';
+import type { Expression, Instruction, Scalar, ScalarType } from '@tensel/ops/internal';
 import type { Shader } from './shader.ts';
 
 /** Thrown for work that has to run on the CPU. The message says why. */
@@ -37,7 +37,7 @@ const common: Templates = {
 
 const floats: Templates = {
   ...common,
-  div: (a, b) => `${a} / ${b}`,
+  div: (a, b) => `divideClosely(${a}, ${b})`,
   min: (a, b) => `select(${a}, ${b}, ${b} < ${a} || isNaN(${b}))`,
   max: (a, b) => `select(${a}, ${b}, ${a} < ${b} || isNaN(${b}))`,
   rem: (a, b) => `fmod(${a}, ${b})`,
@@ -74,7 +74,6 @@ const estimates: Templates = {
 };
 
 const templates: Partial<Record<ScalarType, Templates>> = { f32: floats, i32: integers, u32: integers, i64: longs };
-const roundings = new Set<Instruction>(['floor', 'ceil', 'trunc', 'roundEven', 'convert']);
 
 type Call = Extract<Expression, { kind: 'call' }>;
 
@@ -116,9 +115,6 @@ export interface ExpressionFunction {
 
 export function declareExpression(shader: Shader<unknown>, definition: ExpressionFunction): void {
   const { name, operands, expression, onOverflow } = definition;
-  const isRounded = flatten(expression).nodes.some(
-    ({ node }) => node.kind === 'call' && roundings.has(node.instruction),
-  );
   const statements: string[] = [];
   const names = new Map<Expression, string>();
 
@@ -131,7 +127,6 @@ export function declareExpression(shader: Shader<unknown>, definition: Expressio
     const estimate = type === 'i64' && !(instruction === 'convert' && from === 'i32') && estimates[instruction];
     if (estimate && onOverflow) statements.push(`if (abs(${estimate(...args)}) > 2.147e9) { ${onOverflow()} }`);
     if (instruction === 'convert') return conversion(args[0], from, type);
-    if (instruction === 'div' && type === 'f32' && isRounded) return `divideClosely(${args})`;
     return templates[from]?.[instruction]?.(...args) ?? `${instruction}(${args})`;
   };
   const visit = (node: Expression): string => {

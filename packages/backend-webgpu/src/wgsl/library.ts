@@ -6,11 +6,14 @@ const functions: Record<string, string> = {
   magnitude: `(x: f32) -> u32 { return bitcast<u32>(x) & 0x7fffffff; }`,
   isNaN: `(x: f32) -> bool { return magnitude(x) > 0x7f800000; }`,
   withSignOf: `(x: f32, sign: f32) -> f32 { return fromBits(magnitude(x) | (bitcast<u32>(sign) & 0x80000000)); }`,
-  // Hardware division may be 2 ULP out, which would make floor(6 / 3) be 1.
+  // Hardware division may be 2 ULP out, which would make floor(6 / 3) be 1 and move a quantiser's ties.
+  // The correction multiplies halves of significands, which is exact; WGSL's fma need not be fused.
   divideClosely: `(a: f32, b: f32) -> f32 {
     let q = a / b;
-    let rest = fma(-q, b, a);
-    return select(q + rest / b, q, rest == 0 || magnitude(rest) >= 0x7f800000);
+    let high = bitcast<vec2f>(bitcast<vec2u>(vec2(q, b)) & vec2(0xfffff000));
+    let low = vec2(q, b) - high;
+    let rest = a - high.x * high.y - high.x * low.y - low.x * high.y - low.x * low.y;
+    return select(q + rest / b, q, magnitude(rest) >= 0x7f800000 || abs(a) < 1e-30);
   }`,
   // Long division of the significands, seven bits a turn. Gives the remainder's bits and the quotient's low bits.
   longDivide: `(x: f32, y: f32, toNearest: bool) -> vec2u {

@@ -111,6 +111,8 @@ function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, label
   const tensor = { dtype, shape, data } as Tensor;
   checkTensor(tensor, label);
   const wide = widen(tensor).data;
+  const resident = wide === data && gpu?.takeArray(wide);
+  if (resident) return new ResidentTensor(dtype, [...shape], resident);
   return { dtype, shape: [...shape], data: wide === data ? wide.slice() : wide };
 }
 
