@@ -1,4 +1,4 @@
-// Draws a model's graph as SVG.
+// Draws a model's graph as SVG. The demo uses this module too, so it must work in a browser.
 import dagre from '@dagrejs/dagre';
 import type { Outline, OutlineNode, OutlinePort } from '@tensel/graph/internal';
 import { formatShape, TenselError } from '@tensel/ops/internal';
@@ -69,7 +69,7 @@ function layOut(cards: readonly Card[]): dagre.graphlib.Graph {
 }
 
 function drawCard({ title, subtitle, kind }: Card, { x, y, width }: dagre.Node): string {
-  return `<g class="${kind}" transform="translate(${x.toFixed(1)} ${y.toFixed(1)})">
+  return `<g class="${kind}" data-name="${escapeXml(subtitle)}" transform="translate(${x.toFixed(1)} ${y.toFixed(1)})">
 <title>${escapeXml(`${title} ${subtitle}`)}</title>
 <rect x="${(-width / 2).toFixed(1)}" y="${-CARD_HEIGHT / 2}" width="${width.toFixed(1)}" height="${CARD_HEIGHT}" rx="6"/>
 <text y="-3">${escapeXml(shorten(title))}</text><text class="name" y="12">${escapeXml(shorten(subtitle))}</text></g>`;

@@ -1,22 +1,20 @@
 // A model's inputs, from the files that the user names or else from noise.
-import { checkShape, formatShape, isFloat, messageOf, narrow, sizeOf, wideTensor } from '@tensel/ops/internal';
+import { formatShape, messageOf } from '@tensel/ops/internal';
 import type { PictureToTensorOptions } from '@tensel/sampler';
 import { decodePicture } from '@tensel/vision';
-import { type Input, TenselError, type Tensor, type TensorInfo } from 'tensel';
+import { type Input, TenselError, type TensorInfo } from 'tensel';
 import { readBytes } from 'tensel/internal';
 import { type Assignment, type CommonOptions, UsageError } from '../arguments.ts';
 import { isNpy, readNpy } from '../npy.ts';
 import { printNote } from '../terminal.ts';
 import { convert } from './convert.ts';
+import { assumedShape, noise } from './noise.ts';
 
 export interface InputOptions extends CommonOptions, Pick<PictureToTensorOptions, 'size' | 'mean' | 'scale'> {
   input?: string[];
   shape?: Assignment<number[]>[];
   bgr?: boolean;
 }
-
-/** What stands in for an open size: a picture's side in a tensor of four axes, and else a sequence's length. */
-const ASSUMED = { side: 224, length: 64 };
 
 function byName<Value>(ports: readonly TensorInfo[], assignments: readonly Assignment<Value>[]): Map<string, Value> {
   const known = `the model takes ${ports.map(({ name }) => JSON.stringify(name)).join(', ') || 'none'}`;
@@ -80,23 +78,9 @@ export async function readInputs(ports: readonly TensorInfo[], options: InputOpt
   return Object.fromEntries(entries);
 }
 
-function assumedShape({ name, shape }: TensorInfo): number[] {
+function trialShape({ name, shape }: TensorInfo): number[] {
   if (!shape) throw new UsageError(`the model does not say what shape ${JSON.stringify(name)} has: give --shape`);
-  const open = shape.length === 4 ? [1, 3, ASSUMED.side, ASSUMED.side] : [1];
-  if (shape.length === 4 && shape[3] !== null && shape[3] <= 4) open[1] = ASSUMED.side;
-  return shape.map((size, axis) => size ?? open[axis] ?? ASSUMED.length);
-}
-
-/** The same on every run. Integers are all 1, which is valid as an index, a mask and a count. */
-function noise({ dtype }: TensorInfo, shape: number[], seed: number): Tensor {
-  checkShape(shape, Float32Array.BYTES_PER_ELEMENT);
-  let state = seed;
-  const next = (): number => {
-    state = (Math.imul(state, 1664525) + 1013904223) | 0;
-    return state / 2 ** 31;
-  };
-  const values = new Float32Array(sizeOf(shape)).map(() => (isFloat(dtype) ? next() : 1));
-  return narrow(wideTensor(dtype, shape, values));
+  return assumedShape(shape);
 }
 
 export interface TrialInputs {
@@ -112,7 +96,7 @@ export async function trialInputs(ports: readonly TensorInfo[], options: InputOp
   const given = await readInputs(ports, options);
   const chosen = byName(ports, options.shape ?? []);
   const rest = ports.filter(({ name }) => !Object.hasOwn(given, name));
-  const shapes = Object.fromEntries(rest.map((port) => [port.name, chosen.get(port.name) ?? assumedShape(port)]));
+  const shapes = Object.fromEntries(rest.map((port) => [port.name, chosen.get(port.name) ?? trialShape(port)]));
   const noises = rest.map((port, index) => [port.name, noise(port, shapes[port.name], index + 1)]);
   const isAssumed = rest.some(({ name, shape }) => !chosen.has(name) && shape?.includes(null));
   const explain = (error: unknown): never => {

@@ -1,0 +1,45 @@
+// The page's side of the worker in which all computing happens.
+import { type Remote, wrap } from 'comlink';
+import type { Api } from './worker.ts';
+
+interface Connection {
+  worker: Worker;
+  api: Remote<Api>;
+  failure: Promise<never>;
+}
+
+function connect(): Connection {
+  const worker = new Worker(new URL('./worker.ts', import.meta.url), { type: 'module' });
+  const failure = new Promise<never>((_, reject) => {
+    worker.onerror = ({ message }) => reject(new Error(`the engine stopped: ${message ?? 'its script did not load'}`));
+  });
+  return { worker, api: wrap(worker), failure };
+}
+
+/** Starts its worker when it is first called, and again after `end`. */
+export class Engine {
+  #connection: Connection | undefined;
+
+  /** Rejects if the signal has aborted by the time that the answer comes. */
+  async call<Result>(signal: AbortSignal, ask: (api: Remote<Api>) => Promise<Result>): Promise<Result> {
+    signal.throwIfAborted();
+    if (!this.#connection) {
+      this.#connection = connect();
+      this.#connection.failure.catch(() => this.end());
+    }
+    const { api, failure } = this.#connection;
+    const abort = (): void => void api.abort();
+    signal.addEventListener('abort', abort);
+    const result = await Promise.race([ask(api), failure]).finally(() => signal.removeEventListener('abort', abort));
+    signal.throwIfAborted();
+    return result;
+  }
+
+  /** Stops whatever it does, downloads included, and frees its models. */
+  end(): void {
+    this.#connection?.worker.terminate();
+    this.#connection = undefined;
+  }
+}
+
+export const engine = new Engine();
