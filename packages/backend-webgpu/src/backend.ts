@@ -14,7 +14,7 @@ import {
 } from '@tensel/graph/internal';
 import { invalidInput, TenselError, type WideArray } from '@tensel/ops/internal';
 import { getDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
-import { takePicture } from './images/picture.ts';
+import { takePicture, takePixels } from './images/picture.ts';
 import { lowerPlan } from './run/lower.ts';
 import { Lease, type Pool } from './run/memory.ts';
 import { compileProgram, type GpuProgram, type Outcome } from './run/program.ts';
@@ -82,12 +82,14 @@ export class WebGpuBackend implements Backend {
     }
     this.#uploads = new Uploads(device);
     this.gpu = {
-      // An input that is only on the GPU would be lost with it, and an automatic backend has to outlive that.
-      takeArray: (data) => (isAutomatic ? undefined : this.#uploads.take(data)),
       takeTensor: (tensor) => takeTensor(device, tensor),
       takePicture: (picture, options, dtype) => takePicture(device, picture, options, dtype),
       give: (elements, dtype) => giveBuffer(device, elements, dtype),
     };
+    // An input that is only on the GPU would be lost with it, and an automatic backend has to outlive that.
+    if (isAutomatic) return;
+    this.gpu.takeArray = (data) => this.#uploads.take(data);
+    this.gpu.takePixels = (pixels, options, dtype) => takePixels(device, pixels, options, dtype);
   }
 
   async compile(plan: Plan, note: Noting): Promise<Program> {

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { differenceOf, modelOf, readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
 import { findChromium } from '@tensel/testing/gpu';
 import { differences, within } from '@tensel/testing/vectors';
 import { build } from 'esbuild';
-import { chromium } from 'playwright-core';
+import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { expectClose } from './steps.ts';
 
@@ -14,13 +14,17 @@ const executablePath = process.env.TENSEL_TEST_BACKEND === 'webgpu' && findChrom
 const FLAGS = [
   '--enable-unsafe-webgpu',
   '--use-webgpu-adapter=swiftshader',
+  // Video frames reach WebGPU only where the rest of the browser draws with Vulkan too.
+  '--enable-features=Vulkan',
+  '--use-vulkan=swiftshader',
+  '--use-angle=swiftshader',
   '--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension',
 ];
 
 describe.runIf(executablePath)('in headless Chromium', () => {
-  let server;
-  let browser;
-  let page;
+  let server: Server;
+  let browser: Browser;
+  let page: Page;
   const probe = (name, argument) =>
     page.evaluate(([name, argument]) => globalThis.probes[name](argument), [name, argument]);
 

@@ -110,7 +110,9 @@ describe.runIf(hasGpu)('image operators against @tensel/ops', () => {
   const shape = [2, 6, 3, 5];
   const both = async (name, ...args) => {
     const uploaded = await Promise.all(args.map((argument) => (argument.data ? uploadImage(argument) : argument)));
-    return [{ binaryImage, preluImage }[name](...uploaded), onCpu[name](...args)];
+    const [actual, expected] =
+      name === 'binaryImage' ? [binaryImage, onCpu.binaryImage] : [preluImage, onCpu.preluImage];
+    return [actual(...uploaded), expected(...args)];
   };
   const shared =
     'ADD SUB MUL REALDIV MINIMUM MAXIMUM GREATER LESS_EQUAL EQUAL FLOORDIV FLOORMOD MOD POW SquaredDifference';

@@ -186,6 +186,14 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
     expectAsReference({ kind: 'scan', operation, inputs: [source([2, 9, 3])], output: target([2, 9, 3]) }),
   );
 
+  it('leaves a long scan to the CPU', () => {
+    const shape = [1, 40000, 1];
+    return expectAsReference(
+      { kind: 'scan', operation: 'sum', inputs: [source(shape)], output: target(shape) },
+      { onCpu: [0] },
+    );
+  });
+
   it.each([true, false])('topK with ties and NaN, largest: %s', (largest) => {
     const inputs = [source([3, 50], { fill: () => (random() < 0.05 ? Number.NaN : -whole(4)()) })];
     return expectAsReference({ kind: 'topK', largest, inputs, output: target([3, 20], 'i32') });

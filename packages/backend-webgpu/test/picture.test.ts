@@ -2,7 +2,7 @@ import { toHalves } from '@tensel/formats';
 import { createImage, pictureToTensor } from '@tensel/sampler';
 import { hasGpu } from '@tensel/testing/gpu';
 import { differences, within } from '@tensel/testing/vectors';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { load } from '../../tensel/src/index.ts';
 import { TEXTURE } from '../src/device.ts';
 import { getDevice } from '../src/index.ts';
@@ -73,7 +73,26 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
     expect(result.data).toEqual(new Uint8Array(pixels.data));
   });
 
+  it.each([
+    [3, { size: [150, 120], channels: 'bgr' }],
+    [1, { crop: { x: 5, y: 20.5, width: 70, height: 30 }, size: [140, 130], filter: 'nearest' }],
+    [
+      2,
+      { crop: { x: 9, y: 30, width: 80, height: 20, angle: 0.1 }, size: [400, 48], background: 255, channels: 'rgba' },
+    ],
+    [4, { crop: { x: -9, y: 60, width: 80, height: 40 }, size: [130, 130], outside: 'pad', pad: 7 }],
+  ])('pixels of %i channels take the same way: %j', async (channels, options) => {
+    const picture = { width: 91, height: 77, data: noisePixels(91, 77).data.subarray(0, 91 * 77 * channels) };
+    const submit = vi.spyOn(Object.getPrototypeOf((await getDevice()).queue), 'submit');
+    const { data } = await convert(picture, options);
+    expect(submit).toHaveBeenCalled();
+    submit.mockRestore();
+    expect(differences(data, pictureToTensor(picture, options).data, within(0.01))).toEqual([]);
+  });
+
   it('is refused with the cause', async () => {
+    const shrunk = { crop: { x: 0, y: 0, width: 900, height: 900, angle: 1 }, size: [2, 2], filter: 'antialias' };
+    await expect(convert(await textureOf('rgba8unorm', pixels.data), shrunk)).rejects.toMatchObject({ code: 'limit' });
     const refusal = (text) => ({ code: 'invalid-input', message: expect.stringContaining(text) });
     await expect(convert(await textureOf('rgba8unorm', pixels.data, 0), {})).rejects.toMatchObject(
       refusal('TextureBinding'),

@@ -1,6 +1,6 @@
 // What a backend with memory of its own adds to the contract: tensors and pictures that need not pass the CPU.
 import type { DType, Shape, WideArray } from '@tensel/ops/internal';
-import type { PictureToTensorOptions } from '@tensel/sampler';
+import type { PictureToTensorOptions, Pixels } from '@tensel/sampler';
 
 // These merge with WebGPU's full declarations where a project has them, and compile where it has not.
 declare global {
@@ -41,13 +41,18 @@ export async function downloaded(elements: Elements): Promise<WideArray> {
   return isResident(elements) ? elements.download() : elements;
 }
 
+export interface TakenPicture {
+  shape: Shape;
+  resident: Resident;
+}
+
+/** Whatever is taken has been copied when the call returns. */
 export interface GpuAccess {
-  /** Takes a private copy, before it returns. */
   takeTensor(tensor: GpuTensor): Resident;
-  /** Likewise, where that is faster than a copy on the CPU. */
-  takeArray(data: WideArray): Resident | undefined;
-  /** Likewise. */
-  takePicture(picture: GpuPicture, options: PictureToTensorOptions, dtype: DType): { shape: Shape; resident: Resident };
+  takePicture(picture: GpuPicture, options: PictureToTensorOptions, dtype: DType): TakenPicture;
+  /** These two decline what the CPU does faster. */
+  takeArray?(data: WideArray): Resident | undefined;
+  takePixels?(pixels: Pixels, options: PictureToTensorOptions, dtype: DType): TakenPicture | undefined;
   /** A buffer that the caller owns. */
   give(elements: Elements, dtype: DType): Promise<GPUBuffer>;
 }

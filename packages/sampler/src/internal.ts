@@ -8,4 +8,4 @@ export {
 } from './axes/resize.ts';
 export { type AxisTable, cubicWeight } from './axes/table.ts';
 export { type PicturePlan, planPicture, type SeparableSampling, type WarpSampling } from './picture/plan.ts';
-export { type PixelSource, pixelSourceOf } from './picture/source.ts';
+export { type PixelSource, pixelSourceOf, reachOf } from './picture/source.ts';

@@ -15,6 +15,8 @@ import { declareCombine } from './lines.ts';
 /** A thread that takes more turns than this is slower than the CPU, and may trip the system's watchdog. */
 const MAX_SERIAL_TURNS = 32768;
 
+const MAX_COMPARISONS = 2 ** 33;
+
 function checkTurns(turns: number): void {
   if (turns > MAX_SERIAL_TURNS) throw new NotOnGpu(`it goes through more than ${MAX_SERIAL_TURNS} elements in order`);
 }
@@ -61,7 +63,8 @@ export function scatterKernel(
 ): StepDispatch[] {
   const [size, inner] = output.shape;
   const [count] = indices.shape;
-  const turns = new Set(knownRows(indices, size)).size === count ? 1 : count;
+  const rows = knownRows(indices, size)?.sort();
+  const turns = rows?.every((row, place) => row !== rows[place - 1]) ? 1 : count;
   checkTurns(turns);
   if (operation !== 'replace') declareCombine(kernel, operation, output.storage.type);
   const { read, write } = kernel.updater(output.storage);
@@ -114,6 +117,7 @@ export function scanKernel(kernel: Kernel, { inputs: [input], output, operation 
 export function topKKernel(kernel: Kernel, { inputs: [input], output, largest }: TopKStep): StepDispatch[] {
   const [rows, size] = input.shape;
   checkTurns(size);
+  if (rows * size * size > MAX_COMPARISONS) throw new NotOnGpu('it has too many elements to compare in pairs');
   const read = denseReader(kernel, input);
   // Floats are compared as integers in the same order, with NaN on top and both zeros equal.
   kernel.declare(`fn orderOf(x: f32) -> i32 {

@@ -15,8 +15,8 @@ import {
   widen,
   wideTensor,
 } from '@tensel/ops/internal';
-import { type Picture, type PictureToTensorOptions, pictureToTensor } from '@tensel/sampler';
-import type { GpuAccess, GpuPicture } from '../gpu.ts';
+import { type Picture, type PictureToTensorOptions, type Pixels, pictureToTensor } from '@tensel/sampler';
+import type { GpuAccess, GpuPicture, TakenPicture } from '../gpu.ts';
 import type { Port, TensorInfo } from '../graph.ts';
 import { ResidentTensor } from './resident.ts';
 
@@ -63,6 +63,16 @@ function needGpu(gpu: GpuAccess | undefined): GpuAccess {
   return gpu ?? invalidInput('it lies on the GPU, so the model must be loaded with the webgpu backend');
 }
 
+function takeOnGpu(
+  picture: PictureInput['picture'],
+  options: PictureToTensorOptions,
+  dtype: DType,
+  gpu?: GpuAccess,
+): TakenPicture | undefined {
+  if (isGpuPicture(picture)) return needGpu(gpu).takePicture(picture, options, dtype);
+  return 'kind' in Object(picture) ? undefined : gpu?.takePixels?.(picture as Pixels, options, dtype);
+}
+
 function labelled(label: string, error: unknown): TenselError {
   const code = error instanceof TenselError ? error.code : 'invalid-input';
   return new TenselError(code, `${label}: ${messageOf(error)}`, { cause: error });
@@ -78,11 +88,10 @@ function fromPicture(
     invalidInput(`${label} is ${port.dtype}, and a picture gives float32, float16 or uint8`);
   }
   try {
-    if (isGpuPicture(picture)) {
-      const { shape, resident } = needGpu(gpu).takePicture(picture, pictureOptionsFor(port, options), port.dtype);
-      return new ResidentTensor(port.dtype, shape, resident);
-    }
-    const { shape, data } = pictureToTensor(picture, pictureOptionsFor(port, options));
+    const resolved = pictureOptionsFor(port, options);
+    const taken = takeOnGpu(picture, resolved, port.dtype, gpu);
+    if (taken) return new ResidentTensor(port.dtype, taken.shape, taken.resident);
+    const { shape, data } = pictureToTensor(picture as Picture, resolved);
     return {
       dtype: port.dtype,
       shape,
@@ -111,7 +120,7 @@ function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, label
   const tensor = { dtype, shape, data } as Tensor;
   checkTensor(tensor, label);
   const wide = widen(tensor).data;
-  const resident = wide === data && gpu?.takeArray(wide);
+  const resident = wide === data && gpu?.takeArray?.(wide);
   if (resident) return new ResidentTensor(dtype, [...shape], resident);
   return { dtype, shape: [...shape], data: wide === data ? wide.slice() : wide };
 }

@@ -81,7 +81,7 @@ export function pixelSourceOf(picture: Picture): PixelSource {
 type Span = [start: number, end: number];
 
 /** The pixels along an axis that a crop can read. */
-function reachOf(corners: Corners, axis: number, size: number): Span {
+export function reachOf(corners: Corners, axis: number, size: number): Span {
   const coordinates = corners.map((corner) => corner[axis]);
   const first = Math.max(0, Math.min(size - 1, Math.floor(Math.min(...coordinates)) - 1));
   return [first, Math.max(first + 1, Math.min(size, Math.ceil(Math.max(...coordinates)) + 1))];
