@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { fileURLToPath } from 'node:url';
+import { chromiumFlags } from '@tensel/testing/chromium';
 import { differenceOf, modelOf, readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
 import { findChromium } from '@tensel/testing/gpu';
@@ -11,15 +12,6 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { expectClose } from './steps.ts';
 
 const executablePath = process.env.TENSEL_TEST_BACKEND === 'webgpu' && findChromium();
-const FLAGS = [
-  '--enable-unsafe-webgpu',
-  '--use-webgpu-adapter=swiftshader',
-  // Video frames reach WebGPU only where the rest of the browser draws with Vulkan too.
-  '--enable-features=Vulkan',
-  '--use-vulkan=swiftshader',
-  '--use-angle=swiftshader',
-  '--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension',
-];
 
 describe.runIf(executablePath)('in headless Chromium', () => {
   let server: Server;
@@ -43,7 +35,7 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     );
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const { VK_ICD_FILENAMES, ...env } = process.env;
-    browser = await chromium.launch({ executablePath, args: FLAGS, env });
+    browser = await chromium.launch({ executablePath, args: chromiumFlags, env });
     page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}/`);
     await page.addScriptTag({ content: outputFiles[0].text });

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { getDevice } from '@tensel/backend-webgpu';
+import { chromiumOnPath } from './chromium.ts';
 
 /** The software adapter that comes with Debian's Chromium. */
 const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
@@ -31,6 +31,5 @@ export const hasGpu: boolean = await findAdapter();
 
 /** The path of a Chromium on the `PATH`. */
 export function findChromium(): string | false {
-  const paths = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'));
-  return paths.find((path) => existsSync(path)) ?? leaveOut('the browser tests', 'there is no chromium on the PATH');
+  return chromiumOnPath() ?? leaveOut('the browser tests', 'there is no chromium on the PATH');
 }
