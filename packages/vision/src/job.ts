@@ -12,6 +12,7 @@ import {
   type Progress,
 } from 'tensel';
 import { readGraph } from 'tensel/internal';
+import { prepareDecoder } from '#host';
 import { decodePicture, type PictureSource } from './picture.ts';
 
 /** The options of `load` that make sense for a whole job. `onProgress` counts the bytes of all its files together. */
@@ -67,6 +68,7 @@ export async function readPictureModel(source: ModelSource, options: JobOptions)
 
 /** Loads all of the graphs or none. */
 export async function loadAll(graphs: readonly Graph[], options: JobOptions): Promise<Model[]> {
+  await prepareDecoder();
   const models: Model[] = [];
   try {
     for (const graph of graphs) models.push(await load(graph, options));

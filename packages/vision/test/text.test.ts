@@ -70,6 +70,19 @@ describe('the text reader', () => {
     expect(await textOf(word)).toEqual(['Hello']);
   });
 
+  test('reads one narrow letter as upright', async () => {
+    const letter = await sample().extract({ left: 144, top: 30, width: 9, height: 40 }).toBuffer();
+    const { lines } = await reader.read(
+      await canvas(60, 60)
+        .composite([{ input: letter }])
+        .png()
+        .toBuffer(),
+      { minConfidence: 0 },
+    );
+    expect(lines).toHaveLength(1);
+    expect(lines[0].box[0][1]).toBeCloseTo(lines[0].box[1][1], 0);
+  });
+
   test('finds nothing in a single pixel', async () => {
     expect(await textOf(canvas(1, 1))).toEqual([]);
   });

@@ -98,7 +98,7 @@ export async function trialInputs(ports: readonly TensorInfo[], options: InputOp
   const rest = ports.filter(({ name }) => !Object.hasOwn(given, name));
   const shapes = Object.fromEntries(rest.map((port) => [port.name, chosen.get(port.name) ?? trialShape(port)]));
   const noises = rest.map((port, index) => [port.name, noise(port, shapes[port.name], index + 1)]);
-  const isAssumed = rest.some(({ name, shape }) => !chosen.has(name) && shape?.includes(null));
+  const isAssumed = rest.some(({ name, shape }) => !chosen.has(name) && (shape?.includes(null) ?? true));
   const explain = (error: unknown): never => {
     if (!isAssumed || !(error instanceof TenselError && error.code === 'invalid-input')) throw error;
     const hint = `${describeShapes(shapes)} was assumed: give --shape`;

@@ -21,6 +21,11 @@ function explain(error: unknown): TenselError {
   return new TenselError('invalid-input', `cannot decode the picture: ${reason}; ${FORMATS} can be read`, options);
 }
 
+/** Loading sharp holds the event loop for tens of milliseconds, so jobs do it before their first picture. */
+export async function prepareDecoder(): Promise<void> {
+  await import('sharp');
+}
+
 export async function decode(bytes: Uint8Array): Promise<Pixels> {
   const { default: sharp } = await import('sharp');
   try {

@@ -6,6 +6,9 @@ export async function locateTextModel(file: string): Promise<string | URL> {
   return `ocr-models/${file}`;
 }
 
+/** The browser's decoder is always ready. */
+export async function prepareDecoder(): Promise<void> {}
+
 export function decode(bytes: Uint8Array): Promise<Pixels> {
   return capture(new Blob([bytes as Uint8Array<ArrayBuffer>]));
 }

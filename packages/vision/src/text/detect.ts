@@ -13,9 +13,10 @@ const ENCODING: PictureToTensorOptions = {
   mean: [0.485, 0.456, 0.406].map((mean) => 255 * mean),
   scale: [0.229, 0.224, 0.225].map((deviation) => 1 / (255 * deviation)),
 };
-const TILING: Tiling = { side: 2048, margin: 64, multiple: 32 };
-/** The picture's pixels that are sampled between two chances to yield. */
-const BAND_PIXELS = 2 ** 19;
+/** Tiles of a megapixel keep the detector's memory, and each copy of its input, small. */
+const TILING: Tiling = { side: 1056, margin: 32, multiple: 32 };
+/** The most pixels that are read, and written, between two chances to yield. */
+const BAND_PIXELS = { read: 2 ** 19, written: 2 ** 16 };
 
 const DEFAULT_PIXELS = 2_500_000;
 /** Without a limit from the caller, a long screenshot or small print may take this many. */
@@ -33,6 +34,8 @@ const THIN_CORE = 7.5;
 const GOOD_CORE = 10;
 /** Lines that are tilted by more than this fall apart into words. */
 const MAX_TILT = 0.15;
+/** A shorter core may be one upright sign, which says nothing of the tilt. */
+const LINE_ASPECT = 5;
 /** The detector loses letters that are hundreds of pixels high. They are sought in a view of this many pixels. */
 const DISTANT_PIXELS = 80_000;
 const GIANT_CORE = 40;
@@ -68,7 +71,7 @@ async function sample(page: Page, view: View, area: Rectangle): Promise<TensorIn
   const { width, height } = area;
   const { scale } = view;
   const data = new Float32Array(3 * width * height);
-  const bandRows = Math.max(2, Math.floor((BAND_PIXELS * Math.min(1, scale ** 2)) / width));
+  const bandRows = Math.max(2, Math.floor(Math.min(BAND_PIXELS.written, BAND_PIXELS.read * scale ** 2) / width));
   for (let top = 0; top < height; top += bandRows) {
     const rows = Math.min(bandRows, height - top);
     // The filter stops at a crop's edge, so a band has a row to spare on either side.
@@ -147,12 +150,13 @@ export async function detect(detector: Model, page: Page, maxPixels: number | un
   let cores = await findCores(detector, page, view);
 
   const thickness = typicalThickness(cores) ?? GOOD_CORE;
-  const angle = mainAngle(cores, Math.PI);
+  const lineLike = cores.filter((core) => core.length > LINE_ASPECT * core.thickness);
+  const angle = mainAngle(lineLike, Math.PI);
   const closer = Math.min(largest, (view.scale * GOOD_CORE) / thickness);
   const isSmall = thickness < THIN_CORE && closer > 1.15 * view.scale;
-  const isTilted = Math.abs(Math.sin(2 * angle)) > Math.sin(2 * MAX_TILT);
+  const isTilted = Math.abs(Math.sin(angle)) > Math.sin(MAX_TILT);
   if (isSmall || isTilted) {
-    view = viewOf(page, isSmall ? closer : view.scale, isTilted ? Math.atan(Math.tan(angle)) : 0);
+    view = viewOf(page, isSmall ? closer : view.scale, isTilted ? angle : 0);
     cores = await findCores(detector, page, view);
   }
   const lines = await joinPieces(

@@ -6,6 +6,8 @@ import { contains, type Strip } from './strip.ts';
 const MIN_CONFIDENCE = 0.85;
 /** In the recogniser's pixels. A strip in which a sign has been read for each of these has nothing to add. */
 const WIDE_SIGN = 32;
+/** Pieces that overlap read the same letters twice. */
+const FRAGMENT_WEIGHT = 0.6;
 
 /** Puts each very large line in the place of the pieces of it that were found from near, if it reads better. */
 export async function withGiants(
@@ -16,7 +18,8 @@ export async function withGiants(
   let lines = found;
   for (const strip of giants) {
     const pieces = lines.filter((line) => contains(strip, line.strip.centre));
-    const evidence = pieces.reduce((sum, piece) => sum + piece.evidence, 0);
+    const weight = pieces.length > 1 ? FRAGMENT_WEIGHT : 1;
+    const evidence = weight * pieces.reduce((sum, piece) => sum + piece.evidence, 0);
     if (evidence * WIDE_SIGN > widthOf(strip)) continue;
     const giant = await read(strip);
     if (giant.confidence < MIN_CONFIDENCE || giant.evidence < evidence + 0.5) continue;

@@ -103,8 +103,8 @@ const DIRECTION_CANDIDATES = 32;
 export function mainAngle(strips: readonly Strip[], period: number): number {
   const offset = (strip: Strip, angle: number): number =>
     strip.angle - angle - period * Math.round((strip.angle - angle) / period);
-  // The longer a strip is, the surer its angle; a square says nothing.
-  const weightOf = ({ length, thickness }: Strip): number => Math.max(0, length / thickness - 1.5);
+  // The longer a strip is, the surer its angle; one upright sign says nothing.
+  const weightOf = ({ length, thickness }: Strip): number => Math.max(0, length / thickness - 2.2);
   let best = { angle: 0, weight: 0 };
   for (const { angle } of strips.toSorted((a, b) => weightOf(b) - weightOf(a)).slice(0, DIRECTION_CANDIDATES)) {
     const near = strips.filter((strip) => Math.cos(offset(strip, angle)) > SAME_DIRECTION);
