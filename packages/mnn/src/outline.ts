@@ -3,7 +3,7 @@ import { decode } from './flatbuffers.ts';
 import { dtypeOf } from './node.ts';
 import { outputIndexes } from './read.ts';
 import { netSchema, type Op, type OpList, typeOf } from './schema.ts';
-import { descriptionsOf, inputsOf, nameOf } from './tensor-list.ts';
+import { declaredShape, descriptionsOf, inputsOf, nameOf } from './tensor-list.ts';
 
 const isInput = (op: Op): boolean => typeOf(op) === 'Input';
 
@@ -21,7 +21,7 @@ function nodesOf(list: OpList): OutlineNode[] {
 
 function portOf(list: OpList, { main, outputIndexes: indexes }: Op): OutlinePort {
   const name = nameOf(list, indexes?.[0] ?? -1);
-  const shape = main.Input?.dims?.length ? main.Input.dims.map((size) => (size < 0 ? null : size)) : null;
+  const shape = declaredShape(main.Input?.dims);
   try {
     return { name, dtype: main.Input ? dtypeOf(main.Input.dataType) : null, shape };
   } catch {

@@ -249,7 +249,7 @@ export const parameterTables = {
     axis: ints(0), epsilon: float(1), gamma: floats(2), beta: floats(3), group: int(4, 1), external: longs(5),
     useRMSNorm: bool(6),
   }],
-  TensorArray: [89, { dataType: dataType(3, 'float') }],
+  TensorArray: [89, { dataType: dataType(3, 'float'), axis: int(4), keepDims: bool(5, true), newAxis: bool(6) }],
   GridSample: [91, {
     mode: choice(0, ['linear', 'nearest']), paddingMode: choice(1, ['zeros', 'border', 'reflection']),
     alignCorners: bool(2), backward: bool(3),

@@ -8,6 +8,11 @@ export function nameOf({ tensorNames }: OpList, index: number): string {
   return tensorNames[index] || String(index);
 }
 
+/** Converters write an open size as -1 or 0, and no sizes both for a scalar and for an unknown rank. */
+export function declaredShape(dims: readonly number[] | undefined): (number | null)[] | null {
+  return dims?.length ? dims.map((size) => (size > 0 ? size : null)) : null;
+}
+
 export function descriptionsOf(list: OpList): Descriptions {
   return new Map(list.descriptions.map((description) => [description.index, description]));
 }

@@ -7,7 +7,7 @@ import { withGrids } from './operators/int8.ts';
 import { translators } from './operators/table.ts';
 import type { TensorDescription } from './parameters.ts';
 import { type Net, type OpList, type Subgraph, typeOf } from './schema.ts';
-import { descriptionsOf, inputsOf, nameOf, neededOps, outputsOf } from './tensor-list.ts';
+import { declaredShape, descriptionsOf, inputsOf, nameOf, neededOps, outputsOf } from './tensor-list.ts';
 import type { WeightStore } from './weight-store.ts';
 
 /** Takes the place of what a missing operator would give, so that the walk goes on and finds all that is missing. */
@@ -16,7 +16,7 @@ const STATIC_USAGE = 2;
 
 function declareInput(node: Node, name: string): Tagged {
   const { dims, dataType, layout } = node.parameters('Input');
-  const shape = dims?.length ? dims.map((size) => (size > 0 ? size : null)) : null;
+  const shape = declaredShape(dims);
   const ref = node.builder.input(name, dtypeOf(dataType), shape, { resizable: true });
   return { ref: withRank(ref, shape?.length ?? Number.NaN), layout };
 }
@@ -111,6 +111,7 @@ export class Translation {
     const extra = type === 'Extra' && op.main.Extra?.type;
     if (!Object.hasOwn(translators, type)) unsupported(extra ? `Extra (${extra})` : type);
     if (op.externalPath) unsupported('a weight file for a single operator');
+    if (node.inputs.length === 0 && !op.main.Blob) invalidModel('it has no inputs');
     return withGrids(node, (inputs) =>
       [translators[type](node, ...inputs)]
         .flat()
@@ -125,7 +126,8 @@ export class Translation {
     for (const feature of missing) this.missing.add(feature);
     // Past a missing operator the types are guesses, so a failure there says nothing of the file.
     if (this.missing.size > 0 && code !== 'limit') return;
-    const cause = error instanceof TenselError ? messageOf(error) : `it is malformed (${messageOf(error)})`;
+    const cause =
+      error instanceof TenselError ? messageOf(error) : `its inputs or parameters are malformed (${messageOf(error)})`;
     const message = cause.startsWith(label) ? cause : `${label}: ${cause}`;
     throw new TenselError(code === 'limit' ? code : 'invalid-model', message, { cause: error });
   }

@@ -3,12 +3,13 @@ import { load } from '@tensel/testing/engine';
 import { mnnBenchmarkModel, mnnBenchmarkNames } from '@tensel/testing/mnn-benchmarks';
 import { describe, expect, test } from 'vitest';
 
-// Seeding these takes seconds, and the benchmark runs them.
-const LARGE = ['inception-v3', 'resnet-v2-50', 'nasnet'];
+// One each from Caffe, TensorFlow and TFLite. The benchmark runs them all.
+const SMALL = ['squeezenetv1.1', 'MobileNetV2_224', 'mobilenetV3'];
 
 describe.runIf(hasTestData)("MNN's benchmark networks", () => {
-  const names = hasTestData ? mnnBenchmarkNames() : [];
-  test.each(names.filter((name) => !LARGE.includes(name)))('%s runs with seeded weights', async (name) => {
+  test('there are eight', () => expect(mnnBenchmarkNames()).toHaveLength(8));
+
+  test.each(SMALL)('%s runs with seeded weights', async (name) => {
     const { bytes, inputs } = mnnBenchmarkModel(name);
     const model = await load(bytes, { backend: 'cpu' });
     const [{ data }] = Object.values(await model.run(inputs));

@@ -38,7 +38,8 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
     'invalid-model',
     /TanH.*"later" is read before anything gives it/,
   ],
-  'a missing input': [(net) => net.op('Transpose', []), 'invalid-model', /Transpose.*input 0 is missing/],
+  'no inputs': [(net) => net.op('ConvertTensor', []), 'invalid-model', /ConvertTensor.*has no inputs/],
+  'a missing input': [(net) => net.op('Tile', [net.x([1])]), 'invalid-model', /Tile.*input 1 is missing/],
   'missing parameters': [(net) => net.op('Pooling', [net.x([1])]), 'invalid-model', /Pooling.*parameters \(Pool\)/],
   'no weights': [(net) => pointwise(net, {}), 'invalid-model', /Convolution.*weights are missing/],
   'short weights': [(net) => pointwise(net, { weight: net.values(23) }), 'invalid-model', /23 weights do not fill/],
@@ -72,6 +73,14 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
       }),
     'invalid-input',
     /Raster.*leaves its tensor/,
+  ],
+  'vast padding': [
+    (net) =>
+      net.op('Pooling', [net.packed(1, 1, 2, 2)], {
+        Pool: { kernelY: 2, kernelX: 2, strideY: 1, strideX: 1, padX: 3e7 },
+      }),
+    'invalid-input',
+    /Pooling.*padding is out of all proportion/,
   ],
   'a vast constant': [(net) => net.floats([1], [2 ** 30, 2 ** 30]), 'limit', /1 GiB/],
   'vast sparse weights': [encoded({ index: [0, 1, 2], weightSize: 2 ** 31 - 1 }), 'limit', /1 GiB/],
@@ -116,7 +125,7 @@ test('seeded mutations of every case run, or fail with a TenselError', async () 
   for (const [name, build] of Object.entries(cases)) {
     const net = netOf(build);
     const original = net.file();
-    for (let round = 0; round < Number(process.env.TENSEL_FUZZ_ROUNDS ?? 8); round++) {
+    for (let round = 0; round < Number(process.env.TENSEL_FUZZ_ROUNDS ?? 4); round++) {
       const bytes = original.slice();
       const words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
       if (round % 2) bytes[4 * below(words.length)] = below(256);

@@ -29,6 +29,9 @@ function clampedPool(plan: Lowering, [x]: Value[], attributes: ClampedPooling): 
     const { size, stride } = declared;
     const input = x.shape[2 + axis];
     const padded = input + totalPadding[axis];
+    if (totalPadding[axis] > 2 * (size + input) || (before !== 'same' && before[axis] > size + input)) {
+      invalidInput(`the padding is out of all proportion to the window ${formatShape(sizes)} and the input`);
+    }
     const steps = (ceil ? Math.ceil : Math.floor)(Math.max(0, padded - size) / stride);
     const outputSize = before === 'same' ? Math.ceil(padded / stride) : steps + 1;
     const lead = before === 'same' ? Math.max(0, (outputSize - 1) * stride + size - input) >> 1 : before[axis];

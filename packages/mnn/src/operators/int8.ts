@@ -97,7 +97,7 @@ function eltwiseInt8(node: Node, a: Ref, b: Ref): Ref {
 
 /** Operators that only move or pick values, and so hand their input's grid on. */
 const KEEPING_GRID =
-  /^(Concat|ConvertTensor|Flatten|Identity|Padding|Permute|Pooling|Interp|ReLU6?|Reshape|Slice|SliceTf|Squeeze|StridedSlice|Transpose|Unsqueeze)$/;
+  /^(ConvertTensor|Flatten|Identity|Padding|Permute|Pooling|Interp|ReLU6?|Reshape|Slice|SliceTf|Squeeze|StridedSlice|Transpose|Unsqueeze)$/;
 
 function runsInInt8({ op, inputs }: Node): boolean {
   const { Convolution2D, UnaryOp } = op.main;

@@ -93,6 +93,15 @@ function conditionedLoop(net: Net): void {
   net.frame.outputNames = [last];
 }
 
+const sequence = (axis: number, newAxis: boolean) => (net: Net) => {
+  const [handle, empty] = net.opAll('TensorArray', [net.integers([0], [])], { TensorArray: {} }, { outputs: 2 });
+  const parts = net.op('TensorArraySplit', [handle, net.x([2, 4]), net.integers([2]), empty], {
+    TensorArray: { axis: 1 },
+  });
+  const longer = net.op('TensorArrayInsert', [parts, net.integers([1], []), net.x([2, 2]), parts], { TensorArray: {} });
+  net.op('TensorArrayConcat', [longer, longer], { TensorArray: { axis, newAxis } });
+};
+
 type Command = NonNullable<NonNullable<MnnParameters['LoopParam']>['commands']>[number];
 
 function command(
@@ -155,6 +164,9 @@ export const sequenceCases: Cases = {
   'If false': branch(0),
   'While from ONNX': countedLoop,
   'While from TensorFlow, with arrays': conditionedLoop,
+
+  'a sequence, joined': sequence(1, false),
+  'a sequence, stacked': sequence(2, true),
 
   'Raster as a transpose': raster([3, 2], [0, 0, 1, 3, 0, 0, 2, 1, 1, 3, 2], 1),
   'Raster with gaps': raster([3, 4], [5, 0, 0, -1, 1, 0, 0, 1, 1, 1, 4, 0, 0, 3, 1, 6, 0, 4, 1, 1, 2, 2], 2),
