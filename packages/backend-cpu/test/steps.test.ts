@@ -10,7 +10,7 @@ function withEpilogue(step) {
   const shapes = many(between(0, 2), () => oneOf([columns], [rows, columns], [rows, 1], []));
   const operands = shapes.map((shape) => broadcastTo(filled(shape, { constant: oneOf(true, false) }), [rows, columns]));
   const sum = operands.reduce((total, _, index) => call('add', total, operand(index + 1, 'f32')), operand(0, 'f32'));
-  return { ...step, epilogue: { expression: call('larger', sum, -0.5), operands } };
+  return { ...step, epilogue: { expression: call('mul', call('div', call('larger', sum, -0.5), 6), 7), operands } };
 }
 
 function randomWindow(height, width) {

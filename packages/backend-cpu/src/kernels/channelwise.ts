@@ -104,15 +104,16 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
       });
     };
 
+    // Sum by sum, each value loaded when first needed, keeps the fewest alive. V8 in Node 20 starts with the last sum.
     const addTileRow: AddRow = (sums, source, taps) => {
+      const rowTaps = times(size[1], (tap) => weightAt(taps, tap * VECTOR_BYTES));
       const values = new Map<number, Vector>();
-      for (let tap = 0; tap < size[1]; tap++) {
-        const weight = weightAt(taps, tap * VECTOR_BYTES);
-        sums.forEach((sum, pixel) => {
+      for (let pixel = sums.length - 1; pixel >= 0; pixel--) {
+        rowTaps.forEach((weight, tap) => {
           const offset = (pixel * stride[1] + tap * dilation[1]) * pixelBytes;
           const value = values.get(offset) ?? fn.let(v128.load(source, offset));
           values.set(offset, value);
-          accumulate(sum, value, weight);
+          accumulate(sums[pixel], value, weight);
         });
       }
     };

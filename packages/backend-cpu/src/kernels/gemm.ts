@@ -35,14 +35,15 @@ export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, { rows, columns, l
       const cursor = fn.let(rowStart);
       fn.doWhile(() => {
         const weights = times(vectors, (place) => fn.let(v128.load(panel, place * VECTOR_BYTES)));
-        sums.forEach((rowSums, index) => {
+        // V8 in Node 20 starts with the last sum, so its value is loaded first.
+        for (let index = rows - 1; index >= 0; index--) {
           const value = fn.let(
             leftStride === undefined
               ? v128.loadSplat(offsetBy(cursor, index, stride))
               : v128.loadSplat(cursor, index * leftStride),
           );
-          for (const [place, sum] of rowSums.entries()) fn.set(sum, mulAdd(value, weights[place], sum));
-        });
+          for (const [place, sum] of sums[index].entries()) fn.set(sum, mulAdd(value, weights[place], sum));
+        }
         fn.advance(panel, vectors * VECTOR_BYTES);
         fn.advance(cursor, 4);
         return i32.notEqual(cursor, rowEnd);

@@ -1,16 +1,25 @@
-import { bytesOf, coalesce, sizeOf, type View } from '@tensel/ops/internal';
+import { bytesOf, coalesce, moveAxis, sizeOf, type View } from '@tensel/ops/internal';
 import type { Arguments, Kernel } from '../kernels/kernel.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { type Schedule, split } from './schedule.ts';
 
-/** A transposition touches a cache line for each element of a row, and wants them still there for the next row. */
-const LONGEST_STRIDED_ROW = 256;
+/** A transposition comes back to the cache lines of one row for the next, so a row should touch few enough. */
+const ROW_FOOTPRINT_BYTES = 16 * 1024;
+const CACHE_LINE = 64;
 
 const STEPS = new Map<number, 'same' | 'next'>([
   [0, 'same'],
   [1, 'next'],
 ]);
+
+/** Where the last axis is too short to fill a vector, the nearest long one takes its place. */
+function withLongAxisLast(views: View[]): View[] {
+  const { shape } = views[0];
+  const last = shape.length - 1;
+  const axis = shape.findLastIndex((size) => size >= 4 * LANES);
+  return axis < 0 || shape[last] >= LANES ? views : views.map((view) => moveAxis(view, axis, last));
+}
 
 /** Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector. */
 export function scheduleLoops(
@@ -20,7 +29,7 @@ export function scheduleLoops(
   cycles: number,
   extra: Arguments = {},
 ): void {
-  const views = coalesce(given);
+  const views = withLongAxisLast(coalesce(given));
   // Ranks below 2 would only make more kernels.
   const padding = [1, 1].slice(views[0].shape.length);
   const shape = [...padding, ...views[0].shape];
@@ -41,13 +50,14 @@ export function scheduleLoops(
   let pieces = schedule.piecesFor((cycles * sizeOf(shape)) / spec.lanes);
   let axis = shape.findIndex((size) => size >= pieces);
   if (axis < 0) axis = shape.indexOf(Math.max(...shape));
+  const footprint = shape[last] * Math.min(CACHE_LINE, Math.max(...byteStrides.map((list) => Math.abs(list[last]))));
   if (
-    spec.views.some(({ step }) => step === 'strided') &&
-    sizeOf(shape) >= 4 * shape[last] &&
-    shape[last] > LONGEST_STRIDED_ROW
+    footprint > ROW_FOOTPRINT_BYTES &&
+    sizeOf(shape) > shape[last] &&
+    spec.views.some(({ step }) => step === 'strided')
   ) {
     axis = last;
-    pieces = Math.max(pieces, shape[last] / LONGEST_STRIDED_ROW);
+    pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
   }
   const allStrides = ([] as number[]).concat(...byteStrides);
   for (const [start, count] of split(shape[axis], pieces, axis === last ? LANES : 1)) {
