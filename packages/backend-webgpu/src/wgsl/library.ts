@@ -7,13 +7,15 @@ const functions: Record<string, string> = {
   isNaN: `(x: f32) -> bool { return magnitude(x) > 0x7f800000; }`,
   withSignOf: `(x: f32, sign: f32) -> f32 { return fromBits(magnitude(x) | (bitcast<u32>(sign) & 0x80000000)); }`,
   // Hardware division may be 2 ULP out, which would make floor(6 / 3) be 1 and move a quantiser's ties.
-  // The correction multiplies halves of significands, which is exact; WGSL's fma need not be fused.
+  // The correction is in integers, where the low bits of the residue are exact and no compiler simplifies them away.
   divideClosely: `(a: f32, b: f32) -> f32 {
-    let q = a / b;
-    let high = bitcast<vec2f>(bitcast<vec2u>(vec2(q, b)) & vec2(0xfffff000));
-    let low = vec2(q, b) - high;
-    let rest = a - high.x * high.y - high.x * low.y - low.x * high.y - low.x * low.y;
-    return select(q + rest / b, q, magnitude(rest) >= 0x7f800000 || abs(a) < 1e-30);
+    let bits = bitcast<vec3i>(vec3(a, b, a / b));
+    let exponents = (bits >> vec3(23)) & vec3(255);
+    let significands = (bits & vec3(0x7fffff)) | vec3(0x800000);
+    let shift = u32(exponents.x - exponents.y - exponents.z + 150);
+    let residue = (significands.x << shift) - significands.y * significands.z;
+    let steps = dot(vec3i(vec3(2 * abs(residue)) > significands.y * vec3(1, 3, 5)), vec3(sign(residue)));
+    return bitcast<f32>(bits.z + select(0, steps, all(vec3u(exponents - 1) < vec3(254))));
   }`,
   // Long division of the significands, seven bits a turn. Gives the remainder's bits and the quotient's low bits.
   longDivide: `(x: f32, y: f32, toNearest: bool) -> vec2u {
