@@ -8,7 +8,7 @@ declare global {
     readonly size: number;
   }
   interface GPUTexture {
-    readonly width: number;
+    readonly mipLevelCount: number;
   }
   interface GPUDevice {
     destroy(): undefined;
