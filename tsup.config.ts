@@ -7,7 +7,13 @@ const present = (names: string[]): Record<string, string> =>
 // Shared by every package: paths are relative to the one being built.
 export default defineConfig({
   entry: present(['index', 'internal', 'host/node', 'host/web']),
-  dts: { entry: present(['index', 'internal']) },
+  dts: {
+    entry: present(['index', 'internal']),
+    // Other packages are read from their declarations, which is quicker than from their sources.
+    compilerOptions: { customConditions: [], baseUrl: '.', paths: { '#host': ['src/host/web.ts'] } },
+    // For `Symbol.asyncDispose`, whatever the user's `lib` is.
+    banner: '/// <reference lib="esnext.disposable" />',
+  },
   format: 'esm',
   target: 'es2022',
   external: ['#host'],

@@ -28,6 +28,9 @@ export interface WebGpuOptions {
   device?: GPUDevice;
   /** `float16` stores weights and activations as halves, where the device can. Sums stay float32. */
   precision?: 'float32' | 'float16';
+}
+
+interface EngineOptions extends WebGpuOptions {
   /** Makes the backend for what must leave the GPU. Default: the reference backend. */
   createCpu?: () => Promise<Backend>;
 }
@@ -67,7 +70,7 @@ export class WebGpuBackend implements Backend {
   #queue: Promise<unknown> = Promise.resolve();
 
   /** An automatic backend also gives the CPU what the GPU fails at, or would be slower at. */
-  constructor(device: GPUDevice, { precision = 'float32', createCpu }: WebGpuOptions, isAutomatic: boolean) {
+  constructor(device: GPUDevice, { precision = 'float32', createCpu }: EngineOptions, isAutomatic: boolean) {
     if (precision !== 'float32' && precision !== 'float16') {
       invalidInput(`precision is float32 or float16, not ${JSON.stringify(precision)}`);
     }
@@ -218,7 +221,7 @@ export async function createWebGpuBackend(options: WebGpuOptions = {}): Promise<
 }
 
 /** The backend for `auto`. It rejects with the code `device` unless the GPU is hardware. */
-export async function createAutomaticBackend(options: WebGpuOptions): Promise<Backend> {
+export async function createAutomaticBackend(options: EngineOptions): Promise<Backend> {
   const device = options.device === undefined ? await sharedDevice(true) : checkDevice(options.device);
   if (isSoftware(device)) throw new TenselError('device', 'the only GPU is emulated in software');
   return new WebGpuBackend(device, options, true);

@@ -27,7 +27,10 @@ export interface Program {
   dispose(): void;
 }
 
-/** Serves one model, and so owns what that model's programs share: packed weights and compiled kernels. */
+/**
+ * Serves one model, and so owns what that model's programs share: packed weights and compiled kernels.
+ * @internal Users only pass it to `createModel`.
+ */
 export interface Backend {
   readonly name: BackendName;
   /** What it gave up before it saw any plan. */

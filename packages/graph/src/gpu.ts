@@ -22,7 +22,15 @@ export interface GpuTensor {
   buffer: GPUBuffer;
 }
 
-export type GpuPicture = GPUTexture | ImageBitmap | VideoFrame | HTMLCanvasElement | OffscreenCanvas | HTMLVideoElement;
+/** An instance of one of the DOM's classes, or `never` in a project that lacks the DOM's types. */
+export type DomObject<Name extends string> = Name extends keyof typeof globalThis
+  ? (typeof globalThis)[Name] extends { prototype: infer Instance }
+    ? Instance
+    : never
+  : never;
+
+export type GpuPicture =
+  GPUTexture | DomObject<'ImageBitmap' | 'VideoFrame' | 'HTMLCanvasElement' | 'OffscreenCanvas' | 'HTMLVideoElement'>;
 
 /** A tensor's elements in a backend's memory. */
 export interface Resident {

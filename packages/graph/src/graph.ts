@@ -35,7 +35,10 @@ export interface GraphNode {
   readonly origin: Origin;
 }
 
-/** A model: operators in an order in which they can run. It holds no shapes but those of its inputs and outputs. */
+/**
+ * A model: operators in an order in which they can run. It holds no shapes but those of its inputs and outputs.
+ * @internal Users only pass it on.
+ */
 export class Graph {
   constructor(
     readonly inputs: readonly Port[],

@@ -1,3 +1,4 @@
+import type { DomObject } from '@tensel/graph/internal';
 import { invalidInput, messageOf } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import { pixelSourceOf } from '@tensel/sampler/internal';
@@ -5,8 +6,18 @@ import type { ByteSource } from 'tensel';
 import { readBytes } from 'tensel/internal';
 import { capture, decode } from '#host';
 
+type CanvasSource = DomObject<
+  | 'HTMLImageElement'
+  | 'SVGImageElement'
+  | 'HTMLVideoElement'
+  | 'HTMLCanvasElement'
+  | 'ImageBitmap'
+  | 'OffscreenCanvas'
+  | 'VideoFrame'
+>;
+
 /** A file, by path, URL or bytes; raw pixels such as an `ImageData`; in browsers also any canvas image source. */
-export type PictureSource = ByteSource | Pixels | CanvasImageSource;
+export type PictureSource = ByteSource | Pixels | CanvasSource;
 
 function isFile(source: PictureSource): source is ByteSource {
   return typeof source === 'string' || source instanceof URL || source instanceof Blob || 'byteLength' in source;

@@ -29,6 +29,7 @@ export interface HostOperator<Attributes> extends Signature<Attributes> {
   ) => WideTensor[] | Promise<WideTensor[]>;
 }
 
+/** @internal Only its attributes show to users. */
 export type Operator<Attributes = object> = LoweredOperator<Attributes> | HostOperator<Attributes>;
 
 export function operator<Attributes = object>(definition: Operator<Attributes>): Operator<Attributes> {

@@ -27,6 +27,7 @@ export class Model {
   readonly #required: ReadonlySet<string>;
   #queue: Promise<unknown> = Promise.resolve();
 
+  /** @internal */
   constructor(graph: Graph, backend: Backend) {
     this.#executor = new Executor(graph, backend, (note) => this.#addNote(note));
     this.#backend = backend;

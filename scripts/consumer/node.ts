@@ -1,0 +1,33 @@
+// A user's program for Node, which has neither the DOM's types nor WebGPU's.
+import { createCpuBackend } from '@tensel/backend-cpu';
+import { toHalf } from '@tensel/formats';
+import { createModel } from '@tensel/graph';
+import { remquo } from '@tensel/math';
+import { readMnn } from '@tensel/mnn';
+import { readOnnx } from '@tensel/onnx';
+import { TenselError as OpsError } from '@tensel/ops';
+import { createImage, readTexel } from '@tensel/sampler';
+import { createTextReader } from '@tensel/vision';
+import { createGraph, load, type Model, TenselError } from 'tensel';
+
+export async function loadByHand(bytes: Uint8Array, isMnn: boolean): Promise<Model> {
+  return createModel(await (isMnn ? readMnn : readOnnx)(bytes), createCpuBackend());
+}
+
+const graph = createGraph();
+const y = graph.apply('relu', [graph.input('x', 'float32', [2])]);
+await using model = await load(graph.build({ y }));
+const outputs = await model.run({ x: { data: Float32Array.of(-1, 2), shape: [2] } });
+
+// @ts-expect-error A number is no picture: the missing DOM types have not turned into `any`.
+const error = await model.run({ x: { picture: 1 } }).catch((reason: unknown) => reason);
+if (!(error instanceof TenselError && error instanceof OpsError)) throw new Error('there are two classes of errors');
+
+await using reader = await createTextReader();
+// @ts-expect-error The same for a job.
+await reader.read(1).catch(() => {});
+const { lines } = await reader.read('sample.png');
+
+const image = createImage({ kind: '1d', order: 'r', type: 'float', size: [1], data: Float32Array.of(10) });
+const results = [toHalf(1), remquo(7, 3).remainder, readTexel(image, [0])[0], outputs.y.data, lines[0].text];
+console.log(results.join(' '));
