@@ -172,6 +172,12 @@ test('an index out of range fails the run and is named', async () => {
   });
 });
 
+test('work without end in sight is refused before it is planned', async () => {
+  const inputs = [blank([1, 4096, 4096, 16]), blank([16, 1025, 1025, 16])];
+  const step = { kind: 'conv', window: same(1025, [4096, 4096]), groups: 1, inputs, output: blank([2 ** 24, 16]) };
+  await expect(onCpu([step])).rejects.toMatchObject({ code: 'limit' });
+});
+
 test('results are the same, bit for bit, on any number of threads', async () => {
   const sum = { kind: 'reduce', operation: 'sum', inputs: [filled([1, 9000, 24])], output: blank([1, 24]) };
   const steps = [...largeConvs(), sum];

@@ -1,6 +1,6 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
 import { RangeAllocator } from '@tensel/graph/internal';
-import { bytesOf, type ScalarType, type Storage, type View, type WideArray } from '@tensel/ops/internal';
+import { bytesOf, type ScalarType, type Storage, TenselError, type View, type WideArray } from '@tensel/ops/internal';
 import { type Arguments, IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
 import type { Constant, Constants } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
@@ -13,6 +13,10 @@ const LONGEST_TASK = 800_000;
 const SHORTEST_TASK = 20_000;
 /** Several, so that threads end a phase together. */
 const TASKS_PER_THREAD = 4;
+/** About an hour of one core. The list of calls for much more would not fit in memory. */
+const MAX_CYCLES = 2 ** 43;
+/** Past this many in a step, tasks grow longer instead. */
+const MAX_PIECES = 2 ** 14;
 
 /** The arena starts with the two words in which a gather reports a bad index. */
 export const FAULT_OFFSET = 0;
@@ -96,8 +100,9 @@ export class Schedule {
   piecesFor(cycles: number): number {
     const { threads } = this.#resources;
     this.cycles += cycles;
+    if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
     const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
-    const pieces = Math.max(1, shared, Math.ceil(cycles / LONGEST_TASK));
+    const pieces = Math.max(1, shared, Math.min(MAX_PIECES, Math.ceil(cycles / LONGEST_TASK)));
     return pieces > threads ? Math.ceil(pieces / threads) * threads : pieces;
   }
 
