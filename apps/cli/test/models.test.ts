@@ -116,7 +116,15 @@ describe('inspect', () => {
 
   test.runIf(hasTestData)('lists what an MNN file holds, subgraphs included', async () => {
     const { ops, inputs } = JSON.parse(readFileSync(testDataPath('zoo', 'silero-vad', 'case.json'), 'utf8'));
-    const report = await json('inspect', testDataPath('zoo', 'silero-vad', 'model.mnn'));
+    const report = await json(
+      'inspect',
+      testDataPath('zoo', 'silero-vad', 'model.mnn'),
+      '--shape',
+      'input=1x288',
+      '--shape',
+      'state=2x1x128',
+    );
+    expect(report).toMatchObject({ shapes: { sr: [] }, outputShapes: { output: [1, 1] } });
     expect([...Object.keys(report.operators), 'Input'].sort()).toEqual(ops);
     expect(report.inputs.map(({ name }) => name).sort()).toEqual(inputs.map(({ name }) => name).sort());
   });

@@ -5,6 +5,7 @@ import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { seededRandom } from '@tensel/testing/seeded-values';
 import { createUpscaler, type Upscaler } from '@tensel/vision';
+import sharp from 'sharp';
 import { createGraph, load } from 'tensel';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { measure } from '../training/psnr.ts';
@@ -48,12 +49,13 @@ test('tiles give what one piece gives', async () => {
     input: { picture, crop: { x: -5, y: -5, width: 311, height: 273 }, ...encoding },
   });
   const framed = tensorToPicture(output, encoding);
-  const whole = paint(602, 526, (x, y) => pixelAt(framed, x + 10, y + 10));
+  const whole = sharp(framed.data, { raw: { width: 622, height: 546, channels: 4 } });
+  const expected = await whole.extract({ left: 10, top: 10, width: 602, height: 526 }).toBuffer();
   const shares = [];
   const tiled = await upscaler.upscale(picture, { onProgress: (share) => shares.push(share) });
   expect(shares).toEqual([0.25, 0.5, 0.75, 1]);
   expect(tiled).toMatchObject({ width: 602, height: 526 });
-  expect(largestDifference(tiled.data, whole.data)).toBeLessThanOrEqual(1);
+  expect(largestDifference(tiled.data, expected)).toBeLessThanOrEqual(1);
 });
 
 test.each([[[0, 0, 0]], [[255, 255, 255]], [[128, 128, 128]], [[200, 30, 90]]])(

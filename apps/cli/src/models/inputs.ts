@@ -78,9 +78,9 @@ export async function readInputs(ports: readonly TensorInfo[], options: InputOpt
   return Object.fromEntries(entries);
 }
 
-function trialShape({ name, shape }: TensorInfo): number[] {
-  if (!shape) throw new UsageError(`the model does not say what shape ${JSON.stringify(name)} has: give --shape`);
-  return assumedShape(shape);
+/** MNN writes a scalar and an unknown shape alike. */
+function trialShape({ shape }: TensorInfo): number[] {
+  return assumedShape(shape ?? []);
 }
 
 export interface TrialInputs {
