@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { fileURLToPath } from 'node:url';
+import { backends } from '@tensel/testing/backends';
 import { chromiumFlags } from '@tensel/testing/chromium';
 import { differenceOf, modelOf, readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
@@ -11,7 +12,9 @@ import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { expectClose } from './steps.ts';
 
-const executablePath = process.env.TENSEL_TEST_BACKEND === 'webgpu' && findChromium();
+const executablePath = backends.includes('webgpu') && findChromium();
+/** Video frames reach WebGPU only where the rest of the browser draws with Vulkan too. */
+const VIDEO_FLAGS = ['--enable-features=Vulkan', '--use-vulkan=swiftshader', '--use-angle=swiftshader'];
 
 describe.runIf(executablePath)('in headless Chromium', () => {
   let server: Server;
@@ -35,7 +38,7 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     );
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const { VK_ICD_FILENAMES, ...env } = process.env;
-    browser = await chromium.launch({ executablePath, args: chromiumFlags, env });
+    browser = await chromium.launch({ executablePath, args: [...chromiumFlags, ...VIDEO_FLAGS], env });
     page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}/`);
     await page.addScriptTag({ content: outputFiles[0].text });

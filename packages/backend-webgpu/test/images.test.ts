@@ -1,5 +1,6 @@
 import * as onCpu from '@tensel/ops';
 import { createImage, createSampler, readImage as readOnCpu } from '@tensel/sampler';
+import { backends } from '@tensel/testing/backends';
 import { hasTestData } from '@tensel/testing/data';
 import { hasGpu } from '@tensel/testing/gpu';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
@@ -9,7 +10,7 @@ import { binaryImage, copyImage, downloadImage, preluImage, readImage, remquo, u
 import { expectClose } from './steps.ts';
 
 const random = seededRandom(5);
-const isFullRun = process.env.TENSEL_TEST_BACKEND === 'webgpu';
+const isFullRun = backends.includes('webgpu');
 
 function packed(shape: number[], type = 'float', layout = 'nchw') {
   return onCpu.packImage(seededTensor(random, shape, 4), { type, layout });
