@@ -1,7 +1,6 @@
 // The steps that look along one axis.
 import { type ScalarFunction, scalarFunction } from '../expression/instructions.ts';
 import { isFloatType, type Scalar, type ScalarType } from '../scalar.ts';
-import { indicesTo } from '../shape.ts';
 import type { NormStep, ReduceStep, ScanStep, SoftmaxStep, Step, TopKStep } from '../step.ts';
 import { type Arrays, elementsOf } from './arrays.ts';
 
@@ -90,11 +89,25 @@ function ascending(a: Scalar, b: Scalar): number {
   return a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }
 
+/** Only what beats the k-th best so far is sorted, so a long row costs little more than one pass. */
 export function runTopK(step: TopKStep, arrays: Arrays): void {
-  const direction = step.largest ? -1 : 1;
-  transformLines(step, arrays, (line) =>
-    indicesTo(line.length)
-      .sort((a, b) => direction * ascending(line[a], line[b]))
-      .slice(0, step.output.shape[1]),
-  );
+  const { largest } = step;
+  const [rows, size] = step.inputs[0].shape;
+  const k = step.output.shape[1];
+  const input = elementsOf(step.inputs[0], arrays);
+  const output = elementsOf<Int32Array>(step.output, arrays);
+  for (let row = 0; row < rows; row++) {
+    const start = row * size;
+    const best: number[] = [];
+    let bar: Scalar = Number.NaN;
+    for (let index = 0; index < size; index++) {
+      const value = input[start + index];
+      if (!(largest ? value <= bar : value >= bar)) best.push(index);
+      if (best.length < 2 * k && index < size - 1) continue;
+      best.sort((a, b) => (largest ? -1 : 1) * ascending(input[start + a], input[start + b]));
+      best.length = k;
+      bar = input[start + best[k - 1]];
+    }
+    output.set(best, row * k);
+  }
 }
