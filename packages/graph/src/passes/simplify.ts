@@ -8,11 +8,12 @@ import { rewritePatterns } from './rewrite.ts';
 
 const SMALL_TENSOR = 1024;
 
-/** A node's results, unless they are large repetitions, which cost nothing while they stay views. */
+/** A node's results, unless they are large products, or large repetitions, which cost nothing while they stay views. */
 function evaluate(node: GraphNode): WideTensor[] | undefined {
   const lowering = new Lowering(() => {});
   try {
     const values = lowerNode(lowering, node, (ref) => lowering.constant(ref.constant as WideTensor));
+    if (lowering.steps.length > 0) return undefined;
     if (values.some((value) => sizeOf(value.shape) > Math.max(SMALL_TENSOR, value.storage.length))) return undefined;
     return values.map((value) => lowering.read(value));
   } catch (error) {
@@ -25,6 +26,7 @@ function simplifyWith(graph: Graph, replacements: Map<Ref, Ref>, isBranch: boole
   const replace = (ref: Ref): Ref => replacements.get(ref) ?? ref;
   const nodes: GraphNode[] = [];
   for (const original of graph.nodes) {
+    if (replacements.has(original.outputs[0])) continue;
     const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
     if (isHostNode(node)) {
       const attributes = Object.entries(node.attributes).map(([name, value]) => [
@@ -56,6 +58,11 @@ function evaluateIn(node: GraphNode, isBranch: boolean): WideTensor[] | undefine
   }
 }
 
-export function simplify(graph: Graph): Graph {
-  return simplifyWith(graph, new Map(), false);
+/** A product that `simplify` has left for a backend to compute once. */
+export function isConstantProduct({ operator, inputs }: GraphNode): boolean {
+  return /conv|matmul|einsum/i.test(operator) && inputs.every((ref) => !ref || ref.constant);
+}
+
+export function simplify(graph: Graph, replacements = new Map<Ref, Ref>()): Graph {
+  return simplifyWith(graph, replacements, false);
 }

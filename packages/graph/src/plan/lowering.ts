@@ -34,6 +34,7 @@ import {
   scalarTypes,
   sharedDType,
   sizeOf,
+  takesEpilogue,
   type View,
   type WideArray,
   type WideTensor,
@@ -41,6 +42,7 @@ import {
   wideTensor,
 } from '@tensel/ops/internal';
 import type { Origin } from '../graph.ts';
+import { flopsOf } from './cost.ts';
 import type { PlannedStep } from './plan.ts';
 import { reshapeOrder } from './reshape-order.ts';
 
@@ -50,6 +52,12 @@ export interface Value extends View {
 
 // Rearranged weights are kept, so that every plan of a model names the same array and backends pack it once.
 const rearranged = new WeakMap<WideArray, Map<string, WideArray>>();
+
+/** Larger products are left to the backend even if their operands are known: the reference is a hundred times slower. */
+const MAX_FOLDED_FLOPS = 2 ** 22;
+
+const foldsAtOnce = (step: Step): boolean =>
+  readsOf(step).every((view) => view.storage.data) && !(takesEpilogue(step) && flopsOf(step) > MAX_FOLDED_FLOPS);
 
 /** A step that copies `source` into `target`, walking in the target's memory order. */
 export function copyStep(source: View, target: View): MapStep {
@@ -140,7 +148,7 @@ export class Lowering {
   emitAll(steps: readonly Step[]): void {
     const { storage } = steps[0].output;
     const working = steps.filter((step) => sizeOf(step.output.shape) > 0);
-    if (working.every((step) => readsOf(step).every((view) => view.storage.data))) {
+    if (working.every(foldsAtOnce)) {
       storage.data = new wideArrayTypes[storage.type](storage.length);
       for (const step of working) runStep(step, (known) => known.data as WideArray);
     } else {

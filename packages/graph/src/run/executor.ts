@@ -2,10 +2,10 @@
 import { TenselError, type WideTensor } from '@tensel/ops/internal';
 import type { Backend, Note, ProgramOptions } from '../backend.ts';
 import { downloaded, type Elements, isResident } from '../gpu.ts';
-import { describeOrigin, type Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
+import { describeOrigin, Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 import type { HostOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
-import { simplify } from '../passes/simplify.ts';
+import { isConstantProduct, simplify } from '../passes/simplify.ts';
 import { flopsOf, trafficOf } from '../plan/cost.ts';
 import { blame, isHostNode } from '../plan/lower-node.ts';
 import { planStage, type Slot } from '../plan/stage.ts';
@@ -55,7 +55,8 @@ async function runProgram(
 }
 
 export class Executor {
-  readonly graph: Graph;
+  graph: Graph;
+  #isFolded = false;
   readonly #backend: Backend;
   readonly #note: (note: Note) => void;
   readonly #stages = new StageCache();
@@ -69,6 +70,7 @@ export class Executor {
 
   /** Takes a tensor for each input that the graph needs, in order. The caller owns the results. One run at a time. */
   async run(inputs: readonly (WideTensor | undefined)[], execution: Execution): Promise<WideTensor[]> {
+    while (!this.#isFolded) await this.#foldProducts(execution);
     const results = await this.#runGraph(this.graph, inputs, new Map(), execution);
     if (execution.gpuOutputs) return results;
     await fetchAll(results);
@@ -83,6 +85,17 @@ export class Executor {
   async dispose(): Promise<void> {
     this.#stages.clear();
     await this.#backend.dispose();
+  }
+
+  async #foldProducts({ signal }: Execution): Promise<void> {
+    const products = this.graph.nodes.filter(isConstantProduct);
+    this.#isFolded = products.length === 0;
+    if (this.#isFolded) return;
+    const ports = products.map(({ outputs: [ref] }) => ({ name: '', dtype: ref.dtype, shape: null, ref }));
+    const results = await this.#runGraph(new Graph([], ports, products), [], new Map(), { signal });
+    this.#stages.clear();
+    const constants = new Map(ports.map(({ ref, dtype }, index) => [ref, { dtype, constant: results[index] }]));
+    this.graph = simplify(this.graph, constants);
   }
 
   // Refs are unique across subgraphs, so one map of slots serves a whole run.
