@@ -88,7 +88,7 @@ export class Converter {
         if (name) scope.refs.set(name, results?.[index] ?? PLACEHOLDER);
     }
     const results = outputs.map((name) => this.find(name, scope) ?? invalidModel('a graph leaves out an output'));
-    if (!scope.given && results.some(isSequence)) this.missing.add('an output that is a sequence');
+    if (!scope.given && !scope.parent && results.some(isSequence)) this.missing.add('an output that is a sequence');
     return results;
   }
 
@@ -128,7 +128,8 @@ export class Converter {
       const given = new Map([...local.defaults, ...attributes]);
       return this.#inline(local.graph, inputs, { builder, depth, opsets, given });
     }
-    const takesSequences = Object.hasOwn(sequenceConversions, operator) || operator === 'Identity';
+    const takesSequences =
+      Object.hasOwn(sequenceConversions, operator) || operator === 'Identity' || operator === 'Loop';
     if (!takesSequences && inputs.some(isSequence)) unsupported(`${operator} with a sequence`);
     const opset = scope.opsets.get(domain) ?? (domain ? 1 : invalidModel('the file names no version for the operator'));
     const node = new OnnxNode(stored, opset, {

@@ -2,6 +2,7 @@
 import type { Graph, GraphBuilder, Ref } from '@tensel/graph';
 import { type DType, invalidModel, type Tensor, unsupported } from '@tensel/ops/internal';
 import type { Attribute, StoredGraph, StoredNode, StoredTensor } from './model.ts';
+import { isSequence } from './operators/sequences.ts';
 import type { Message } from './protobuf.ts';
 import { dtypeOf } from './tensors.ts';
 
@@ -14,6 +15,11 @@ export interface Surroundings {
   readTensor(stored: StoredTensor): Tensor;
   /** Adds a subgraph's nodes to a builder, and gives its outputs. */
   inline(graph: StoredGraph, builder: GraphBuilder, inputs: readonly Ref[]): Ref[];
+}
+
+interface SubgraphOutput {
+  readonly ref: Ref;
+  readonly shape?: StoredGraph['outputs'][number]['shape'];
 }
 
 /** Attributes that change nothing in the results of inference, as Tensel computes them. */
@@ -136,11 +142,16 @@ export class OnnxNode {
   }
 
   /** Converts a subgraph into `builder`, whose inputs stand for the subgraph's. */
-  subgraph(name: string, builder: GraphBuilder, inputs: readonly Ref[]): Graph {
+  subgraph(
+    name: string,
+    builder: GraphBuilder,
+    inputs: readonly Ref[],
+    arrange = (outputs: SubgraphOutput[]): SubgraphOutput[] => outputs,
+  ): Graph {
     const stored = this.attribute(name)?.graph ?? this.lacks(name);
     const results = this.surroundings.inline(stored, builder, inputs);
-    return builder.build(
-      stored.outputs.map(({ name, shape }, index) => [name, { ref: results[index], shape }] as const),
-    );
+    const outputs = arrange(stored.outputs.map(({ shape }, index) => ({ ref: results[index], shape })));
+    if (outputs.some(({ ref }) => isSequence(ref))) unsupported('an output that is a sequence');
+    return builder.build(outputs.map((output, index) => [String(index), output] as const));
   }
 }

@@ -19,24 +19,33 @@ function scalarOf({ shape, data }: WideTensor): number {
   return Number(data[0]);
 }
 
-function stack(parts: readonly WideTensor[], port: Port): WideTensor {
+/** Parts that are `ragged` may differ in shape, and their elements make one vector. */
+function stack(parts: readonly WideTensor[], port: Port, ragged = false): WideTensor {
   const partShape = parts[0]?.shape ?? port.shape?.map((size) => size ?? 0) ?? [];
-  const shape = [parts.length, ...partShape];
+  const shape = ragged ? [parts.reduce((sum, { data }) => sum + data.length, 0)] : [parts.length, ...partShape];
   const type = scalarTypes[port.dtype];
   checkShape(shape, bytesOf(type));
   const data = new wideArrayTypes[type](sizeOf(shape));
-  parts.forEach((part, index) => {
-    if (!sameShape(part.shape, partShape)) {
+  let end = 0;
+  for (const part of parts) {
+    if (!ragged && !sameShape(part.shape, partShape)) {
       invalidInput(`turns of a loop give the shapes ${formatShape(partShape)} and ${formatShape(part.shape)}`);
     }
-    data.set(part.data as never, index * part.data.length);
-  });
+    data.set(part.data as never, end);
+    end += part.data.length;
+  }
   return { dtype: port.dtype, shape, data };
+}
+
+export interface Looping {
+  body: Graph;
+  /** So many of the first collected tensors are not stacked, but flattened and joined. */
+  ragged?: number;
 }
 
 async function loop(
   [limit, condition, ...initial]: WideTensor[],
-  { body }: { body: Graph },
+  { body, ragged = 0 }: Looping,
   context: HostContext,
 ): Promise<WideTensor[]> {
   const turns = limit ? scalarOf(limit) : Infinity;
@@ -54,7 +63,7 @@ async function loop(
     carried = results.slice(0, initial.length);
     for (const [index, list] of collected.entries()) list.push(results[initial.length + index]);
   }
-  return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
+  return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index], index < ragged))];
 }
 
 async function eachSlice(
@@ -115,7 +124,7 @@ export const controlOperators = {
    * the condition and the carried tensors; it gives the next condition, the carried tensors, and tensors to stack.
    * Without a first condition the body's is ignored.
    */
-  loop: operator<{ body: Graph }>({
+  loop: operator<Looping>({
     required: 0,
     dtypes([, , ...carried], { body }) {
       const results = body.outputs.slice(1).map((port) => port.dtype);

@@ -100,7 +100,17 @@ export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): V
   const { groups = 1 } = attributes;
   const bias = checkOperands(plan, inputs, groups, false);
   const axes = windowAxes(x.shape.slice(2), weights.shape.slice(2), attributes);
-  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(plan.cast(weights, x.dtype)), bias, axes, groups));
+  let taps = plan.cast(weights, x.dtype);
+  // A wide dilation, as in atrous pyramids, may have outer taps that never reach the input.
+  for (const [index, axis] of axes.entries()) {
+    const { size, stride, dilation, before, outputSize } = axis;
+    const first = Math.max(0, Math.ceil((before - (outputSize - 1) * stride) / dilation));
+    const count = Math.min(size, Math.ceil((x.shape[2 + index] + before) / dilation)) - first;
+    if (dilation === 1 || count < 1) continue;
+    taps = sliceAxis(taps, 2 + index, first, count);
+    axes[index] = { ...axis, size: count, before: before - first * dilation };
+  }
+  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups));
 }
 
 export const convOperators = {

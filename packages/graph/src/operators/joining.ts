@@ -145,6 +145,19 @@ export const joiningOperators = {
     lower: part,
   }),
   concat: operator<{ axis: number }>({ required: 1, lower: (plan, inputs, { axis }) => concat(plan, inputs, axis) }),
+  /** Joins or `stacks` parts along an axis. Inputs: all their elements as a vector, and their shapes `[parts, rank]`. */
+  concatRagged: operator<{ axis: number; stacks: boolean }>({
+    required: 2,
+    lower(plan, [elements, given], { axis, stacks }) {
+      const [count, rank] = given.shape;
+      if (!count) invalidInput('there is nothing to join');
+      const sizes = plan.numbers(given);
+      const shapes = indicesTo(count).map((index) => sizes.slice(index * rank, (index + 1) * rank));
+      if (stacks) for (const shape of shapes) shape.splice(resolveAxis(axis, rank + 1), 0, 1);
+      const parts = split(elements, 0, shapes.map(sizeOf)).map((part, index) => plan.reshape(part, shapes[index]));
+      return concat(plan, parts, axis);
+    },
+  }),
   /** Inputs: the tensor and the sizes of its `count` parts. Without sizes they are equal, but for a shorter last one. */
   split: operator<{ axis: number; count: number }>({
     required: 1,

@@ -1,6 +1,7 @@
 // Quantised tensors: `value = (integer - zeroPoint) * scale`.
 import {
   broadcastTo,
+  call,
   coalesce,
   type DType,
   denseStrides,
@@ -86,7 +87,10 @@ function quantize(plan: Lowering, [x, ...parameters]: Value[], attributes: Granu
   // The division has the scale's precision.
   const steps = plan.map('roundEven', plan.cast(quotient, parameters[0].dtype));
   const [lowest, highest] = rangeOf(attributes.dtype).map(Number);
-  const clipped = plan.map('clip', zeroPoint ? plan.map('add', steps, zeroPoint) : steps, lowest, highest);
+  // NaN, which an infinite or zero scale brings, gives the lowest value, as in ONNX Runtime.
+  const clipped = plan.compute(steps.dtype, [zeroPoint ? plan.map('add', steps, zeroPoint) : steps], (value) =>
+    call('smaller', highest, call('larger', lowest, value)),
+  );
   return { ...plan.cast(clipped, 'int32'), dtype: attributes.dtype };
 }
 

@@ -1,6 +1,7 @@
 import { createGraph, type GraphBuilder, type Ref } from '@tensel/graph';
 import type { DType } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
+import { addedInLoop, isSequence, listAfterLoop, listInLoop } from './sequences.ts';
 
 /** A builder for a subgraph, and its inputs. Files often leave the types of those open. */
 function startBody(dtypes: readonly DType[]): [GraphBuilder, Ref[]] {
@@ -46,15 +47,31 @@ function scan(node: OnnxNode, inputs: Ref[]): Ref[] {
   return node.applyAll('eachSlice', batches, { body, sliced: batches.length });
 }
 
+/** A list is not carried: the loop collects each turn's tensor and its shape. */
+function loop(node: OnnxNode, [limit, condition, ...carried]: Ref[]): Ref[] {
+  const tensors = carried.filter((ref) => !isSequence(ref));
+  const [builder, inputs] = startBody(['int64', 'bool', ...dtypesOf(tensors)]);
+  const lists = [...carried.entries()].filter(([, ref]) => isSequence(ref));
+  for (const [place, list] of lists) inputs.splice(2 + place, 0, listInLoop(node, list));
+  const body = node.subgraph('body', builder, inputs, (outputs) => {
+    const items = lists.map(([place, list]) => addedInLoop(node, list, outputs[1 + place].ref));
+    const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({ ref }));
+    return outputs.filter((_, index) => !isSequence(carried[index - 1])).toSpliced(1 + tensors.length, 0, ...collected);
+  });
+  const results = [...node.applyAll('loop', [limit, condition, ...tensors], { body, ragged: lists.length })];
+  const collected = results.splice(tensors.length, 2 * lists.length);
+  for (const [index, [place]] of lists.entries()) {
+    results.splice(place, 0, listAfterLoop([collected[index], collected[lists.length + index]]));
+  }
+  return results;
+}
+
 export const controlConversions: Conversions = {
   If: (node, [condition]) =>
     node.applyAll('if', [condition], {
       whenTrue: node.subgraph('then_branch', ...startBody([])),
       whenFalse: node.subgraph('else_branch', ...startBody([])),
     }),
-  Loop(node, [limit, condition, ...carried]) {
-    const body = node.subgraph('body', ...startBody(['int64', 'bool', ...dtypesOf(carried)]));
-    return node.applyAll('loop', [limit, condition, ...carried], { body });
-  },
+  Loop: loop,
   Scan: scan,
 };

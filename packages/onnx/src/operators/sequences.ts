@@ -4,9 +4,17 @@ import { invalidModel } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
 
 interface Sequence extends Ref {
-  /** Its tensors, or the split that makes them. */
-  readonly items: readonly Ref[] | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean };
+  /** Its tensors, or the split or the loop that makes them. */
+  readonly items: readonly Ref[] | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean } | LoopedItems;
 }
+
+/** Within a loop's body, `added` is the empty list and what this turn has appended. After the loop, the elements and the shapes of all turns. */
+interface LoopedItems {
+  readonly added?: Ref[];
+  readonly collected?: Ref[];
+}
+
+const loopedItemsOf = (sequence: Ref): LoopedItems => ((sequence as Sequence).items ?? {}) as LoopedItems;
 
 export const isSequence = (value: Ref | undefined): value is Sequence => value !== undefined && 'items' in value;
 
@@ -14,8 +22,21 @@ const listOf = (items: readonly Ref[], dtype = items[0].dtype): Sequence => ({ d
 
 function itemsOf(node: OnnxNode, sequence: Ref): readonly Ref[] {
   const { items } = sequence as Sequence;
-  return 'x' in items ? node.refuse('the parts of a split') : items;
+  return 'length' in items ? items : node.refuse('x' in items ? 'the parts of a split' : 'a sequence from a loop');
 }
+
+/** What a loop's body takes for a list. The list must start empty, and each turn must append one tensor. */
+export function listInLoop(node: OnnxNode, list: Ref): Sequence {
+  if (itemsOf(node, list).length > 0) node.refuse('a sequence that does not start empty');
+  return { dtype: list.dtype, items: { added: [list] } };
+}
+
+export function addedInLoop(node: OnnxNode, list: Ref, result: Ref): Ref {
+  const [start, item, another] = loopedItemsOf(result).added ?? [];
+  return start === list && item && !another ? item : node.refuse('a sequence that does not grow by one each turn');
+}
+
+export const listAfterLoop = (collected: Ref[]): Sequence => ({ dtype: collected[0].dtype, items: { collected } });
 
 function placeOf(node: OnnxNode, position: Ref, length: number, highest = length - 1): number {
   const place = Number(position.constant?.data[0] ?? node.refuse('a position that is not constant'));
@@ -27,12 +48,17 @@ export const sequenceConversions: Conversions = {
   ConcatFromSequence(node, [sequence]) {
     const axis = node.number('axis');
     const stacks = node.flag('new_axis');
+    const { collected } = loopedItemsOf(sequence);
+    if (collected) return node.apply('concatRagged', collected, { axis, stacks });
     const parts = itemsOf(node, sequence).map((item) => (stacks ? node.apply('unsqueeze', [item, [axis]]) : item));
     return node.apply('concat', parts, { axis });
   },
   SequenceAt(node, [sequence, position]) {
     const { items } = sequence as Sequence;
-    if (!('x' in items)) return items[placeOf(node, position, items.length)];
+    if (!('x' in items)) {
+      const list = itemsOf(node, sequence);
+      return list[placeOf(node, position, list.length)];
+    }
     const { x, sizes, ...attributes } = items;
     return node.apply('part', [x, position, sizes], attributes);
   },
@@ -43,13 +69,15 @@ export const sequenceConversions: Conversions = {
     return listOf(items.toSpliced(position ? placeOf(node, position, items.length) : -1, 1), sequence.dtype);
   },
   SequenceInsert(node, [sequence, item, position]) {
+    const { added } = loopedItemsOf(sequence);
+    if (added && !position) return { dtype: item.dtype, items: { added: [...added, item] } } as Sequence;
     const items = itemsOf(node, sequence);
     const { length } = items;
     return listOf(items.toSpliced(position ? placeOf(node, position, length, length) : length, 0, item));
   },
   SequenceLength(node, [sequence]) {
     const { items } = sequence as Sequence;
-    if (!('x' in items)) return node.integer(items.length);
+    if (!('x' in items)) return node.integer(itemsOf(node, sequence).length);
     return node.applyAll('part', [items.x, undefined, items.sizes], { axis: items.axis })[1];
   },
   SplitToSequence: (node, [x, sizes]): Sequence => ({
