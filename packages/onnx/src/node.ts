@@ -1,5 +1,5 @@
 // What the conversion of one ONNX operator works with.
-import type { Graph, GraphBuilder, Ref } from '@tensel/graph';
+import type { Graph, GraphBuilder, Ref, TensorInfo } from '@tensel/graph';
 import { type DType, invalidModel, type Tensor, unsupported } from '@tensel/ops/internal';
 import type { Attribute, StoredGraph, StoredNode, StoredTensor } from './model.ts';
 import { isSequence } from './operators/sequences.ts';
@@ -19,7 +19,7 @@ export interface Surroundings {
 
 interface SubgraphOutput {
   readonly ref: Ref;
-  readonly shape?: StoredGraph['outputs'][number]['shape'];
+  readonly shape: TensorInfo['shape'];
 }
 
 /** Attributes that change nothing in the results of inference, as Tensel computes them. */

@@ -55,7 +55,10 @@ function loop(node: OnnxNode, [limit, condition, ...carried]: Ref[]): Ref[] {
   for (const [place, list] of lists) inputs.splice(2 + place, 0, listInLoop(node, list));
   const body = node.subgraph('body', builder, inputs, (outputs) => {
     const items = lists.map(([place, list]) => addedInLoop(node, list, outputs[1 + place].ref));
-    const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({ ref }));
+    const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({
+      ref,
+      shape: null,
+    }));
     return outputs.filter((_, index) => !isSequence(carried[index - 1])).toSpliced(1 + tensors.length, 0, ...collected);
   });
   const results = [...node.applyAll('loop', [limit, condition, ...tensors], { body, ragged: lists.length })];
