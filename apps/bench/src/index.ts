@@ -6,6 +6,7 @@ const sections: Record<string, () => Promise<void>> = {
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
+  size: async () => (await import('./sections/size.ts')).benchSize(),
   page: async () => (await import('./sections/page.ts')).benchPage(),
   zoo: async () => (await import('./sections/zoo.ts')).benchZoo(),
   endurance: async () => (await import('./sections/endurance.ts')).benchEndurance(),

@@ -1,10 +1,9 @@
-import type { Backend, Note, Plan, Program } from '@tensel/graph/internal';
+import { type Backend, checkMemory, memoryLimitOf, type Note, type Plan, type Program } from '@tensel/graph/internal';
 import { invalidInput, messageOf, TenselError } from '@tensel/ops/internal';
 import { availableCores } from '#host';
 import { schedulePlan } from './compile.ts';
 import { CpuProgram } from './program.ts';
 import { Constants } from './runtime/constants.ts';
-import { megabytes } from './runtime/heap.ts';
 import { Library } from './runtime/library.ts';
 import { Pool } from './runtime/pool.ts';
 import { MAX_THREADS } from './runtime/protocol.ts';
@@ -20,7 +19,6 @@ export interface CpuOptions {
 }
 
 const DEFAULT_THREAD_CAP = 8;
-const DEFAULT_MEMORY_LIMIT = 2 ** 31;
 /** A thread has to be woken for a run, so it should find at least this many cycles of work. */
 const CYCLES_PER_THREAD = 500_000;
 
@@ -61,7 +59,7 @@ class CpuBackend implements Backend {
       const timeline = await schedulePlan(schedule, plan, note);
       const { offsets, arenaBytes, scratchBytes, held } = schedule;
       const threads = Math.max(1, Math.min(this.#resources.threads, Math.floor(schedule.cycles / CYCLES_PER_THREAD)));
-      this.#checkMemory(arenaBytes + threads * scratchBytes);
+      checkMemory(arenaBytes + threads * scratchBytes, this.#memoryLimit);
       await library.compile();
       const words = schedule.toWords();
       const job = constants.acquire(words, 'job', words.byteLength, (address) => heap.write('i32', address, words));
@@ -76,18 +74,11 @@ class CpuBackend implements Backend {
   async dispose(): Promise<void> {
     this.#pool.leave(this.#resources.library);
   }
-
-  #checkMemory(bytes: number): void {
-    if (bytes <= this.#memoryLimit) return;
-    const message = `these inputs need ${megabytes(bytes)} of working memory, past the memoryLimit of ${megabytes(this.#memoryLimit)}`;
-    throw new TenselError('limit', message);
-  }
 }
 
 /** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */
 export function createCpuBackend(options: CpuOptions = {}): Backend {
-  const { threads = Math.min(availableCores(), DEFAULT_THREAD_CAP), memoryLimit = DEFAULT_MEMORY_LIMIT } = options;
+  const { threads = Math.min(availableCores(), DEFAULT_THREAD_CAP) } = options;
   if (!Number.isInteger(threads) || threads < 1) invalidInput(`threads is a whole number from 1 up, not ${threads}`);
-  if (!(memoryLimit > 0)) invalidInput(`memoryLimit is a number of bytes, not ${memoryLimit}`);
-  return new CpuBackend(Math.min(threads, MAX_THREADS), memoryLimit);
+  return new CpuBackend(Math.min(threads, MAX_THREADS), memoryLimitOf(options));
 }

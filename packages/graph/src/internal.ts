@@ -4,6 +4,7 @@ export * from './gpu.ts';
 export * from './graph.ts';
 export * from './plan/cost.ts';
 export { blame } from './plan/lower-node.ts';
+export * from './plan/memory.ts';
 export * from './plan/plan.ts';
 export * from './plan/ranges.ts';
 export * from './reader.ts';

@@ -120,7 +120,7 @@ test.each([
   ['RoiAlign', [floats([1, 1, 2, 2]), tensor('float32', [1, 4], [0, 0, huge, huge]), list('int64', [0])], {}, 'limit'],
   ['RNN', [floats([200_000, 0, 1]), weight(floats([1, 1, 1])), weight(floats([1, 1, 1]))], {}, 'limit'],
   ['ConvTranspose', [floats([1, 1, 2, 2]), weight(floats([1, 1, 1, 1]))], { strides: [9000, 9000] }, 'limit'],
-  ['MaxPool', [floats([1, 1, 2])], { kernel_shape: [huge], auto_pad: 'SAME_UPPER' }, 'invalid-input'],
+  ['MaxPool', [floats([1, 1, 2])], { kernel_shape: [huge], auto_pad: 'SAME_UPPER' }, 'limit'],
   ['Gather', [vector(1, 2), tensor('int64', [2], [0, 2 ** 32])], {}, 'invalid-input'],
   ['ScatterND', [vector(1, 2), tensor('int64', [1, 1], [-3]), vector(0)], {}, 'invalid-input'],
 ])('%s with a wild size or index fails, and names its node', (operator, operands, attributes, code) =>

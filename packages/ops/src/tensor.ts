@@ -59,7 +59,8 @@ export function checkShape(shape: Shape, bytesPerElement: number): void {
   const size = sizeOf(shape);
   // Planning may list the places along an axis even of an empty tensor.
   if (size > 0 ? size * bytesPerElement > MAX_TENSOR_BYTES : shape.some((length) => length > MAX_EMPTY_AXIS)) {
-    throw new TenselError('limit', `a tensor of shape ${formatShape(shape)} is past the limit of 1 GiB`);
+    const limit = size > 0 ? '1 GiB' : `${MAX_EMPTY_AXIS} for an axis`;
+    throw new TenselError('limit', `a tensor of shape ${formatShape(shape)} is past the limit of ${limit}`);
   }
 }
 

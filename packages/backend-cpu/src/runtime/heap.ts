@@ -1,5 +1,5 @@
 // One memory serves all models: engines are slow to give a dropped one back, and refuse more than a few.
-import { RangeAllocator } from '@tensel/graph/internal';
+import { megabytes, RangeAllocator } from '@tensel/graph/internal';
 import { type ScalarType, TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';
@@ -55,8 +55,4 @@ export class Heap {
   write(type: ScalarType, address: number, data: WideArray): void {
     (this.array(type, address, data.length) as Float32Array).set(data as Float32Array);
   }
-}
-
-export function megabytes(bytes: number): string {
-  return `${Math.ceil(bytes / 2 ** 20)} MiB`;
 }

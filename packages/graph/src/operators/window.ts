@@ -1,5 +1,5 @@
 // The geometry that convolution and pooling share.
-import { formatShape, invalidInput, type Shape, type Window } from '@tensel/ops/internal';
+import { formatShape, invalidInput, type Shape, TenselError, type Window } from '@tensel/ops/internal';
 
 export interface Sliding {
   strides?: readonly number[];
@@ -33,17 +33,15 @@ export function declaredAxes(
   rank: number,
   { strides, dilations, padding }: Sliding,
 ): Omit<WindowAxis, 'outputSize'>[] {
-  for (const [label, list] of Object.entries({ sizes, strides, dilations })) {
-    if (
-      list &&
-      (list.length !== rank || !list.every((value) => Number.isInteger(value) && value >= 1 && value <= MAX_REACH))
-    ) {
-      invalidInput(`the window's ${label} ${formatShape(list)} are not ${rank} numbers from 1 to ${MAX_REACH}`);
-    }
-  }
   const pads = typeof padding === 'object' ? padding : undefined;
-  if (pads && (pads.length !== 2 * rank || !pads.every((pad) => Number.isInteger(pad) && Math.abs(pad) <= MAX_REACH))) {
-    invalidInput(`padding ${formatShape(pads)} does not fit ${rank} axes`);
+  for (const [label, list] of Object.entries({ sizes, strides, dilations, pads })) {
+    if (!list) continue;
+    const subject = `the window's ${label} ${formatShape(list)}`;
+    const [count, least] = label === 'pads' ? [2 * rank, -MAX_REACH] : [rank, 1];
+    if (list.length !== count || !list.every((value) => Number.isInteger(value) && value >= least)) {
+      invalidInput(`${subject} are not ${count} whole numbers from ${least} up`);
+    }
+    if (Math.max(...list) > MAX_REACH) throw new TenselError('limit', `${subject} are past the limit of ${MAX_REACH}`);
   }
   return sizes.map((size, axis) => ({
     size,

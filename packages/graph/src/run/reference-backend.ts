@@ -1,6 +1,7 @@
 import { readsOf, runStep, type Storage, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
 import type { Backend, ProgramOptions } from '../backend.ts';
 import { blame } from '../plan/lower-node.ts';
+import { checkMemory, type MemoryOptions, memoryLimitOf } from '../plan/memory.ts';
 import { lastUses, type Plan } from '../plan/plan.ts';
 import { isPauseDue, pause } from './pause.ts';
 
@@ -30,11 +31,30 @@ async function runPlan(
   return plan.outputs.map(arrayOf);
 }
 
+/** The most bytes that `runPlan` holds at once. */
+function peakBytes(plan: Plan): number {
+  const uses = lastUses(plan);
+  const freedAfter = new Float64Array(plan.steps.length + 1);
+  let [held, peak] = [0, 0];
+  plan.steps.forEach(({ output: { storage } }, index) => {
+    const last = uses.get(storage) ?? index;
+    const bytes = uses.delete(storage) ? storage.length * wideArrayTypes[storage.type].BYTES_PER_ELEMENT : 0;
+    freedAfter[last] += bytes;
+    peak = Math.max(peak, held + bytes);
+    held += bytes - freedAfter[index];
+  });
+  return peak;
+}
+
 /** Runs plans in plain JavaScript. */
-export function createReferenceBackend(): Backend {
+export function createReferenceBackend(options: MemoryOptions = {}): Backend {
+  const memoryLimit = memoryLimitOf(options);
   return {
     name: 'reference',
-    compile: async (plan) => ({ run: (inputs, options) => runPlan(plan, inputs, options), dispose: () => {} }),
+    async compile(plan) {
+      checkMemory(peakBytes(plan), memoryLimit);
+      return { run: (inputs, options) => runPlan(plan, inputs, options), dispose: () => {} };
+    },
     dispose: async () => {},
   };
 }

@@ -1,0 +1,81 @@
+// Each limit of docs/limits.md that no reader's test meets, from both sides where the near side is cheap.
+import { OnnxWriter } from '@tensel/testing/onnx-writer';
+import { createGraph, load } from 'tensel';
+import { describe, expect, test, vi } from 'vitest';
+import { failure, vector } from './models.ts';
+
+const ones = (shape) => ({ dtype: 'float32', shape, data: new Float32Array(shape.reduce((a, b) => a * b, 1)).fill(1) });
+
+describe.each(['cpu', 'reference'])('on %s', (backend) => {
+  async function run(build, x, options) {
+    const graph = createGraph();
+    const y = build(graph, graph.input('x', 'float32'));
+    await using model = await load(graph.build({ y }), { backend, ...options });
+    return (await model.run({ x })).y;
+  }
+  const negate = (graph, x) => graph.apply('neg', [x]);
+  const pool = (size) => (graph, x) => graph.apply('maxPool', [x], { sizes: [size] });
+
+  /** Holds three squares at once, each with the input's length as its side. */
+  function squares(graph, x) {
+    const square = graph.apply('add', [x, graph.apply('transpose', [x])]);
+    return graph.apply('matmul', [square, graph.apply('matmul', [square, square])]);
+  }
+
+  test('what lies on a limit runs', async () => {
+    const shape = [2, ...Array(63).fill(1)];
+    expect(await run(negate, ones(shape))).toMatchObject({ shape, data: Float32Array.of(-1, -1) });
+    expect((await run(negate, ones([0, 2 ** 24]))).shape).toEqual([0, 2 ** 24]);
+    expect(await run(pool(2 ** 20), ones([1, 1, 2 ** 20]))).toEqual(ones([1, 1, 1]));
+    expect((await run(squares, ones([64, 1]), { memoryLimit: 2 ** 20 })).data[0]).toBe(8 * 64 * 64);
+  });
+
+  test.each([
+    ['65 axes', negate, Array(65).fill(1), /65 axes.*64/],
+    ['a long empty tensor', negate, [0, 2 ** 24 + 1], /16777216 for an axis/],
+    ['a window', pool(2 ** 20 + 1), [1, 1, 4], /sizes \[1048577\].*1048576/],
+    ['a tensor that the model makes', squares, [2 ** 14 + 1, 1], /\[16385, 16385\].*1 GiB/],
+    ['the default working memory', squares, [2 ** 14, 1], /memoryLimit of 2048 MiB/],
+  ])('%s is past a limit', (_, build, shape, message) =>
+    expect(run(build, ones(shape))).rejects.toMatchObject(failure('limit', message)),
+  );
+
+  test('memoryLimit is checked, and kept to', async () => {
+    const within = (memoryLimit) => run(squares, ones([400, 1]), { memoryLimit });
+    await expect(within(2 ** 20)).rejects.toMatchObject(failure('limit', /memoryLimit of 1 MiB/));
+    await expect(within('2GB')).rejects.toMatchObject(failure('invalid-input', /memoryLimit.*2GB/));
+  });
+
+  test('a picture that would become too large a tensor is refused', () => {
+    const input = { picture: { data: new Uint8Array(4), width: 1, height: 1 }, size: [20_000, 20_000] };
+    return expect(run(negate, input)).rejects.toMatchObject(failure('invalid-input', /the limit is 268435456/));
+  });
+});
+
+function chain(length, nameAt) {
+  const writer = new OnnxWriter();
+  let last = writer.input('x', 'float32', [2]);
+  for (let index = 0; index < length; index++) last = writer.node('Neg', [last], {}, nameAt(index));
+  return writer.output(last).bytes();
+}
+
+test('a signal stops the reading of a large model', async () => {
+  const bytes = chain(5000, String);
+  const signal = AbortSignal.timeout(1);
+  expect(await load(bytes, { signal }).catch((reason) => reason)).toBe(signal.reason);
+});
+
+test("a model's names stay out of the WebAssembly, and are harmless as keys", async () => {
+  const names = ['mischief"); } /*', 'constructor', '__proto__'];
+  const compile = vi.spyOn(WebAssembly, 'instantiate');
+  await using model = await load(
+    chain(3, (index) => names[index]),
+    { backend: 'cpu' },
+  );
+  const outputs = await model.run({ x: vector(1, -2) });
+  const modules = compile.mock.calls.map(([bytes]) => Buffer.from(bytes));
+  compile.mockRestore();
+  expect(Object.entries(outputs)).toEqual([['__proto__', { dtype: 'float32', ...vector(-1, 2) }]]);
+  expect(modules.length).toBeGreaterThan(0);
+  expect(modules.filter((bytes) => names.some((name) => bytes.includes(name)))).toEqual([]);
+});
