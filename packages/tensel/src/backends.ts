@@ -8,7 +8,7 @@ export interface BackendOptions {
   backend?: 'auto' | BackendName;
   /** The most threads that `cpu` uses, the caller's included. Default: the cores available, up to 8. */
   threads?: number;
-  /** The most bytes that a run on `cpu` may take for its tensors, weights aside. Default 2 GiB. */
+  /** The most bytes that a run on `cpu` or `reference` may take for its tensors, weights aside. Default 2 GiB. */
   memoryLimit?: number;
   /** The device for `webgpu`, which stays the caller's. Default: one that all models share. */
   device?: GPUDevice;
@@ -30,7 +30,7 @@ async function createBestCpu(options: BackendOptions): Promise<Backend> {
   } catch (error) {
     if (!(error instanceof TenselError && error.code === 'device')) throw error;
     const message = `${error.message}; the much slower reference backend is in use`;
-    return { ...createReferenceBackend(), notes: [{ code: 'no-webassembly', message }] };
+    return { ...createReferenceBackend(options), notes: [{ code: 'no-webassembly', message }] };
   }
 }
 
@@ -74,7 +74,7 @@ export async function createBackend(graph: Graph, options: BackendOptions): Prom
     case 'cpu':
       return createCpu(options);
     case 'reference':
-      return createReferenceBackend();
+      return createReferenceBackend(options);
     default:
       invalidInput(`there is no backend ${JSON.stringify(backend)}; choose auto, cpu, webgpu or reference`);
   }
