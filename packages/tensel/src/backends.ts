@@ -2,6 +2,7 @@
 import type { BackendName } from '@tensel/graph';
 import { type Backend, createReferenceBackend, type Graph, type Note } from '@tensel/graph/internal';
 import { invalidInput, TenselError } from '@tensel/ops/internal';
+import { checkForGpu } from '#host';
 
 export interface BackendOptions {
   /** Default `auto`. Any other is used or refused. */
@@ -54,6 +55,7 @@ function withNote(backend: Backend, note: Note): Backend {
 async function createBest(graph: Graph, options: BackendOptions): Promise<Backend> {
   if (!options.device && !gainsByGpu(graph)) return createBestCpu(options);
   try {
+    if (!options.device) await checkForGpu();
     return await createGpu(options, true);
   } catch (error) {
     if (!(error instanceof TenselError && error.code === 'device')) throw error;

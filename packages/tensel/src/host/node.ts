@@ -16,3 +16,6 @@ export async function open(
   const { buffer, byteOffset, length } = await readFile(url, { signal });
   return new Uint8Array(buffer, byteOffset, length);
 }
+
+/** Node downloads nothing, so it leaves the search for a GPU to the backend. */
+export async function checkForGpu(): Promise<void> {}

@@ -1,3 +1,5 @@
+import { TenselError } from '@tensel/ops/internal';
+
 export function locate(source: string | URL): URL {
   return new URL(source, globalThis.document?.baseURI ?? globalThis.location?.href);
 }
@@ -8,4 +10,11 @@ export function open(
   signal?: AbortSignal,
 ): Promise<Uint8Array | Response> {
   return fetch(url, { signal });
+}
+
+/** Throws where `auto` would turn the GPU down, so that such a page is spared the download of that backend. */
+export async function checkForGpu(): Promise<void> {
+  const adapter = await globalThis.navigator?.gpu?.requestAdapter({ powerPreference: 'high-performance' });
+  if (!adapter) throw new TenselError('device', 'this browser offers no GPU through WebGPU');
+  if (adapter.info?.isFallbackAdapter) throw new TenselError('device', 'the only GPU is emulated in software');
 }
