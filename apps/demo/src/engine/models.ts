@@ -1,5 +1,6 @@
 // The visitor's own model. Only the latest is kept.
 import { pictureOptionsFor } from '@tensel/graph/internal';
+import { isFloat } from '@tensel/ops/internal';
 import type { PictureToTensorOptions, TensorEncoding } from '@tensel/sampler';
 import {
   type Graph,
@@ -87,7 +88,8 @@ function pictureOptions(port: TensorInfo, shape: number[]): PictureToTensorOptio
 
 function describeInput({ name, dtype, shape }: TensorInfo): ModelInput {
   const port = { name, dtype, shape };
-  const assumed = assumedShape(shape ?? [null, null, null, null]);
+  // With no shape declared, floats are most often a picture, and integers a single setting.
+  const assumed = assumedShape(shape ?? (isFloat(dtype) ? [null, null, null, null] : []));
   return { ...port, assumed, takesPicture: pictureOptions(port, assumed) !== undefined };
 }
 

@@ -16,12 +16,18 @@ const feeds = byId('feeds');
 
 function shapeField({ name, dtype, shape, assumed }: ModelInput): HTMLElement {
   const declared = element('span', { className: 'muted' }, ` ${dtype} ${shape ? formatShape(shape) : ''}`);
-  const field = element('input', { type: 'text', value: assumed.join(', '), spellcheck: false });
+  const field = element('input', {
+    type: 'text',
+    value: assumed.join(', '),
+    placeholder: 'One value',
+    spellcheck: false,
+  });
   return element('label', {}, element('span', {}, element('strong', {}, name), declared), field);
 }
 
 export function showInputs(inputs: readonly ModelInput[]): void {
   byId('shapes').replaceChildren(...inputs.map(shapeField));
+  byId('guess-hint').hidden = inputs.every(({ shape }) => shape && !shape.includes(null));
   const [onPicture, onNoise] = feeds.querySelectorAll('input');
   onPicture.disabled = !inputs.some(({ takesPicture }) => takesPicture);
   (onPicture.disabled ? onNoise : onPicture).checked = true;

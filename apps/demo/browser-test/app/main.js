@@ -1,0 +1,10 @@
+import { load } from 'tensel';
+
+/** Runs a model on ones, and gives the first value of its output. The model stays, and so do its threads. */
+globalThis.runModel = async (url, options) => {
+  const model = await load(url, options);
+  const [{ name, shape }] = model.inputs;
+  const data = new Float32Array(shape.reduce((product, size) => product * size)).fill(1);
+  const [output] = Object.values(await model.run({ [name]: { data, shape } }));
+  return { backend: model.backend, notes: model.notes.map(({ code }) => code), value: output.data[0] };
+};
