@@ -71,6 +71,14 @@ test.each([
   return expectSameAsOnnxRuntime(oneNode('Conv', [floats([2, 4, 5, 7]), weights], attributes));
 });
 
+test.each(['CRD', 'DCR'])('a %s pixel shuffle between convolutions', (mode) => {
+  const writer = new OnnxWriter();
+  const planes = writer.node('Conv', [writer.input('x', 'float32'), writer.weight(floats([36, 3, 1, 1]))]);
+  const shuffled = writer.node('DepthToSpace', [planes], { blocksize: 2, mode });
+  writer.output(writer.node('Conv', [shuffled, writer.weight(floats([3, 9, 2, 2], 0.2))]));
+  return expectSameAsOnnxRuntime({ bytes: writer.bytes(), inputs: { x: floats([2, 3, 4, 5]) } });
+});
+
 test.each([1, 7, 300].flatMap((k) => [0, 1].map((largest) => [k, largest])))(
   'the top %i of long rows with many ties, with largest %i',
   (k, largest) => {

@@ -140,6 +140,8 @@ export interface Blocks {
   channelsFirst?: boolean;
 }
 
+const FEWEST_FEATURES = 8;
+
 function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
   expectRank(x, 4, 4, 'the input');
   const [batch, depth, height, width] = x.shape;
@@ -148,6 +150,10 @@ function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channels
   const blocks = channelsFirst
     ? permute(plan.reshape(x, [batch, channels, block, block, height, width]), [0, 1, 4, 2, 5, 3])
     : permute(plan.reshape(x, [batch, block, block, channels, height, width]), [0, 3, 4, 1, 5, 2]);
+  // Many channels are features for a further convolution, which would otherwise copy them once more.
+  if (channels >= FEWEST_FEATURES && x.strides[1] === 1) {
+    return moveAxis(plan.denseAs(moveAxis(blocks, 1, 5), [batch, height * block, width * block, channels]), 3, 1);
+  }
   return plan.reshape(blocks, [batch, channels, height * block, width * block]);
 }
 
