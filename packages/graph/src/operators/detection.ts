@@ -71,6 +71,9 @@ export interface Choosing {
 function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): WideTensor[] {
   const { classes, limit, minScore, minObjectness } = choosing;
   const count = Math.floor(inputs[2].data.length / 8);
+  const { shape, data } = inputs[0];
+  if (shape[0] > 1 && data.length > 4 * count)
+    invalidInput(`offsets of shape ${formatShape(shape)} are not one image's`);
   const [offsets, scores, priors, objectness, firstOffsets] = inputs.map((input, index) =>
     floatsOf(input, count * [4, classes, 8, 2, 4][index], `values of input ${index}`),
   );
