@@ -60,26 +60,22 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     'takes a %s as a picture',
     async (kind) => {
       const { actual, expected, closed } = await probe('picture', kind);
-      expect(differences(actual, expected, within(0.005))).toEqual([]);
+      expect(differences(actual, expected, within(kind === 'video' ? 3 : 0.005))).toEqual([]);
       if (kind === 'ImageBitmap' || kind === 'VideoFrame') expect(closed).toBe('invalid-input');
     },
   );
 
-  it.runIf(hasTestData).each(['onnx', 'mnn'])(
-    'passes the %s conformance cases',
-    async (format) => {
-      const failures = {};
-      for (const each of readConformanceCases(format).filter(({ tier }) => format === 'mnn' || tier === 'core')) {
-        const results = await probe('runFile', modelOf(each));
-        const expected = Object.entries(modelOf({ ...each, inputs: each.outputs }).inputs);
-        const failure =
-          typeof results === 'string'
-            ? results
-            : expected.map(([name, tensor]) => differenceOf(results[name], tensor)).find(Boolean);
-        if (failure) failures[each.name] = failure;
-      }
-      expect(failures).toEqual({});
-    },
-    400_000,
-  );
+  it.runIf(hasTestData).each(['onnx', 'mnn'])('passes the %s conformance cases', async (format) => {
+    const failures = {};
+    for (const each of readConformanceCases(format).filter(({ tier }) => format === 'mnn' || tier === 'core')) {
+      const results = await probe('runFile', modelOf(each));
+      const expected = Object.entries(modelOf({ ...each, inputs: each.outputs }).inputs);
+      const failure =
+        typeof results === 'string'
+          ? results
+          : expected.map(([name, tensor]) => differenceOf(results[name], tensor)).find(Boolean);
+      if (failure) failures[each.name] = failure;
+    }
+    expect(failures).toEqual({});
+  });
 });

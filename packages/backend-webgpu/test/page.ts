@@ -10,7 +10,10 @@ async function run(source, inputs, backend = 'webgpu') {
 
 async function playing(canvas) {
   const video = Object.assign(document.createElement('video'), { muted: true, srcObject: canvas.captureStream() });
-  await video.play();
+  // A stream gets a frame only when its canvas is drawn on.
+  const redraw = setInterval(() => canvas.getContext('2d').drawImage(canvas, 0, 0), 20);
+  await Promise.all([video.play(), new Promise((resolve) => video.requestVideoFrameCallback(resolve))]);
+  clearInterval(redraw);
   return video;
 }
 
@@ -41,6 +44,8 @@ globalThis.probes = {
 
   async picture(kind) {
     const { data, width, height } = noisePixels(32, 24, true);
+    // A stream halves the resolution of colour, which leaves grey as it is.
+    if (kind === 'video') for (let at = 0; at < data.length; at += 4) data.fill(data[at], at, at + 3);
     const canvas = Object.assign(document.createElement('canvas'), { width, height });
     canvas.getContext('2d').putImageData(new ImageData(data, width, height), 0, 0);
     const options = { size: [20, 20], fit: 'letterbox', channels: 'bgr' };
