@@ -1,5 +1,5 @@
 import { createModel, type Model } from '@tensel/graph';
-import { Graph, prune } from '@tensel/graph/internal';
+import { Graph, pause, prune } from '@tensel/graph/internal';
 import { invalidInput } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
@@ -42,6 +42,7 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   options.signal?.throwIfAborted();
   const graph = await readGraph(source, options);
-  options.signal?.throwIfAborted();
+  // Parsing holds the event loop, where an abort may be waiting.
+  if (options.signal) await pause(options.signal);
   return createModel(graph, await createBackend(graph, options));
 }

@@ -59,10 +59,13 @@ function chain(length, nameAt) {
   return writer.output(last).bytes();
 }
 
-test('a signal stops the reading of a large model', async () => {
-  const bytes = chain(5000, String);
-  const signal = AbortSignal.timeout(1);
-  expect(await load(bytes, { signal }).catch((reason) => reason)).toBe(signal.reason);
+test('an abort that waits in the event loop during parsing stops the load', async () => {
+  const bytes = chain(3, String);
+  // With the reader imported, nothing else in a load lets the event loop turn.
+  await (await load(bytes, { backend: 'reference' })).dispose();
+  const controller = new AbortController();
+  setImmediate(() => controller.abort('enough'));
+  await expect(load(bytes, { backend: 'reference', signal: controller.signal })).rejects.toBe('enough');
 });
 
 test("a model's names stay out of the WebAssembly, and are harmless as keys", async () => {
