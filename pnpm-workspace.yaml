@@ -10,4 +10,4 @@ ignoredBuiltDependencies:
   - webgpu
 # Every package's tests import this. The root cannot list it: npm reads that list to install from git, and knows no `workspace:`.
 publicHoistPattern:
-  - '@tensel/testing'
+  - "@tensel/testing"
