@@ -9,6 +9,8 @@ export default defineConfig({
   // The packages come from their sources, so they need no build first.
   resolve: { conditions: ['@tensel/source', ...defaultClientConditions] },
   worker: { format: 'es' },
+  // The search for dependencies does not follow workers, and a late find reloads the page.
+  optimizeDeps: { entries: ['index.html', 'src/engine/worker.ts'] },
   build: { assetsInlineLimit: 0 },
   server: { headers },
 });
