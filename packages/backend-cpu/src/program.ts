@@ -24,11 +24,17 @@ export interface ProgramParts extends Timeline {
 function stopwatch(stepEnds: readonly number[], timings: number[]): (done: number, stepLimit: number) => void {
   let last = performance.now();
   return (done, stepLimit) => {
-    while (timings.length < stepLimit && stepEnds[timings.length] <= done) {
-      const now = performance.now();
-      timings.push(now - last);
-      last = now;
+    const first = timings.length;
+    let end = first;
+    while (end < stepLimit && stepEnds[end] <= done) end++;
+    if (end === first) return;
+    // Steps that workers finished while this thread was away share the time by their tasks, which are of like cost.
+    const now = performance.now();
+    const tasksIn = (from: number, to: number): number => stepEnds[to - 1] - (stepEnds[from - 1] ?? 0);
+    for (let step = first; step < end; step++) {
+      timings.push((now - last) * (end - first === 1 ? 1 : tasksIn(step, step + 1) / (tasksIn(first, end) || 1)));
     }
+    last = now;
   };
 }
 

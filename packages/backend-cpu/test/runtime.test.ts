@@ -60,7 +60,9 @@ test('a worker that dies fails the run, the next run gets a new one, and the pro
     const model = await load(powers(400), { backend: 'cpu', threads: 2 });
     while (workers.length === 0 || workers[0].performance.eventLoopUtilization().idle === 0) await model.run(averaging(64));
     const run = model.run(averaging(1024));
-    setTimeout(() => workers[0].terminate(), 1500);
+    const usage = workers[0].performance.eventLoopUtilization;
+    for (let before; !before || usage(before).idle > 0; await new Promise((resolve) => setTimeout(resolve, 500))) before = usage();
+    workers[0].terminate();
     const { code } = await run.catch((error) => error);
     const { y } = await model.run(averaging(64));
     console.log(code, y.data[0] * 64, workers.length);`;

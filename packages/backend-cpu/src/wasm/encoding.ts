@@ -1,7 +1,7 @@
 // The parts of WebAssembly's binary format that kernels need.
 
 /** Bytes, nested freely so that putting code together copies nothing. */
-export type Code = number | readonly Code[];
+export type Code = number | Uint8Array | readonly Code[];
 
 export const valueTypes = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export type ValueType = keyof typeof valueTypes;
@@ -16,18 +16,41 @@ export function signed(value: number | bigint): Code {
   return value >= -0x40 && value < 0x40 ? low : [low | 0x80, signed(isSmall ? value >> 7 : value >> 7n)];
 }
 
-export function bytesOfArray({ buffer }: ArrayBufferView): number[] {
-  return Array.from(new Uint8Array(buffer));
+export function bytesOfArray({ buffer }: ArrayBufferView): Code {
+  return new Uint8Array(buffer);
 }
 
-function flatten(code: Code, bytes: number[] = []): number[] {
-  if (typeof code === 'number') bytes.push(code);
-  else for (let index = 0; index < code.length; index++) flatten(code[index], bytes);
+function lengthOf(code: Code): number {
+  if (typeof code === 'number') return 1;
+  if (code instanceof Uint8Array) return code.length;
+  let length = 0;
+  for (let index = 0; index < code.length; index++) length += lengthOf(code[index]);
+  return length;
+}
+
+/** Returns where the code ends. */
+function write(code: Code, bytes: Uint8Array, start: number): number {
+  if (typeof code === 'number') {
+    bytes[start] = code;
+    return start + 1;
+  }
+  if (code instanceof Uint8Array) {
+    bytes.set(code, start);
+    return start + code.length;
+  }
+  let end = start;
+  for (let index = 0; index < code.length; index++) end = write(code[index], bytes, end);
+  return end;
+}
+
+export function flatten(code: Code): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(lengthOf(code));
+  write(code, bytes, 0);
   return bytes;
 }
 
 const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];
-const sized = (code: Code): Code => counted(flatten(code));
+const sized = (code: Code): Code => [unsigned(lengthOf(code)), code];
 const name = (text: string): Code => counted(Array.from(text, (letter) => letter.charCodeAt(0)));
 const section = (id: number, items: readonly Code[]): Code => [id, sized(counted(items))];
 
@@ -54,20 +77,18 @@ export function encodeModule({ functions, imports, shared }: ModuleCode): Uint8A
   const bodies = functions.map(({ locals, body }) =>
     sized([counted(locals.map((type) => [1, valueTypes[type]])), body, 0x0b]),
   );
-  return new Uint8Array(
-    flatten([
-      [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
-      section(1, [signature([i32, i32, i32], []), signature([f64, f64], [f64])]),
-      section(2, [memory, ...imports.map((text) => [name('math'), name(text), 0, 1])]),
-      section(
-        3,
-        functions.map(() => 0),
-      ),
-      section(
-        7,
-        functions.map((_, index) => [name(String(index)), 0, unsigned(imports.length + index)]),
-      ),
-      section(10, bodies),
-    ]),
-  );
+  return flatten([
+    [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
+    section(1, [signature([i32, i32, i32], []), signature([f64, f64], [f64])]),
+    section(2, [memory, ...imports.map((text) => [name('math'), name(text), 0, 1])]),
+    section(
+      3,
+      functions.map(() => 0),
+    ),
+    section(
+      7,
+      functions.map((_, index) => [name(String(index)), 0, unsigned(imports.length + index)]),
+    ),
+    section(10, bodies),
+  ]);
 }

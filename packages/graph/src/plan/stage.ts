@@ -11,6 +11,7 @@ import {
   type WideTensor,
 } from '@tensel/ops/internal';
 import type { GraphNode, Ref } from '../graph.ts';
+import { isPauseDue, pause } from '../run/pause.ts';
 import { fuse } from './fuse.ts';
 import { blame, isHostNode, lowerNode } from './lower-node.ts';
 import { Lowering, type Value } from './lowering.ts';
@@ -43,12 +44,13 @@ export interface Stage {
 /** Thrown through an operator that needs values which this very stage computes. */
 const STAGE_ENDS = Symbol('stage ends');
 
-export function planStage(
+export async function planStage(
   nodes: readonly GraphNode[],
   start: number,
   slots: ReadonlyMap<Ref, Slot>,
   isNeededFrom: (ref: Ref, nodeIndex: number) => boolean,
-): Stage {
+  signal?: AbortSignal,
+): Promise<Stage> {
   const assumptions = new Map<Storage, Assumption>();
   const reveal = (storage: Storage): void => {
     const assumption = assumptions.get(storage);
@@ -74,6 +76,7 @@ export function planStage(
 
   let end = start;
   for (; end < nodes.length && !isHostNode(nodes[end]); end++) {
+    if (isPauseDue()) await pause(signal);
     const node = nodes[end];
     try {
       for (const [index, value] of lowerNode(lowering, node, valueFor).entries())
@@ -99,6 +102,7 @@ export function planStage(
     }
   }
 
+  if (isPauseDue()) await pause(signal);
   const steps = fuse(lowering.steps, outputs);
   const read = new Set<Storage>();
   for (const step of steps) for (const { storage } of readsOf(step)) read.add(storage);

@@ -141,7 +141,7 @@ export class Executor {
   async #runStage(graph: Graph, start: number, slots: Slots, execution: Execution): Promise<number> {
     const { signal, profile, gpuOutputs } = execution;
     const stage = await fetchingAsNeeded(
-      () => this.#stages.find(graph.nodes[start], slots) ?? this.#compile(graph, start, slots),
+      () => this.#stages.find(graph.nodes[start], slots) ?? this.#compile(graph, start, slots, signal),
     );
     const timings: number[] = [];
     const inputs = stage.inputs.map((ref) => elementsIn(slotOf(ref, slots)));
@@ -166,9 +166,10 @@ export class Executor {
     return stage.end;
   }
 
-  async #compile(graph: Graph, start: number, slots: Slots): Promise<CompiledStage> {
+  async #compile(graph: Graph, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
     const lastUses = this.#lastUsesIn(graph);
-    const stage = planStage(graph.nodes, start, slots, (ref, from) => (lastUses.get(ref) ?? -1) >= from);
+    const isNeededFrom = (ref: Ref, from: number): boolean => (lastUses.get(ref) ?? -1) >= from;
+    const stage = await planStage(graph.nodes, start, slots, isNeededFrom, signal);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
     const next = graph.nodes[stage.end];
     if (this.#backend.gpu && next && !isHostNode(next)) {

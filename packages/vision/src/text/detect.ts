@@ -16,7 +16,7 @@ const ENCODING: PictureToTensorOptions = {
 /** Tiles of a megapixel keep the detector's memory, and each copy of its input, small. */
 const TILING: Tiling = { side: 1056, margin: 32, multiple: 32 };
 /** The most pixels that are read, and written, between two chances to yield. */
-const BAND_PIXELS = { read: 2 ** 19, written: 2 ** 16 };
+const BAND_PIXELS = { read: 2 ** 19, written: 2 ** 15 };
 
 const DEFAULT_PIXELS = 2_500_000;
 /** Without a limit from the caller, a long screenshot or small print may take this many. */
