@@ -1,4 +1,12 @@
-import { type Backend, checkMemory, memoryLimitOf, type Note, type Plan, type Program } from '@tensel/graph/internal';
+import {
+  type Backend,
+  checkMemory,
+  flopsOf,
+  memoryLimitOf,
+  type Note,
+  type Plan,
+  type Program,
+} from '@tensel/graph/internal';
 import { invalidInput, messageOf, TenselError } from '@tensel/ops/internal';
 import { availableCores } from '#host';
 import { schedulePlan } from './compile.ts';
@@ -21,6 +29,9 @@ export interface CpuOptions {
 const DEFAULT_THREAD_CAP = 8;
 /** A thread has to be woken for a run, so it should find at least this many cycles of work. */
 const CYCLES_PER_THREAD = 500_000;
+const FLOPS_PER_CYCLE = 16;
+/** A first run this short gains more by leaving a core to the engine, which is then optimising the kernels. */
+const SHORT_RUN_CYCLES = 60_000_000;
 
 let sharedPool: Pool | undefined;
 
@@ -54,21 +65,40 @@ class CpuBackend implements Backend {
 
   async compile(plan: Plan, note: (note: Note) => void): Promise<Program> {
     const { heap, library, constants } = this.#resources;
+    const cycles = plan.steps.reduce((sum, step) => sum + flopsOf(step), 0) / FLOPS_PER_CYCLE;
+    const leavesCore = library.modules.length === 0 && cycles < SHORT_RUN_CYCLES;
+    const firstRunThreads = leavesCore ? Math.max(1, availableCores() - 1) : MAX_THREADS;
+    // A worker takes about as long to start as a model takes to be scheduled.
+    this.#pool.prepare(Math.min(firstRunThreads, this.#threadsFor(cycles)));
     const schedule = new Schedule(this.#resources);
     try {
       const timeline = await schedulePlan(schedule, plan, note);
       const { offsets, arenaBytes, scratchBytes, held } = schedule;
-      const threads = Math.max(1, Math.min(this.#resources.threads, Math.floor(schedule.cycles / CYCLES_PER_THREAD)));
+      const threads = this.#threadsFor(schedule.cycles);
       checkMemory(arenaBytes + threads * scratchBytes, this.#memoryLimit);
       await library.compile();
       const words = schedule.toWords();
       const job = constants.acquire(words, 'job', words.byteLength, (address) => heap.write('i32', address, words));
-      const parts = { pool: this.#pool, library, plan, offsets, arenaBytes, scratchBytes, threads, note };
+      const parts = {
+        pool: this.#pool,
+        library,
+        plan,
+        offsets,
+        arenaBytes,
+        scratchBytes,
+        threads,
+        firstRunThreads,
+        note,
+      };
       return new CpuProgram({ ...timeline, ...parts, job: job.address, constants: [...held, job] });
     } catch (error) {
       for (const constant of schedule.held) constant.release();
       throw error;
     }
+  }
+
+  #threadsFor(cycles: number): number {
+    return Math.max(1, Math.min(this.#resources.threads, Math.floor(cycles / CYCLES_PER_THREAD)));
   }
 
   async dispose(): Promise<void> {

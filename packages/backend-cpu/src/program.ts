@@ -1,4 +1,12 @@
-import { blame, type Note, type Plan, type Program, type ProgramOptions } from '@tensel/graph/internal';
+import {
+  blame,
+  isPauseDue,
+  type Note,
+  type Plan,
+  type Program,
+  type ProgramOptions,
+  pause,
+} from '@tensel/graph/internal';
 import { indexOutOfRange, runStep, type Storage, type WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
 import type { Constant } from './runtime/constants.ts';
@@ -14,6 +22,8 @@ export interface ProgramParts extends Timeline {
   readonly arenaBytes: number;
   readonly scratchBytes: number;
   readonly threads: number;
+  /** A further bound on the threads, for the first run. */
+  readonly firstRunThreads: number;
   /** The address of the job, which is the last of the constants. */
   readonly job: number;
   readonly constants: readonly Constant[];
@@ -41,6 +51,7 @@ function stopwatch(stepEnds: readonly number[], timings: number[]): (done: numbe
 /** A plan's job. It holds offsets: the memory behind them is borrowed for each run. */
 export class CpuProgram implements Program {
   readonly #parts: ProgramParts;
+  #hasRun = false;
 
   constructor(parts: ProgramParts) {
     this.#parts = parts;
@@ -66,7 +77,9 @@ export class CpuProgram implements Program {
   }
 
   async #runIn(arena: number, inputs: readonly WideArray[], { signal, timings }: ProgramOptions): Promise<WideArray[]> {
-    const { pool, library, plan, offsets, arenaBytes, scratchBytes, threads, stepEnds, plainSteps } = this.#parts;
+    const { pool, library, plan, offsets, arenaBytes, scratchBytes, stepEnds, plainSteps } = this.#parts;
+    const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : this.#parts.firstRunThreads);
+    this.#hasRun = true;
     const { heap } = pool;
     const addressOf = (storage: Storage): number => arena + (offsets.get(storage) as number);
     const arrayOf = (storage: Storage): WideArray =>
@@ -75,6 +88,7 @@ export class CpuProgram implements Program {
     fault().fill(0);
     for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);
 
+    if (isPauseDue()) await pause(signal);
     const time = timings && stopwatch(stepEnds, timings);
     const launch = {
       library,

@@ -25,7 +25,7 @@ export function filled(shape, { type = 'f32', constant = false, values } = {}) {
   return view;
 }
 
-export async function runOn(backend, steps) {
+export async function runOn(backend, steps, runs = 1) {
   const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
   const inputs = [...read].filter((storage) => !storage.data);
   const origins = [{ name: 'step', operator: 'Test' }];
@@ -35,17 +35,17 @@ export async function runOn(backend, steps) {
     () => {},
   );
   try {
-    return await program.run(
-      inputs.map((storage) => contents.get(storage)),
-      {},
-    );
+    const data = inputs.map((storage) => contents.get(storage));
+    for (let run = 1; run < runs; run++) await program.run(data, {});
+    return await program.run(data, {});
   } finally {
     program.dispose();
     await backend.dispose();
   }
 }
 
-export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps);
+/** Workers take no part until they have started, so with threads it is a later run that counts. */
+export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps, threads > 1 ? 40 : 1);
 
 export async function expectAsReference(steps, isClose = (a, b) => Math.abs(a - b) <= 2e-5 * (1 + Math.abs(b))) {
   const [actual, expected] = [await onCpu(steps), await runOn(createReferenceBackend(), steps)];

@@ -20,6 +20,11 @@ export interface BackendOptions {
 /** A model with fewer weights is done on the CPU before the GPU has answered. */
 const LEAST_GPU_WEIGHTS = 100_000;
 
+/** Starts to fetch a backend that is sure to be needed, while the model is read. A failure shows when it is created. */
+export function prefetchBackend({ backend }: BackendOptions): void {
+  if (backend === 'cpu') import('@tensel/backend-cpu').catch(() => {});
+}
+
 async function createCpu({ threads, memoryLimit }: BackendOptions): Promise<Backend> {
   const { createCpuBackend } = await import('@tensel/backend-cpu');
   return createCpuBackend({ threads, memoryLimit });

@@ -1,7 +1,7 @@
 import { createModel, type Model } from '@tensel/graph';
 import { Graph, pause, prune } from '@tensel/graph/internal';
 import { invalidInput } from '@tensel/ops/internal';
-import { type BackendOptions, createBackend } from './backends.ts';
+import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
 import { formatOf } from './format.ts';
 import { type ByteSource, type ReadBytesOptions, readBytes } from './source.ts';
@@ -41,6 +41,7 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
 /** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   options.signal?.throwIfAborted();
+  prefetchBackend(options);
   const graph = await readGraph(source, options);
   // Parsing holds the event loop, where an abort may be waiting.
   if (options.signal) await pause(options.signal);

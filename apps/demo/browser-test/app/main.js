@@ -5,6 +5,8 @@ globalThis.runModel = async (url, options) => {
   const model = await load(url, options);
   const [{ name, shape }] = model.inputs;
   const data = new Float32Array(shape.reduce((product, size) => product * size)).fill(1);
+  // A short first run may leave the other cores alone.
+  await model.run({ [name]: { data, shape } });
   const [output] = Object.values(await model.run({ [name]: { data, shape } }));
   return { backend: model.backend, notes: model.notes.map(({ code }) => code), value: output.data[0] };
 };

@@ -56,6 +56,11 @@ export class Pool {
     }
   }
 
+  /** Starts the workers that a run on so many threads would start. */
+  prepare(threads: number): void {
+    for (let number = 1; number < threads; number++) if (!this.#helpers.has(number)) this.#start(number);
+  }
+
   /** Call it in a turn. */
   async run(launch: Launch): Promise<void> {
     const { library, job, first, end, arena, scratch, scratchBytes } = launch;
@@ -64,8 +69,9 @@ export class Pool {
     Atomics.store(words, DONE, first);
     this.#loss = undefined;
     try {
+      this.prepare(launch.threads);
       for (let number = 1; number < launch.threads; number++) {
-        const helper = this.#helpers.get(number) ?? this.#start(number);
+        const helper = this.#helpers.get(number);
         const modules = library.modules.slice(helper?.sent.get(library) ?? 0);
         const own = scratch + number * scratchBytes;
         helper?.thread.post({ library: library.id, modules, job, first, end, ticket, arena, scratch: own });
@@ -116,8 +122,8 @@ export class Pool {
     }
   }
 
-  #start(number: number): Helper | undefined {
-    if (this.refusal) return undefined;
+  #start(number: number): void {
+    if (this.refusal) return;
     try {
       const thread = startThread(WORKER_SOURCE, (reason) => {
         if (this.#helpers.get(number)?.thread !== thread) return;
@@ -131,7 +137,6 @@ export class Pool {
     } catch (error) {
       this.refusal = messageOf(error);
     }
-    return this.#helpers.get(number);
   }
 }
 

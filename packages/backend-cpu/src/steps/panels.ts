@@ -13,18 +13,34 @@ export interface Panels {
   readonly matrixBytes: number;
 }
 
+/** A plain function of plain arguments, which the engine optimises once for all weights. */
+function copyColumn(
+  from: Float32Array,
+  start: number,
+  step: number,
+  to: Float32Array,
+  place: number,
+  placeStep: number,
+  count: number,
+): void {
+  for (let index = 0; index < count; index++) to[place + index * placeStep] = from[start + index * step];
+}
+
 /** Copies between views of one shape whose last axis is a panel's columns. */
 function copyFloats(from: Float32Array, source: View, to: Float32Array, target: View): void {
   const width = source.shape[source.shape.length - 1];
   const columnStep = source.strides[source.shape.length - 1];
   const [rows, targetRows] = coalesce([source, target].map((view) => rearrange(view, view.shape.slice(0, -1))));
-  const copy = (axis: number, start: number, targetStart: number): void => {
-    const [count = 1, step = 0, targetStep = 0] = [rows.shape[axis], rows.strides[axis], targetRows.strides[axis]];
-    const isInnermost = axis >= rows.shape.length - 1;
-    for (let index = 0; index < count; index++, start += step, targetStart += targetStep) {
-      if (!isInnermost) copy(axis + 1, start, targetStart);
-      else for (let column = 0; column < width; column++) to[targetStart + column] = from[start + column * columnStep];
+  const copy = (axis: number, start: number, place: number): void => {
+    const count = rows.shape[axis] ?? 1;
+    const step = rows.strides[axis] ?? 0;
+    const placeStep = targetRows.strides[axis] ?? 0;
+    if (axis < rows.shape.length - 1) {
+      for (let index = 0; index < count; index++) copy(axis + 1, start + index * step, place + index * placeStep);
+      return;
     }
+    for (let column = 0; column < width; column++)
+      copyColumn(from, start + column * columnStep, step, to, place + column, placeStep, count);
   };
   copy(0, source.offset, target.offset);
 }

@@ -7,8 +7,10 @@ import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
 
 // Costs are rough counts of processor cycles.
-/** Short enough for the event loop, and for the engine to swap in optimised code, which it does between calls. */
+/** Short enough for the event loop, and long enough that planning stays cheap. */
 const LONGEST_TASK = 800_000;
+/** In a model's first plan all kernels start unoptimised, and the engine swaps them only between calls. */
+const LONGEST_FIRST_TASK = 250_000;
 /** Less than this is not worth moving to another core. */
 const SHORTEST_TASK = 20_000;
 /** Several, so that threads end a phase together. */
@@ -98,11 +100,12 @@ export class Schedule {
 
   /** Into how many tasks to cut work of this cost. */
   piecesFor(cycles: number): number {
-    const { threads } = this.#resources;
+    const { threads, library } = this.#resources;
+    const longest = library.modules.length === 0 ? LONGEST_FIRST_TASK : LONGEST_TASK;
     this.cycles += cycles;
     if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
     const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
-    const pieces = Math.max(1, shared, Math.min(MAX_PIECES, Math.ceil(cycles / LONGEST_TASK)));
+    const pieces = Math.max(1, shared, Math.min(MAX_PIECES, Math.ceil(cycles / longest)));
     return pieces > threads ? Math.ceil(pieces / threads) * threads : pieces;
   }
 

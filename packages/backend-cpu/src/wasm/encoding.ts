@@ -16,8 +16,14 @@ export function signed(value: number | bigint): Code {
   return value >= -0x40 && value < 0x40 ? low : [low | 0x80, signed(isSmall ? value >> 7 : value >> 7n)];
 }
 
-export function bytesOfArray({ buffer }: ArrayBufferView): Code {
-  return new Uint8Array(buffer);
+const number = new DataView(new ArrayBuffer(8));
+
+/** A number as it lies in memory. */
+export function fixed(type: 'Int32' | 'Float32' | 'Float64', value: number): Code {
+  number[`set${type}`](0, value, true);
+  const bytes: number[] = [];
+  for (let index = 0; index < (type === 'Float64' ? 8 : 4); index++) bytes.push(number.getUint8(index));
+  return bytes;
 }
 
 function lengthOf(code: Code): number {

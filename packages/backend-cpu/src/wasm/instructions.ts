@@ -1,5 +1,5 @@
 // Instructions as typed functions over terms, so that kernels read as arithmetic and never touch the stack.
-import { bytesOfArray, type Code, signed, unsigned, type ValueType } from './encoding.ts';
+import { type Code, fixed, signed, unsigned, type ValueType } from './encoding.ts';
 
 export interface Term<Type extends ValueType = ValueType> {
   readonly type: Type;
@@ -18,14 +18,13 @@ export function constant<Type extends ValueType>(type: Type, value: number | big
   const number = Number(value);
   if (type === 'i32') return { type, code: [0x41, signed(number | 0)] };
   if (type === 'i64') return { type, code: [0x42, signed(BigInt.asIntN(64, BigInt(value)))] };
-  if (type === 'f32') return { type, code: [0x43, bytesOfArray(Float32Array.of(number))] };
-  if (type === 'f64') return { type, code: [0x44, bytesOfArray(Float64Array.of(number))] };
-  return { type, code: [simd(12), bytesOfArray(new Float32Array(4).fill(number))] };
+  if (type === 'f32') return { type, code: [0x43, fixed('Float32', number)] };
+  if (type === 'f64') return { type, code: [0x44, fixed('Float64', number)] };
+  return { type, code: [simd(12), new Array(4).fill(fixed('Float32', number))] };
 }
 
 export function intVector(...lanes: number[]): Vector {
-  const values = Int32Array.from({ length: 4 }, (_, lane) => lanes[lane % lanes.length]);
-  return { type: 'v128', code: [simd(12), bytesOfArray(values)] };
+  return { type: 'v128', code: [simd(12), [0, 1, 2, 3].map((lane) => fixed('Int32', lanes[lane % lanes.length]))] };
 }
 
 export function codeOf<Type extends ValueType>(type: Type, argument: Argument<Type>): Code {

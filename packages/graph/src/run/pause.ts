@@ -1,4 +1,4 @@
-const SLICE_MS = 10;
+const SLICE_MS = 5;
 let sliceStart = 0;
 
 /** Whether computing has held the event loop for long enough that it should `pause`. */

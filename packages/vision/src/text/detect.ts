@@ -72,8 +72,10 @@ async function sample(page: Page, view: View, area: Rectangle): Promise<TensorIn
   const { scale } = view;
   const data = new Float32Array(3 * width * height);
   const bandRows = Math.max(2, Math.floor(Math.min(BAND_PIXELS.written, BAND_PIXELS.read * scale ** 2) / width));
-  for (let top = 0; top < height; top += bandRows) {
-    const rows = Math.min(bandRows, height - top);
+  // The first bands are thin, since the engine may not have optimised the sampler yet.
+  for (let top = 0, rows = 0; top < height; top += rows) {
+    await pace(page.signal);
+    rows = Math.min(bandRows, 2 + Math.floor(top / 4), height - top);
     // The filter stops at a crop's edge, so a band has a row to spare on either side.
     const centre: Point = [area.x + width / 2, area.y + top + rows / 2];
     const crop = { corners: cornersOf(toPage(view, { centre, angle: 0, length: width, thickness: rows + 2 })) };
@@ -84,8 +86,8 @@ async function sample(page: Page, view: View, area: Rectangle): Promise<TensorIn
       const start = (channel * size[1] + 1) * width;
       data.set(band.data.subarray(start, start + rows * width), (channel * height + top) * width);
     }
-    await pace(page.signal);
   }
+  await pace(page.signal);
   return { data, shape: [1, 3, height, width] };
 }
 
