@@ -38,41 +38,50 @@ export function winogradSide(step: ConvStep): TileSide | undefined {
   return cyclesWith(step, side) < productCycles(step.output.shape[0], 9 * depth, columns + 2) ? side : undefined;
 }
 
+/** Evaluates three values of each of a panel's columns at all points. A plain function, so that it is optimised once. */
+function evaluateLine(
+  factors: Float64Array,
+  from: Float32Array,
+  start: number,
+  tapStep: number,
+  columnStep: number,
+  to: Float32Array,
+  place: number,
+  pointStep: number,
+): void {
+  for (let column = 0; column < TILE_COLUMNS; column++) {
+    const at = start + column * columnStep;
+    const a = from[at];
+    const b = from[at + tapStep];
+    const c = from[at + 2 * tapStep];
+    for (let factor = 0, target = place + column; factor < factors.length; factor += 3, target += pointStep) {
+      to[target] = factors[factor] * a + factors[factor + 1] * b + factors[factor + 2] * c;
+    }
+  }
+}
+
 /** One matrix of panels for each point. */
 function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
   const [columns, , , depth] = weights.shape;
   const [columnStep, yStep, xStep, depthStep] = weights.strides;
-  const source = weights.storage.data as Float32Array;
-  const factors = Float64Array.from(weightTransform(side).flat());
   const points = side + 2;
   const matrixLength = Math.ceil(columns / TILE_COLUMNS) * depth * TILE_COLUMNS;
-  const lines = new Float64Array(3 * points * TILE_COLUMNS);
-
-  const packRow = (target: Float32Array, from: number, to: number): void => {
-    for (let line = 0; line < 3 * TILE_COLUMNS; line++) {
-      const at = from + (line % TILE_COLUMNS) * columnStep + Math.floor(line / TILE_COLUMNS) * xStep;
-      for (let y = 0; y < points; y++) {
-        lines[3 * TILE_COLUMNS * y + line] =
-          factors[3 * y] * source[at] +
-          factors[3 * y + 1] * source[at + yStep] +
-          factors[3 * y + 2] * source[at + 2 * yStep];
-      }
-    }
-    for (let point = 0; point < points * points; point++) {
-      const [line, x] = [3 * TILE_COLUMNS * Math.floor(point / points), 3 * (point % points)];
-      for (let lane = 0; lane < TILE_COLUMNS; lane++) {
-        target[point * matrixLength + to + lane] =
-          factors[x] * lines[line + lane] +
-          factors[x + 1] * lines[line + TILE_COLUMNS + lane] +
-          factors[x + 2] * lines[line + 2 * TILE_COLUMNS + lane];
-      }
-    }
-  };
   const address = schedule.derived(weights, `winograd ${side}`, points * points * matrixLength, (target) => {
+    const source = weights.storage.data as Float32Array;
+    const factors = Float64Array.from(weightTransform(side).flat());
+    const lineLength = 3 * TILE_COLUMNS;
+    const lines = new Float32Array(points * lineLength);
     for (let column = 0; column < columns; column += TILE_COLUMNS) {
-      const start = weights.offset + Math.min(column, columns - TILE_COLUMNS) * columnStep;
-      for (let row = 0; row < depth; row++)
-        packRow(target, start + row * depthStep, column * depth + row * TILE_COLUMNS);
+      for (let row = 0; row < depth; row++) {
+        const start = weights.offset + Math.min(column, columns - TILE_COLUMNS) * columnStep + row * depthStep;
+        for (let x = 0; x < 3; x++) {
+          evaluateLine(factors, source, start + x * xStep, yStep, columnStep, lines, x * TILE_COLUMNS, lineLength);
+        }
+        for (let y = 0; y < points; y++) {
+          const place = y * points * matrixLength + column * depth + row * TILE_COLUMNS;
+          evaluateLine(factors, lines, y * lineLength, TILE_COLUMNS, 1, target, place, matrixLength);
+        }
+      }
     }
   });
   return { address, width: TILE_COLUMNS, panelBytes: 4 * depth * TILE_COLUMNS, matrixBytes: 4 * matrixLength };
