@@ -8,6 +8,7 @@ const sections: Record<string, () => Promise<void>> = {
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
   size: async () => (await import('./sections/size.ts')).benchSize(),
   page: async () => (await import('./sections/page.ts')).benchPage(),
+  stalls: async () => (await import('./sections/page.ts')).benchStalls(),
   zoo: async () => (await import('./sections/zoo.ts')).benchZoo(),
   endurance: async () => (await import('./sections/endurance.ts')).benchEndurance(),
   browser: async () => (await import('./sections/browser.ts')).benchBrowser(),
@@ -17,7 +18,7 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu'];
-const NEED_DATA = ['page', 'zoo'];
+const NEED_DATA = ['page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;

@@ -13,7 +13,9 @@ const COMMAND = fileURLToPath(new URL('../../cli/dist/index.js', import.meta.url
 const PEER = `import Ocr from '@gutenye/ocr-node';
 console.log((await (await Ocr.create()).detect(args[0])).length);`;
 
-async function compareCommands(page: string): Promise<void> {
+const page = testDataPath('pictures', 'a4-page.png');
+
+export async function benchPage(): Promise<void> {
   const [ours, theirs]: number[][] = [[], []];
   let [lines, peerLines] = [0, 0];
   const runCommand = (): void => {
@@ -33,23 +35,20 @@ async function compareCommands(page: string): Promise<void> {
   ]);
 }
 
-async function measureStalls(page: string): Promise<void> {
+export async function benchStalls(): Promise<void> {
   const rows = [];
   for (const threads of [1, 2]) {
     const reader = await createTextReader({ backend: 'cpu', threads });
     const delays = monitorEventLoopDelay({ resolution: 1 });
+    // With nothing to wait for, Node leaves its event loop while WebAssembly compiles, and that would count as a stall.
+    const keepAlive = setInterval(() => {}, 1000);
     delays.enable();
     const time = await timeOnce(() => reader.read(page));
     await setTimeout(5);
     delays.disable();
+    clearInterval(keepAlive);
     await reader.dispose();
     rows.push({ Threads: String(threads), 'First read, ms': time, 'Longest stall, ms': delays.max / 1e6 });
   }
   printTable('The event loop while the page is read.', rows);
-}
-
-export async function benchPage(): Promise<void> {
-  const page = testDataPath('pictures', 'a4-page.png');
-  await compareCommands(page);
-  await measureStalls(page);
 }
