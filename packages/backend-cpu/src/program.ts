@@ -60,7 +60,7 @@ export class CpuProgram implements Program {
   run(inputs: readonly WideArray[], options: ProgramOptions): Promise<WideArray[]> {
     const { pool, arenaBytes, scratchBytes, threads, note } = this.#parts;
     const bytes = arenaBytes + threads * scratchBytes;
-    return pool.inTurn(async () => {
+    return pool.turns.take(async () => {
       options.signal?.throwIfAborted();
       const arena = pool.heap.allocate(bytes);
       try {

@@ -11,6 +11,7 @@ import {
   type Plan,
   type PlannedStep,
   type Program,
+  Turns,
 } from '@tensel/graph/internal';
 import { invalidInput, TenselError, type WideArray } from '@tensel/ops/internal';
 import { getDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
@@ -67,7 +68,7 @@ export class WebGpuBackend implements Backend {
   readonly #pool: Pool = new WeakMap();
   readonly #uploads: Uploads;
   #cpu: Promise<Backend> | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   /** An automatic backend also gives the CPU what the GPU fails at, or would be slower at. */
   constructor(device: GPUDevice, { precision = 'float32', createCpu }: EngineOptions, isAutomatic: boolean) {
@@ -105,7 +106,7 @@ export class WebGpuBackend implements Backend {
   }
 
   async dispose(): Promise<void> {
-    await this.#queue;
+    await this.#turns.take(async () => {});
     this.#uploads.dispose();
     await this.#cpu?.then((cpu) => cpu.dispose());
   }
@@ -163,8 +164,7 @@ export class WebGpuBackend implements Backend {
     return {
       run: async (inputs, kept, options) => {
         options.signal?.throwIfAborted();
-        const turn = this.#queue.then(() => this.#runStaged(program, inputs, kept, options));
-        this.#queue = Promise.allSettled([turn]).then(() => {});
+        const turn = this.#turns.take(() => this.#runStaged(program, inputs, kept, options));
         const outcome = await untilAborted(turn, options.signal);
         if (typeof outcome !== 'number') return outcome;
         // For an index out of range, the CPU throws the error that names it.

@@ -12,3 +12,4 @@ export * from './run/executor.ts';
 export { pictureOptionsFor } from './run/inputs.ts';
 export * from './run/pause.ts';
 export * from './run/reference-backend.ts';
+export * from './run/turns.ts';

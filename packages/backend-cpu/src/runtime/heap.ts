@@ -5,7 +5,7 @@ import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';
 
 const PAGE_BYTES = 65536;
-const CACHE_LINE = 64;
+export const CACHE_LINE = 64;
 /** The words through which threads share out work lie below this. */
 const RESERVED_BYTES = 4096;
 const FEWEST_PAGES = 2048;

@@ -1,5 +1,5 @@
 // The threads that all models share. The caller's thread works too, and gives way to its event loop between tasks.
-import { isPauseDue, pause } from '@tensel/graph/internal';
+import { isPauseDue, pause, Turns } from '@tensel/graph/internal';
 import { messageOf, TenselError } from '@tensel/ops/internal';
 import { startThread } from '#host';
 import { Heap } from './heap.ts';
@@ -25,20 +25,14 @@ export interface Launch extends Pick<JobMessage, 'job' | 'first' | 'end' | 'aren
 
 export class Pool {
   readonly heap = new Heap();
+  /** Runs take turns, since each wants all the threads. */
+  readonly turns = new Turns();
   /** Why no more workers are started, once one could not be. */
   refusal: string | undefined;
   /** By thread number; the caller is 0. */
   readonly #helpers = new Map<number, Helper>();
   readonly #libraries = new Set<Library>();
   #loss: string | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
-
-  /** Runs take turns, since each wants all the threads. */
-  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const turn = this.#queue.then(work);
-    this.#queue = turn.then(ignore, ignore);
-    return turn;
-  }
 
   join(library: Library): void {
     this.#libraries.add(library);
@@ -139,5 +133,3 @@ export class Pool {
     }
   }
 }
-
-function ignore(): void {}

@@ -2,11 +2,11 @@ import { bytesOf, coalesce, moveAxis, sizeOf, type View } from '@tensel/ops/inte
 import type { Arguments, Kernel } from '../kernels/kernel.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
 import { LANES } from '../lanes/lanes.ts';
+import { CACHE_LINE } from '../runtime/heap.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** A transposition comes back to the cache lines of one row for the next, so a row should touch few enough. */
 const ROW_FOOTPRINT_BYTES = 16 * 1024;
-const CACHE_LINE = 64;
 
 const STEPS = new Map<number, 'same' | 'next'>([
   [0, 'same'],

@@ -5,6 +5,7 @@ import { type Graph, type TensorInfo, usesOf } from '../graph.ts';
 import { Executor, type ProfileEntry } from './executor.ts';
 import { type Input, takeInputs } from './inputs.ts';
 import { elementsIn, releaseAll } from './resident.ts';
+import { Turns } from './turns.ts';
 
 export interface RunOptions {
   signal?: AbortSignal;
@@ -25,7 +26,8 @@ export class Model {
   #executor: Executor | undefined;
   readonly #backend: Backend;
   readonly #required: ReadonlySet<string>;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
+  #disposal: Promise<void> | undefined;
 
   /** @internal */
   constructor(graph: Graph, backend: Backend) {
@@ -61,7 +63,7 @@ export class Model {
     signal?.throwIfAborted();
     const tensors = takeInputs(executor.graph.inputs, this.#required, inputs, gpu);
     const profile: ProfileEntry[] = [];
-    const turn = this.#queue.then(async (): Promise<(Tensor | GpuTensor)[]> => {
+    const results = await this.#turns.take(async (): Promise<(Tensor | GpuTensor)[]> => {
       try {
         const results = await executor.run(tensors, { signal, profile: onProfile && profile, gpuOutputs });
         return gpu && gpuOutputs ? await giveBuffers(results, gpu) : results.map(narrow);
@@ -69,8 +71,6 @@ export class Model {
         releaseAll(tensors);
       }
     });
-    this.#queue = turn.then(ignore, ignore);
-    const results = await turn;
     onProfile?.(profile);
     return Object.fromEntries(executor.graph.outputs.map(({ name }, index) => [name, results[index]]));
   }
@@ -79,8 +79,8 @@ export class Model {
   async dispose(): Promise<void> {
     const executor = this.#executor;
     this.#executor = undefined;
-    if (executor) this.#queue = this.#queue.then(() => executor.dispose());
-    await this.#queue;
+    if (executor) this.#disposal = this.#turns.take(() => executor.dispose());
+    await this.#disposal;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -92,8 +92,6 @@ export class Model {
     if (!this.notes.some(isSame)) this.notes.push(note);
   }
 }
-
-function ignore(): void {}
 
 function giveBuffers(results: readonly WideTensor[], gpu: GpuAccess): Promise<GpuTensor[]> {
   return Promise.all(
