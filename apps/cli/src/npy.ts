@@ -5,13 +5,13 @@ import {
   type DType,
   formatShape,
   invalidInput,
+  MAX_RANK,
   sizeOf,
   type Tensor,
 } from '@tensel/ops/internal';
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 const ALIGNMENT = 64;
-const MAX_RANK = 64;
 
 const CODES: Record<DType, string> = {
   bool: 'b1',

@@ -9,7 +9,7 @@ export * from './plan/plan.ts';
 export * from './plan/ranges.ts';
 export * from './reader.ts';
 export * from './run/executor.ts';
-export { pictureOptionsFor } from './run/inputs.ts';
+export { checkOptions, labelled, pictureOptionsFor } from './run/inputs.ts';
 export * from './run/pause.ts';
 export * from './run/reference-backend.ts';
 export * from './run/turns.ts';

@@ -31,6 +31,11 @@ export function unsupported(feature: string): never {
   throw new TenselError('unsupported', `${feature} is not supported`, { missing: [feature] });
 }
 
+/** A value for a message, with strings in quotes. */
+export function quote(value: unknown): string {
+  return JSON.stringify(value, (_key, part) => (typeof part === 'bigint' ? `${part}n` : part));
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

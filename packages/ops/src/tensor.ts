@@ -1,4 +1,4 @@
-import { invalidInput, TenselError } from './errors.ts';
+import { invalidInput, quote, TenselError } from './errors.ts';
 import { formatShape, type Shape, sizeOf } from './shape.ts';
 
 /** The array that holds each element type. `float16` is raw bits; `bool` is 0 or 1. */
@@ -43,7 +43,7 @@ export const arrayTypes = {
 } as const;
 
 export const MAX_TENSOR_BYTES = 2 ** 30;
-const MAX_RANK = 64;
+export const MAX_RANK = 64;
 const MAX_EMPTY_AXIS = 2 ** 24;
 
 export function isFloat(dtype: DType): boolean {
@@ -53,7 +53,7 @@ export function isFloat(dtype: DType): boolean {
 /** Refuses a shape that is malformed or too large, before anything is allocated for it. */
 export function checkShape(shape: Shape, bytesPerElement: number): void {
   if (!Array.isArray(shape) || !shape.every((size) => Number.isSafeInteger(size) && size >= 0)) {
-    invalidInput(`a shape is a list of whole numbers from 0 up, not ${JSON.stringify(shape)}`);
+    invalidInput(`a shape is a list of whole numbers from 0 up, not ${quote(shape)}`);
   }
   if (shape.length > MAX_RANK) throw new TenselError('limit', `${shape.length} axes are past the limit of ${MAX_RANK}`);
   const size = sizeOf(shape);
@@ -69,7 +69,7 @@ export function checkTensor(tensor: Tensor, label: string): void {
   if (typeof tensor !== 'object' || tensor === null)
     invalidInput(`${label} is not a tensor: give { dtype, shape, data }`);
   const { dtype, shape, data } = tensor;
-  if (!Object.hasOwn(arrayTypes, dtype)) invalidInput(`${label} has the unknown dtype ${JSON.stringify(dtype)}`);
+  if (!Object.hasOwn(arrayTypes, dtype)) invalidInput(`${label} has the unknown dtype ${quote(dtype)}`);
   const { name, BYTES_PER_ELEMENT } = arrayTypes[dtype];
   // The tag, unlike instanceof, also knows arrays from other realms.
   const given = Object.prototype.toString.call(data).slice('[object '.length, -1);

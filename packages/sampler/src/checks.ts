@@ -4,8 +4,11 @@ const MAX_ELEMENTS = 2 ** 28;
 /** Offsets into an image are 32-bit integers. */
 const MAX_IMAGE_BYTES = 2 ** 31 - 1;
 
+/** Tells input that is too large from input that is malformed. */
+export class LimitError extends RangeError {}
+
 export function checkImageBytes(bytes: number): void {
-  if (bytes > MAX_IMAGE_BYTES) throw new RangeError(`An image of ${bytes} bytes is past the limit of 2 GiB`);
+  if (bytes > MAX_IMAGE_BYTES) throw new LimitError(`An image of ${bytes} bytes is past the limit of 2 GiB`);
 }
 
 export function checkChoice<Choice extends string>(name: string, value: Choice, choices: readonly Choice[]): void {
@@ -28,6 +31,6 @@ export function checkNumbers(name: string, values: ArrayLike<number>, length: nu
 
 export function checkResultLength(length: number): void {
   if (length > MAX_ELEMENTS) {
-    throw new RangeError(`The result would hold ${length} numbers; the limit is ${MAX_ELEMENTS}`);
+    throw new LimitError(`The result would hold ${length} numbers; the limit is ${MAX_ELEMENTS}`);
   }
 }

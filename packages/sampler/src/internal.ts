@@ -7,5 +7,6 @@ export {
   resizeTable,
 } from './axes/resize.ts';
 export { type AxisTable, cubicWeight } from './axes/table.ts';
+export { LimitError } from './checks.ts';
 export { type PicturePlan, planPicture, type SeparableSampling, type WarpSampling } from './picture/plan.ts';
 export { type PixelSource, pixelSourceOf, reachOf } from './picture/source.ts';

@@ -1,7 +1,7 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
 import { type Backend, createReferenceBackend, type Graph, type Note } from '@tensel/graph/internal';
-import { invalidInput, TenselError } from '@tensel/ops/internal';
+import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import { checkForGpu } from '#host';
 
 export interface BackendOptions {
@@ -71,7 +71,7 @@ async function createBest(graph: Graph, options: BackendOptions): Promise<Backen
 export async function createBackend(graph: Graph, options: BackendOptions): Promise<Backend> {
   const { backend = 'auto', precision = 'float32' } = options;
   if (precision !== 'float32' && precision !== 'float16') {
-    invalidInput(`precision is float32 or float16, not ${JSON.stringify(precision)}`);
+    invalidInput(`precision is float32 or float16, not ${quote(precision)}`);
   }
   switch (backend) {
     case 'auto':
@@ -83,6 +83,6 @@ export async function createBackend(graph: Graph, options: BackendOptions): Prom
     case 'reference':
       return createReferenceBackend(options);
     default:
-      invalidInput(`there is no backend ${JSON.stringify(backend)}; choose auto, cpu, webgpu or reference`);
+      invalidInput(`there is no backend ${quote(backend)}; choose auto, cpu, webgpu or reference`);
   }
 }

@@ -1,5 +1,5 @@
 // Finds the weights that a model keeps in other files.
-import { invalidModel, TenselError } from '@tensel/ops/internal';
+import { invalidModel, quote, TenselError } from '@tensel/ops/internal';
 import { locate } from '#host';
 import { type ByteSource, isLocation } from './source.ts';
 
@@ -28,7 +28,7 @@ function beside(model: URL, path: string | undefined): URL {
   if (path === undefined) return Object.assign(new URL(model), { pathname: `${model.pathname}.weight` });
   const segments = segmentsOf(path);
   if (segments[0] === '' || segments.includes('..') || /^[a-z]:/i.test(path)) {
-    invalidModel(`the external data ${JSON.stringify(path)} lies outside the model's folder`);
+    invalidModel(`the external data ${quote(path)} lies outside the model's folder`);
   }
   return new URL(segments.map(encodeURIComponent).join('/'), model);
 }
@@ -38,6 +38,6 @@ export function findExternal(model: ByteSource, data: ExternalData | undefined, 
   if (given) return given;
   const location = isLocation(model) ? locate(model) : undefined;
   if (location?.pathname.startsWith('/')) return beside(location, path);
-  const file = path === undefined ? 'a .weight file' : JSON.stringify(path);
+  const file = path === undefined ? 'a .weight file' : quote(path);
   throw new TenselError('io', `the model keeps its weights in ${file}: give that file in \`externalData\``);
 }

@@ -1,6 +1,6 @@
 import { createModel, type Model } from '@tensel/graph';
-import { Graph, pause, prune } from '@tensel/graph/internal';
-import { invalidInput } from '@tensel/ops/internal';
+import { checkOptions, Graph, pause, prune } from '@tensel/graph/internal';
+import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
 import { formatOf } from './format.ts';
@@ -18,8 +18,7 @@ export interface LoadOptions extends BackendOptions, ReadBytesOptions {
 function selectOutputs(graph: Graph, names: readonly string[]): Graph {
   const ports = names.map(
     (name) =>
-      graph.outputs.find((port) => port.name === name) ??
-      invalidInput(`the graph has no output ${JSON.stringify(name)}`),
+      graph.outputs.find((port) => port.name === name) ?? invalidInput(`the graph has no output ${quote(name)}`),
   );
   return prune(new Graph(graph.inputs, ports, graph.nodes));
 }
@@ -40,7 +39,7 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
 
 /** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
-  options.signal?.throwIfAborted();
+  checkOptions(options);
   prefetchBackend(options);
   const graph = await readGraph(source, options);
   // Parsing holds the event loop, where an abort may be waiting.

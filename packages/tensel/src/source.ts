@@ -43,8 +43,12 @@ export function isLocation(source: unknown): source is string | URL {
   return typeof source === 'string' || source instanceof URL;
 }
 
-async function readLocation(source: string | URL, { signal, onProgress }: ReadBytesOptions): Promise<Uint8Array> {
+async function readFile(source: string | URL | Blob, { signal, onProgress }: ReadBytesOptions): Promise<Uint8Array> {
   try {
+    if (source instanceof Blob) {
+      checkSize(source.size);
+      return new Uint8Array(await source.arrayBuffer());
+    }
     const opened = await open(locate(source), checkSize, signal);
     if (!(opened instanceof Uint8Array)) return await readResponse(opened, onProgress);
     onProgress?.({ loaded: opened.length, total: opened.length });
@@ -52,19 +56,19 @@ async function readLocation(source: string | URL, { signal, onProgress }: ReadBy
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof TenselError) throw error;
-    throw new TenselError('io', `cannot read ${source}: ${messageOf(error)}`, { cause: error });
+    throw new TenselError('io', `cannot read ${isLocation(source) ? source : 'the Blob'}: ${messageOf(error)}`, {
+      cause: error,
+    });
   }
 }
 
 /** Bytes that nobody else holds, so a model may keep views of them. */
 export async function readBytes(source: ByteSource, options: ReadBytesOptions): Promise<Uint8Array> {
-  if (isLocation(source)) return readLocation(source, options);
-  if (source instanceof Blob) {
-    checkSize(source.size);
-    return new Uint8Array(await source.arrayBuffer());
-  }
+  if (isLocation(source) || source instanceof Blob) return readFile(source, options);
   if (typeof source?.byteLength !== 'number') invalidInput('a file is given as a path, a URL, bytes or a Blob');
   checkSize(source.byteLength);
+  // A buffer that has been transferred has no bytes left, and takes no view.
+  if (source.byteLength === 0) return new Uint8Array();
   const view = ArrayBuffer.isView(source)
     ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
     : new Uint8Array(source);

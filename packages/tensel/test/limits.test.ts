@@ -46,10 +46,16 @@ describe.each(['cpu', 'reference'])('on %s', (backend) => {
     await expect(within('2GB')).rejects.toMatchObject(failure('invalid-input', /memoryLimit.*2GB/));
   });
 
-  test('a picture that would become too large a tensor is refused', () => {
-    const input = { picture: { data: new Uint8Array(4), width: 1, height: 1 }, size: [20_000, 20_000] };
-    return expect(run(negate, input)).rejects.toMatchObject(failure('invalid-input', /the limit is 268435456/));
-  });
+  const picture = { data: new Uint8Array(4), width: 1, height: 1 };
+  const cropOf = (side) => ({ picture, size: [2, 2], crop: { x: 0, y: 0, width: side, height: side } });
+  test.each([
+    ['its tensor', { picture, size: [20_000, 20_000] }, /"x".*the limit is 268435456/],
+    ['its bytes', { picture: { data: new Uint8Array(2 ** 31), width: 2 ** 15, height: 2 ** 14 } }, /2 GiB/],
+    ['its crop', cropOf(2 ** 32), /limit of 2147483648 pixels/],
+    ['its antialiasing', { ...cropOf(2 ** 16), filter: 'antialias' }, /limit for antialiasing/],
+  ])('a picture is past a limit by %s', (_, input, message) =>
+    expect(run(negate, input)).rejects.toMatchObject(failure('limit', message)),
+  );
 });
 
 function chain(length, nameAt) {

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { openAsBlob } from 'node:fs';
 import { mkdir, mkdtemp, readFile, rm, truncate, writeFile } from 'node:fs/promises';
 import { createServer, type Server } from 'node:http';
 import { tmpdir } from 'node:os';
@@ -129,6 +130,12 @@ describe('external data', () => {
 });
 
 describe('wrong files', () => {
+  function transferred() {
+    const { buffer } = bytes.slice();
+    structuredClone(buffer, { transfer: [buffer] });
+    return buffer;
+  }
+
   test.each([
     ['a missing file', () => join(folder, 'absent.onnx'), 'io', /absent\.onnx.*ENOENT/],
     ['a folder', () => folder, 'io', /EISDIR/],
@@ -141,6 +148,7 @@ describe('wrong files', () => {
     ['an archive', () => gzipSync(bytes), 'invalid-model', /gzip/],
     ['text', () => Buffer.from('hello, world'), 'invalid-model', /no MNN or ONNX model/],
     ['a truncated model', () => bytes.subarray(0, 40), 'invalid-model', /cut short|truncated|ends/],
+    ['a transferred buffer', transferred, 'invalid-model', /empty/],
     ['no source', () => undefined, 'invalid-input', /a path/],
   ])('%s', async (_, source, code, message) => {
     await expect(load(source())).rejects.toMatchObject(failure(code, message));
@@ -151,6 +159,14 @@ describe('wrong files', () => {
     await writeFile(path, bytes);
     await truncate(path, 2 ** 31);
     await expect(load(path)).rejects.toMatchObject(failure('limit', /2 GiB/));
+  });
+
+  test('a Blob whose file has changed cannot be read', async () => {
+    const path = join(folder, 'changing.onnx');
+    await writeFile(path, bytes);
+    const blob = await openAsBlob(path);
+    await truncate(path, 5);
+    await expect(load(blob)).rejects.toMatchObject(failure('io', /cannot read the Blob/));
   });
 
   test('all unknown operators are listed', async () => {

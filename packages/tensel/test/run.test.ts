@@ -77,6 +77,18 @@ describe.each(backends)('run on %s', (backend) => {
   });
 });
 
+test.each([
+  [null, /options must be an object, not null/],
+  ['cpu', /options must be an object, not cpu/],
+  [{ signal: new AbortController() }, /`signal` must be an AbortSignal/],
+  [{ onProgress: true }, /`onProgress` must be a function/],
+  [{ onProfile: [] }, /`onProfile` must be a function/],
+])('the options %j are refused', async (options, message) => {
+  await expect(load(addModel(), options)).rejects.toMatchObject(failure('invalid-input', message));
+  await using model = await load(addModel(), { signal: null, onProgress: null });
+  await expect(model.run({ x: vector(1, 2, 3) }, options)).rejects.toMatchObject(failure('invalid-input', message));
+});
+
 describe('inputs', () => {
   test.each([
     ['none', undefined, /by name.*"x"/],
@@ -88,6 +100,7 @@ describe('inputs', () => {
     ['another shape', { x: vector(1, 2) }, /\[2\].*\[3\]/],
     ['short data', { x: { ...vector(1, 2), shape: [3] } }, /2 values/],
     ['no shape', { x: { data: Float32Array.of(1, 2, 3) } }, /no shape/],
+    ['a shape of BigInts', { x: { ...vector(1, 2, 3), shape: [3n] } }, /"x".*whole numbers.*3n/],
     ['a broken picture', { x: { picture: { data: new Uint8Array(5), width: 2, height: 2 } } }, /5 bytes/],
   ])('%s is refused', async (_, inputs, message) => {
     await using model = await load(addModel());

@@ -1,5 +1,5 @@
 // Finds faces with UltraFace, in any of its sizes and exports.
-import { Graph, prune } from '@tensel/graph/internal';
+import { checkOptions, Graph, prune } from '@tensel/graph/internal';
 import { formatShape, invalidInput, invalidModel } from '@tensel/ops/internal';
 import type { Pixels, Size } from '@tensel/sampler';
 import type { Model, ModelSource, Tensor } from 'tensel';
@@ -145,7 +145,8 @@ export class FaceFinder extends Job {
 }
 
 export async function createFaceFinder(options: FaceFinderOptions): Promise<FaceFinder> {
-  if (!options?.model) invalidInput('a face finder needs `model`: an UltraFace file');
+  if (!options?.model) invalidInput('a face finder needs `model` in its options: an UltraFace file');
+  checkOptions(options);
   const graph = await readPictureModel(options.model, options);
   const [model] = await loadAll([graph], options);
   return new FaceFinder(model, decodedOutputs(graph));

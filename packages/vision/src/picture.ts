@@ -1,5 +1,5 @@
-import type { DomObject } from '@tensel/graph/internal';
-import { invalidInput, messageOf } from '@tensel/ops/internal';
+import { checkOptions, type DomObject, labelled } from '@tensel/graph/internal';
+import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import { pixelSourceOf } from '@tensel/sampler/internal';
 import type { ByteSource } from 'tensel';
@@ -24,17 +24,14 @@ function isFile(source: PictureSource): source is ByteSource {
 }
 
 function copyPixels(pixels: Pixels): Pixels {
-  try {
-    pixelSourceOf(pixels);
-  } catch (error) {
-    invalidInput(messageOf(error));
-  }
+  labelled('the picture', () => pixelSourceOf(pixels));
   return { data: new Uint8Array(pixels.data), width: pixels.width, height: pixels.height };
 }
 
 /** The 8-bit sRGB pixels of a picture, upright by its EXIF orientation. Of an animation, the first frame. */
-export async function decodePicture(source: PictureSource, { signal }: { signal?: AbortSignal } = {}): Promise<Pixels> {
-  signal?.throwIfAborted();
+export async function decodePicture(source: PictureSource, options: { signal?: AbortSignal } = {}): Promise<Pixels> {
+  checkOptions(options);
+  const { signal } = options;
   if (!source || (typeof source !== 'string' && typeof source !== 'object')) invalidInput('no picture was given');
   if (!isFile(source)) return 'data' in source ? copyPixels(source) : capture(source);
   const bytes = await readBytes(source, { signal });

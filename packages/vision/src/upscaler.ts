@@ -1,3 +1,4 @@
+import { checkOptions } from '@tensel/graph/internal';
 import { formatShape, invalidModel, sameShape, TenselError } from '@tensel/ops/internal';
 import { type Pixels, pictureToTensor, type Rectangle, type RgbaPixels, tensorToPicture } from '@tensel/sampler';
 import type { Model, ModelSource, Tensor } from 'tensel';
@@ -88,6 +89,7 @@ export class Upscaler extends Job {
 }
 
 export async function createUpscaler(options: UpscalerOptions = {}): Promise<Upscaler> {
+  checkOptions(options);
   const { model: source = new URL('../models/upscaler.mnn', import.meta.url) } = options;
   const [model] = await loadAll([await readPictureModel(source, options)], options);
   return new Upscaler(model);

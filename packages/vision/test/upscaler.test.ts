@@ -4,7 +4,7 @@ import { tensorToPicture } from '@tensel/sampler';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { seededRandom } from '@tensel/testing/seeded-values';
-import { createUpscaler, type Upscaler } from '@tensel/vision';
+import { createFaceFinder, createTextReader, createUpscaler, decodePicture, type Upscaler } from '@tensel/vision';
 import sharp from 'sharp';
 import { createGraph, load } from 'tensel';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -91,6 +91,24 @@ test('stops on abort, and refuses too many pixels or a model of another kind', a
   const graph = createGraph();
   await using other = await createUpscaler({ model: graph.build({ y: graph.input('x', 'float32') }) });
   await expect(other.upscale(samplePath)).rejects.toThrow('no 2x upscaler');
+});
+
+test.each([
+  [null, /options/],
+  [{ signal: 'now' }, /signal/],
+  [{ onProgress: 5 }, /onProgress/],
+])('every entry refuses the options %j', async (options, message) => {
+  const failure = { name: 'TenselError', code: 'invalid-input', message: expect.stringMatching(message) };
+  await expect(createUpscaler(options)).rejects.toMatchObject(failure);
+  await expect(createTextReader(options)).rejects.toMatchObject(failure);
+  await expect(createFaceFinder(options && { ...options, model: modelFile })).rejects.toMatchObject(failure);
+  await expect(decodePicture(samplePath, options)).rejects.toMatchObject(failure);
+  await expect(upscaler.upscale(samplePath, options)).rejects.toMatchObject(failure);
+});
+
+test('raw pixels of 2 GiB are past a limit', async () => {
+  const picture = { data: new Uint8Array(2 ** 31), width: 2 ** 15, height: 2 ** 14 };
+  await expect(decodePicture(picture)).rejects.toMatchObject({ code: 'limit' });
 });
 
 test.each(['../README.md', '../../../docs/vision.md'])('the examples in %s hold', async (page) => {

@@ -7,6 +7,7 @@ import {
   formatShape,
   invalidInput,
   messageOf,
+  quote,
   sizeOf,
   TenselError,
   type Tensor,
@@ -16,6 +17,7 @@ import {
   wideTensor,
 } from '@tensel/ops/internal';
 import { type Picture, type PictureToTensorOptions, type Pixels, pictureToTensor } from '@tensel/sampler';
+import { LimitError } from '@tensel/sampler/internal';
 import type { GpuAccess, GpuPicture, TakenPicture } from '../gpu.ts';
 import type { Port, TensorInfo } from '../graph.ts';
 import { ResidentTensor } from './resident.ts';
@@ -73,52 +75,53 @@ function takeOnGpu(
   return 'kind' in Object(picture) ? undefined : gpu?.takePixels?.(picture as Pixels, options, dtype);
 }
 
-function labelled(label: string, error: unknown): TenselError {
-  const code = error instanceof TenselError ? error.code : 'invalid-input';
-  return new TenselError(code, `${label}: ${messageOf(error)}`, { cause: error });
-}
-
-function fromPicture(
-  port: TensorInfo,
-  { picture, ...options }: PictureInput,
-  label: string,
-  gpu?: GpuAccess,
-): WideTensor {
-  if (port.dtype !== 'float32' && port.dtype !== 'float16' && port.dtype !== 'uint8') {
-    invalidInput(`${label} is ${port.dtype}, and a picture gives float32, float16 or uint8`);
-  }
+/** Does work on what a caller gave. Any failure, the sampler's too, becomes a `TenselError` under `label`. */
+export function labelled<Result>(label: string, work: () => Result): Result {
   try {
-    const resolved = pictureOptionsFor(port, options);
-    const taken = takeOnGpu(picture, resolved, port.dtype, gpu);
-    if (taken) return new ResidentTensor(port.dtype, taken.shape, taken.resident);
-    const { shape, data } = pictureToTensor(picture as Picture, resolved);
-    return {
-      dtype: port.dtype,
-      shape,
-      data: port.dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data,
-    };
+    return work();
   } catch (error) {
-    throw labelled(label, error);
+    const code = error instanceof TenselError ? error.code : error instanceof LimitError ? 'limit' : 'invalid-input';
+    throw new TenselError(code, `${label}: ${messageOf(error)}`, { cause: error });
   }
 }
 
-function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, label: string, gpu?: GpuAccess): WideTensor {
-  try {
-    checkShape(shape, arrayTypes[dtype].BYTES_PER_ELEMENT);
-    if (sizeOf(shape) === 0) return wideTensor(dtype, [...shape], []);
-    return new ResidentTensor(dtype, [...shape], needGpu(gpu).takeTensor({ dtype, shape: [...shape], buffer }));
-  } catch (error) {
-    throw labelled(label, error);
+/** Checks what the options of every call have in common: a signal, and callbacks. */
+export function checkOptions(options: { signal?: AbortSignal }): void {
+  if (typeof options !== 'object' || !options) invalidInput(`the options must be an object, not ${String(options)}`);
+  for (const [name, value] of Object.entries(options)) {
+    const isCallback = /^(onProgress|onProfile|readExternal)$/.test(name);
+    if (isCallback && value != null && typeof value !== 'function') invalidInput(`\`${name}\` must be a function`);
   }
+  const { signal } = options;
+  if (signal != null && typeof signal.throwIfAborted !== 'function') invalidInput('`signal` must be an AbortSignal');
+  signal?.throwIfAborted();
 }
 
-function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, label: string, gpu?: GpuAccess): WideTensor {
+function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gpu?: GpuAccess): WideTensor {
+  const { dtype } = port;
+  if (dtype !== 'float32' && dtype !== 'float16' && dtype !== 'uint8') {
+    invalidInput(`it is ${dtype}, and a picture gives float32, float16 or uint8`);
+  }
+  const resolved = pictureOptionsFor(port, options);
+  const taken = takeOnGpu(picture, resolved, dtype, gpu);
+  if (taken) return new ResidentTensor(dtype, taken.shape, taken.resident);
+  const { shape, data } = pictureToTensor(picture as Picture, resolved);
+  return { dtype, shape, data: dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data };
+}
+
+function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, gpu?: GpuAccess): WideTensor {
+  checkShape(shape, arrayTypes[dtype].BYTES_PER_ELEMENT);
+  if (sizeOf(shape) === 0) return wideTensor(dtype, [...shape], []);
+  return new ResidentTensor(dtype, [...shape], needGpu(gpu).takeTensor({ dtype, shape: [...shape], buffer }));
+}
+
+function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, gpu?: GpuAccess): WideTensor {
   const { dtype = port.dtype, shape } = input;
-  if (dtype !== port.dtype) invalidInput(`${label} is ${dtype}, but the model takes ${port.dtype}`);
-  if (!('data' in input)) return fromBuffer(dtype, input, label, gpu);
+  if (dtype !== port.dtype) invalidInput(`it is ${dtype}, but the model takes ${port.dtype}`);
+  if (!('data' in input)) return fromBuffer(dtype, input, gpu);
   const { data } = input;
   const tensor = { dtype, shape, data } as Tensor;
-  checkTensor(tensor, label);
+  checkTensor(tensor, 'it');
   const wide = widen(tensor).data;
   const resident = wide === data && gpu?.takeArray?.(wide);
   if (resident) return new ResidentTensor(dtype, [...shape], resident);
@@ -126,19 +129,18 @@ function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, label
 }
 
 function takeInput(port: Port, input: Input, gpu?: GpuAccess): WideTensor {
-  const label = `input ${JSON.stringify(port.name)}`;
   if (
     typeof input !== 'object' ||
     input === null ||
     !('picture' in input || 'data' in input || ('buffer' in input && 'shape' in input))
   ) {
-    invalidInput(`${label} must be { data, shape } or { picture }`);
+    invalidInput('it must be { data, shape } or { picture }');
   }
-  const tensor = 'picture' in input ? fromPicture(port, input, label, gpu) : fromTensor(port, input, label, gpu);
+  const tensor = 'picture' in input ? fromPicture(port, input, gpu) : fromTensor(port, input, gpu);
   const { shape } = port;
   const fits = (size: number | null, axis: number): boolean => size === null || size === tensor.shape[axis];
   if (shape && !(shape.length === tensor.shape.length && (port.resizable || shape.every(fits)))) {
-    invalidInput(`${label} has shape ${formatShape(tensor.shape)}, but the model takes ${formatShape(shape)}`);
+    invalidInput(`it has shape ${formatShape(tensor.shape)}, but the model takes ${formatShape(shape)}`);
   }
   return tensor;
 }
@@ -150,13 +152,14 @@ export function takeInputs(
   inputs: Readonly<Record<string, Input>>,
   gpu?: GpuAccess,
 ): (WideTensor | undefined)[] {
-  const known = (): string => `the model takes ${ports.map(({ name }) => JSON.stringify(name)).join(', ') || 'none'}`;
+  const known = (): string => `the model takes ${ports.map(({ name }) => quote(name)).join(', ') || 'none'}`;
   if (typeof inputs !== 'object' || inputs === null) invalidInput(`inputs are given by name; ${known()}`);
   const stranger = Object.keys(inputs).find((key) => !ports.some(({ name }) => name === key));
-  if (stranger !== undefined) invalidInput(`there is no input ${JSON.stringify(stranger)}; ${known()}`);
+  if (stranger !== undefined) invalidInput(`there is no input ${quote(stranger)}; ${known()}`);
   return ports.map((port) => {
-    if (Object.hasOwn(inputs, port.name)) return takeInput(port, inputs[port.name], gpu);
-    if (required.has(port.name)) invalidInput(`input ${JSON.stringify(port.name)} is missing; ${known()}`);
+    const label = `input ${quote(port.name)}`;
+    if (Object.hasOwn(inputs, port.name)) return labelled(label, () => takeInput(port, inputs[port.name], gpu));
+    if (required.has(port.name)) invalidInput(`${label} is missing; ${known()}`);
     return undefined;
   });
 }

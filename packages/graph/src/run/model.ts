@@ -3,7 +3,7 @@ import type { Backend, BackendName, Note } from '../backend.ts';
 import type { GpuAccess, GpuTensor } from '../gpu.ts';
 import { type Graph, type TensorInfo, usesOf } from '../graph.ts';
 import { Executor, type ProfileEntry } from './executor.ts';
-import { type Input, takeInputs } from './inputs.ts';
+import { checkOptions, type Input, takeInputs } from './inputs.ts';
 import { elementsIn, releaseAll } from './resident.ts';
 import { Turns } from './turns.ts';
 
@@ -57,10 +57,10 @@ export class Model {
   ): Promise<Record<string, Tensor | GpuTensor>> {
     const executor = this.#executor;
     if (!executor) throw new TenselError('disposed', 'the model has been disposed');
+    checkOptions(options);
     const { signal, onProfile, gpuOutputs } = options;
     const { gpu, name } = this.#backend;
     if (gpuOutputs && !gpu) invalidInput(`gpuOutputs needs the webgpu backend, but the model runs on ${name}`);
-    signal?.throwIfAborted();
     const tensors = takeInputs(executor.graph.inputs, this.#required, inputs, gpu);
     const profile: ProfileEntry[] = [];
     const results = await this.#turns.take(async (): Promise<(Tensor | GpuTensor)[]> => {

@@ -1,6 +1,6 @@
 import { addressIndex } from '../addressing.ts';
 import { type AxisTable, LINEAR_KERNEL, tabulate } from '../axes/table.ts';
-import { checkChoice, checkNumbers, checkResultLength, checkSize } from '../checks.ts';
+import { checkChoice, checkNumbers, checkResultLength, checkSize, LimitError } from '../checks.ts';
 import {
   type Corners,
   checkCorners,
@@ -152,7 +152,7 @@ function planSampling(
     filter === 'antialias' &&
     (across * down > MAX_ANTIALIASED_AREA || Math.max(across, down) > MAX_ANTIALIASED_SIDE)
   ) {
-    throw new RangeError(
+    throw new LimitError(
       `A crop of ${across}x${down} is past the limit for antialiasing: ${MAX_ANTIALIASED_AREA} pixels, ${MAX_ANTIALIASED_SIDE} a side`,
     );
   }
@@ -175,7 +175,7 @@ export function planPicture(pictureSize: Size, options: PictureToTensorOptions):
   const channelCount = encoding.mean.length;
   const corners = cornersOf(crop);
   if (corners.flat().some((coordinate) => Math.abs(coordinate) > FARTHEST_CORNER)) {
-    throw new RangeError(`The crop ${JSON.stringify(crop)} reaches past the limit of ${FARTHEST_CORNER} pixels`);
+    throw new LimitError(`The crop ${JSON.stringify(crop)} reaches past the limit of ${FARTHEST_CORNER} pixels`);
   }
   const extent = extentOf(corners);
   const { size = wholeSize(extent) } = options;

@@ -1,3 +1,4 @@
+import { checkOptions } from '@tensel/graph/internal';
 import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import type { ByteSource, Graph, Model, ModelSource } from 'tensel';
@@ -114,6 +115,7 @@ async function readDictionary(source: ByteSource, options: JobOptions): Promise<
 }
 
 export async function createTextReader(options: TextReaderOptions = {}): Promise<TextReader> {
+  checkOptions(options);
   const optionsForFile = shareProgress(options);
   const graphFor = async (role: 'recognizer' | 'detector' | 'classifier'): Promise<Graph> => {
     const fileOptions = optionsForFile();
