@@ -1,5 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'tsup';
+import { foldConstants } from './scripts/build/constants.ts';
+import { compactWgsl, WGSL_FILES } from './scripts/build/wgsl.ts';
 
 const present = (names: string[]): Record<string, string> =>
   Object.fromEntries(names.map((name) => [name, `src/${name}.ts`]).filter(([, path]) => existsSync(path)));
@@ -19,4 +21,15 @@ export default defineConfig({
   external: ['#host'],
   removeNodeProtocol: false,
   clean: true,
+  esbuildPlugins: [
+    {
+      name: 'wgsl',
+      setup: ({ onLoad }) =>
+        onLoad({ filter: WGSL_FILES }, async ({ path }) => ({
+          contents: await compactWgsl(readFileSync(path, 'utf8')),
+          loader: 'ts',
+        })),
+    },
+  ],
+  plugins: [{ name: 'constants', renderChunk: (_code, chunk) => foldConstants(chunk) }],
 });

@@ -2,11 +2,12 @@
 import type { GpuPicture, TakenPicture } from '@tensel/graph/internal';
 import { type DType, invalidInput, messageOf, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
-import { type PicturePlan, type PixelSource, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
-import { maxStorageBytes, roundUp } from '../buffers.ts';
+import { type PicturePlan, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
+import { maxStorageBytes } from '../buffers.ts';
 import { TEXTURE } from '../device.ts';
 import { filledTensor } from '../tensors.ts';
-import { checkTextureSize, texelTypeOf } from './texture.ts';
+import { bytesSource, textureSource } from './levels.ts';
+import { checkTextureSize } from './texture.ts';
 import { type LevelSource, writeTensor } from './to-tensor.ts';
 
 const REFUSAL = 'the picture cannot be read';
@@ -23,47 +24,6 @@ function readsPerPixel({ sampling }: PicturePlan): number {
 function sizeOfPicture(picture: GpuPicture): Size {
   if ('videoWidth' in picture) return [picture.videoWidth, picture.videoHeight];
   return 'displayWidth' in picture ? [picture.displayWidth, picture.displayHeight] : [picture.width, picture.height];
-}
-
-/** Loading an sRGB texel decodes it, and a model wants the levels that are stored. */
-const ENCODE_SRGB = `texel = vec4(
-  select(1.055 * pow(texel.rgb, vec3(1 / 2.4)) - 0.055, 12.92 * texel.rgb, texel.rgb < vec3(0.0031308)), texel.a);`;
-
-function textureSource(texture: GPUTexture): LevelSource {
-  const { format } = texture;
-  const type = texelTypeOf(format);
-  const isBytes = /8(unorm|uint)/.test(format);
-  const scaled = `texel.${/^r\d/.test(format) ? 'rrra' : 'rgba'} * ${type === 'f32' ? 255 : 1}`;
-  return {
-    size: [texture.width, texture.height],
-    isBytes,
-    code: (shader) => `
-      var texel = vec4f(textureLoad(${shader.bind(texture.createView({ dimension: '2d' }), `texture_2d<${type}>`)}, pixel, 0));
-      ${format.endsWith('srgb') ? ENCODE_SRGB : ''}
-      var levels = ${isBytes ? `round(${scaled})` : scaled};
-      ${/^(rgba|bgra|rgb10a)/.test(format) ? '' : 'levels.a = 255;'}`,
-  };
-}
-
-/** Only the rows from `top` to `bottom` are uploaded. */
-function bytesSource(source: PixelSource, [top, bottom]: readonly number[]): LevelSource {
-  const { data, width, height, rowStep, pixelStep, red, green, blue, alpha } = source;
-  const start = top * rowStep;
-  return {
-    size: [width, height],
-    isBytes: true,
-    code(shader, upload) {
-      const rows = upload(data.subarray(start, start + roundUp(bottom * rowStep - start, 4)));
-      const words = shader.bind({ buffer: rows }, 'array<u32>', '<storage>');
-      shader.declare(`fn byteAt(at: i32) -> f32 { return f32(extractBits(${words}[at >> 2], u32(at & 3) * 8, 8)); }`);
-      const levels = [red, green, blue, alpha].map((offset) =>
-        offset === undefined ? 255 : `byteAt(start + ${shader.int(offset)})`,
-      );
-      return `${shader.ints({ top, bottom, rowStep, pixelStep })}
-        let start = (clamp(pixel.y, top, bottom - 1) - top) * rowStep + pixel.x * pixelStep;
-        let levels = vec4f(${levels});`;
-    },
-  };
 }
 
 function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: () => LevelSource): TakenPicture {
