@@ -94,6 +94,18 @@ export function fromHalf(bits: number): number {
   return sign * single[0];
 }
 
+/** The value of the half float nearest to `value`. */
+export function nearestHalf(value: number): number {
+  return fromHalf(narrow(roundToOddSingle(value), 'rte'));
+}
+
+/** `toHalves` without its checks. */
+export function narrowSingles(values: Float32Array, rounding: Rounding = 'rte'): Uint16Array<ArrayBuffer> {
+  const halves = new Uint16Array(values.length);
+  narrowAll(new Int32Array(values.buffer, values.byteOffset, values.length), halves, rounding);
+  return halves;
+}
+
 /** Doubles pass through float32 bits in blocks that stay in the cache. */
 const BLOCK_LENGTH = 4096;
 
@@ -103,11 +115,8 @@ export function toHalves(values: Float32Array | Float64Array, rounding: Rounding
   if (!/^\[object Float(32|64)Array]$/.test(Object.prototype.toString.call(values))) {
     throw new TypeError('toHalves takes a Float32Array or a Float64Array');
   }
+  if (values.BYTES_PER_ELEMENT === 4) return narrowSingles(values as Float32Array, rounding);
   const halves = new Uint16Array(values.length);
-  if (values.BYTES_PER_ELEMENT === 4) {
-    narrowAll(new Int32Array(values.buffer, values.byteOffset, values.length), halves, rounding);
-    return halves;
-  }
   const block = new Int32Array(Math.min(BLOCK_LENGTH, values.length));
   for (let start = 0; start < values.length; start += BLOCK_LENGTH) {
     const singles = block.subarray(0, values.length - start);
@@ -130,6 +139,11 @@ export function fromHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
   if (Object.prototype.toString.call(bits) !== '[object Uint16Array]') {
     throw new TypeError('fromHalves takes a Uint16Array of half-float bits');
   }
+  return widenHalves(bits);
+}
+
+/** `fromHalves` without its check. */
+export function widenHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
   const table = valuesOfHalves();
   const values = new Float32Array(bits.length);
   for (let i = 0; i < bits.length; i++) values[i] = table[bits[i]];

@@ -34,7 +34,9 @@ const COMPONENTS: Record<ChannelOrder, readonly number[]> = {
   argb: [3, 0, 1, 2],
 };
 
-export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
+export type TexelReader = Omit<TexelCodec, 'write'>;
+
+export function createTexelReader({ order, type }: TexelFormat): TexelReader {
   if (!Object.hasOwn(COMPONENTS, order)) {
     throw new RangeError(`Unknown channel order "${order}": use ${Object.keys(COMPONENTS).join(', ')}`);
   }
@@ -51,9 +53,20 @@ export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
       }
       readChannels(layout, view, byteOffset, components, values, index);
     },
+  };
+}
+
+export function createTexelCodec({ order, type }: TexelFormat): TexelCodec {
+  const { bytes, valueType, read } = createTexelReader({ order, type });
+  const components = COMPONENTS[order];
+  const layout = channelLayout(type);
+  return {
+    bytes,
+    valueType,
+    read,
     write(view, byteOffset, values, index = 0) {
       for (let channel = 0; channel < components.length; channel++) {
-        writeChannel(layout, view, byteOffset + channel * bytes, values[index + components[channel]]);
+        writeChannel(layout, view, byteOffset + channel * layout.bytes, values[index + components[channel]]);
       }
     },
   };

@@ -11,8 +11,11 @@ const QUOTIENT_MODULUS = 128;
 
 /** OpenCL's `remquo`. The remainder is NaN when `x` is infinite, `y` is zero, or either is NaN. */
 export function remquo(x: number, y: number, precision: Precision = 'float64'): Remquo {
-  const dividend = roundTo(x, precision);
-  const signedDivisor = roundTo(y, precision);
+  return exactRemquo(roundTo(x, precision), roundTo(y, precision));
+}
+
+/** `remquo` of operands that have been rounded. The remainder is exact, so it has their precision. */
+export function exactRemquo(dividend: number, signedDivisor: number): Remquo {
   const divisor = Math.abs(signedDivisor);
 
   // `%` is exact, and taking out multiples of 128 divisors keeps the quotient's low bits.

@@ -1,4 +1,4 @@
-import { fromHalf, toHalf } from '@tensel/formats';
+import { nearestHalf } from '@tensel/formats/internal';
 
 /** The format that operands are first rounded to, and that the result has. */
 export type Precision = 'float16' | 'float32' | 'float64';
@@ -7,6 +7,6 @@ export type Precision = 'float16' | 'float32' | 'float64';
 export function roundTo(value: number, precision: Precision): number {
   if (precision === 'float32') return Math.fround(value);
   if (precision === 'float64') return value;
-  if (precision === 'float16') return fromHalf(toHalf(value));
+  if (precision === 'float16') return nearestHalf(value);
   throw new RangeError(`Unknown precision "${precision}": use float16, float32 or float64`);
 }

@@ -1,5 +1,5 @@
 // Every way in which a convolution stores its weights, decoded to floats.
-import { fromHalves } from '@tensel/formats';
+import { widenHalves } from '@tensel/formats/internal';
 import { invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
 import { aligned } from './flatbuffers.ts';
 import type { ParametersOf } from './parameters.ts';
@@ -11,7 +11,7 @@ type Encoding = NonNullable<Convolution['quanParameter']>;
 const [DENSE, SPARSE, HALF, RAW] = [1, 2, 3, 4];
 
 export const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-export const halvesIn = (bytes: Uint8Array): Float32Array => fromHalves(new Uint16Array(aligned(bytes, 2)));
+export const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(new Uint16Array(aligned(bytes, 2)));
 
 class PackedStream {
   #rest: Uint8Array;
@@ -147,7 +147,7 @@ export function weightsOf(convolution: Convolution, store: WeightStore): (Float3
   const parts = store.parts(external)?.map((part) => (part.length > 0 ? part : undefined)) ?? [];
   const [buffer = encoding.buffer, alphaBytes, biasBytes, indexBytes] = parts;
   const floatsIn = (bytes: Uint8Array): Float32Array => new Float32Array(aligned(bytes, 4));
-  const inline = encoding.alphaHalves ? fromHalves(encoding.alphaHalves) : (encoding.alpha ?? new Float32Array());
+  const inline = encoding.alphaHalves ? widenHalves(encoding.alphaHalves) : (encoding.alpha ?? new Float32Array());
   const alpha = alphaBytes ? (encoding.hasHalfAlpha ? halvesIn : floatsIn)(alphaBytes) : inline;
   const places = indexBytes ? new Int32Array(aligned(indexBytes, 4)) : encoding.index;
 

@@ -1,6 +1,6 @@
 // Inside the engine every element is 4 or 8 bytes wide, so that kernels need six types, not twelve.
 // Narrow types are widened on the way in and narrowed on the way out.
-import { fromHalves, toHalves } from '@tensel/formats';
+import { narrowSingles, widenHalves } from '@tensel/formats/internal';
 import type { Shape } from './shape.ts';
 import { arrayTypes, type DType, type Tensor, type TensorData } from './tensor.ts';
 
@@ -93,7 +93,7 @@ export function wideTensor(dtype: DType, shape: Shape, values: ArrayLike<Scalar>
 
 /** Shares the tensor's data where it is wide already. */
 export function widen({ dtype, shape, data }: Tensor): WideTensor {
-  if (dtype === 'float16') return { dtype, shape, data: fromHalves(data as Uint16Array) };
+  if (dtype === 'float16') return { dtype, shape, data: widenHalves(data as Uint16Array) };
   if (dtype === 'bool') return { dtype, shape, data: new Int32Array(data as Uint8Array).map(Math.sign) };
   return { dtype, shape, data: data.BYTES_PER_ELEMENT < 4 ? new Int32Array(data as Int8Array) : (data as WideArray) };
 }
@@ -102,7 +102,7 @@ export function widen({ dtype, shape, data }: Tensor): WideTensor {
 export function narrow({ dtype, shape, data }: WideTensor): Tensor {
   const arrayType = arrayTypes[dtype];
   let narrowed: TensorData = data;
-  if (dtype === 'float16') narrowed = toHalves(data as Float32Array);
+  if (dtype === 'float16') narrowed = narrowSingles(data as Float32Array);
   else if (arrayType.BYTES_PER_ELEMENT < 4) narrowed = new (arrayType as Int8ArrayConstructor)(data as Int32Array);
   return { dtype, shape: [...shape], data: narrowed };
 }

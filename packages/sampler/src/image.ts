@@ -1,4 +1,5 @@
 import { type ChannelOrder, type ChannelType, createTexelCodec, type TexelCodec } from '@tensel/formats';
+import { createTexelReader, type TexelReader } from '@tensel/formats/internal';
 import { checkChoice, checkImageBytes, checkResultLength, checkSize } from './checks.ts';
 
 export type ImageKind = '1d' | '1d-buffer' | '1d-array' | '2d' | '2d-array' | '3d';
@@ -39,13 +40,27 @@ function resolvePitch(name: string, pitch: number | undefined, least: number): n
   return pitch;
 }
 
-function resolveLayers({ kind, layers = 0 }: ImageDescription): number {
+function checkNoLayers({ kind, layers = 0 }: ImageDescription): void {
+  if (layers !== 0 && layers !== 1) throw new RangeError(`A ${kind} image has no layers, but ${layers} were given`);
+}
+
+function resolveLayers(description: ImageDescription): number {
+  const { kind, layers = 0 } = description;
   if (kind !== '1d-array' && kind !== '2d-array') {
-    if (layers === 0 || layers === 1) return 0;
-    throw new RangeError(`A ${kind} image has no layers, but ${layers} were given`);
+    checkNoLayers(description);
+    return 0;
   }
   if (Number.isInteger(layers) && layers >= 1) return layers;
   throw new RangeError(`A ${kind} image needs a positive whole number of layers, not ${layers}`);
+}
+
+/** The last row needs no padding, so an image can be a window on a larger one. */
+function checkData({ kind, size }: ImageDescription, data: ArrayBufferView, needed: number): void {
+  if (!ArrayBuffer.isView(data)) throw new TypeError("An image's data must be a typed array or a DataView");
+  checkImageBytes(needed);
+  if (data.byteLength < needed) {
+    throw new RangeError(`This ${size.join('x')} ${kind} image needs ${needed} bytes, but has ${data.byteLength}`);
+  }
 }
 
 export function createImage<Data extends ArrayBufferView = Uint8Array>(
@@ -58,7 +73,7 @@ export function createImage(description: ImageDescription): Image {
   const layers = resolveLayers(description);
   const [width, height = 1, depth = 1] = size;
   const slices = Math.max(layers, depth);
-  const rowBytes = width * createTexelCodec(description).bytes;
+  const rowBytes = width * createTexelReader(description).bytes;
   const rowPitch = resolvePitch('rowPitch', description.rowPitch, rowBytes);
   const hasSlices = layers > 0 || kind === '3d';
   const slicePitch = resolvePitch('slicePitch', hasSlices ? description.slicePitch : 0, rowPitch * height);
@@ -68,14 +83,21 @@ export function createImage(description: ImageDescription): Image {
     checkResultLength(Math.ceil((slicePitch * slices) / 4));
     data = new Uint8Array(slicePitch * slices);
   }
-  if (!ArrayBuffer.isView(data)) throw new TypeError("An image's data must be a typed array or a DataView");
-  // The last row needs no padding, so an image can be a window on a larger one.
-  const needed = (slices - 1) * slicePitch + (height - 1) * rowPitch + rowBytes;
-  checkImageBytes(needed);
-  if (data.byteLength < needed) {
-    throw new RangeError(`This ${size.join('x')} ${kind} image needs ${needed} bytes, but has ${data.byteLength}`);
-  }
+  checkData(description, data, (slices - 1) * slicePitch + (height - 1) * rowPitch + rowBytes);
   return Object.freeze({ kind, order, type, size: Object.freeze([...size]), layers, rowPitch, slicePitch, data });
+}
+
+/** Checks an image that serves as a picture, as `createImage` would, without the code for the other kinds. */
+export function planeOf(image: Image): { reader: TexelReader; rowPitch: number } {
+  const { kind, size, data } = image;
+  if (kind !== '2d') throw new TypeError(`A picture must be a 2d image, not ${kind}`);
+  checkSize('The size of a 2d image', size, 2);
+  checkNoLayers(image);
+  const reader = createTexelReader(image);
+  const rowBytes = size[0] * reader.bytes;
+  const rowPitch = resolvePitch('rowPitch', image.rowPitch, rowBytes);
+  checkData(image, data, (size[1] - 1) * rowPitch + rowBytes);
+  return { reader, rowPitch };
 }
 
 /** An image made ready for reading and writing. */

@@ -10,3 +10,4 @@ export { type AxisTable, cubicWeight } from './axes/table.ts';
 export { LimitError } from './checks.ts';
 export { type PicturePlan, planPicture, type SeparableSampling, type WarpSampling } from './picture/plan.ts';
 export { type PixelSource, pixelSourceOf, reachOf } from './picture/source.ts';
+export { writePicture } from './picture/to-tensor.ts';

@@ -1,5 +1,5 @@
 // Plans hold no memory of their own: those of one model borrow the same buffers, since they run one at a time.
-import { toHalves } from '@tensel/formats';
+import { narrowSingles } from '@tensel/formats/internal';
 import type { Storage, WideArray } from '@tensel/ops/internal';
 import { createStorage, maxStorageBytes, uploadArray } from '../buffers.ts';
 import type { StepDispatch } from '../kernels/kernel.ts';
@@ -90,7 +90,7 @@ export function assignBuffers(lease: Lease, { dispatches, first, last, halves }:
     const { data, length } = storage;
     const isHalf = halves.has(storage);
     if (isPacked(storage)) {
-      const upload = (): GPUBuffer => uploadArray(device, isHalf ? toHalves(storage.pack()) : storage.pack());
+      const upload = (): GPUBuffer => uploadArray(device, isHalf ? narrowSingles(storage.pack()) : storage.pack());
       return lease.borrow(storage.source, storage.key, upload);
     }
     return data

@@ -16,8 +16,8 @@ import {
   widen,
   wideTensor,
 } from '@tensel/ops/internal';
-import { type Picture, type PictureToTensorOptions, type Pixels, pictureToTensor } from '@tensel/sampler';
-import { LimitError } from '@tensel/sampler/internal';
+import type { Picture, PictureToTensorOptions, Pixels } from '@tensel/sampler';
+import { LimitError, pixelSourceOf, planPicture, writePicture } from '@tensel/sampler/internal';
 import type { GpuAccess, GpuPicture, TakenPicture } from '../gpu.ts';
 import type { Port, TensorInfo } from '../graph.ts';
 import { ResidentTensor } from './resident.ts';
@@ -105,7 +105,11 @@ function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gp
   const resolved = pictureOptionsFor(port, options);
   const taken = takeOnGpu(picture, resolved, dtype, gpu);
   if (taken) return new ResidentTensor(dtype, taken.shape, taken.resident);
-  const { shape, data } = pictureToTensor(picture as Picture, resolved);
+  const source = pixelSourceOf(picture as Picture);
+  const plan = planPicture([source.width, source.height], resolved);
+  const { shape } = plan;
+  const data = new Float32Array(sizeOf(shape));
+  writePicture(source, plan, data);
   return { dtype, shape, data: dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data };
 }
 

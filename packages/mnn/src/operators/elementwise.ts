@@ -1,12 +1,5 @@
 import type { Ref } from '@tensel/graph';
-import {
-  binaryOperationOf,
-  binaryRow,
-  type DType,
-  type ElementwiseName,
-  invalidModel,
-  unsupported,
-} from '@tensel/ops/internal';
+import { binaryRowAt, type DType, type ElementwiseName, invalidModel, unsupported } from '@tensel/ops/internal';
 import { dtypeOf, type Node, rankOf, type Tagged, type Translator } from '../node.ts';
 import type { UNARY_KINDS } from '../parameters.ts';
 
@@ -19,11 +12,13 @@ export const unaryRows: Record<(typeof UNARY_KINDS)[number], ElementwiseName> = 
   TANH: 'tanh', HARDSWISH: 'hardSwish', GELU: 'geluTanh', GELU_STANDARD: 'gelu', SILU: 'silu',
 };
 
+const FLOORMOD = 17;
+
 export function binaryRowOf(node: Node, code: number, dtype: DType): ElementwiseName {
-  const operation = binaryOperationOf(code) ?? unsupported(`BinaryOp number ${code}`);
+  const row = binaryRowAt(code, dtype) ?? unsupported(`BinaryOp number ${code}`);
   // The converter writes ONNX's truncating remainder as FLOORMOD, counting on MNN's CPU to truncate integers.
-  const truncates = operation === 'FLOORMOD' && dtype !== 'float32' && node.translation.net.source === 'onnx';
-  return truncates ? 'fmod' : binaryRow(operation, dtype);
+  const truncates = code === FLOORMOD && dtype !== 'float32' && node.translation.net.source === 'onnx';
+  return truncates ? 'fmod' : row;
 }
 
 function binary(node: Node, a: Ref, b: Ref): Tagged {

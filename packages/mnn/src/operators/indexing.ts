@@ -1,6 +1,6 @@
 // Operators that pick or place elements.
 import type { AttributesOf, Ref } from '@tensel/graph';
-import { binaryOperationOf, unsupported } from '@tensel/ops/internal';
+import { binaryRowAt, unsupported } from '@tensel/ops/internal';
 import type { Node, Tagged, Translator } from '../node.ts';
 import { filled } from './constants.ts';
 
@@ -54,8 +54,8 @@ function gatherND(node: Node, x: Ref, indices: Ref): Ref {
 /** How a scatter combines values, from the number of a binary operation. A negative one replaces. */
 function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
   if (code < 0) return 'replace';
-  const name = binaryOperationOf(code) ?? '';
-  const operations = { ADD: 'sum', MUL: 'product', MAXIMUM: 'max', MINIMUM: 'min' } as const;
+  const name = binaryRowAt(code, 'float32') ?? '';
+  const operations = { add: 'sum', mul: 'product', larger: 'max', smaller: 'min' } as const;
   return operations[name as keyof typeof operations] ?? unsupported(`scattering with operation ${name || code}`);
 }
 

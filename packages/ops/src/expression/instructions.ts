@@ -1,6 +1,6 @@
 // What each instruction means. Results are rounded or wrapped into their type after every instruction.
-import { fromHalf, toHalf } from '@tensel/formats';
-import { fmod, remquo } from '@tensel/math';
+import { nearestHalf } from '@tensel/formats/internal';
+import { exactRemquo } from '@tensel/math/internal';
 import { fitters, isBigType, isFloatType, rangeOf, type Scalar, type ScalarType } from '../scalar.ts';
 import { erf } from './erf.ts';
 
@@ -73,37 +73,36 @@ function roundEven(a: number): number {
   return result === 0 ? a * 0 : result;
 }
 
-const floatOnly = (precision: 'float32' | 'float64') =>
-  ({
-    roundEven,
-    roundToHalf: (a) => fromHalf(toHalf(a)),
-    erf,
-    isNaN: (a) => Number(Number.isNaN(a)),
-    isInf: (a) => Number(Math.abs(a) === Infinity),
-    remainder: (a, b) => remquo(a, b, precision).remainder,
-    remquoQuotient: (a, b) => remquo(a, b, precision).quotient,
-  }) satisfies Record<string, Meaning>;
+const floatOnly = {
+  roundEven,
+  roundToHalf: nearestHalf,
+  erf,
+  isNaN: (a) => Number(Number.isNaN(a)),
+  isInf: (a) => Number(Math.abs(a) === Infinity),
+  remainder: (a, b) => exactRemquo(a, b).remainder,
+  remquoQuotient: (a, b) => exactRemquo(a, b).quotient,
+} satisfies Record<string, Meaning>;
 
 export type Instruction =
   | MathInstruction
   | keyof typeof common
   | keyof typeof bitwise
-  | keyof ReturnType<typeof floatOnly>
+  | keyof typeof floatOnly
   /** Floats truncate into integers and saturate, with NaN as 0. Integers wrap. */
   | 'convert';
 
 type Meanings = Partial<Record<Instruction, Meaning>>;
 
-const floatMeanings = (precision: 'float32' | 'float64'): Meanings => ({
+const floatMeanings: Meanings = {
   ...common,
-  ...floatOnly(precision),
+  ...floatOnly,
   ...Object.fromEntries(mathInstructions.map((name) => [name, Math[name]])),
   abs: Math.abs,
   min: Math.min,
   max: Math.max,
   div: (a, b) => a / b,
-  rem: (a, b) => fmod(a, b, precision),
-});
+  rem: (a, b) => a % b,
+};
 
 const bigMeanings = {
   ...common,
@@ -113,8 +112,8 @@ const bigMeanings = {
 } as unknown as Meanings;
 
 const meanings: Record<ScalarType, Meanings> = {
-  f32: floatMeanings('float32'),
-  f64: floatMeanings('float64'),
+  f32: floatMeanings,
+  f64: floatMeanings,
   i32: { ...common, ...bitwise, mul: Math.imul },
   u32: { ...common, ...bitwise, mul: Math.imul, shiftRight: (a, b) => a >>> b },
   i64: bigMeanings,

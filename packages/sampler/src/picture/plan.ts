@@ -9,7 +9,6 @@ import {
   perspectiveFromCorners,
   type Rectangle,
   type Size,
-  shiftOrigin,
 } from '../geometry.ts';
 import {
   type Crop,
@@ -44,8 +43,6 @@ export interface PicturePlan extends ResolvedEncoding {
   content: Rectangle;
   /** Where the content's corners lie in the picture. */
   corners: Corners;
-  /** From the tensor's coordinates to the picture's. */
-  toPicture: Perspective;
   sampling: SeparableSampling | WarpSampling;
   outside: 'edge' | 'pad';
   /** Red, green and blue. */
@@ -184,14 +181,12 @@ export function planPicture(pictureSize: Size, options: PictureToTensorOptions):
   checkResultLength(width * height * channelCount);
 
   const content = placeContent(size, extent, options);
-  const map = perspectiveFromCorners([content.width, content.height], corners);
   return {
     ...encoding,
     size,
     shape: encoding.layout === 'nchw' ? [1, channelCount, height, width] : [1, height, width, channelCount],
     content,
     corners,
-    toPicture: shiftOrigin(map, content.x, content.y),
     sampling: planSampling(pictureSize, corners, content, options),
     outside,
     pad: perChannel('pad', pad, 3),

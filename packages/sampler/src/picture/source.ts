@@ -1,6 +1,6 @@
 import { checkImageBytes, checkResultLength, checkSize } from '../checks.ts';
 import type { Corners } from '../geometry.ts';
-import { type Image, storageOf } from '../image.ts';
+import { type Image, planeOf } from '../image.ts';
 import type { Picture, Pixels } from './options.ts';
 
 /** A picture as levels from 0 to 255. The red of pixel (x, y) is `data[y·rowStep + x·pixelStep + red]`. */
@@ -52,20 +52,20 @@ function fromPixels({ data, width, height, channels }: Pixels): PixelSource {
 }
 
 /** Normalised and float texels run from 0 to 1; integer texels are levels already. Order `r` is grey. */
-function fromImage(given: Image): PixelSource {
-  const { image, codec, view } = storageOf(given);
-  if (image.kind !== '2d') throw new TypeError(`A picture must be a 2d image, not ${image.kind}`);
-  const { order, type, rowPitch } = image;
+function fromImage(image: Image): PixelSource {
+  const { reader, rowPitch } = planeOf(image);
+  const { order, type, data } = image;
   const [width, height] = image.size;
   const isBytes = type === 'unorm-int8' || type === 'unsigned-int8';
-  if (isBytes && order !== 'a' && order !== 'rg') return interleaved(bytesOf(view), width, height, rowPitch, order);
+  if (isBytes && order !== 'a' && order !== 'rg') return interleaved(bytesOf(data), width, height, rowPitch, order);
 
   checkResultLength(width * height * 4);
+  const view = new DataView(data.buffer, data.byteOffset, data.byteLength);
   const levels = new Float32Array(width * height * 4);
   for (let y = 0; y < height; y++) {
-    for (let x = 0; x < width; x++) codec.read(view, y * rowPitch + x * codec.bytes, levels, (y * width + x) * 4);
+    for (let x = 0; x < width; x++) reader.read(view, y * rowPitch + x * reader.bytes, levels, (y * width + x) * 4);
   }
-  if (codec.valueType === 'float32') for (let i = 0; i < levels.length; i++) levels[i] *= 255;
+  if (reader.valueType === 'float32') for (let i = 0; i < levels.length; i++) levels[i] *= 255;
   const source = interleaved(levels, width, height, width * 4, 'rgba');
   if (order === 'r') return { ...source, green: 0, blue: 0, alpha: undefined };
   return order === 'rg' ? { ...source, alpha: undefined } : source;

@@ -1,4 +1,4 @@
-import type { Perspective, Rectangle } from '../geometry.ts';
+import { type Perspective, perspectiveFromCorners, type Rectangle, shiftOrigin } from '../geometry.ts';
 import type { Picture, PictureToTensorOptions } from './options.ts';
 import { type PicturePlan, planPicture } from './plan.ts';
 import { separableReader } from './separable.ts';
@@ -30,23 +30,9 @@ function alphaReaderFor(source: PixelSource, plan: PicturePlan): RowReader {
   return readerFor({ ...source, ...view }, plan, [0, 0, 0]);
 }
 
-/**
- * Crops, resizes, pads and normalises a picture in one pass, with no rounding on the way.
- * `into` receives the values if given: one item of a batch, say.
- */
-export function pictureToTensor(
-  picture: Picture,
-  options: PictureToTensorOptions = {},
-  into?: Float32Array,
-): PictureTensor {
-  const source = pixelSourceOf(picture);
-  const plan = planPicture([source.width, source.height], options);
-  const { shape, content, background } = plan;
-  const length = shape.reduce((product, side) => product * side);
-  if (into !== undefined && !(into instanceof Float32Array && into.length === length)) {
-    throw new RangeError(`A tensor of shape [${shape}] needs a Float32Array of ${length} elements`);
-  }
-  const data = into ?? new Float32Array(length);
+/** Fills a tensor of the plan's shape. */
+export function writePicture(source: PixelSource, plan: PicturePlan, data: Float32Array): void {
+  const { content, background } = plan;
   writePadding(plan, data);
 
   const readColors = readerFor(background ? overBackground(source, plan.corners, background) : source, plan, plan.pad);
@@ -60,5 +46,26 @@ export function pictureToTensor(
       writeAlpha(plan, data, row, content.x, content.y + y);
     }
   }
-  return { dtype: 'float32', shape, data, content, toPicture: plan.toPicture };
+}
+
+/**
+ * Crops, resizes, pads and normalises a picture in one pass, with no rounding on the way.
+ * `into` receives the values if given: one item of a batch, say.
+ */
+export function pictureToTensor(
+  picture: Picture,
+  options: PictureToTensorOptions = {},
+  into?: Float32Array,
+): PictureTensor {
+  const source = pixelSourceOf(picture);
+  const plan = planPicture([source.width, source.height], options);
+  const { shape, content, corners } = plan;
+  const length = shape.reduce((product, side) => product * side);
+  if (into !== undefined && !(into instanceof Float32Array && into.length === length)) {
+    throw new RangeError(`A tensor of shape [${shape}] needs a Float32Array of ${length} elements`);
+  }
+  const map = perspectiveFromCorners([content.width, content.height], corners);
+  const data = into ?? new Float32Array(length);
+  writePicture(source, plan, data);
+  return { dtype: 'float32', shape, data, content, toPicture: shiftOrigin(map, content.x, content.y) };
 }

@@ -1,0 +1,3 @@
+// For Tensel's own packages, whose bundles are smaller with these parts alone. Nothing here is promised to stay.
+export { narrowSingles, nearestHalf, widenHalves } from './half.ts';
+export { createTexelReader, type TexelReader } from './texel.ts';
