@@ -1,5 +1,5 @@
 import { isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
-import { readsOf, type Storage } from '@tensel/ops/internal';
+import { readsOf } from '@tensel/ops/internal';
 import type { Schedule } from './steps/schedule.ts';
 import { scheduleStep } from './steps/step.ts';
 
@@ -16,7 +16,8 @@ export async function schedulePlan(schedule: Schedule, plan: Plan, note: (note: 
   const stepEnds: number[] = [];
   const plainSteps: number[] = [];
   for (const storage of plan.inputs) schedule.place(storage);
-  for (const [index, step] of plan.steps.entries()) {
+  for (let index = 0; index < plan.steps.length; index++) {
+    const step = plan.steps[index];
     if (isPauseDue()) await pause();
     schedule.place(step.output.storage);
     if (!scheduleStep(schedule, step, index)) {
@@ -28,8 +29,9 @@ export async function schedulePlan(schedule: Schedule, plan: Plan, note: (note: 
     }
     schedule.endStep();
     stepEnds.push(schedule.taskCount);
-    const read = new Set<Storage>(readsOf(step).map((view) => view.storage));
-    for (const storage of read) if (uses.get(storage) === index) schedule.vacate(storage);
+    readsOf(step).forEach(({ storage }) => {
+      if (uses.get(storage) === index && uses.delete(storage)) schedule.vacate(storage);
+    });
   }
   return { stepEnds, plainSteps };
 }

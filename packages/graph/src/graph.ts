@@ -1,4 +1,4 @@
-import type { DType, WideTensor } from '@tensel/ops/internal';
+import type { DType, Expression, WideTensor } from '@tensel/ops/internal';
 import type { OperatorName } from './operators/table.ts';
 
 /** One tensor of a graph. Its identity ties the node that makes it to those that use it. */
@@ -26,6 +26,15 @@ export interface Origin {
   readonly operator: string;
 }
 
+/** Element-wise nodes that a node has taken in, as one expression of its result. */
+export interface Activation {
+  readonly expression: Expression;
+  /** The fewest axes that the result has, since the nodes' scalars broadcast. */
+  readonly rank: number;
+  /** Of all the nodes, the first included. */
+  readonly origins: readonly Origin[];
+}
+
 export interface GraphNode {
   readonly operator: OperatorName;
   readonly inputs: readonly (Ref | undefined)[];
@@ -33,6 +42,8 @@ export interface GraphNode {
   /** Any value here that is a Graph is a subgraph, which may use the refs around it. */
   readonly attributes: Readonly<Record<string, unknown>>;
   readonly origin: Origin;
+  /** Only in the nodes that are planned: no pass sees one. */
+  readonly activation?: Activation;
 }
 
 /**

@@ -11,6 +11,7 @@ export type { Arrays } from './reference/arrays.ts';
 export { BAD_INDEX, indexOutOfRange } from './reference/indexing.ts';
 export { combiningInstructions } from './reference/reductions.ts';
 export { runStep } from './reference/run-step.ts';
+export * from './remember.ts';
 export * from './scalar.ts';
 export * from './shape.ts';
 export * from './step.ts';

@@ -136,5 +136,9 @@ export function takesEpilogue(step: Step): step is ConvStep | PoolStep | MatmulS
 
 /** Every view that a step reads, its epilogue's included. */
 export function readsOf(step: Step): readonly View[] {
-  return takesEpilogue(step) && step.epilogue ? [...step.inputs, ...step.epilogue.operands] : step.inputs;
+  const operands = (step as FusingStep).epilogue?.operands;
+  if (!operands) return step.inputs;
+  const reads = step.inputs.slice();
+  for (let index = 0; index < operands.length; index++) reads.push(operands[index]);
+  return reads;
 }

@@ -1,7 +1,8 @@
 // Transposing, slicing, broadcasting and most reshaping only change a view: no element moves.
+// Planning mostly runs before the engine has optimised it, when counted loops are several times quicker than iterators.
 import { invalidInput } from './errors.ts';
 import type { ScalarType, WideArray } from './scalar.ts';
-import { denseStrides, formatShape, indicesTo, type Shape, sameShape, sizeOf } from './shape.ts';
+import { denseStrides, formatShape, type Shape, sameShape, sizeOf } from './shape.ts';
 import type { DType } from './tensor.ts';
 
 /** A run of elements. Its identity is what ties a step that writes it to the steps that read it. */
@@ -66,7 +67,8 @@ export function sameView(a: View, b: View): boolean {
 
 /** Axis `i` of the result is axis `order[i]` of the view. */
 export function permute<V extends View>(view: V, order: readonly number[]): V {
-  const [shape, strides] = [order.slice(), order.slice()];
+  const shape = order.slice();
+  const strides = order.slice();
   for (let place = 0; place < order.length; place++) {
     shape[place] = view.shape[order[place]];
     strides[place] = view.strides[order[place]];
@@ -83,17 +85,29 @@ export function invertOrder(order: readonly number[]): number[] {
 }
 
 export function moveAxis<V extends View>(view: V, from: number, to: number): V {
-  const order = indicesTo(view.shape.length);
-  for (let place = from; place < to; place++) order[place] = place + 1;
-  for (let place = from; place > to; place--) order[place] = place - 1;
-  order[to] = from;
-  return permute(view, order);
+  const shape = view.shape.slice();
+  const strides = view.strides.slice();
+  const step = from < to ? 1 : -1;
+  for (let place = from; place !== to; place += step) {
+    shape[place] = shape[place + step];
+    strides[place] = strides[place + step];
+  }
+  shape[to] = view.shape[from];
+  strides[to] = view.strides[from];
+  return rearrange(view, shape, strides);
 }
 
 /** The axes from the outermost in memory to the innermost. */
-export function memoryOrder({ shape, strides }: View): number[] {
-  const reach = (axis: number): number => (strides[axis] === 0 ? Number.MAX_VALUE : Math.abs(strides[axis]));
-  return indicesTo(shape.length).sort((a, b) => reach(b) - reach(a));
+export function memoryOrder({ strides }: View): number[] {
+  const order = strides.slice();
+  for (let axis = 0; axis < strides.length; axis++) {
+    const reach = Math.abs(strides[axis]) || Infinity;
+    let place = axis;
+    for (; place > 0 && reach > (Math.abs(strides[order[place - 1]]) || Infinity); place--)
+      order[place] = order[place - 1];
+    order[place] = axis;
+  }
+  return order;
 }
 
 /** Takes `count` elements along an axis, from `start` on, `step` apart. The caller keeps them in range. */
@@ -110,12 +124,14 @@ export function reverseAxis<V extends View>(view: V, axis: number): V {
 export function broadcastTo<V extends View>(view: V, shape: Shape): V {
   if (sameShape(view.shape, shape)) return view;
   const added = shape.length - view.shape.length;
-  if (added < 0 || view.shape.some((size, axis) => size !== 1 && size !== shape[axis + added])) {
-    invalidInput(`shape ${formatShape(view.shape)} does not broadcast to ${formatShape(shape)}`);
+  const strides = shape.slice();
+  let fits = added >= 0;
+  for (let axis = 0; axis < shape.length; axis++) {
+    const size = axis < added ? 1 : view.shape[axis - added];
+    strides[axis] = axis >= added && size === shape[axis] ? view.strides[axis - added] : 0;
+    fits &&= size === 1 || size === shape[axis];
   }
-  const strides = shape.map((size, axis) =>
-    axis >= added && view.shape[axis - added] === size ? view.strides[axis - added] : 0,
-  );
+  if (!fits) invalidInput(`shape ${formatShape(view.shape)} does not broadcast to ${formatShape(shape)}`);
   return rearrange(view, shape, strides);
 }
 
@@ -145,15 +161,17 @@ export function restride<V extends View>(view: V, shape: Shape): V | undefined {
 export function coalesce(views: readonly View[]): View[] {
   const shape: number[] = [];
   const strides: number[][] = views.map(() => []);
-  views[0].shape.forEach((size, axis) => {
-    if (size === 1) return;
+  const sizes = views[0].shape;
+  for (let axis = 0; axis < sizes.length; axis++) {
+    const size = sizes[axis];
+    if (size === 1) continue;
     const last = shape.length - 1;
-    const merges = last >= 0 && views.every((view, index) => strides[index][last] === view.strides[axis] * size);
+    let merges = last >= 0;
+    for (let index = 0; merges && index < views.length; index++)
+      merges = strides[index][last] === views[index].strides[axis] * size;
     const place = merges ? last : last + 1;
     shape[place] = merges ? shape[last] * size : size;
-    views.forEach((view, index) => {
-      strides[index][place] = view.strides[axis];
-    });
-  });
+    for (let index = 0; index < views.length; index++) strides[index][place] = views[index].strides[axis];
+  }
   return views.map(({ storage, offset }, index) => createView(storage, shape, strides[index], offset));
 }

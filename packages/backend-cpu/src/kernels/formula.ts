@@ -1,5 +1,4 @@
-import type { Expression } from '@tensel/ops/internal';
-import { flatOf } from '../lanes/expression.ts';
+import { type Expression, flatten, remember } from '@tensel/ops/internal';
 
 /** An expression in a kernel's specialisation, where its key stands for it. */
 export interface Formula {
@@ -8,5 +7,5 @@ export interface Formula {
 }
 
 export function formula(expression: Expression): Formula {
-  return { expression, toJSON: () => flatOf(expression).key };
+  return remember([formula, expression], () => ({ expression, toJSON: () => flatten(expression).key }));
 }

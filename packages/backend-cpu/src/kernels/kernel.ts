@@ -1,5 +1,6 @@
 // A kernel is specialised on what a model fixes (channels, windows, epilogues). What follows the input's size is an
 // argument, read from a record in memory.
+import { remember } from '@tensel/ops/internal';
 import { FunctionBuilder, type Variable } from '../wasm/function.ts';
 import { i32, load, select } from '../wasm/instructions.ts';
 
@@ -37,10 +38,17 @@ export interface Kernel {
   emit(fn: KernelBuilder): void;
 }
 
-/** A kernel's key is all of its specialisation, so the two cannot drift apart. */
-export function defineKernel<Spec>(
+/**
+ * A kernel's key is all of its specialisation, so the two cannot drift apart. Objects in a specialisation should be
+ * remembered ones, or the key is written out again for every plan.
+ */
+export function defineKernel<Spec extends object>(
   name: string,
   emit: (fn: KernelBuilder, spec: Spec) => void,
 ): (spec: Spec) => Kernel {
-  return (spec) => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, spec) });
+  return (spec) => {
+    const keys: unknown[] = [emit];
+    for (const field in spec) keys.push(field, spec[field]);
+    return remember(keys, () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, spec) }));
+  };
 }

@@ -1,5 +1,5 @@
 // The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
-import { type Expression, type FlatExpression, flatten, type Instruction, type ScalarType } from '@tensel/ops/internal';
+import { type Expression, flatten, type Instruction, type ScalarType } from '@tensel/ops/internal';
 import type { FunctionBuilder } from '../wasm/function.ts';
 import { f32x4, i32x4, type Operation, type Vector, v128 } from '../wasm/instructions.ts';
 import { isVectorType, joinLanes, type Lanes, laneOf, literalLanes, times, vectorOf } from './lanes.ts';
@@ -72,14 +72,6 @@ function emitCall(fn: FunctionBuilder, node: Call, args: readonly Lanes[], count
   return joinLanes(fn, type, values);
 }
 
-const flattened = new WeakMap<Expression, FlatExpression>();
-
-export function flatOf(expression: Expression): FlatExpression {
-  const flat = flattened.get(expression) ?? flatten(expression);
-  flattened.set(expression, flat);
-  return flat;
-}
-
 export function emitExpression(
   fn: FunctionBuilder,
   expression: Expression,
@@ -87,7 +79,7 @@ export function emitExpression(
   count: number,
 ): Lanes {
   const values: Lanes[] = [];
-  for (const { node, args } of flatOf(expression).nodes) {
+  for (const { node, args } of flatten(expression).nodes) {
     if (node.kind === 'operand') values.push({ ...operands[node.index], count });
     else if (node.kind === 'literal') values.push(literalLanes(node.type, count, node.value));
     else

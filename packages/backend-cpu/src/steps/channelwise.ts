@@ -2,18 +2,19 @@ import { type ConvStep, type PoolStep, sizeOf } from '@tensel/ops/internal';
 import { channelwiseKernel, TILE_PIXELS } from '../kernels/channelwise.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { packPanels } from './panels.ts';
-import { windowArguments } from './products.ts';
 import { resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
+import { tapsOf, windowArguments } from './window.ts';
 
-export function isDepthwise({ groups, inputs: [, weights] }: ConvStep): boolean {
-  return weights.shape[0] === groups && weights.shape[3] === 1;
+export function isDepthwise({ groups, inputs }: ConvStep): boolean {
+  return inputs[1].shape[0] === groups && inputs[1].shape[3] === 1;
 }
 
 export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {
-  const [input] = step.inputs;
-  const [batch, , width, channels] = input.shape;
-  const { size, stride, dilation, padding, outputSize } = step.window;
+  const input = step.inputs[0];
+  const { 0: batch, 2: width, 3: channels } = input.shape;
+  const { size, stride, dilation } = tapsOf(step.window);
+  const { padding, outputSize } = step.window;
   const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : 0;
   schedule.barrier();
   const results = resultsOf(schedule, step);
@@ -30,7 +31,7 @@ export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolSte
     tiledEnd,
   });
   const cycles = step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4);
-  for (const [first, count] of split(batch * outputSize[0], schedule.piecesFor(cycles))) {
+  for (const { start: first, count } of split(batch * outputSize[0], schedule.piecesFor(cycles))) {
     schedule.task();
     schedule.call(kernel, { first, end: first + count }, args);
   }

@@ -3,6 +3,7 @@ import {
   bytesOf,
   createView,
   denseView,
+  flatten,
   type GatherStep,
   type MapStep,
   type ReduceStep,
@@ -23,7 +24,6 @@ import {
 } from '../kernels/elements.ts';
 import { formula } from '../kernels/formula.ts';
 import { IN_ARENA } from '../kernels/kernel.ts';
-import { flatOf } from '../lanes/expression.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleLoops } from './loops.ts';
 import { FAULT_OFFSET, type Schedule } from './schedule.ts';
@@ -33,8 +33,8 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
 }
 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
-  const cycles = 3 + inputs.length + flatOf(expression).nodes.length;
-  scheduleLoops(schedule, [output, ...inputs], (spec) => mapKernel({ ...spec, formula: formula(expression) }), cycles);
+  const cycles = 3 + inputs.length + flatten(expression).nodes.length;
+  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel({ loops, formula: formula(expression) }), cycles);
 }
 
 /** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */
@@ -47,10 +47,10 @@ function scheduleCombining(
   output: View,
   divisor: number,
 ): void {
-  const [outer, size, inner] = input.shape;
+  const { 0: outer, 1: size, 2: inner } = input.shape;
   const { type } = input.storage;
   const combine = (from: View, to: View, count: number, step: number, how: typeof operation): void =>
-    scheduleLoops(schedule, [to, from], (spec) => reduceKernel({ ...spec, operation: how }), 2 * count, {
+    scheduleLoops(schedule, [to, from], (loops) => reduceKernel({ loops, operation: how }), 2 * count, {
       size: count,
       step: step * bytesOf(type),
       divisor,
@@ -84,11 +84,11 @@ function linesOf(view: View): [View, { size: number; step: number }] {
 }
 
 export function scheduleReduce(schedule: Schedule, { operation, inputs: [input], output }: ReduceStep): void {
-  const [starts, line] = linesOf(input);
   if (operation === 'argMax' || operation === 'argMin') {
-    scheduleLoops(schedule, [output, starts], (spec) => bestIndexKernel({ ...spec, operation }), 5 * line.size, line);
+    const [starts, line] = linesOf(input);
+    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel({ loops, operation }), 5 * line.size, line);
   } else {
-    scheduleCombining(schedule, operation, input, output, line.size);
+    scheduleCombining(schedule, operation, input, output, input.shape[1]);
   }
 }
 
@@ -97,7 +97,7 @@ export function scheduleScan(schedule: Schedule, { operation, inputs: [input], o
   scheduleLoops(
     schedule,
     [linesOf(output)[0], starts],
-    (spec) => scanKernel({ ...spec, operation }),
+    (loops) => scanKernel({ loops, operation }),
     12 * line.size,
     line,
   );
@@ -112,7 +112,7 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
 
 export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
   const [, line] = linesOf(step.inputs[0]);
-  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, {
+  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel({ loops }), 8, {
     ...line,
     stepNumber: stepIndex + 1,
     fault: FAULT_OFFSET + IN_ARENA,
@@ -123,7 +123,7 @@ export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
   const [, line] = linesOf(step.inputs[0]);
   const tapCount = step.inputs[1].shape[1];
   const taps = unrolledTaps(tapCount);
-  scheduleLoops(schedule, lookUpViews(step), (spec) => resampleKernel({ ...spec, taps }), 4 * tapCount, {
+  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, {
     ...line,
     tapCount,
   });

@@ -1,4 +1,4 @@
-import { bytesOf, coalesce, moveAxis, sizeOf, type View } from '@tensel/ops/internal';
+import { bytesOf, coalesce, moveAxis, rearrange, remember, sizeOf, type View } from '@tensel/ops/internal';
 import type { Arguments, Kernel } from '../kernels/kernel.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
 import { LANES } from '../lanes/lanes.ts';
@@ -8,17 +8,30 @@ import { type Schedule, split } from './schedule.ts';
 /** A transposition comes back to the cache lines of one row for the next, so a row should touch few enough. */
 const ROW_FOOTPRINT_BYTES = 16 * 1024;
 
-const STEPS = new Map<number, 'same' | 'next'>([
-  [0, 'same'],
-  [1, 'next'],
-]);
-
 /** Where the last axis is too short to fill a vector, the nearest long one takes its place. */
 function withLongAxisLast(views: View[]): View[] {
   const { shape } = views[0];
   const last = shape.length - 1;
-  const axis = shape.findLastIndex((size) => size >= 4 * LANES);
-  return axis < 0 || shape[last] >= LANES ? views : views.map((view) => moveAxis(view, axis, last));
+  const axis = shape[last] >= LANES ? -1 : shape.findLastIndex((size) => size >= 4 * LANES);
+  return axis < 0 ? views : views.map((view) => moveAxis(view, axis, last));
+}
+
+/** Ranks below 2 would only make more kernels. */
+function withTwoAxes(view: View): View {
+  const { shape, strides } = view;
+  return shape.length >= 2 ? view : rearrange(view, [1, shape[0] ?? 1], [1, strides[0] ?? 1]);
+}
+
+function specOf(views: readonly View[]): LoopSpec {
+  const rank = views[0].shape.length;
+  const lanes = Math.min(LANES, views[0].shape[rank - 1]);
+  const keys: unknown[] = [specOf, rank, lanes];
+  const items = views.map(({ storage: { type }, strides }) => {
+    const step = (['same', 'next'] as const)[strides[rank - 1]] ?? 'strided';
+    keys.push(type, step);
+    return { type, step };
+  });
+  return remember(keys, () => ({ rank, lanes, views: items }));
 }
 
 /** Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector. */
@@ -29,40 +42,32 @@ export function scheduleLoops(
   cycles: number,
   extra: Arguments = {},
 ): void {
-  const views = withLongAxisLast(coalesce(given));
-  // Ranks below 2 would only make more kernels.
-  const padding = [1, 1].slice(views[0].shape.length);
-  const shape = [...padding, ...views[0].shape];
-  const strides = views.map((view) => [...padding, ...view.strides]);
+  const views = withLongAxisLast(coalesce(given)).map(withTwoAxes);
+  const { shape } = views[0];
   const last = shape.length - 1;
-  const spec: LoopSpec = {
-    rank: shape.length,
-    lanes: Math.min(LANES, shape[last]),
-    views: views.map(({ storage }, index) => ({
-      type: storage.type,
-      step: STEPS.get(strides[index][last]) ?? 'strided',
-    })),
-  };
+  const spec = specOf(views);
   const kernel = kernelFor(spec);
-  const byteStrides = strides.map((list, index) => list.map((stride) => stride * bytesOf(views[index].storage.type)));
-  const starts = views.map((view) => schedule.addressOf(view));
+  const strides: number[] = [];
+  let widestStep = 0;
+  const starts = views.map((view) => {
+    const bytes = bytesOf(view.storage.type);
+    for (let axis = 0; axis <= last; axis++) strides.push(view.strides[axis] * bytes);
+    widestStep = Math.max(widestStep, Math.abs(view.strides[last] * bytes));
+    return schedule.addressOf(view);
+  });
 
-  let pieces = schedule.piecesFor((cycles * sizeOf(shape)) / spec.lanes);
-  let axis = shape.findIndex((size) => size >= pieces);
+  const size = sizeOf(shape);
+  let pieces = schedule.piecesFor((cycles * size) / spec.lanes);
+  let axis = shape.findIndex((length) => length >= pieces);
   if (axis < 0) axis = shape.indexOf(Math.max(...shape));
-  const footprint = shape[last] * Math.min(CACHE_LINE, Math.max(...byteStrides.map((list) => Math.abs(list[last]))));
-  if (
-    footprint > ROW_FOOTPRINT_BYTES &&
-    sizeOf(shape) > shape[last] &&
-    spec.views.some(({ step }) => step === 'strided')
-  ) {
+  const footprint = shape[last] * Math.min(CACHE_LINE, widestStep);
+  if (footprint > ROW_FOOTPRINT_BYTES && size > shape[last] && spec.views.some(({ step }) => step === 'strided')) {
     axis = last;
     pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
   }
-  const allStrides = ([] as number[]).concat(...byteStrides);
-  for (const [start, count] of split(shape[axis], pieces, axis === last ? LANES : 1)) {
-    const addresses = starts.map((address, index) => address + start * byteStrides[index][axis]);
+  split(shape[axis], pieces, axis === last ? LANES : 1).forEach(({ start, count }) => {
+    const addresses = starts.map((address, index) => address + start * strides[index * shape.length + axis]);
     schedule.task();
-    schedule.call(kernel, { sizes: shape.with(axis, count), strides: allStrides, addresses }, extra);
-  }
+    schedule.call(kernel, { sizes: shape.with(axis, count), strides, addresses }, extra);
+  });
 }

@@ -1,6 +1,15 @@
 // Weights are read in panels: a few columns side by side, for the whole depth. The last panel moves back to end on
 // the last column, as the kernels' last tile does.
-import { coalesce, denseView, operand, rearrange, sizeOf, sliceAxis, type View } from '@tensel/ops/internal';
+import {
+  coalesce,
+  denseView,
+  operand,
+  rearrange,
+  type Storage,
+  sizeOf,
+  sliceAxis,
+  type View,
+} from '@tensel/ops/internal';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleMap } from './elements.ts';
 import type { Schedule } from './schedule.ts';
@@ -71,22 +80,27 @@ export function packPanels(schedule: Schedule, weights: View, columnAxis: number
   const { data } = weights.storage;
   const width = Math.min(widest, weights.shape[columnAxis]);
   const padded = Math.ceil(width / LANES) * LANES;
-  const shape = weights.shape.concat(padded);
-  shape[columnAxis] = Math.ceil(shape[columnAxis] / width);
-  const length = sizeOf(shape);
-  const packed = denseView(data ? { type: 'f32', length } : schedule.temporary('f32', length), shape);
-  const copies = (): [View, View][] => copiesInto(packed, weights, columnAxis, width);
+  const columns = weights.shape[columnAxis];
+  const panelCount = Math.ceil(columns / width);
+  const length = (sizeOf(weights.shape) / columns) * panelCount * padded;
+  const layOut = (storage: Storage): View =>
+    denseView(storage, [...weights.shape.with(columnAxis, panelCount), padded]);
 
-  if (!data) {
-    for (const [source, output] of copies())
+  let address: number;
+  if (data) {
+    address = schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
+      if (width < padded) floats.fill(0);
+      for (const [source, target] of copiesInto(layOut({ type: 'f32', length }), weights, columnAxis, width)) {
+        copyFloats(data as Float32Array, source, floats, target);
+      }
+    });
+  } else {
+    const packed = layOut(schedule.temporary('f32', length));
+    for (const [source, output] of copiesInto(packed, weights, columnAxis, width)) {
       scheduleMap(schedule, { inputs: [source], output, expression: operand(0, 'f32') });
+    }
+    address = schedule.addressOf(packed);
   }
-  const address = !data
-    ? schedule.addressOf(packed)
-    : schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
-        if (width < padded) floats.fill(0);
-        for (const [source, target] of copies()) copyFloats(data as Float32Array, source, floats, target);
-      });
-  const panelBytes = 4 * packed.strides[columnAxis];
-  return { address, width, panelBytes, matrixBytes: panelBytes * shape[columnAxis] };
+  const matrixBytes = (4 * length) / sizeOf(weights.shape.slice(0, columnAxis));
+  return { address, width, panelBytes: matrixBytes / panelCount, matrixBytes };
 }

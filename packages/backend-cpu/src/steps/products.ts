@@ -1,10 +1,10 @@
 // Matrix products, and the convolutions that are one.
 import {
   type ConvStep,
+  indicesTo,
   type MatmulStep,
   moveAxis,
   rearrange,
-  sizeOf,
   type View,
   type Window,
 } from '@tensel/ops/internal';
@@ -13,6 +13,7 @@ import { patchesKernel } from '../kernels/patches.ts';
 import { type Panels, packPanels } from './panels.ts';
 import { type Results, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
+import { tapsOf, windowArguments } from './window.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
 const WEIGHT_BLOCK_BYTES = 128 * 1024;
@@ -42,26 +43,19 @@ export function multiplier(
     leftStride: isStrideFixed ? leftStride : undefined,
     result: results.spec,
   });
-  return (left, rows, matrix, [firstColumn, columns], { results, resultStrides }) => {
-    const right = matrix + (firstColumn / width) * panelBytes;
+  return (left, rows, matrix, { start, count }, { results, resultStrides }) => {
+    const right = matrix + (start / width) * panelBytes;
     schedule.call(kernel, {
       left,
       leftStride,
       right,
       rows,
-      columnBytes: 4 * columns,
+      columnBytes: 4 * count,
       depthBytes: 4 * depth,
       results,
       resultStrides,
     });
   };
-}
-
-/** Cuts along the longer side, so that threads do not all read the larger operand. */
-function blocksOf(rows: number, depth: number, columns: number, pieces: number): [Span[], Span[]] {
-  const wanted = columns > rows ? Math.min(pieces, columns / (2 * TILE_COLUMNS)) : 1;
-  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), TILE_COLUMNS);
-  return [split(rows, pieces / columnSpans.length, TILE_ROWS), columnSpans];
 }
 
 /** One product of a step: where its operands start, and its first result. */
@@ -75,25 +69,30 @@ interface Product {
 function scheduleProducts(
   schedule: Schedule,
   products: readonly Product[],
-  [rows, depth, columns]: readonly number[],
+  { rows, depth, columns }: Record<'rows' | 'depth' | 'columns', number>,
   panels: Panels,
   leftStride: number,
   isStrideFixed: boolean,
   results: Results,
 ): void {
   const pieces = schedule.piecesFor(products.length * productCycles(rows, depth, columns));
-  const [rowSpans, columnSpans] = blocksOf(rows, depth, columns, pieces / products.length);
+  const share = pieces / products.length;
+  // Cut along the longer side, so that threads do not all read the larger operand.
+  const wanted = columns > rows ? Math.min(share, columns / (2 * TILE_COLUMNS)) : 1;
+  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), TILE_COLUMNS);
+  const rowSpans = split(rows, share / columnSpans.length, TILE_ROWS);
   const multiply = multiplier(schedule, panels, depth, rows, leftStride, isStrideFixed, results);
-  for (const [first, count] of split(products.length, pieces)) {
-    for (const span of columnSpans) {
-      for (const [start, height] of rowSpans) {
+  split(products.length, pieces).forEach((batch) => {
+    columnSpans.forEach((span) => {
+      rowSpans.forEach(({ start, count }) => {
         schedule.task();
-        for (const { left, matrix, row, column } of products.slice(first, first + count)) {
-          multiply(left + start * leftStride, height, matrix, span, results.from(row + start, column + span[0]));
+        for (let index = batch.start; index < batch.start + batch.count; index++) {
+          const { left, matrix, row, column } = products[index];
+          multiply(left + start * leftStride, count, matrix, span, results.from(row + start, column + span.start));
         }
-      }
-    }
-  }
+      });
+    });
+  });
 }
 
 export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
@@ -120,7 +119,7 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   scheduleProducts(
     schedule,
     products,
-    [rows, depth, right.shape[3]],
+    { rows, depth, columns: right.shape[3] },
     panels,
     4 * stride,
     isFixed,
@@ -128,50 +127,41 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   );
 }
 
-export function windowArguments(
-  { shape: [, height, width] }: View,
-  { outputSize, padding }: Window,
-): Record<string, number> {
-  return {
-    height,
-    width,
-    outputHeight: outputSize[0],
-    outputWidth: outputSize[1],
-    padTop: padding[0],
-    padLeft: padding[1],
-  };
+function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Window): boolean {
+  const isPlain = (axis: number): boolean =>
+    size[axis] === 1 && stride[axis] === 1 && padding[axis] === 0 && outputSize[axis] === shape[1 + axis];
+  return isPlain(0) && isPlain(1);
 }
 
-function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Window): boolean {
-  return [0, 1].every(
-    (axis) => size[axis] === 1 && stride[axis] === 1 && padding[axis] === 0 && outputSize[axis] === shape[1 + axis],
-  );
+function byGroups(weights: View, groups: number): View {
+  const { shape, strides } = weights;
+  const columns = shape[0] / groups;
+  return rearrange(weights, [groups, columns, ...shape.slice(1)], [columns * strides[0], ...strides]);
 }
 
 export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const { groups, window } = step;
-  const [input, weights] = step.inputs;
+  const { 0: input, 1: weights } = step.inputs;
   const rows = step.output.shape[0];
   const columns = weights.shape[0] / groups;
-  const [channels, groupChannels] = [input.shape[3], weights.shape[3]];
-  const depth = sizeOf(weights.shape.slice(1));
-  const grouped = rearrange(
-    weights,
-    [groups, columns, ...weights.shape.slice(1)],
-    [columns * weights.strides[0], ...weights.strides],
-  );
-  const panels = packPanels(schedule, grouped, 1, TILE_COLUMNS);
+  const channels = input.shape[3];
+  const groupChannels = weights.shape[3];
+  const depth = window.size[0] * window.size[1] * groupChannels;
+  const panels =
+    groups === 1
+      ? packPanels(schedule, weights, 0, TILE_COLUMNS)
+      : packPanels(schedule, byGroups(weights, groups), 1, TILE_COLUMNS);
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const start = schedule.addressOf(input);
-  const products = Array.from({ length: groups }, (_, group) => ({
+  const products = indicesTo(groups).map((group) => ({
     left: start + 4 * group * groupChannels,
     matrix: panels.address + group * panels.matrixBytes,
     row: 0,
     column: group * columns,
   }));
   if (isPointwise(input, window)) {
-    scheduleProducts(schedule, products, [rows, depth, columns], panels, 4 * channels, true, results);
+    scheduleProducts(schedule, products, { rows, depth, columns }, panels, 4 * channels, true, results);
     return;
   }
 
@@ -181,26 +171,23 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
   // Each further cut across the columns lays the patches out again.
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
-  const { size, stride, dilation } = window;
+  const { size, stride, dilation } = tapsOf(window);
   const layPatches = patchesKernel({ size, stride, dilation, channels, depth: groupChannels });
   const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, true, results);
   const geometry = windowArguments(input, window);
-  for (const [firstColumn, width] of columnSpans) {
-    const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS);
-    for (const [first, count] of rowSpans) {
+  for (const { start: firstColumn, count: width } of columnSpans) {
+    const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS).map(({ start, count }) => ({
+      start: firstColumn + start,
+      count,
+    }));
+    for (const { start: first, count } of rowSpans) {
       const target = schedule.scratch(4 * count * depth);
       for (const { left, matrix, column } of products) {
         schedule.task();
         schedule.call(layPatches, { input: left, target, first, count }, geometry);
-        for (const [shift, length] of blocks) {
-          multiply(
-            target,
-            count,
-            matrix,
-            [firstColumn + shift, length],
-            results.from(first, column + firstColumn + shift),
-          );
-        }
+        blocks.forEach((block) => {
+          multiply(target, count, matrix, block, results.from(first, column + block.start));
+        });
       }
     }
   }

@@ -1,4 +1,15 @@
-import { type ConvStep, call, type Expression, type MatmulStep, operand, type PoolStep } from '@tensel/ops/internal';
+import {
+  type ConvStep,
+  call,
+  callOfType,
+  type Expression,
+  flatten,
+  type MatmulStep,
+  operand,
+  type PoolStep,
+  remember,
+  type View,
+} from '@tensel/ops/internal';
 import { formula } from '../kernels/formula.ts';
 import type { ResultArguments, ResultSpec } from '../kernels/results.ts';
 import type { Schedule } from './schedule.ts';
@@ -21,37 +32,36 @@ function constantOf(node: Expression, instruction: 'mul' | 'div'): number | unde
 
 /** `x / a * b` as one product. It rounds no more often, and in a scaled hard swish the division is the dearest part. */
 function mergeFactors(root: Expression): Expression {
-  const done = new Map<Expression, Expression>();
-  const visit = (node: Expression): Expression => {
-    if (node.kind !== 'call') return node;
-    const [inner] = node.args;
+  const results: Expression[] = [];
+  for (const { node, args } of flatten(root).nodes) {
+    const terms = args.map((place) => results[place]);
+    const [inner] = terms;
     const factor = constantOf(node, 'mul');
     const divisor = factor && constantOf(inner, 'div');
-    const result =
-      done.get(node) ??
-      (factor && divisor && inner.kind === 'call'
-        ? call('mul', visit(inner.args[0]), factor / divisor)
-        : { kind: 'call', type: node.type, instruction: node.instruction, args: node.args.map(visit) });
-    done.set(node, result);
-    return result;
-  };
-  return visit(root);
+    if (factor && divisor && inner.kind === 'call') results.push(call('mul', inner.args[0], factor / divisor));
+    else results.push(node.kind === 'call' ? callOfType(node.type, node.instruction, terms) : node);
+  }
+  return results[results.length - 1];
 }
 
+const byteStride = ({ shape, strides }: View, axis: number): number => (shape[axis] === 1 ? 0 : 4 * strides[axis]);
+
 export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
-  const views = [output, ...(epilogue?.operands ?? [])];
+  const views = epilogue ? [output].concat(epilogue.operands) : [output];
   const starts = views.map((view) => schedule.addressOf(view));
-  const [resultStrides, columnStrides] = [0, 1].map((axis) =>
-    views.map(({ shape, strides }) => (shape[axis] === 1 ? 0 : 4 * strides[axis])),
-  );
-  const operands = views.map((_, index) => ({
-    byRow: resultStrides[index] !== 0,
-    byColumn: columnStrides[index] !== 0,
+  const resultStrides = views.map((view) => byteStride(view, 0));
+  const layouts = (epilogue?.operands ?? []).map((view) => ({
+    byRow: byteStride(view, 0) !== 0,
+    byColumn: byteStride(view, 1) !== 0,
   }));
+  const keys: unknown[] = [resultsOf, epilogue?.expression];
+  for (const { byRow, byColumn } of layouts) keys.push(byRow, byColumn);
   return {
-    spec: epilogue ? { formula: formula(mergeFactors(epilogue.expression)), operands: operands.slice(1) } : UNCHANGED,
+    spec: remember(keys, () =>
+      epilogue ? { formula: formula(mergeFactors(epilogue.expression)), operands: layouts } : UNCHANGED,
+    ),
     from: (row, column) => ({
-      results: starts.map((start, index) => start + row * resultStrides[index] + column * columnStrides[index]),
+      results: starts.map((start, index) => start + row * resultStrides[index] + column * byteStride(views[index], 1)),
       resultStrides,
     }),
   };

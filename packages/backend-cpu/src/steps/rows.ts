@@ -12,7 +12,7 @@ export function scheduleRows(schedule: Schedule, step: SoftmaxStep | NormStep): 
       : normKernel({ tail, centred: step.centred, epsilon: step.epsilon });
   const [input, output] = [schedule.addressOf(step.inputs[0]), schedule.addressOf(step.output)];
   const cycles = rows * (50 + size * (step.kind === 'softmax' ? 4 : 2));
-  for (const [start, count] of split(rows, schedule.piecesFor(cycles))) {
+  for (const { start, count } of split(rows, schedule.piecesFor(cycles))) {
     const shift = 4 * start * size;
     schedule.task();
     schedule.call(kernel, { input: input + shift, output: output + shift, rows: count, size });

@@ -42,7 +42,7 @@ export class Schedule {
   readonly #arena = new RangeAllocator(this.arenaBytes);
   readonly #tasks: number[] = [];
   readonly #calls: number[] = [];
-  #temporaries: Storage[] = [];
+  readonly #temporaries: Storage[] = [];
   #phaseStart = 0;
 
   constructor(resources: Resources) {
@@ -54,9 +54,12 @@ export class Schedule {
   }
 
   place(storage: Storage): number {
-    const offset = this.offsets.get(storage) ?? this.#arena.allocate(blockSize(bytesIn(storage)));
-    this.offsets.set(storage, offset);
-    this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
+    let offset = this.offsets.get(storage);
+    if (offset === undefined) {
+      offset = this.#arena.allocate(blockSize(bytesIn(storage)));
+      this.offsets.set(storage, offset);
+      this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
+    }
     return offset;
   }
 
@@ -123,27 +126,29 @@ export class Schedule {
   call(kernel: Kernel, args: Arguments, common: Arguments = {}): void {
     const { index, record } = this.#resources.library.entryOf(kernel);
     this.#calls.push(index, record.length);
-    for (const { name, index: item } of record) {
+    for (let place = 0; place < record.length; place++) {
+      const { name, index: item } = record[place];
       const value = args[name] ?? common[name];
       this.#calls.push(typeof value === 'number' ? value : value[item as number]);
     }
   }
 
   endStep(): void {
-    for (const storage of this.#temporaries) {
+    for (let storage = this.#temporaries.pop(); storage; storage = this.#temporaries.pop()) {
       this.vacate(storage);
       this.offsets.delete(storage);
     }
-    this.#temporaries = [];
     this.barrier();
   }
 
   /** The job, as `runtime/protocol.ts` lays it out. */
   toWords(): Int32Array {
-    const table = [...this.#tasks, 0, this.#calls.length];
-    const words = new Int32Array(table.length + this.#calls.length);
-    words.set(table.map((word, index) => (index % 2 === 1 ? word + table.length : word)));
-    words.set(this.#calls, table.length);
+    const tableLength = this.#tasks.length + 2;
+    const words = new Int32Array(tableLength + this.#calls.length);
+    words.set(this.#tasks);
+    words[tableLength - 1] = this.#calls.length;
+    for (let place = 1; place < tableLength; place += 2) words[place] += tableLength;
+    words.set(this.#calls, tableLength);
     return words;
   }
 
@@ -154,14 +159,21 @@ export class Schedule {
   }
 }
 
-export type Span = readonly [start: number, count: number];
+export interface Span {
+  readonly start: number;
+  readonly count: number;
+}
 
 /** At most `pieces` spans of about one size. All start on a multiple of `unit`, and none is shorter unless all is. */
 export function split(length: number, pieces: number, unit = 1): Span[] {
+  if (pieces <= 1) return [{ start: 0, count: length }];
   const units = Math.max(1, Math.floor(length / unit));
-  const count = Math.max(1, Math.min(Math.ceil(pieces), units));
-  const startOf = (piece: number): number => (piece === count ? length : Math.ceil((piece * units) / count) * unit);
+  const count = Math.min(Math.ceil(pieces), units);
   const spans: Span[] = [];
-  for (let piece = 0; piece < count; piece++) spans.push([startOf(piece), startOf(piece + 1) - startOf(piece)]);
+  for (let piece = 1, start = 0; piece <= count; piece++) {
+    const end = piece === count ? length : Math.ceil((piece * units) / count) * unit;
+    spans.push({ start, count: end - start });
+    start = end;
+  }
   return spans;
 }

@@ -2,9 +2,10 @@ import type { ConvStep, View } from '@tensel/ops/internal';
 import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTransform } from '../kernels/winograd.ts';
 import type { Panels } from './panels.ts';
-import { multiplier, productCycles, windowArguments } from './products.ts';
+import { multiplier, productCycles } from './products.ts';
 import { resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
+import { windowArguments } from './window.ts';
 
 /** What a task's tiles, before and after the products, should take of the second cache. */
 const TILE_BLOCK_BYTES = 192 * 1024;
@@ -29,11 +30,11 @@ function cyclesWith(step: ConvStep, side: TileSide): number {
 /** The tile that makes this convolution cheapest, if any beats the plain product. */
 export function winogradSide(step: ConvStep): TileSide | undefined {
   const { size, stride, dilation } = step.window;
-  const [, weights] = step.inputs;
+  const weights = step.inputs[1];
+  const isPlain3x3 = (axis: number): boolean => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1;
+  if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.data) return undefined;
   const [columns, , , depth] = weights.shape;
-  const isPlain3x3 = [0, 1].every((axis) => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1);
-  if (!isPlain3x3 || step.groups > 1 || !weights.storage.data || Math.min(columns, depth) < TILE_COLUMNS)
-    return undefined;
+  if (Math.min(columns, depth) < TILE_COLUMNS) return undefined;
   const side = cyclesWith(step, 4) < cyclesWith(step, 2) ? 4 : 2;
   return cyclesWith(step, side) < productCycles(step.output.shape[0], 9 * depth, columns + 2) ? side : undefined;
 }
@@ -95,7 +96,12 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const { down, across, total } = tileCounts(step, side);
   const before = tileLayout({ side, channels: depth });
   const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
-  const geometry = { ...windowArguments(input, step.window), input: schedule.addressOf(input), zeros, down, across };
+  const geometry = Object.assign(windowArguments(input, step.window), {
+    input: schedule.addressOf(input),
+    zeros,
+    down,
+    across,
+  });
 
   const pieces = schedule.piecesFor(cyclesWith(step, side));
   const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout({ side, channels: columns }).tileBytes);
@@ -108,11 +114,11 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, true, { spec: UNCHANGED });
 
   for (const span of columnSpans) {
-    const after = tileLayout({ side, channels: span[1] });
-    const interpolate = interpolateKernel({ side, channels: span[1], result: results.spec });
-    const common = { ...geometry, ...results.from(0, span[0]) };
+    const after = tileLayout({ side, channels: span.count });
+    const interpolate = interpolateKernel({ side, channels: span.count, result: results.spec });
+    const common = Object.assign(results.from(0, span.start), geometry);
     const resultStrides = [after.tileBytes];
-    for (const [first, count] of tileSpans) {
+    for (const { start: first, count } of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
       const products = tiles + count * before.tileBytes;
       schedule.task();

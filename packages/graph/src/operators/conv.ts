@@ -7,6 +7,8 @@ import {
   invalidInput,
   moveAxis,
   operand,
+  rearrange,
+  remember,
   sizeOf,
   sliceAxis,
 } from '@tensel/ops/internal';
@@ -56,8 +58,10 @@ export function convolve(
   groups: number,
 ): Value {
   const columns = weights.shape[0];
-  const shape = [x.shape[0], ...axes.map((axis) => axis.outputSize), columns];
-  if (sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0 || sizeOf(shape) === 0) {
+  const shape = x.shape.with(-1, columns);
+  for (let axis = 0; axis < axes.length; axis++) shape[1 + axis] = axes[axis].outputSize;
+  const size = sizeOf(shape);
+  if (size === 0 || sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0) {
     return bias ? broadcastTo(bias, shape) : plan.filled(x.dtype, shape, 0);
   }
   if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups);
@@ -65,51 +69,53 @@ export function convolve(
   const planar = (value: Value): Value =>
     axes.length === 1 ? plan.reshape(value, value.shape.toSpliced(1, 0, 1)) : value;
   const window = axes.length === 1 ? toWindow(UNIT_AXIS, axes[0]) : toWindow(axes[0], axes[1]);
-  const output = plan.allocate(x.dtype, [sizeOf(shape) / columns, columns]);
+  const result = plan.allocate(x.dtype, shape);
+  const output = rearrange(result, [size / columns, columns], [columns, 1]);
   const { type } = output.storage;
   const epilogue = bias && {
-    expression: call('add', operand(0, type), operand(1, type)),
+    expression: remember([convolve, type], () => call('add', operand(0, type), operand(1, type))),
     operands: [broadcastTo(bias, output.shape)],
   };
   plan.emit({ kind: 'conv', window, groups, inputs: [plan.dense(planar(x)), planar(weights)], output, epilogue });
-  return plan.reshape(output, shape);
+  return result;
 }
 
 /** Checks the operands against each other, and gives the bias as a dense vector. */
 export function checkOperands(
   plan: Lowering,
-  [x, weights, bias]: Value[],
+  { 0: x, 1: weights, 2: bias }: Value[],
   groups: number,
   transposed: boolean,
 ): Value | undefined {
   expectFloat(x);
   expectRank(weights, 3, Infinity, 'the tensor of weights');
   expectRank(x, weights.shape.length, weights.shape.length, 'the input');
-  const [whole, grouped] = [weights.shape[0], weights.shape[1] * groups];
-  const [inputs, outputs] = transposed ? [whole, grouped] : [grouped, whole];
-  if (x.shape[1] !== inputs || whole % groups !== 0) {
+  const whole = weights.shape[0];
+  const grouped = weights.shape[1] * groups;
+  if (x.shape[1] !== (transposed ? whole : grouped) || whole % groups !== 0) {
     invalidInput(
       `an input of shape ${formatShape(x.shape)} does not fit weights of shape ${formatShape(weights.shape)} in ${groups} group(s)`,
     );
   }
-  return bias && plan.denseAs(plan.cast(bias, x.dtype), [outputs]);
+  return bias && plan.denseAs(plan.cast(bias, x.dtype), [transposed ? grouped : whole]);
 }
 
 export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): Value {
-  const [x, weights] = inputs;
+  const { 0: x, 1: weights } = inputs;
   const { groups = 1 } = attributes;
   const bias = checkOperands(plan, inputs, groups, false);
   const axes = windowAxes(x.shape.slice(2), weights.shape.slice(2), attributes);
   let taps = plan.cast(weights, x.dtype);
   // A wide dilation, as in atrous pyramids, may have outer taps that never reach the input.
-  for (const [index, axis] of axes.entries()) {
+  axes.forEach((axis, index) => {
     const { size, stride, dilation, before, outputSize } = axis;
+    if (dilation === 1) return;
     const first = Math.max(0, Math.ceil((before - (outputSize - 1) * stride) / dilation));
     const count = Math.min(size, Math.ceil((x.shape[2 + index] + before) / dilation)) - first;
-    if (dilation === 1 || count < 1) continue;
+    if (count < 1) return;
     taps = sliceAxis(taps, 2 + index, first, count);
     axes[index] = { ...axis, size: count, before: before - first * dilation };
-  }
+  });
   return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups));
 }
 

@@ -1,5 +1,5 @@
 // The geometry that convolution and pooling share.
-import { formatShape, invalidInput, type Shape, TenselError, type Window } from '@tensel/ops/internal';
+import { formatShape, invalidInput, type Shape, sameShape, TenselError, type Window } from '@tensel/ops/internal';
 
 export interface Sliding {
   strides?: readonly number[];
@@ -27,41 +27,50 @@ export function spanOf({ size, dilation }: Pick<WindowAxis, 'size' | 'dilation'>
   return (size - 1) * dilation + 1;
 }
 
-/** The attributes of each axis, checked and with their defaults. Automatic padding is left at 0. */
-export function declaredAxes(
-  sizes: Shape,
-  rank: number,
-  { strides, dilations, padding }: Sliding,
-): Omit<WindowAxis, 'outputSize'>[] {
-  const pads = typeof padding === 'object' ? padding : undefined;
-  for (const [label, list] of Object.entries({ sizes, strides, dilations, pads })) {
-    if (!list) continue;
-    const subject = `the window's ${label} ${formatShape(list)}`;
-    const [count, least] = label === 'pads' ? [2 * rank, -MAX_REACH] : [rank, 1];
-    if (list.length !== count || !list.every((value) => Number.isInteger(value) && value >= least)) {
-      invalidInput(`${subject} are not ${count} whole numbers from ${least} up`);
-    }
-    if (Math.max(...list) > MAX_REACH) throw new TenselError('limit', `${subject} are past the limit of ${MAX_REACH}`);
+function checkList(label: string, list: readonly number[] | undefined, count: number, least: number): void {
+  if (!list) return;
+  const subject = (): string => `the window's ${label} ${formatShape(list)}`;
+  if (list.length !== count || !list.every((value) => Number.isInteger(value) && value >= least)) {
+    invalidInput(`${subject()} are not ${count} whole numbers from ${least} up`);
   }
-  return sizes.map((size, axis) => ({
+  if (Math.max(...list) > MAX_REACH) throw new TenselError('limit', `${subject()} are past the limit of ${MAX_REACH}`);
+}
+
+type DeclaredAxis = Omit<WindowAxis, 'outputSize'>;
+
+const declarations = new WeakMap<Sliding, { sizes: Shape; axes: readonly DeclaredAxis[] }>();
+
+/** The attributes of each axis, checked and with their defaults. Automatic padding is left at 0. */
+export function declaredAxes(sizes: Shape, rank: number, sliding: Sliding): readonly DeclaredAxis[] {
+  const known = declarations.get(sliding);
+  if (known?.axes.length === rank && sameShape(known.sizes, sizes)) return known.axes;
+  const { strides, dilations, padding } = sliding;
+  const pads = typeof padding === 'object' ? padding : undefined;
+  checkList('sizes', sizes, rank, 1);
+  checkList('strides', strides, rank, 1);
+  checkList('dilations', dilations, rank, 1);
+  checkList('pads', pads, 2 * rank, -MAX_REACH);
+  const axes = sizes.map((size, axis) => ({
     size,
     stride: strides?.[axis] ?? 1,
     dilation: dilations?.[axis] ?? 1,
     before: pads?.[axis] ?? 0,
     after: pads?.[rank + axis] ?? 0,
   }));
+  declarations.set(sliding, { sizes, axes });
+  return axes;
 }
 
 /** Where the count of windows rounds up, a last window may hang over the end, as long as it starts before the padding there. */
 export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, round = Math.floor): WindowAxis[] {
   return declaredAxes(sizes, inputSizes.length, sliding).map((declared, axis) => {
     const input = inputSizes[axis];
-    const { stride, before, after } = declared;
+    const { size, stride, dilation, before, after } = declared;
     if (typeof sliding.padding === 'string') {
       const outputSize = Math.ceil(input / stride);
       const total = Math.max(0, (outputSize - 1) * stride + spanOf(declared) - input);
       const lead = sliding.padding === 'same-upper' ? Math.floor(total / 2) : Math.ceil(total / 2);
-      return { ...declared, before: lead, after: total - lead, outputSize };
+      return { size, stride, dilation, before: lead, after: total - lead, outputSize };
     }
     let outputSize = round((input + before + after - spanOf(declared)) / stride) + 1;
     if (round === Math.ceil && (outputSize - 1) * stride >= input + before) outputSize--;
@@ -70,7 +79,7 @@ export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, ro
         `an input of size ${formatShape(inputSizes)} is smaller than the window of size ${formatShape(sizes)}`,
       );
     }
-    return { ...declared, outputSize: Math.max(0, outputSize) };
+    return { size, stride, dilation, before, after, outputSize: Math.max(0, outputSize) };
   });
 }
 

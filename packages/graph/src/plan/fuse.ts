@@ -18,7 +18,7 @@ import type { PlannedStep } from './plan.ts';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
-const MAX_CALLS = 64;
+export const MAX_CALLS = 64;
 
 type PlannedMap = PlannedStep & MapStep;
 type Merge = (producer: PlannedStep, consumer: PlannedMap) => PlannedStep | undefined;
@@ -82,56 +82,68 @@ const mergeEpilogue: Merge = (producer, consumer) => {
   );
 };
 
-function mergeAll(steps: readonly PlannedStep[], outputs: readonly Storage[], merge: Merge): PlannedStep[] {
-  const list: (PlannedStep | undefined)[] = [...steps];
-  const readers = new Map<Storage, Set<number>>(outputs.map((storage) => [storage, new Set([-1])]));
-  const writers = new Map<Storage, number[]>();
-  steps.forEach((step, index) => {
-    for (const { storage } of readsOf(step)) readers.set(storage, (readers.get(storage) ?? new Set()).add(index));
-    const indices = writers.get(step.output.storage);
-    if (indices) indices.push(index);
-    else writers.set(step.output.storage, [index]);
-  });
+interface Usage {
+  /** How many views of it are read. Being an output counts as one. */
+  reads: number;
+  /** The index of the step that writes it, or `SEVERAL`. */
+  writer: number | undefined;
+}
 
-  const absorbProducer = (consumer: PlannedMap, index: number): PlannedStep | undefined => {
-    const candidates: number[] = [];
-    for (const { storage } of consumer.inputs) {
-      const written = writers.get(storage);
-      if (written?.length !== 1 || readers.get(storage)?.size !== 1) continue;
-      if (consumer.inputs.every((view) => view.storage !== storage || isWhole(view))) candidates.push(written[0]);
+const SEVERAL = -1;
+
+/** Also drops the steps whose results are not needed. */
+export function fuse(
+  steps: readonly PlannedStep[],
+  outputs: readonly Storage[],
+): { steps: PlannedStep[]; isRead: (storage: Storage) => boolean } {
+  const list: (PlannedStep | undefined)[] = steps.slice();
+  const usages = new Map<Storage, Usage>(outputs.map((storage) => [storage, { reads: 1, writer: undefined }]));
+  const countReads = (step: PlannedStep, change: number): void =>
+    readsOf(step).forEach(({ storage }) => {
+      if (storage.data) return;
+      const usage = usages.get(storage);
+      if (usage) usage.reads += change;
+      else usages.set(storage, { reads: change, writer: undefined });
+    });
+  for (let index = steps.length - 1; index >= 0; index--) {
+    const usage = usages.get(steps[index].output.storage);
+    if (usage) {
+      usage.writer = usage.writer === undefined ? index : SEVERAL;
+      countReads(steps[index], 1);
+    } else {
+      list[index] = undefined;
     }
+  }
+
+  const absorbProducer = (consumer: PlannedMap, merge: Merge): PlannedStep | undefined => {
+    const candidates: number[] = [];
+    consumer.inputs.forEach(({ storage }) => {
+      const { reads, writer = SEVERAL } = usages.get(storage) ?? {};
+      const own = consumer.inputs.filter((view) => view.storage === storage);
+      if (writer !== SEVERAL && reads === own.length && own.every(isWhole)) candidates.push(writer);
+    });
     // The latest producer moves least, so its inputs live shortest.
     for (const from of candidates.sort((a, b) => b - a)) {
       const producer = list[from] as PlannedStep;
       const merged = isWhole(producer.output) ? merge(producer, consumer) : undefined;
       if (!merged || readsOf(merged).length > MAX_READS) continue;
-      for (const { storage } of readsOf(producer)) readers.get(storage)?.add(index).delete(from);
+      countReads(producer, -1);
+      countReads(consumer, -1);
+      countReads(merged, 1);
       list[from] = undefined;
       return merged;
     }
     return undefined;
   };
 
-  for (let index = 0; index < list.length; index++) {
-    for (let step = list[index]; step?.kind === 'map'; ) {
-      step = absorbProducer(step, index);
-      if (step) list[index] = step;
+  // Maps go first: an activation that reads its input twice must be one step before it can be an epilogue.
+  for (const merge of [mergeMaps, mergeEpilogue]) {
+    for (let index = 0; index < list.length; index++) {
+      for (let step = list[index]; step?.kind === 'map'; ) {
+        step = absorbProducer(step, merge);
+        if (step) list[index] = step;
+      }
     }
   }
-  return list.filter((step) => step !== undefined);
-}
-
-function dropUnused(steps: readonly PlannedStep[], outputs: readonly Storage[]): PlannedStep[] {
-  const needed = new Set(outputs);
-  const kept = steps.toReversed().filter((step) => {
-    if (!needed.has(step.output.storage)) return false;
-    for (const { storage } of readsOf(step)) needed.add(storage);
-    return true;
-  });
-  return kept.reverse();
-}
-
-export function fuse(steps: readonly PlannedStep[], outputs: readonly Storage[]): PlannedStep[] {
-  // Maps go first: an activation that reads its input twice must be one step before it can be an epilogue.
-  return mergeAll(mergeAll(dropUnused(steps, outputs), outputs, mergeMaps), outputs, mergeEpilogue);
+  return { steps: list.filter((step) => step !== undefined), isRead: (storage) => usages.has(storage) };
 }

@@ -1,5 +1,5 @@
-import { messageOf, TenselError } from '@tensel/ops/internal';
-import { describeOrigin, type GraphNode, type Origin, type Ref } from '../graph.ts';
+import { broadcastTo, isWhole, messageOf, operand, substitute, TenselError, takesEpilogue } from '@tensel/ops/internal';
+import { type Activation, describeOrigin, type GraphNode, type Origin, type Ref } from '../graph.ts';
 import type { LoweredOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
 import type { Lowering, Value } from './lowering.ts';
@@ -15,8 +15,27 @@ export function blame(origin: Origin, error: unknown): TenselError {
 }
 
 export function lowerNode(plan: Lowering, node: GraphNode, valueFor: (ref: Ref) => Value): Value[] {
-  plan.origin = node.origin;
+  const { activation, outputs } = node;
   const { lower } = operatorNamed(node.operator) as LoweredOperator<unknown>;
+  const firstStep = plan.steps.length;
+  plan.origins = [node.origin];
   const results = lower(plan, node.inputs.map((ref) => ref && valueFor(ref)) as Value[], node.attributes);
-  return node.outputs.map((ref, index) => plan.cast('storage' in results ? results : results[index], ref.dtype));
+  const values = outputs.map((ref, index) => plan.cast('storage' in results ? results : results[index], ref.dtype));
+  return activation ? [activate(plan, values[0], activation, plan.steps.length > firstStep)] : values;
+}
+
+/** Goes into the epilogue of the node's last step where that makes all of the result, and else is a step of its own. */
+function activate(plan: Lowering, result: Value, { expression, rank, origins }: Activation, hasSteps: boolean): Value {
+  let value = result;
+  while (value.shape.length < rank) value = broadcastTo(value, [1, ...value.shape]);
+  const { steps } = plan;
+  const last = steps[steps.length - 1];
+  if (hasSteps && takesEpilogue(last) && last.output.storage === value.storage && isWhole(last.output)) {
+    const { epilogue = { expression: operand(0, value.storage.type), operands: [] } } = last;
+    const activated = { expression: substitute(expression, [epilogue.expression]), operands: epilogue.operands };
+    Object.assign(last, { epilogue: activated, origins });
+    return value;
+  }
+  plan.origins = origins;
+  return plan.compute(value.dtype, [value], (x) => substitute(expression, [x]));
 }

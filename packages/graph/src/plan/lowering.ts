@@ -23,6 +23,7 @@ import {
   operand,
   permute,
   readsOf,
+  remember,
   restride,
   resultDType,
   rowExpression,
@@ -31,6 +32,7 @@ import {
   type Shape,
   type Step,
   type Storage,
+  sameShape,
   scalarTypes,
   sharedDType,
   sizeOf,
@@ -53,11 +55,20 @@ export interface Value extends View {
 // Rearranged weights are kept, so that every plan of a model names the same array and backends pack it once.
 const rearranged = new WeakMap<WideArray, Map<string, WideArray>>();
 
+const weightValues = new WeakMap<WideTensor, Value>();
+const weightStorages = new WeakSet<Storage>();
+
 /** Larger products are left to the backend even if their operands are known: the reference is a hundred times slower. */
 const MAX_FOLDED_FLOPS = 2 ** 22;
 
-const foldsAtOnce = (step: Step): boolean =>
-  readsOf(step).every((view) => view.storage.data) && !(takesEpilogue(step) && flopsOf(step) > MAX_FOLDED_FLOPS);
+const isKnown = ({ storage }: View): boolean => storage.data !== undefined;
+
+function foldsAtOnce(step: Step): boolean {
+  if (!step.inputs.every(isKnown)) return false;
+  return !takesEpilogue(step) || (readsOf(step).every(isKnown) && flopsOf(step) <= MAX_FOLDED_FLOPS);
+}
+
+const hasWork = (step: Step): boolean => sizeOf(step.output.shape) > 0;
 
 /** A step that copies `source` into `target`, walking in the target's memory order. */
 export function copyStep(source: View, target: View): MapStep {
@@ -78,8 +89,8 @@ export function preferredOrder(views: readonly View[]): number[] {
 
 export class Lowering {
   readonly steps: PlannedStep[] = [];
-  origin: Origin = { name: '', operator: '' };
-  readonly #weights = new Set<Storage>();
+  /** Of the steps that are emitted next. */
+  origins: readonly Origin[] = [];
   readonly #reveal: (storage: Storage) => void;
 
   /** `reveal` gives `data` to a storage that an operator has to read, or throws. */
@@ -94,8 +105,12 @@ export class Lowering {
 
   /** A constant of the model itself. Its scalars are written into the generated code. */
   weight(tensor: WideTensor): Value {
-    const value = this.constant(tensor);
-    this.#weights.add(value.storage);
+    let value = weightValues.get(tensor);
+    if (!value) {
+      value = this.constant(tensor);
+      weightValues.set(tensor, value);
+      weightStorages.add(value.storage);
+    }
     return value;
   }
 
@@ -128,14 +143,15 @@ export class Lowering {
   }
 
   /** A new value for steps to write. `order` lists its axes from the outermost in memory. */
-  allocate(dtype: DType, shape: Shape, order: readonly number[] = indicesTo(shape.length)): Value {
+  allocate(dtype: DType, shape: Shape, order?: readonly number[]): Value {
     const type = scalarTypes[dtype];
     checkShape(shape, bytesOf(type));
     const strides = shape.slice();
     let length = 1;
-    for (let place = order.length - 1; place >= 0; place--) {
-      strides[order[place]] = length;
-      length *= shape[order[place]];
+    for (let place = shape.length - 1; place >= 0; place--) {
+      const axis = order ? order[place] : place;
+      strides[axis] = length;
+      length *= shape[axis];
     }
     return createView({ type, length, data: undefined }, shape, strides, 0, dtype);
   }
@@ -147,12 +163,15 @@ export class Lowering {
 
   emitAll(steps: readonly Step[]): void {
     const { storage } = steps[0].output;
-    const working = steps.filter((step) => sizeOf(step.output.shape) > 0);
+    const working = steps.filter(hasWork);
     if (working.every(foldsAtOnce)) {
       storage.data = new wideArrayTypes[storage.type](storage.length);
       for (const step of working) runStep(step, (known) => known.data as WideArray);
     } else {
-      for (const step of working) this.steps.push(Object.assign(step, { origins: [this.origin] }));
+      working.forEach((step: Step & { origins?: readonly Origin[] }) => {
+        step.origins = this.origins;
+        this.steps.push(step as PlannedStep);
+      });
     }
   }
 
@@ -160,7 +179,7 @@ export class Lowering {
   copy(value: Value): Value {
     const result = this.allocate(value.dtype, value.shape);
     const { data } = value.storage;
-    if (!data || !this.#weights.has(value.storage)) {
+    if (!data || !weightStorages.has(value.storage)) {
       this.emit(copyStep(value, result));
       return result;
     }
@@ -169,7 +188,7 @@ export class Lowering {
     result.storage.data = copies.get(key);
     if (!result.storage.data) this.emit(copyStep(value, result));
     rearranged.set(data, copies.set(key, result.storage.data as WideArray));
-    this.#weights.add(result.storage);
+    weightStorages.add(result.storage);
     return result;
   }
 
@@ -187,6 +206,7 @@ export class Lowering {
   }
 
   reshape(value: Value, shape: Shape): Value {
+    if (sameShape(shape, value.shape)) return value;
     checkShape(shape, 0);
     if (sizeOf(shape) !== sizeOf(value.shape)) {
       invalidInput(`shape ${formatShape(value.shape)} cannot be reshaped to ${formatShape(shape)}`);
@@ -205,7 +225,7 @@ export class Lowering {
     const inputs: View[] = [];
     const operands = views.map((view, index) => {
       const { type, data } = view.storage;
-      const isLiteral = this.#weights.has(view.storage) && sizeOf(values[index].shape) === 1;
+      const isLiteral = weightStorages.has(view.storage) && sizeOf(values[index].shape) === 1;
       if (data && isLiteral) return literal(data[view.offset], type);
       return operand(inputs.push(permute(view, order)) - 1, type);
     });
@@ -221,7 +241,9 @@ export class Lowering {
       operands.map((item) => (typeof item === 'number' ? undefined : item.dtype)),
     );
     const values = operands.map((item) =>
-      typeof item === 'number' ? this.weight(wideTensor(shared, [], [item])) : item,
+      typeof item === 'number'
+        ? this.weight(remember([Lowering, shared, item], () => wideTensor(shared, [], [item])))
+        : item,
     );
     return this.compute(resultDType(name, shared), values, (...terms) => rowExpression(name, shared, terms));
   }

@@ -17,7 +17,10 @@ export interface Plan {
 export function lastUses({ outputs, steps }: Plan): Map<Storage, number> {
   const uses = new Map<Storage, number>();
   steps.forEach((step, index) => {
-    for (const { storage } of [...readsOf(step), step.output]) if (!storage.data) uses.set(storage, index);
+    readsOf(step).forEach(({ storage }) => {
+      if (!storage.data) uses.set(storage, index);
+    });
+    uses.set(step.output.storage, index);
   });
   for (const storage of outputs) uses.set(storage, steps.length);
   return uses;

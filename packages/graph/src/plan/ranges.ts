@@ -16,7 +16,8 @@ export class RangeAllocator {
   /** Takes the smallest gap that fits, or else moves the top. */
   allocate(size: number): number {
     let best: Range | undefined;
-    for (const gap of this.#gaps) {
+    for (let place = 0; place < this.#gaps.length; place++) {
+      const gap = this.#gaps[place];
       if (gap.end - gap.start >= size && (!best || gap.end - gap.start < best.end - best.start)) best = gap;
     }
     if (!best) {

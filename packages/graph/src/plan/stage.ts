@@ -1,8 +1,8 @@
 // A stage is the longest run of nodes that can be planned from what is known at its start.
 import {
+  createView,
   type DType,
-  denseView,
-  readsOf,
+  denseStrides,
   type Shape,
   type Storage,
   scalarTypes,
@@ -63,15 +63,15 @@ export async function planStage(
 
   const enter = (ref: Ref): Value => {
     const { dtype, shape, planned } = slots.get(ref) as Slot;
-    const storage = { type: scalarTypes[dtype], length: sizeOf(shape) };
+    const storage = { type: scalarTypes[dtype], length: sizeOf(shape), data: undefined };
     assumptions.set(storage, { ref, shape });
     if (planned || storage.length === 0) reveal(storage);
-    return { ...denseView(storage, shape), dtype };
+    return createView(storage, shape, denseStrides(shape), 0, dtype);
   };
   const valueFor = (ref: Ref): Value => {
-    const value = values.get(ref) ?? (ref.constant ? lowering.weight(ref.constant) : enter(ref));
-    values.set(ref, value);
-    return value;
+    if (ref.constant) return lowering.weight(ref.constant);
+    if (!values.has(ref)) values.set(ref, enter(ref));
+    return values.get(ref) as Value;
   };
 
   let end = start;
@@ -79,8 +79,8 @@ export async function planStage(
     if (isPauseDue()) await pause(signal);
     const node = nodes[end];
     try {
-      for (const [index, value] of lowerNode(lowering, node, valueFor).entries())
-        values.set(node.outputs[index], value);
+      const results = lowerNode(lowering, node, valueFor);
+      for (let index = 0; index < results.length; index++) values.set(node.outputs[index], results[index]);
     } catch (error) {
       if (error === STAGE_ENDS && end > start) break;
       throw blame(node.origin, error);
@@ -90,23 +90,22 @@ export async function planStage(
   const outputs: Storage[] = [];
   const taken = new Set(assumptions.keys());
   const results: Stage['results'][number][] = [];
-  for (const node of nodes.slice(start, end)) {
-    lowering.origin = node.origin;
-    for (const ref of node.outputs) {
-      if (!isNeededFrom(ref, end)) continue;
+  for (let index = start; index < end; index++) {
+    const { origin, outputs: refs } = nodes[index];
+    refs.forEach((ref) => {
+      if (!isNeededFrom(ref, end)) return;
+      lowering.origins = [origin];
       const value = valueFor(ref);
       const isTaken = !value.storage.data && taken.has(value.storage);
       const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
       taken.add(storage);
       results.push({ ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 });
-    }
+    });
   }
 
   if (isPauseDue()) await pause(signal);
-  const steps = fuse(lowering.steps, outputs);
-  const read = new Set<Storage>();
-  for (const step of steps) for (const { storage } of readsOf(step)) read.add(storage);
-  const inputs = [...assumptions].filter(([storage]) => !storage.data && read.has(storage));
+  const { steps, isRead } = fuse(lowering.steps, outputs);
+  const inputs = [...assumptions].filter(([storage]) => !storage.data && isRead(storage));
   return {
     end,
     assumptions: [...assumptions.values()],

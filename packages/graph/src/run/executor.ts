@@ -5,6 +5,7 @@ import { downloaded, type Elements, isResident } from '../gpu.ts';
 import { describeOrigin, Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 import type { HostOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
+import { attachActivations } from '../passes/attach-activations.ts';
 import { isConstantProduct, simplify } from '../passes/simplify.ts';
 import { flopsOf, trafficOf } from '../plan/cost.ts';
 import { blame, isHostNode } from '../plan/lower-node.ts';
@@ -35,6 +36,21 @@ export interface Execution {
 
 type Slots = Map<Ref, Slot>;
 
+/** A graph's nodes as they are planned. */
+interface Route {
+  readonly nodes: readonly GraphNode[];
+  /** For each ref, the index of the last node that needs it. */
+  readonly lastUses: ReadonlyMap<Ref, number>;
+}
+
+function routeThrough(graph: Graph): Route {
+  const nodes = attachActivations(graph);
+  const lastUses = new Map<Ref, number>();
+  for (const [index, node] of nodes.entries()) for (const ref of usesOf(node)) lastUses.set(ref, index);
+  for (const { ref } of graph.outputs) lastUses.set(ref, Infinity);
+  return { nodes, lastUses };
+}
+
 function slotOf(ref: Ref, slots: Slots): Slot {
   const slot = ref.constant ? { ...ref.constant, planned: true } : slots.get(ref);
   if (!slot) throw new TenselError('invalid-model', 'the graph uses a tensor that belongs to another graph');
@@ -60,7 +76,7 @@ export class Executor {
   readonly #backend: Backend;
   readonly #note: (note: Note) => void;
   readonly #stages = new StageCache();
-  readonly #lastUses = new Map<Graph, Map<Ref, number>>();
+  readonly #routes = new Map<Graph, Route>();
 
   constructor(graph: Graph, backend: Backend, note: (note: Note) => void) {
     this.graph = simplify(graph);
@@ -109,14 +125,16 @@ export class Executor {
       const input = inputs[index];
       if (input) slots.set(ref, input);
     });
+    const route = this.#routes.get(graph) ?? routeThrough(graph);
+    this.#routes.set(graph, route);
     let index = 0;
     do {
       if (isPauseDue()) await pause();
       execution.signal?.throwIfAborted();
-      if (index === graph.nodes.length) break;
-      if (isHostNode(graph.nodes[index])) await this.#runHostNode(graph.nodes[index++], slots, execution);
-      else index = await this.#runStage(graph, index, slots, execution);
-    } while (index < graph.nodes.length);
+      if (index === route.nodes.length) break;
+      if (isHostNode(route.nodes[index])) await this.#runHostNode(route.nodes[index++], slots, execution);
+      else index = await this.#runStage(route, index, slots, execution);
+    } while (index < route.nodes.length);
     return graph.outputs.map(({ ref }) => slotOf(ref, slots));
   }
 
@@ -138,10 +156,10 @@ export class Executor {
     }
   }
 
-  async #runStage(graph: Graph, start: number, slots: Slots, execution: Execution): Promise<number> {
+  async #runStage(route: Route, start: number, slots: Slots, execution: Execution): Promise<number> {
     const { signal, profile, gpuOutputs } = execution;
     const stage = await fetchingAsNeeded(
-      () => this.#stages.find(graph.nodes[start], slots) ?? this.#compile(graph, start, slots, signal),
+      () => this.#stages.find(route.nodes[start], slots) ?? this.#compile(route, start, slots, signal),
     );
     const timings: number[] = [];
     const inputs = stage.inputs.map((ref) => elementsIn(slotOf(ref, slots)));
@@ -166,32 +184,20 @@ export class Executor {
     return stage.end;
   }
 
-  async #compile(graph: Graph, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
-    const lastUses = this.#lastUsesIn(graph);
-    const isNeededFrom = (ref: Ref, from: number): boolean => (lastUses.get(ref) ?? -1) >= from;
-    const stage = await planStage(graph.nodes, start, slots, isNeededFrom, signal);
+  async #compile(route: Route, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
+    const isNeededFrom = (ref: Ref, from: number): boolean => (route.lastUses.get(ref) ?? -1) >= from;
+    const stage = await planStage(route.nodes, start, slots, isNeededFrom, signal);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
-    const next = graph.nodes[stage.end];
+    const next = route.nodes[stage.end];
     if (this.#backend.gpu && next && !isHostNode(next)) {
       this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
     }
     const compiled = { ...stage, program };
-    this.#stages.add(graph.nodes[start], compiled);
+    this.#stages.add(route.nodes[start], compiled);
     return compiled;
   }
 
   #noteOnCpu({ origin }: GraphNode, reason: string): void {
     this.#note({ code: 'on-cpu', message: `${describeOrigin(origin)} ${reason}`, node: origin.name });
-  }
-
-  #lastUsesIn(graph: Graph): Map<Ref, number> {
-    let uses = this.#lastUses.get(graph);
-    if (!uses) {
-      uses = new Map();
-      for (const [index, node] of graph.nodes.entries()) for (const ref of usesOf(node)) uses.set(ref, index);
-      for (const { ref } of graph.outputs) uses.set(ref, Infinity);
-      this.#lastUses.set(graph, uses);
-    }
-    return uses;
   }
 }

@@ -1,4 +1,6 @@
 // A scalar expression: a graph of a few instructions that every backend knows how to emit.
+// Equal expressions are mostly one object, so what follows from one is worked out once.
+import { remember } from '../remember.ts';
 import { fitters, type Scalar, type ScalarType } from '../scalar.ts';
 import type { Instruction } from './instructions.ts';
 
@@ -16,11 +18,15 @@ export type Expression =
 export type Term = Expression | Scalar;
 
 export function operand(index: number, type: ScalarType): Expression {
-  return { kind: 'operand', type, index };
+  return remember([operand, type, index], () => ({ kind: 'operand', type, index }));
 }
 
 export function literal(value: Scalar, type: ScalarType): Expression {
-  return { kind: 'literal', type, value: fitters[type](value) };
+  return remember([literal, type, value], () => ({ kind: 'literal', type, value: fitters[type](value) }));
+}
+
+export function callOfType(type: ScalarType, instruction: Instruction, args: readonly Expression[]): Expression {
+  return remember([instruction, type, ...args], () => ({ kind: 'call', type, instruction, args }));
 }
 
 function typed(terms: readonly Term[]): Expression[] {
@@ -33,42 +39,34 @@ const givesI32: ReadonlySet<Instruction> = new Set(['equal', 'less', 'lessEqual'
 /** Calls an instruction on arguments of one type. Truth values are i32, 0 or 1. */
 export function call(instruction: Exclude<Instruction, 'select' | 'convert'>, ...terms: Term[]): Expression {
   const args = typed(terms);
-  return { kind: 'call', type: givesI32.has(instruction) ? 'i32' : args[0].type, instruction, args };
+  return callOfType(givesI32.has(instruction) ? 'i32' : args[0].type, instruction, args);
 }
 
 export function select(condition: Expression, whenTrue: Term, whenFalse: Term): Expression {
   const choices = typed([whenTrue, whenFalse]);
-  return { kind: 'call', type: choices[0].type, instruction: 'select', args: [condition, ...choices] };
+  return callOfType(choices[0].type, 'select', [condition, ...choices]);
 }
 
 export function convert(value: Expression, type: ScalarType): Expression {
-  return value.type === type ? value : { kind: 'call', type, instruction: 'convert', args: [value] };
+  return value.type === type ? value : callOfType(type, 'convert', [value]);
 }
 
 /** Puts other expressions in the place of the operands. */
 export function substitute(root: Expression, operands: readonly Expression[]): Expression {
-  const done = new Map<Expression, Expression>();
-  const visit = (node: Expression): Expression => {
-    if (node.kind !== 'call') return node.kind === 'operand' ? operands[node.index] : node;
-    const result = done.get(node) ?? {
-      kind: 'call',
-      type: node.type,
-      instruction: node.instruction,
-      args: node.args.map(visit),
-    };
-    done.set(node, result);
-    return result;
-  };
-  return visit(root);
+  if (root.kind !== 'call') return root.kind === 'operand' ? operands[root.index] : root;
+  return remember([substitute, root, ...operands], () => {
+    const results: Expression[] = [];
+    for (const { node, args } of flatten(root).nodes) {
+      const terms = args.map((place) => results[place]);
+      results.push(node.kind === 'call' ? callOfType(node.type, node.instruction, terms) : substitute(node, operands));
+    }
+    return results[results.length - 1];
+  });
 }
 
 /** How many calls an expression has, where one that is shared counts once. */
 export function countCalls(root: Expression): number {
-  const calls = new Set([root]);
-  for (const node of calls) {
-    if (node.kind === 'call') for (const argument of node.args) if (argument.kind === 'call') calls.add(argument);
-  }
-  return calls.size;
+  return remember([countCalls, root], () => flatten(root).nodes.filter(({ node }) => node.kind === 'call').length);
 }
 
 /** An expression as a list in which each distinct part stands once, after its arguments. The last is the result. */
@@ -79,6 +77,10 @@ export interface FlatExpression {
 }
 
 export function flatten(root: Expression): FlatExpression {
+  return remember([flatten, root], () => listParts(root));
+}
+
+function listParts(root: Expression): FlatExpression {
   const nodes: { node: Expression; args: number[] }[] = [];
   const placesByKey = new Map<string, number>();
   const places = new Map<Expression, number>();

@@ -1,0 +1,21 @@
+import { remember, type View, type Window } from '@tensel/ops/internal';
+
+type Taps = Pick<Window, 'size' | 'stride' | 'dilation'>;
+
+/** What a kernel fixes of a window, as the same objects in every plan. */
+export function tapsOf({ size, stride, dilation }: Window): Taps {
+  const keys = [tapsOf, size[0], size[1], stride[0], stride[1], dilation[0], dilation[1]];
+  return remember(keys, () => ({ size, stride, dilation }));
+}
+
+/** What a kernel is told of it. */
+export function windowArguments({ shape }: View, { outputSize, padding }: Window): Record<string, number> {
+  return {
+    height: shape[1],
+    width: shape[2],
+    outputHeight: outputSize[0],
+    outputWidth: outputSize[1],
+    padTop: padding[0],
+    padLeft: padding[1],
+  };
+}
