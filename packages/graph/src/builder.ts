@@ -19,7 +19,7 @@ export type Operand = Ref | number | readonly number[] | undefined;
 /** An output, with the shape to report for it if that is known. */
 export type Output = Ref | { ref: Ref; shape: Port['shape'] };
 
-type AttributeArgument<Name extends OperatorName> =
+export type AttributeArgument<Name extends OperatorName> =
   object extends AttributesOf<Name> ? [attributes?: AttributesOf<Name>] : [attributes: AttributesOf<Name>];
 
 function isRef(operand: Operand): operand is Ref {

@@ -13,6 +13,7 @@ export interface ReadOptions {
    * and MNN, whose weights lie at the model's own path plus `.weight`, gives `undefined`.
    */
   readExternal?: (path: string | undefined) => Promise<Uint8Array>;
+  /** With one, the reader lets the event loop turn between nodes: leave the bytes unchanged until it has done. */
   signal?: AbortSignal;
 }
 

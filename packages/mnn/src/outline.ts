@@ -1,40 +1,40 @@
 import type { Outline, OutlineNode, OutlinePort } from '@tensel/graph/internal';
-import { decode } from './flatbuffers.ts';
-import { dtypeOf } from './node.ts';
-import { outputIndexes } from './read.ts';
-import { netSchema, type Op, type OpList, typeOf } from './schema.ts';
-import { declaredShape, descriptionsOf, inputsOf, nameOf } from './tensor-list.ts';
+import { declaredShape, nameOf, type Op, type OpList, parametersOf } from './net.ts';
+import { Input, Operator, Tag } from './slots.ts';
+import { Translation } from './translation.ts';
+import { DataType, dtypeOf } from './types.ts';
 
-const isInput = (op: Op): boolean => typeOf(op) === 'Input';
+const isInput = ({ type }: Op): boolean => type === 'Input';
 
 function nodesOf(list: OpList): OutlineNode[] {
-  const descriptions = descriptionsOf(list);
   const namesOf = (indexes: readonly number[]): string[] => indexes.map((index) => nameOf(list, index));
   return list.ops
     .filter((op) => !isInput(op))
     .map((op) => {
-      const outputs = namesOf(op.outputIndexes ?? []);
-      const name = op.name || (outputs[0] ?? '');
-      return { name, operator: typeOf(op), inputs: namesOf(inputsOf(op, descriptions)), outputs };
+      const outputs = namesOf(op.outputs);
+      const name = op.table.string(Operator.name) || (outputs[0] ?? '');
+      return { name, operator: op.type, inputs: namesOf(op.inputs), outputs };
     });
 }
 
-function portOf(list: OpList, { main, outputIndexes: indexes }: Op): OutlinePort {
-  const name = nameOf(list, indexes?.[0] ?? -1);
-  const shape = declaredShape(main.Input?.dims);
+function portOf(list: OpList, { table, outputs }: Op): OutlinePort {
+  const name = nameOf(list, outputs[0] ?? -1);
+  const input = parametersOf(table, Tag.Input);
+  const shape = declaredShape(input?.ints(Input.dims));
   try {
-    return { name, dtype: main.Input ? dtypeOf(main.Input.dataType) : null, shape };
+    return { name, dtype: input ? dtypeOf(input.int(Input.dataType, DataType.float)) : null, shape };
   } catch {
     return { name, dtype: null, shape };
   }
 }
 
 export function outlineMnn(bytes: Uint8Array): Outline {
-  const net = decode(bytes, netSchema);
+  const translation = new Translation(bytes, {});
+  const { list, subgraphs } = translation;
   return {
-    inputs: net.ops.filter(isInput).map((op) => portOf(net, op)),
-    outputs: outputIndexes(net, undefined).map((index) => ({ name: nameOf(net, index), dtype: null, shape: null })),
-    nodes: nodesOf(net),
-    innerNodes: net.subgraphs.flatMap(nodesOf),
+    inputs: list.ops.filter(isInput).map((op) => portOf(list, op)),
+    outputs: translation.outputIndexes().map((index) => ({ name: nameOf(list, index), dtype: null, shape: null })),
+    nodes: nodesOf(list),
+    innerNodes: [...subgraphs.values()].flatMap(nodesOf),
   };
 }

@@ -1,134 +1,154 @@
 // Walks the operators of a net and of its subgraphs.
-import type { GraphBuilder } from '@tensel/graph';
-import { describeOrigin, MAX_DEPTH, MAX_NODES } from '@tensel/graph/internal';
-import { invalidModel, messageOf, TenselError, unsupported } from '@tensel/ops/internal';
-import { dtypeOf, Node, type Tagged, withRank } from './node.ts';
+import { createGraph, type Graph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
+import { lackTensor, Reading, STAND_IN } from '@tensel/graph/internal';
+import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
+import { rootOf, type Table } from './flatbuffers.ts';
+import {
+  declaredShape,
+  type NeededOp,
+  nameOf,
+  neededOps,
+  type OpList,
+  opListOf,
+  outputsOf,
+  unreadTensors,
+} from './net.ts';
+import { Node, type Scope, type Tagged } from './node.ts';
 import { withGrids } from './operators/int8.ts';
 import { translators } from './operators/table.ts';
-import type { TensorDescription } from './parameters.ts';
-import { type Net, type OpList, type Subgraph, typeOf } from './schema.ts';
-import { declaredShape, descriptionsOf, inputsOf, nameOf, neededOps, outputsOf } from './tensor-list.ts';
-import type { WeightStore } from './weight-store.ts';
+import { withRank } from './ranks.ts';
+import { Blob, Description, Extra, Input, Net, Operator, Subgraph, Tag } from './slots.ts';
+import { DataType, dtypeOf, layoutIn } from './types.ts';
+import { WeightStore } from './weight-store.ts';
 
-/** Takes the place of what a missing operator would give, so that the walk goes on and finds all that is missing. */
-const STAND_IN: Tagged = { ref: { dtype: 'float32' }, layout: 'NCHW' };
+export interface StoredSubgraph extends OpList {
+  readonly name: string;
+  readonly inputs: readonly number[];
+  readonly outputs: readonly number[];
+}
+
 const STATIC_USAGE = 2;
+const ONNX_SOURCE = 3;
+
+function subgraphOf(table: Table): StoredSubgraph {
+  return {
+    ...opListOf(table.tables(Subgraph.ops), table.strings(Subgraph.tensorNames), table.tables(Subgraph.descriptions)),
+    name: table.string(Subgraph.name),
+    inputs: table.ints(Subgraph.inputs) ?? [],
+    outputs: table.ints(Subgraph.outputs) ?? [],
+  };
+}
+
+function tensorAt({ list, tensors }: Scope, index: number): Tagged {
+  return (
+    tensors.get(index) ??
+    invalidModel(`tensor ${quote(nameOf(list, index))} is read before anything gives it, as in a cycle`)
+  );
+}
 
 function declareInput(node: Node, name: string): Tagged {
-  const { dims, dataType, layout } = node.parameters('Input');
-  const shape = declaredShape(dims);
-  const ref = node.builder.input(name, dtypeOf(dataType), shape, { resizable: true });
-  return { ref: withRank(ref, shape?.length ?? Number.NaN), layout };
+  const input = node.parameters(Tag.Input);
+  const shape = declaredShape(input.ints(Input.dims));
+  const ref = node.builder.input(name, dtypeOf(input.int(Input.dataType, DataType.float)), shape, { resizable: true });
+  return { ref: withRank(ref, shape?.length ?? Number.NaN), layout: layoutIn(input, Input.layout, 'NC4HW4') };
+}
+
+function resultsOf(node: Node): Tagged[] {
+  const { type, table } = node.op;
+  const extra = type === 'Extra' && node.optional(Tag.Extra)?.string(Extra.type);
+  if (!Object.hasOwn(translators, type)) unsupported(extra ? `Extra (${extra})` : type);
+  if (table.string(Operator.externalPath)) unsupported('a weight file for a single operator');
+  if (node.inputs.length === 0 && !node.optional(Tag.Blob)) invalidModel('it has no inputs');
+  return withGrids(node, translators[type]);
 }
 
 /** The operators of a static model leave it to the description of a result to give its shape. */
-function asDescribed(node: Node, result: Tagged, { blob }: Partial<TensorDescription> = {}): Tagged {
-  if (!blob || result.ref.constant) return result;
-  return { ...result, ref: node.apply('reshape', [result.ref, blob.dims ?? []]), layout: blob.layout };
+function asDescribed(node: Node, result: Tagged, blob: Table | undefined): Tagged {
+  if (!blob || result.ref.constant || ['Input', 'DetectionOutput'].includes(node.op.type)) return result;
+  return { ...result, ref: node.reshape(result.ref, blob.ints(Blob.dims) ?? []), layout: layoutIn(blob, Blob.layout) };
 }
 
-export class Translation {
-  readonly missing = new Set<string>();
+export class Translation extends Reading {
+  readonly list: OpList;
+  readonly subgraphs: ReadonlyMap<string, StoredSubgraph>;
+  readonly store: WeightStore;
+  /** Whether all tensors have a described shape. */
   readonly isStatic: boolean;
-  readonly #subgraphs: ReadonlyMap<string, Subgraph>;
-  readonly #open: Subgraph[] = [];
-  #count = 0;
+  readonly isFromOnnx: boolean;
+  readonly #net: Table;
+  readonly #open: StoredSubgraph[] = [];
 
-  constructor(
-    readonly net: Net,
-    readonly store: WeightStore,
-  ) {
-    this.isStatic = net.usage === STATIC_USAGE;
-    this.#subgraphs = new Map(net.subgraphs.map((subgraph) => [subgraph.name, subgraph]));
+  constructor(bytes: Uint8Array, options: ReadOptions, weightFile?: Uint8Array) {
+    super(bytes, options);
+    const net = rootOf(bytes);
+    this.#net = net;
+    this.list = opListOf(net.tables(Net.ops), net.strings(Net.tensorNames), net.tables(Net.descriptions));
+    this.subgraphs = new Map(
+      net.tables(Net.subgraphs).map((table) => [table.string(Subgraph.name), subgraphOf(table)]),
+    );
+    this.store = new WeightStore(weightFile);
+    this.isStatic = net.byte(Net.usage) === STATIC_USAGE;
+    this.isFromOnnx = net.byte(Net.source) === ONNX_SOURCE;
   }
 
-  subgraph(name: string): Subgraph {
-    return this.#subgraphs.get(name) ?? invalidModel(`there is no subgraph ${JSON.stringify(name)}`);
+  outputIndexes(wanted?: readonly string[]): number[] {
+    const { list } = this;
+    const indexes = new Map(list.ops.flatMap((op) => op.outputs).map((index) => [nameOf(list, index), index]));
+    if (wanted) return wanted.map((name) => indexes.get(name) ?? lackTensor(name));
+    // Converters have also listed names that no tensor bears.
+    const declared = this.#net.strings(Net.outputNames).flatMap((name) => indexes.get(name) ?? []);
+    return declared.length > 0 ? declared : unreadTensors(list);
+  }
+
+  async toGraph(wanted?: readonly string[]): Promise<Graph> {
+    const { list } = this;
+    if (list.ops.length === 0) invalidModel('the file holds no MNN operators');
+    this.count(list.ops.length, 0);
+    const outputs = [...new Set(this.outputIndexes(wanted))];
+    if (outputs.length === 0) invalidModel('the model has no outputs: every tensor feeds another, as in a cycle');
+    const scope: Scope = { builder: createGraph(), list, tensors: new Map() };
+    await this.forEach(neededOps(list, outputs), (op) => this.#add(op, scope));
+    this.checkSupport();
+    return scope.builder.build(outputs.map((index) => [nameOf(list, index), tensorAt(scope, index).ref] as const));
+  }
+
+  subgraph(name: string): StoredSubgraph {
+    return this.subgraphs.get(name) ?? invalidModel(`there is no subgraph ${quote(name)}`);
   }
 
   /** Adds the operators of a subgraph to a graph, and returns all the subgraph's outputs. */
-  inline(builder: GraphBuilder, subgraph: Subgraph, inputs: readonly (Tagged | undefined)[]): Tagged[] {
-    if (this.#open.includes(subgraph)) invalidModel(`subgraph ${JSON.stringify(subgraph.name)} runs itself`);
-    if (this.#open.length >= MAX_DEPTH) throw new TenselError('limit', `subgraphs nest more than ${MAX_DEPTH} deep`);
+  inline(builder: GraphBuilder, list: StoredSubgraph, inputs: readonly (Tagged | undefined)[]): Tagged[] {
+    if (this.#open.includes(list)) invalidModel(`subgraph ${quote(list.name)} runs itself`);
     const { origin } = builder;
-    this.#open.push(subgraph);
     try {
-      const bound = new Map(subgraph.inputs?.map((index, place) => [index, inputs[place]]));
-      return this.translate(builder, subgraph, bound, subgraph.outputs ?? []);
+      this.count(list.ops.length + 1, this.#open.push(list));
+      const scope = { builder, list, tensors: new Map(list.inputs.map((index, place) => [index, inputs[place]])) };
+      for (const needed of neededOps(list, list.outputs)) if (needed[0].type !== 'Input') this.#add(needed, scope);
+      return list.outputs.map((index) => tensorAt(scope, index));
     } finally {
       this.#open.pop();
       builder.origin = origin;
     }
   }
 
-  /** Without `bound` tensors, the list's Input operators become the inputs of the graph. */
-  translate(
-    builder: GraphBuilder,
-    list: OpList,
-    bound: ReadonlyMap<number, Tagged | undefined> | undefined,
-    outputs: readonly number[],
-  ): Tagged[] {
-    this.#count += list.ops.length + 1;
-    if (this.#count > MAX_NODES + 1)
-      throw new TenselError('limit', `the model is past the limit of ${MAX_NODES} nodes`);
-    const descriptions = descriptionsOf(list);
-    const tensors = new Map(bound);
-    const tensorAt = (index: number): Tagged =>
-      tensors.get(index) ??
-      invalidModel(`tensor ${JSON.stringify(nameOf(list, index))} is read before anything gives it, as in a cycle`);
-
-    for (const [op, needed] of neededOps(list, descriptions, outputs)) {
-      const type = typeOf(op);
-      if (bound && type === 'Input') continue;
-      const indexes = outputsOf(op);
-      const origin = { name: op.name || nameOf(list, indexes[0]), operator: type };
-      builder.origin = origin;
-      try {
-        const inputs = inputsOf(op, descriptions).map(tensorAt);
-        const node = new Node(this, builder, op, inputs, descriptions, tensors);
-        const results = type === 'Input' ? [declareInput(node, nameOf(list, indexes[0]))] : this.#resultsOf(node);
-        for (const [place, index] of indexes.entries()) {
-          if (!needed.has(index)) continue;
-          const result = results[place] ?? unsupported(`output ${place} of ${type}`);
-          const description = descriptions.get(index);
-          const shaped =
-            this.isStatic && type !== 'Input' && type !== 'DetectionOutput'
-              ? asDescribed(node, result, description)
-              : result;
-          tensors.set(index, { ...shaped, grid: description?.quantInfo ?? shaped.grid });
-        }
-      } catch (error) {
-        this.#absorb(error, describeOrigin(origin));
-        for (const index of indexes) tensors.set(index, STAND_IN);
+  #add([op, needed]: NeededOp, scope: Scope): void {
+    const { builder, list, tensors } = scope;
+    const indexes = outputsOf(op);
+    const firstName = nameOf(list, indexes[0]);
+    builder.origin = { name: op.table.string(Operator.name) || firstName, operator: op.type };
+    const isRead = this.attempt(() => {
+      const inputs = op.inputs.map((index) => tensorAt(scope, index));
+      const node = new Node(this, scope, op, inputs);
+      const results = op.type === 'Input' ? [declareInput(node, firstName)] : resultsOf(node);
+      for (const [place, index] of indexes.entries()) {
+        if (!needed.has(index)) continue;
+        const result = results[place] ?? unsupported(`output ${place} of ${op.type}`);
+        const description = list.descriptions.get(index);
+        const shaped = this.isStatic ? asDescribed(node, result, description?.table(Description.blob)) : result;
+        tensors.set(index, { ...shaped, grid: description?.table(Description.grid) ?? shaped.grid });
       }
-    }
-    return outputs.map(tensorAt);
-  }
-
-  #resultsOf(node: Node): Tagged[] {
-    const { op } = node;
-    const type = typeOf(op);
-    const extra = type === 'Extra' && op.main.Extra?.type;
-    if (!Object.hasOwn(translators, type)) unsupported(extra ? `Extra (${extra})` : type);
-    if (op.externalPath) unsupported('a weight file for a single operator');
-    if (node.inputs.length === 0 && !op.main.Blob) invalidModel('it has no inputs');
-    return withGrids(node, (inputs) =>
-      [translators[type](node, ...inputs)]
-        .flat()
-        .map((result) => ('ref' in result ? result : { ref: result, layout: node.layout })),
-    );
-  }
-
-  /** Notes what is missing, and lets any other failure through with its node named. */
-  #absorb(error: unknown, label: string): void {
-    if (!(error instanceof Error)) throw error;
-    const { code, missing } = error instanceof TenselError ? error : { code: 'invalid-model', missing: [] };
-    for (const feature of missing) this.missing.add(feature);
-    // Past a missing operator the types are guesses, so a failure there says nothing of the file.
-    if (this.missing.size > 0 && code !== 'limit') return;
-    const cause =
-      error instanceof TenselError ? messageOf(error) : `its inputs or parameters are malformed (${messageOf(error)})`;
-    const message = cause.startsWith(label) ? cause : `${label}: ${cause}`;
-    throw new TenselError(code === 'limit' ? code : 'invalid-model', message, { cause: error });
+      return true;
+    }, builder.origin);
+    if (!isRead) for (const index of indexes) tensors.set(index, { ref: STAND_IN, layout: 'NCHW' });
   }
 }

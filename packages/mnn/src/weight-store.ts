@@ -1,5 +1,4 @@
 import { checkShape, invalidModel, TenselError } from '@tensel/ops/internal';
-import { aligned } from './flatbuffers.ts';
 
 /** Thrown by the first operator that needs the `.weight` file, so that a model without one is never asked for it. */
 export const NEEDS_WEIGHT_FILE = Symbol('needs the .weight file');
@@ -37,9 +36,5 @@ export class WeightStore {
       this.reserve(Math.ceil(size / 4));
       return file.subarray(start, end);
     });
-  }
-
-  floatParts(external: readonly number[] | undefined): Float32Array[] | undefined {
-    return this.parts(external)?.map((part) => new Float32Array(aligned(part, 4)));
   }
 }

@@ -1,14 +1,12 @@
 // Every way in which a convolution stores its weights, decoded to floats.
 import { widenHalves } from '@tensel/formats/internal';
 import { invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
-import { aligned } from './flatbuffers.ts';
-import type { ParametersOf } from './parameters.ts';
+import { aligned, floatsIn, intsIn, type Table } from './flatbuffers.ts';
+import { Convolution, Encoding, Int8 } from './slots.ts';
 import type { WeightStore } from './weight-store.ts';
 
-type Convolution = ParametersOf<'Convolution2D'>;
-type Encoding = NonNullable<Convolution['quanParameter']>;
-
-const [DENSE, SPARSE, HALF, RAW] = [1, 2, 3, 4];
+// biome-ignore format: a plain list
+enum Kind { dense = 1, sparse, half, raw }
 
 export const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 export const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(new Uint16Array(aligned(bytes, 2)));
@@ -93,13 +91,14 @@ function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Flo
   return levels;
 }
 
-function unpackLevels(buffer: Uint8Array, encoding: Encoding, alpha: Float32Array, store: WeightStore): Int8Array {
-  if (encoding.type === RAW) return signed(buffer);
-  if (encoding.type !== DENSE && encoding.type !== SPARSE) unsupported(`weight encoding ${encoding.type}`);
+function unpackLevels(buffer: Uint8Array, encoding: Table, alpha: Float32Array, store: WeightStore): Int8Array {
+  const kind = encoding.int(Encoding.type);
+  if (kind === Kind.raw) return signed(buffer);
+  if (kind !== Kind.dense && kind !== Kind.sparse) unsupported(`weight encoding ${kind}`);
   const stream = new PackedStream(buffer);
-  const shape = stream.shape(encoding.shapeInt32);
+  const shape = stream.shape(encoding.flag(Encoding.shapeInt32));
   store.reserve(sizeOf(shape));
-  return encoding.type === DENSE ? stream.tabulated(sizeOf(shape)).values : unpackSparse(stream, shape, alpha);
+  return kind === Kind.dense ? stream.tabulated(sizeOf(shape)).values : unpackSparse(stream, shape, alpha);
 }
 
 /** `alpha` holds a scale for each block of levels or, given the `lowest` level, a minimum and a scale. */
@@ -118,15 +117,17 @@ export function scaleBlocks(levels: Int8Array, alpha: Float32Array, lowest?: num
   return weights;
 }
 
-function dequantize(buffer: Uint8Array, alpha: Float32Array, encoding: Encoding, store: WeightStore): Float32Array {
-  const { type, aMin, quantScale, readType, hasScaleInt, scaleIn } = encoding;
+function dequantize(buffer: Uint8Array, alpha: Float32Array, encoding: Table, store: WeightStore): Float32Array {
+  const aMin = encoding.int(Encoding.aMin);
+  const quantScale = encoding.float(Encoding.quantScale);
   // The first files of raw bytes had minimums, and no field to say so.
-  const isEarlyRaw = type === RAW && aMin === 0 && Math.abs(quantScale) < 1e-6;
-  const factor = isEarlyRaw || (hasScaleInt && scaleIn !== 0) ? 1 : quantScale;
+  const isEarlyRaw = encoding.int(Encoding.type) === Kind.raw && aMin === 0 && Math.abs(quantScale) < 1e-6;
+  const factor =
+    isEarlyRaw || (encoding.flag(Encoding.hasScaleInt) && encoding.float(Encoding.scaleIn) !== 0) ? 1 : quantScale;
   return scaleBlocks(
     unpackLevels(buffer, encoding, alpha, store),
     alpha.map((value) => value * factor),
-    readType !== 0 || isEarlyRaw ? Math.min(aMin || -128, 0) : undefined,
+    encoding.int(Encoding.readType) !== 0 || isEarlyRaw ? Math.min(aMin || -128, 0) : undefined,
   );
 }
 
@@ -140,20 +141,24 @@ function spread(values: Float32Array, places: ArrayLike<number>, length: number,
   return weights;
 }
 
-export function weightsOf(convolution: Convolution, store: WeightStore): (Float32Array | undefined)[] {
-  const { weight, bias, quanParameter: encoding, symmetricQuan, external } = convolution;
-  if (!encoding) return store.floatParts(external) ?? [weight, bias];
+/** The weights and the bias. */
+export function weightsOf(convolution: Table, store: WeightStore): (Float32Array | undefined)[] {
+  const encoding = convolution.table(Convolution.encoding);
+  const parts = store.parts(convolution.longs(Convolution.external));
+  let weights = convolution.floats(Convolution.weight);
+  const bias = convolution.floats(Convolution.bias);
+  if (!encoding) return parts?.map(floatsIn) ?? [weights, bias];
 
-  const parts = store.parts(external)?.map((part) => (part.length > 0 ? part : undefined)) ?? [];
-  const [buffer = encoding.buffer, alphaBytes, biasBytes, indexBytes] = parts;
-  const floatsIn = (bytes: Uint8Array): Float32Array => new Float32Array(aligned(bytes, 4));
-  const inline = encoding.alphaHalves ? widenHalves(encoding.alphaHalves) : (encoding.alpha ?? new Float32Array());
-  const alpha = alphaBytes ? (encoding.hasHalfAlpha ? halvesIn : floatsIn)(alphaBytes) : inline;
-  const places = indexBytes ? new Int32Array(aligned(indexBytes, 4)) : encoding.index;
+  const [buffer = encoding.bytes(Encoding.buffer), alphaBytes, biasBytes, places = encoding.bytes(Encoding.index, 4)] =
+    parts?.map((part) => (part.length > 0 ? part : undefined)) ?? [];
+  const halves = encoding.bytes(Encoding.alphaHalves, 2);
+  const inline = halves ? halvesIn(halves) : (encoding.floats(Encoding.alpha) ?? new Float32Array());
+  const alpha = alphaBytes ? (encoding.flag(Encoding.hasHalfAlpha) ? halvesIn : floatsIn)(alphaBytes) : inline;
+  const levels = convolution.table(Convolution.int8)?.bytes(Int8.weight);
 
-  let weights = weight;
-  if (places) weights = spread(alpha, places, encoding.weightSize, store);
-  else if (buffer) weights = encoding.type === HALF ? halvesIn(buffer) : dequantize(buffer, alpha, encoding, store);
-  else if (symmetricQuan?.weight) weights = scaleBlocks(signed(symmetricQuan.weight), alpha);
+  if (places) weights = spread(alpha, intsIn(places), encoding.int(Encoding.weightSize), store);
+  else if (buffer && encoding.int(Encoding.type) === Kind.half) weights = halvesIn(buffer);
+  else if (buffer) weights = dequantize(buffer, alpha, encoding, store);
+  else if (levels) weights = scaleBlocks(signed(levels), alpha);
   return [weights, biasBytes ? floatsIn(biasBytes) : bias];
 }

@@ -40,7 +40,7 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
   ],
   'no inputs': [(net) => net.op('ConvertTensor', []), 'invalid-model', /ConvertTensor.*has no inputs/],
   'a missing input': [(net) => net.op('Tile', [net.x([1])]), 'invalid-model', /Tile.*input 1 is missing/],
-  'missing parameters': [(net) => net.op('Pooling', [net.x([1])]), 'invalid-model', /Pooling.*parameters \(Pool\)/],
+  'missing parameters': [(net) => net.op('Pooling', [net.x([1])]), 'invalid-model', /Pooling.*parameters are missing/],
   'no weights': [(net) => pointwise(net, {}), 'invalid-model', /Convolution.*weights are missing/],
   'short weights': [(net) => pointwise(net, { weight: net.values(23) }), 'invalid-model', /23 weights do not fill/],
   'a short constant': [(net) => net.floats([1, 2], [3]), 'invalid-model', /2 values do not fill the shape \[3\]/],

@@ -77,8 +77,8 @@ test('everything that is missing is listed at load, subgraphs included', async (
     net.op('If', [mixed], { IfParam: { whenTrue: 'side', whenFalse: 'side' } });
     net.op('Interp', [custom], { Interp: { resizeType: 9 } });
   });
-  const missing = ['Det', 'Extra (MyLayer)', 'BinaryOp number 18', 'Svd', 'Interp of type 9'];
-  await expect(attempt).rejects.toMatchObject({ ...failure('unsupported', /Det, Extra/), missing });
+  const missing = ['BinaryOp number 18', 'Det', 'Extra (MyLayer)', 'Interp of type 9', 'Svd'];
+  await expect(attempt).rejects.toMatchObject({ ...failure('unsupported', /Det; Extra/), missing });
 });
 
 test('external weights are found beside the model, and asked for only when needed', async () => {

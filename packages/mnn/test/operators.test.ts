@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { decode, netSchema, operatorNames, typeOf } from '@tensel/mnn/internal';
+import { operatorNames } from '@tensel/mnn/internal';
 import { arrayTypes } from '@tensel/ops/internal';
 import { backends } from '@tensel/testing/backends';
 import { differenceOf, readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
+import { decode } from '@tensel/testing/flatbuffers-schema';
+import { netSchema, typeOf } from '@tensel/testing/mnn-schema';
 import { describe, expect, test } from 'vitest';
 import { cases } from './cases/all.ts';
 import { type Cases, type Net, netOf } from './cases/case.ts';

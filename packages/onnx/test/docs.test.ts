@@ -2,10 +2,11 @@ import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { operatorKinds } from '@tensel/testing/mnn-parameters';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
-import { operatorKinds, operatorNames } from '../../mnn/src/internal.ts';
+import { operatorNames } from '../../mnn/src/internal.ts';
 import { conversionGroups, microsoftConversions } from '../src/operators/table.ts';
 import { remainingCases } from './remaining-cases.ts';
 

@@ -1,5 +1,5 @@
-// Encodes tables from the same descriptions of fields that the MNN reader decodes them by.
-import type { Field, Schema } from '@tensel/mnn/internal';
+// Encodes tables from descriptions of their fields.
+import type { Field, Schema } from './flatbuffers-schema.ts';
 
 type Table = Readonly<Record<string, unknown>>;
 

@@ -1,8 +1,9 @@
 // MNN's benchmark networks come without weights. This gives them seeded ones that keep activations in a sane range.
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { decode, netSchema, type Op, typeOf } from '@tensel/mnn/internal';
 import { testDataPath } from './data.ts';
+import { decode } from './flatbuffers-schema.ts';
+import { netSchema, type Op, typeOf } from './mnn-schema.ts';
 import { type Draft, encodeMnn } from './mnn-writer.ts';
 import type { SeededModel } from './seeded-models.ts';
 import { type Random, seededRandom, seededTensor } from './seeded-values.ts';

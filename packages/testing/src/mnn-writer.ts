@@ -1,7 +1,8 @@
-// Writes `.mnn` files that MNN itself opens. Tables and fields have the names of the reader's descriptions.
-import { type Net, netSchema, type Op, typeNames } from '@tensel/mnn/internal';
+// Writes `.mnn` files that MNN itself opens. Tables and fields have the names of `netSchema`.
+import { typeNames } from '@tensel/mnn/internal';
 import type { Tensor } from 'tensel';
 import { encodeFlatBuffer } from './flatbuffers-writer.ts';
+import { type Net, netSchema, type Op } from './mnn-schema.ts';
 
 /** A table in which any field may be left at its default, and any list of numbers may be a plain one. */
 export type Draft<Value> =

@@ -1,83 +1,67 @@
-import type { Operand, Ref } from '@tensel/graph';
-import {
-  arrayTypes,
-  checkShape,
-  type DType,
-  formatShape,
-  invalidModel,
-  sizeOf,
-  type TensorData,
-} from '@tensel/ops/internal';
-import { aligned } from '../flatbuffers.ts';
-import { dtypeOf, type Node, type Tagged, type Translator } from '../node.ts';
-import type { ParametersOf } from '../parameters.ts';
+import type { Ref } from '@tensel/graph';
+import { arrayTypes, checkShape, formatShape, invalidModel, sizeOf, type TensorData } from '@tensel/ops/internal';
+import { aligned, type Table } from '../flatbuffers.ts';
+import type { Node, Tagged, Translator, Translators } from '../node.ts';
+import { Blob, Random, Tag } from '../slots.ts';
+import { DataType, dtypeOf, layoutIn } from '../types.ts';
 import { halvesIn } from '../weights.ts';
 
-type Blob = ParametersOf<'Blob'>;
+const saturate = (value: number): number => Math.min(Math.max(value, -(2 ** 31)), 2 ** 31 - 1);
 
-const INT32_MAX = 2 ** 31 - 1;
-
-function valuesOf(node: Node, blob: Blob): TensorData {
-  const { dataType, float32s, int32s, int64s } = blob;
-  const dtype = dtypeOf(dataType);
-  const bytes = node.translation.store.parts(blob.external)?.[0] ?? blob.uint8s ?? blob.int8s;
+function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
+  const dtype = dtypeOf(type);
+  const arrayType = arrayTypes[dtype] as Int32ArrayConstructor;
+  const [bytes = blob.bytes(Blob.uint8s) ?? blob.bytes(Blob.int8s)] =
+    node.translation.store.parts(blob.longs(Blob.external)) ?? [];
   if (!bytes) {
-    if (dtype === 'float32') return float32s ?? new Float32Array();
-    const narrowed = int64s?.map((value) => Math.min(Math.max(value, -INT32_MAX - 1), INT32_MAX));
-    return new (arrayTypes[dtype] as Int32ArrayConstructor)(int32s ?? narrowed ?? []);
+    if (dtype === 'float32') return blob.floats(Blob.float32s) ?? new Float32Array();
+    return new arrayType(blob.ints(Blob.int32s) ?? blob.longs(Blob.int64s)?.map(saturate) ?? []);
   }
-  if (dataType === 'half') return halvesIn(bytes);
-  if (dataType === 'bfloat16') {
+  if (type === DataType.half) return halvesIn(bytes);
+  if (type === DataType.bfloat16) {
     return new Float32Array(Uint32Array.from(new Uint16Array(aligned(bytes, 2)), (high) => high << 16).buffer);
   }
-  const arrayType = arrayTypes[dtype] as Int32ArrayConstructor;
   return new arrayType(aligned(bytes, arrayType.BYTES_PER_ELEMENT));
 }
 
-export function constantOf(node: Node, blob: Blob = invalidModel('one of its constants is missing')): Ref {
-  const shape = [...(blob.dims ?? [])];
+export function constantOf(node: Node, blob: Table = invalidModel('one of its constants is missing')): Ref {
+  const shape = [...(blob.ints(Blob.dims) ?? [])];
   checkShape(shape, 4);
-  const data = valuesOf(node, blob);
-  const take = (sizes: number[]): Ref => {
-    if (data.length < sizeOf(sizes)) {
-      invalidModel(`its ${data.length} values do not fill the shape ${formatShape(shape)}`);
-    }
-    return node.builder.constant({
-      dtype: dtypeOf(blob.dataType),
-      shape: sizes,
-      data: data.subarray(0, sizeOf(sizes)),
-    });
-  };
+  const type = blob.int(Blob.dataType, DataType.float);
+  const data = valuesOf(node, blob, type);
+  if (data.length < sizeOf(shape))
+    invalidModel(`its ${data.length} values do not fill the shape ${formatShape(shape)}`);
+  const take = (sizes: number[]): Ref =>
+    node.builder.constant({ dtype: dtypeOf(type), shape: sizes, data: data.subarray(0, sizeOf(sizes)) });
   const [batch, channels, ...sizes] = shape;
   const packed = [Math.ceil(channels / 4), batch, sizeOf(sizes), 4];
-  if (blob.layout !== 'NC4HW4' || !(data.length >= sizeOf(packed))) return take(shape);
+  if (layoutIn(blob, Blob.layout) !== 'NC4HW4' || !(data.length >= sizeOf(packed))) return take(shape);
 
   // An NC4HW4 constant is stored as it lies in memory.
-  const padded = node.apply('reshape', [node.apply('transpose', [take(packed), [1, 0, 3, 2]]), shape.with(1, -1)]);
-  return node.apply('slice', [padded, [0], [channels], [1]]);
-}
-
-export function filled(node: Node, value: number, dtype: DType, shape: Operand): Ref {
-  return node.apply('expand', [node.cast(node.floats(Float32Array.of(value), []), dtype), shape]);
+  return node.slice(node.reshape(node.transpose(take(packed), [1, 0, 3, 2]), shape.with(1, -1)), [0], [channels], [1]);
 }
 
 function constant(node: Node): Tagged {
-  const blob = node.parameters('Blob');
-  return { ref: constantOf(node, blob), layout: blob.layout };
+  const blob = node.parameters(Tag.Blob);
+  return { ref: constantOf(node, blob), layout: layoutIn(blob, Blob.layout) };
 }
 
 /** For a normal distribution, `low` is the mean and `high` the deviation. The numbers drawn are not MNN's. */
 const random =
   (distribution: 'uniform' | 'normal'): Translator =>
   (node, shape) => {
-    const { seed, seed2, type, low, high } = node.parameters('RandomUniform');
-    const drawn = node.apply('random', [shape], { distribution, seed: seed || seed2 || undefined });
-    return node.cast(node.apply('affine', [drawn, distribution === 'normal' ? high : high - low, low]), dtypeOf(type));
+    const fields = node.parameters(Tag.Random);
+    const low = fields.float(Random.low);
+    const high = fields.float(Random.high, 1);
+    const seed = fields.int(Random.seed) || fields.int(Random.seed2) || undefined;
+    const drawn = node.apply('random', [shape], { distribution, seed });
+    const dtype = dtypeOf(fields.int(Random.type, DataType.float));
+    return node.cast(node.affine(drawn, distribution === 'normal' ? high : high - low, low), dtype);
   };
 
-export const constantTranslators = {
+export const constantTranslators: Translators = {
   Const: constant,
   RandomNormal: random('normal'),
   RandomUniform: random('uniform'),
   TrainableParam: constant,
-} satisfies Record<string, Translator>;
+};

@@ -1,106 +1,110 @@
 // Branches and loops over subgraphs. A subgraph's inputs and outputs are bound by name, unless it came from ONNX.
 import { createGraph, type Graph, type GraphBuilder, type Ref } from '@tensel/graph';
-import { invalidModel, unsupported } from '@tensel/ops/internal';
-import type { Node, Tagged, Translator } from '../node.ts';
-import type { Subgraph } from '../schema.ts';
-import { nameOf } from '../tensor-list.ts';
+import { startBody } from '@tensel/graph/internal';
+import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
+import type { Table } from '../flatbuffers.ts';
+import { nameOf } from '../net.ts';
+import type { Node, Tagged, Translators } from '../node.ts';
+import { Aliases, If, Tag, While } from '../slots.ts';
+import type { StoredSubgraph } from '../translation.ts';
+import type { Layout } from '../types.ts';
 import { regionLoop } from './regions.ts';
 
 type Named = ReadonlyMap<string, Tagged>;
 
-function namesOf(subgraph: Subgraph, port: 'inputs' | 'outputs'): string[] {
-  return (subgraph[port] ?? []).map((index) => nameOf(subgraph, index));
+function aliasesIn(fields: Table, slot: number): (readonly string[])[] {
+  return fields.tables(slot).map((aliases) => aliases.strings(Aliases.names));
 }
 
 /** Each input of the node, under every name that it has in the subgraphs. */
-function aliased(node: Node, aliases: readonly { names: readonly string[] }[]): Map<string, Tagged> {
-  return new Map(aliases.flatMap(({ names }, index) => names.map((name) => [name, node.inputs[index]] as const)));
+function aliased(node: Node, aliases: (readonly string[])[]): Named {
+  return new Map(aliases.flatMap((names, index) => names.map((name) => [name, node.inputs[index]] as const)));
 }
 
-function inlineByName(node: Node, builder: GraphBuilder, subgraph: Subgraph, tensors: Named): Tagged[] {
-  const inputs = namesOf(subgraph, 'inputs').map((name) => tensors.get(name));
+function inlineByName(node: Node, builder: GraphBuilder, subgraph: StoredSubgraph, tensors: Named): Tagged[] {
+  const inputs = subgraph.inputs.map((index) => tensors.get(nameOf(subgraph, index)));
   return node.translation.inline(builder, subgraph, inputs);
 }
 
-function outputNamed(subgraph: Subgraph, results: readonly Tagged[], name: string): Tagged {
-  const place = namesOf(subgraph, 'outputs').indexOf(name);
-  return results[place] ?? invalidModel(`subgraph ${JSON.stringify(subgraph.name)} has no output "${name}"`);
+function placeOfOutput(subgraph: StoredSubgraph, name: string): number {
+  return subgraph.outputs.findIndex((index) => nameOf(subgraph, index) === name);
+}
+
+function outputNamed(subgraph: StoredSubgraph, results: readonly Tagged[], name: string): Tagged {
+  return (
+    results[placeOfOutput(subgraph, name)] ??
+    invalidModel(`subgraph ${quote(subgraph.name)} has no output ${quote(name)}`)
+  );
 }
 
 function build(builder: GraphBuilder, results: readonly Tagged[]): Graph {
-  return builder.build(results.map(({ ref }, place) => [String(place), ref] as const));
+  return builder.build(Object.entries(results.map(({ ref }) => ref)));
 }
 
 function tagLike(refs: readonly Ref[], tensors: readonly Tagged[]): Tagged[] {
   return refs.map((ref, place) => ({ ref, layout: tensors[place].layout }));
 }
 
-function branch(node: Node, condition: Ref): Tagged[] {
-  const parameters = node.parameters('IfParam');
-  const tensors = aliased(node, parameters.inputs);
-  const [whenTrue, whenFalse] = [parameters.whenTrue, parameters.whenFalse].map((name, side) => {
-    const builder = createGraph();
-    const subgraph = node.translation.subgraph(name);
-    const all = inlineByName(node, builder, subgraph, tensors);
-    const named = parameters.outputs.map(({ names }) => outputNamed(subgraph, all, names[side]));
-    const results = named.length > 0 ? named : all;
-    return { graph: build(builder, results), results };
-  });
-  const refs = node.applyAll('if', [condition], { whenTrue: whenTrue.graph, whenFalse: whenFalse.graph });
-  return tagLike(refs, whenTrue.results);
-}
-
-/** A body's inputs: the turn, the condition, and one like each of the carried tensors. */
-function declareBody(builder: GraphBuilder, layout: Tagged['layout'], carried: readonly Tagged[]): Tagged[] {
-  const counters = ['turn', 'condition'].map((name) => ({ ref: builder.input(name, 'int32'), layout }));
-  const refs = carried.map(({ ref }, place) => builder.input(String(place), ref.dtype));
-  return [...counters, ...tagLike(refs, carried)];
-}
-
-/** ONNX's Loop, with the same inputs and outputs. */
-function countedLoop(node: Node, inputs: Ref[]): Tagged[] {
-  const builder = createGraph();
-  const subgraph = node.translation.subgraph(node.parameters('WhileParam').body);
-  const results = node.translation.inline(builder, subgraph, declareBody(builder, 'NCHW', node.inputs.slice(2)));
-  return tagLike(node.applyAll('loop', inputs, { body: build(builder, results) }), results.slice(1));
+/** A body's inputs are the turn, the condition, and one like each of the carried tensors. */
+function startLoop(layout: Layout, carried: readonly Tagged[]): [GraphBuilder, Tagged[]] {
+  const [builder, refs] = startBody(['int32', 'int32', ...carried.map(({ ref }) => ref.dtype)]);
+  return [builder, refs.map((ref, place) => ({ ref, layout: carried[place - 2]?.layout ?? layout }))];
 }
 
 /** TensorFlow's while: a subgraph for the condition, and a list of which result of the body renews which input. */
-function conditionedLoop(node: Node): Tagged[] {
-  const parameters = node.parameters('WhileParam');
-  const [condition, body] = [parameters.condition, parameters.body].map((name) => node.translation.subgraph(name));
-  const initial = aliased(node, parameters.inputs);
-  const updates = parameters.updates.map(({ names }) => names).filter(([, input]) => initial.has(input));
-  if (updates.some(([output]) => !namesOf(body, 'outputs').includes(output))) {
-    unsupported('a While whose condition renews a variable');
-  }
+function conditionedLoop(node: Node, fields: Table, body: StoredSubgraph): Tagged[] {
+  const condition = node.translation.subgraph(fields.string(While.condition));
+  const outputs = fields.strings(While.outputs);
+  const initial = aliased(node, aliasesIn(fields, While.inputs));
+  const updates = aliasesIn(fields, While.updates).filter(([, input]) => initial.has(input));
+  const renewing = updates.map(([output]) => output);
+  if (renewing.some((name) => placeOfOutput(body, name) < 0)) unsupported('a While whose condition renews a variable');
   const carried = updates.map(([, input]) => initial.get(input) as Tagged);
   const renewed = (values: readonly Tagged[]): Named =>
     new Map([...initial, ...updates.map(([, input], place) => [input, values[place]] as const)]);
 
-  const builder = createGraph();
-  const results = inlineByName(node, builder, body, renewed(declareBody(builder, node.layout, carried).slice(2)));
-  const next = updates.map(([output]) => outputNamed(body, results, output));
-  const [goOn] = inlineByName(node, builder, condition, renewed(next));
   // A result that renews nothing is carried all the same, starting out empty.
-  const loose = parameters.outputs.filter((name) => !initial.has(name) && !updates.some(([output]) => output === name));
-  const extras = loose.map((name) => outputNamed(body, results, name));
-  for (const [place, { ref }] of extras.entries()) builder.input(loose[place], ref.dtype);
-  const empties = extras.map(({ ref }) => node.cast(node.apply('identity', [[]]), ref.dtype));
+  const names = [...renewing, ...outputs.filter((name) => !initial.has(name) && !renewing.includes(name))];
+  const [builder, inputs] = startLoop(node.layout, carried);
+  const results = inlineByName(node, builder, body, renewed(inputs.slice(2)));
+  const next = names.map((name) => outputNamed(body, results, name));
+  const [goOn] = inlineByName(node, builder, condition, renewed(next));
+  const starts = next.map(({ ref: { dtype } }, place) => {
+    if (carried[place]) return carried[place].ref;
+    builder.input(String(2 + place), dtype);
+    return node.filled(0, dtype, [0]);
+  });
 
   const [first] = inlineByName(node, node.builder, condition, initial);
-  const operands = [undefined, first.ref, ...carried.map(({ ref }) => ref), ...empties];
-  const given = [...next, ...extras];
-  const finals = tagLike(node.applyAll('loop', operands, { body: build(builder, [goOn, ...given]) }), given);
+  const refs = node.applyAll('loop', [undefined, first.ref, ...starts], { body: build(builder, [goOn, ...next]) });
+  const finals = tagLike(refs, next);
   const byInput = renewed(finals);
-  const outputNames = [...updates.map(([output]) => output), ...loose];
-  return parameters.outputs.map((name) => finals[outputNames.indexOf(name)] ?? byInput.get(name));
+  return outputs.map((name) => finals[names.indexOf(name)] ?? byInput.get(name));
 }
 
-export const controlTranslators = {
-  If: branch,
-  While(node, ...inputs) {
-    if (node.op.main.LoopParam) return regionLoop(node);
-    return node.parameters('WhileParam').condition ? conditionedLoop(node) : countedLoop(node, inputs);
+export const controlTranslators: Translators = {
+  If(node, condition) {
+    const fields = node.parameters(Tag.If);
+    const tensors = aliased(node, aliasesIn(fields, If.inputs));
+    const [[whenTrue, results], [whenFalse]] = [If.whenTrue, If.whenFalse].map((slot, side) => {
+      const builder = createGraph();
+      const subgraph = node.translation.subgraph(fields.string(slot));
+      const all = inlineByName(node, builder, subgraph, tensors);
+      const named = aliasesIn(fields, If.outputs).map((names) => outputNamed(subgraph, all, names[side]));
+      const chosen = named.length > 0 ? named : all;
+      return [build(builder, chosen), chosen] as const;
+    });
+    return tagLike(node.applyAll('if', [condition], { whenTrue, whenFalse }), results);
   },
-} satisfies Record<string, Translator>;
+
+  While(node, ...inputs) {
+    if (node.optional(Tag.Loop)) return regionLoop(node);
+    const fields = node.parameters(Tag.While);
+    const body = node.translation.subgraph(fields.string(While.body));
+    if (fields.string(While.condition)) return conditionedLoop(node, fields, body);
+    // This is ONNX's Loop, with the same inputs and outputs.
+    const [builder, given] = startLoop('NCHW', node.inputs.slice(2));
+    const results = node.translation.inline(builder, body, given);
+    return tagLike(node.applyAll('loop', inputs, { body: build(builder, results) }), results.slice(1));
+  },
+};

@@ -1,68 +1,71 @@
-import type { Ref } from '@tensel/graph';
 import { invalidModel, unsupported } from '@tensel/ops/internal';
-import type { Node, Tagged, Translator } from '../node.ts';
+import type { Translators } from '../node.ts';
+import { DetectionOutput, PostProcess, PriorBox, Tag } from '../slots.ts';
 
-function priorBox(node: Node, map: Ref, image?: Ref): Tagged {
-  const { minSizes = [], maxSizes = [], aspectRatios = [], variances = [], ...rest } = node.parameters('PriorBox');
-  if (variances.length === 0) invalidModel('its variances are missing');
-  const ratios = [1];
-  for (const ratio of aspectRatios) {
-    if (ratios.every((known) => Math.abs(known - ratio) >= 1e-6)) ratios.push(ratio, ...(rest.flip ? [1 / ratio] : []));
-  }
-  const boxes = [...minSizes].flatMap((size, index) => {
-    const [square, ...others] = ratios.map((ratio) => [size * Math.sqrt(ratio), size / Math.sqrt(ratio)]);
-    const larger = Math.sqrt(size * maxSizes[index]);
-    return index < maxSizes.length ? [square, [larger, larger], ...others] : [square, ...others];
-  });
-  const ref = node.apply('priorBoxes', [map, image], {
-    boxes,
-    variances: [0, 1, 2, 3].map((index) => variances[index] ?? variances[0]),
-    imageSize: [rest.imageWidth, rest.imageHeight],
-    steps: [rest.stepWidth, rest.stepHeight],
-    offset: rest.offset,
-    clip: rest.clip,
-  });
-  return { ref, layout: 'NC4HW4' };
-}
+export const detectionTranslators: Translators = {
+  PriorBox(node, map, image) {
+    const fields = node.parameters(Tag.PriorBox);
+    const [minSizes, maxSizes, aspectRatios, variances] = [
+      PriorBox.minSizes,
+      PriorBox.maxSizes,
+      PriorBox.aspectRatios,
+      PriorBox.variances,
+    ].map((slot) => [...(fields.floats(slot) ?? [])]);
+    if (variances.length === 0) invalidModel('its variances are missing');
+    const ratios = [1];
+    for (const ratio of aspectRatios) {
+      if (!ratios.every((known) => Math.abs(known - ratio) >= 1e-6)) continue;
+      ratios.push(ratio);
+      if (fields.flag(PriorBox.flip)) ratios.push(1 / ratio);
+    }
+    const boxes = minSizes.flatMap((size, index) => {
+      const sides = ratios.map((ratio) => [size * Math.sqrt(ratio), size / Math.sqrt(ratio)]);
+      const larger = Math.sqrt(size * maxSizes[index]);
+      return index < maxSizes.length ? sides.toSpliced(1, 0, [larger, larger]) : sides;
+    });
+    const ref = node.apply('priorBoxes', [map, image], {
+      boxes,
+      variances: [0, 1, 2, 3].map((index) => variances[index] ?? variances[0]),
+      imageSize: [fields.int(PriorBox.imageWidth), fields.int(PriorBox.imageHeight)],
+      steps: [fields.int(PriorBox.stepWidth), fields.int(PriorBox.stepHeight)],
+      offset: fields.float(PriorBox.offset),
+      clip: fields.flag(PriorBox.clip),
+    });
+    return { ref, layout: 'NC4HW4' };
+  },
 
-function detectionOutput(node: Node, ...inputs: Ref[]): Tagged {
-  const parameters = node.parameters('DetectionOutput');
-  const ref = node.apply('detectByClass', inputs.slice(0, 5), {
-    classes: parameters.classCount,
-    limit: parameters.keepTopK < 0 ? Infinity : parameters.keepTopK,
-    maxOverlap: parameters.nmsThreshold,
-    minScore: parameters.confidenceThreshold,
-    minObjectness: parameters.objectnessScore,
-  });
-  return { ref, layout: 'NC4HW4' };
-}
+  DetectionOutput(node, ...inputs) {
+    const fields = node.parameters(Tag.DetectionOutput);
+    const limit = fields.int(DetectionOutput.keepTopK);
+    const ref = node.apply('detectByClass', inputs.slice(0, 5), {
+      classes: fields.int(DetectionOutput.classCount),
+      limit: limit < 0 ? Infinity : limit,
+      maxOverlap: fields.float(DetectionOutput.nmsThreshold),
+      minScore: fields.float(DetectionOutput.confidenceThreshold),
+      minObjectness: fields.float(DetectionOutput.objectnessScore, 0.01),
+    });
+    return { ref, layout: 'NC4HW4' };
+  },
 
-function detectionPostProcess(node: Node, ...inputs: Ref[]): Ref[] {
-  const { centerSizeEncoding = [], ...parameters } = node.parameters('DetectionPostProcessParam');
-  if (parameters.useRegularNMS) unsupported('DetectionPostProcess with regular suppression');
-  if (centerSizeEncoding.length !== 4) invalidModel('it needs 4 scales');
-  return node.applyAll('detectByAnchor', inputs, {
-    classes: parameters.numClasses,
-    classesPerBox: parameters.maxClassesPerDetection,
-    limit: parameters.maxDetections,
-    maxOverlap: parameters.iouThreshold,
-    minScore: parameters.scoreThreshold,
-    scales: [...centerSizeEncoding],
-  });
-}
+  DetectionPostProcess(node, ...inputs) {
+    const fields = node.parameters(Tag.PostProcess);
+    const scales = [...(fields.floats(PostProcess.scales) ?? [])];
+    if (fields.flag(PostProcess.useRegularNms)) unsupported('DetectionPostProcess with regular suppression');
+    if (scales.length !== 4) invalidModel('it needs 4 scales');
+    return node.applyAll('detectByAnchor', inputs, {
+      classes: fields.int(PostProcess.numClasses),
+      classesPerBox: fields.int(PostProcess.maxClassesPerDetection),
+      limit: fields.int(PostProcess.maxDetections),
+      maxOverlap: fields.float(PostProcess.iouThreshold),
+      minScore: fields.float(PostProcess.scoreThreshold),
+      scales,
+    });
+  },
 
-/** Scores of rank 3 give ONNX's rows of image, class and box; those of rank 1 give TensorFlow's list of boxes. */
-function nonMaxSuppression(node: Node, boxes: Ref, scores: Ref, ...thresholds: Ref[]): Ref {
-  const batched = [boxes, scores].map((x) => node.apply('expand', [x, [1, 1, 1]]));
-  const rows = node.cast(node.apply('nonMaxSuppression', [...batched, ...thresholds]), 'int32');
-  const rank = node.apply('rank', [scores]);
-  const columns = node.apply('slice', [rows, node.apply('sub', [3, rank]), [3], [1]]);
-  return node.apply('fitRank', [columns, node.apply('min', [rank, 2])]);
-}
-
-export const detectionTranslators = {
-  DetectionOutput: detectionOutput,
-  DetectionPostProcess: detectionPostProcess,
-  NonMaxSuppressionV2: nonMaxSuppression,
-  PriorBox: priorBox,
-} satisfies Record<string, Translator>;
+  /** Scores of rank 3 give ONNX's rows of image, class and box; those of rank 1 give TensorFlow's list of boxes. */
+  NonMaxSuppressionV2(node, boxes, scores, ...thresholds) {
+    const rows = node.nonMaxSuppression(node.expand(boxes, [1, 1, 1]), node.expand(scores, [1, 1, 1]), ...thresholds);
+    const rank = node.rank(scores);
+    return node.fitRank(node.slice(node.cast(rows, 'int32'), node.sub(3, rank), [3], [1]), node.min(rank, 2));
+  },
+};

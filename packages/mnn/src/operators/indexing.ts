@@ -1,156 +1,127 @@
 // Operators that pick or place elements.
 import type { AttributesOf, Ref } from '@tensel/graph';
-import { binaryRowAt, unsupported } from '@tensel/ops/internal';
-import type { Node, Tagged, Translator } from '../node.ts';
-import { filled } from './constants.ts';
+import { diagonalsOf, FAR, oneHot, reverseSequences } from '@tensel/graph/internal';
+import { binaryOperationOf, unsupported } from '@tensel/ops/internal';
+import { choose } from '../flatbuffers.ts';
+import type { Node, Translators } from '../node.ts';
+import { Binary, Crop, OneHot, ReverseSequence, Slice, StridedSlice, Tag } from '../slots.ts';
 
-const FAR = 2 ** 31;
-
-function slice(node: Node, x: Ref, given?: Ref): Ref[] {
-  const { axis, slicePoints: points = [], sourceType } = node.parameters('Slice');
-  const attributes = { axis, count: node.outputCount };
-  if (sourceType === 'caffe' && points.length > 0) {
-    const cuts = points.slice(0, node.outputCount - 1);
-    return node.applyAll('cut', [x, [...cuts.map((cut, index) => cut - (cuts[index - 1] ?? 0)), -1]], attributes);
-  }
-  if (given || points.length > 1) return node.applyAll('cut', [x, given ?? points], attributes);
-  // A single point is the size of a part to Torch, and the number of parts to TensorFlow.
-  const size = sourceType === 'torch' ? points[0] : undefined;
-  return node.applyAll('cut', [x], { ...attributes, size, parts: sourceType === 'tensorflow' ? points[0] : undefined });
-}
-
-function stridedSlice(node: Node, x: Ref, starts: Ref, ends: Ref, fourth?: Ref, fifth?: Ref): Ref {
-  const { fromType, ...masks } = node.parameters('StridedSliceParam');
-  const operands = [x, starts, ends, fourth, fifth];
-  if (fromType !== 1) return node.apply('maskedSlice', operands, masks);
-  if (Object.values(masks).some((mask) => mask !== 0)) unsupported('StridedSlice with both axes and masks');
-  return node.apply('slice', operands);
-}
-
-function crop(node: Node, x: Ref, like: Ref): Ref {
-  const { axis, offset = [0] } = node.parameters('Crop');
-  return node.apply('sliceBySize', [x, offset, node.apply('shape', [like], { start: axis })], { axis });
-}
-
-function unpack(node: Node, x: Ref): Ref[] {
-  const { axis } = node.parameters('Axis');
-  const parts = node.applyAll('cut', [x], { axis, count: node.outputCount, size: 1 });
-  return parts.map((part) => node.apply('squeeze', [part, [axis]]));
-}
-
-function gather(node: Node, x: Ref, indices?: Ref, axis?: Ref): Ref {
+function gather(node: Node, x: Ref, indices?: Ref, given?: Ref): Ref {
   if (!indices) unsupported('Gather from a table in another file');
-  const stated = node.op.main.Axis;
-  return node.apply('gather', [x, indices, stated ? undefined : axis], stated ?? { axis: 0 });
-}
-
-function gatherND(node: Node, x: Ref, indices: Ref): Ref {
-  // The converter has added each batch's offset to its indices, so the batch axes are part of the first indexed one.
-  const batchAxes = node.op.main.Axis?.axis ?? 0;
-  const merged = node.apply('concat', [[-1], node.apply('shape', [x], { start: batchAxes + 1 })], { axis: 0 });
-  return node.apply('gatherND', [batchAxes > 0 ? node.apply('reshape', [x, merged]) : x, indices]);
+  const axis = node.optionalAxis();
+  return node.apply('gather', [x, indices, axis === undefined ? given : undefined], { axis: axis ?? 0 });
 }
 
 /** How a scatter combines values, from the number of a binary operation. A negative one replaces. */
 function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
   if (code < 0) return 'replace';
-  const name = binaryRowAt(code, 'float32') ?? '';
-  const operations = { add: 'sum', mul: 'product', larger: 'max', smaller: 'min' } as const;
+  const name = binaryOperationOf(code) ?? '';
+  const operations = { ADD: 'sum', MUL: 'product', MAXIMUM: 'max', MINIMUM: 'min' } as const;
   return operations[name as keyof typeof operations] ?? unsupported(`scattering with operation ${name || code}`);
 }
 
-function scatterNd(node: Node, indices: Ref, updates: Ref, shape: Ref, data?: Ref): Tagged {
-  const operation = combiningOf(node.op.main.BinaryOp?.opType ?? -1);
-  const target = data ? node.apply('expand', [data, shape]) : filled(node, 0, updates.dtype, shape);
-  return { ref: node.apply('scatterND', [target, indices, updates], { operation }), layout: node.inputs[1].layout };
-}
-
-function scatterElements(node: Node, x: Ref, indices: Ref, updates: Ref, axis?: Ref): Ref {
-  const operation = combiningOf(node.parameters('BinaryOp').opType);
-  return node.apply('scatterElements', [x, indices, updates, axis], { axis: 0, operation });
-}
-
-function positionsAlong(node: Node, x: Ref, axis: number): Ref {
-  return node.cast(node.apply('positions', [x], { axis }), 'int32');
-}
-
-/** For each element of the last two axes, its column less its row. */
-function diagonalsOf(node: Node, x: Ref): Ref {
-  return node.apply('sub', [positionsAlong(node, x, -1), positionsAlong(node, x, -2)]);
-}
-
-function matrixBandPart(node: Node, x: Ref, lower: Ref, upper: Ref): Ref {
-  const above = diagonalsOf(node, x);
-  const isWithin = (distance: Ref, bound: Ref): Ref =>
-    node.apply('or', [node.apply('less', [bound, 0]), node.apply('lessEqual', [distance, bound])]);
-  const isKept = node.apply('and', [isWithin(node.apply('neg', [above]), lower), isWithin(above, upper)]);
-  return node.apply('where', [isKept, x, 0]);
-}
-
-function eyeLike(node: Node, x: Ref, diagonal?: Ref): Ref {
-  const ones = node.cast(node.apply('equal', [diagonalsOf(node, x), diagonal ?? 0]), x.dtype);
-  return node.apply('expand', [ones, node.apply('shape', [x])]);
-}
-
-function oneHot(node: Node, indices: Ref, depth: Ref, on: Ref, off: Ref): Ref {
-  const isHot = node.apply('equal', [
-    node.apply('unsqueeze', [node.cast(indices, 'int32'), [-1]]),
-    node.apply('range', [0, depth, 1]),
-  ]);
-  const last = node.apply('where', [isHot, on, off]);
-  return node.apply('moveAxis', [last], { from: -1, to: node.parameters('OneHotParam').axis });
-}
-
-function reverseSequence(node: Node, x: Ref, lengths: Ref): Ref {
-  const { batchDim, seqDim } = node.parameters('ReverseSequenceParam');
-  const move = (value: Ref, from: number, to: number): Ref => node.apply('moveAxis', [value], { from, to });
-  const seqAfterMove = seqDim < batchDim ? seqDim + 1 : seqDim;
-  const sequences = move(move(x, batchDim, 0), seqAfterMove, 1);
-  const places = node.apply('reshape', [positionsAlong(node, sequences, 1), [-1]]);
-  const ends = node.apply('reshape', [node.cast(lengths, 'int32'), [-1, 1]]);
-  const mirrored = node.apply('sub', [node.apply('sub', [ends, 1]), places]);
-  const sources = node.apply('where', [node.apply('less', [places, ends]), mirrored, places]);
-  const reversed = node.apply('gatherND', [sequences, node.apply('unsqueeze', [sources, [-1]])], { batchAxes: 1 });
-  return move(move(reversed, 1, seqAfterMove), 0, batchDim);
-}
-
-function unravelIndex(node: Node, indices: Ref, sizes: Ref): Ref {
-  const strides = node.apply('scan', [sizes, [0]], { operation: 'product', exclusive: true, reverse: true });
-  const column = (values: Ref): Ref => node.apply('reshape', [values, [-1, 1]]);
-  const row = node.apply('reshape', [indices, [-1]]);
-  return node.apply('fmod', [node.apply('div', [row, column(strides)]), column(sizes)]);
-}
-
-function where(node: Node, x: Ref): Ref {
-  const coordinates = node.apply('nonZero', [node.apply('greater', [x, 0])]);
-  return node.cast(node.apply('transpose', [coordinates]), 'int32');
-}
-
-function unique(node: Node, x: Ref): Ref[] {
-  const flat = node.apply('reshape', [x, [-1]]);
-  const [firsts, inverse, counts] = node.applyAll('unique', [flat], { sorted: true });
-  const lists = node.outputCount > 2 ? [firsts, inverse, counts] : [inverse];
-  return [node.apply('gather', [flat, firsts], { axis: 0 }), ...lists.map((list) => node.cast(list, 'int32'))];
-}
-
-export const indexingTranslators = {
-  Crop: crop,
-  EyeLike: eyeLike,
+export const indexingTranslators: Translators = {
   Gather: gather,
-  GatherElements: (node, x, indices, axis) => node.apply('gatherElements', [x, indices, axis], { axis: 0 }),
-  GatherND: gatherND,
   GatherV2: gather,
-  MatrixBandPart: matrixBandPart,
-  OneHot: oneHot,
-  Reverse: (node, x, axis) => node.apply('slice', [x, [-1], [-FAR], axis, [-1]]),
-  ReverseSequence: reverseSequence,
-  ScatterElements: scatterElements,
-  ScatterNd: scatterNd,
-  Slice: slice,
-  SliceTf: (node, x, starts, sizes) => node.apply('sliceBySize', [x, starts, sizes]),
-  StridedSlice: stridedSlice,
-  Unique: unique,
-  Unpack: unpack,
-  UnravelIndex: unravelIndex,
-  Where: where,
-} satisfies Record<string, Translator>;
+  GatherElements: (node, ...inputs) => node.apply('gatherElements', inputs, { axis: 0 }),
+  Reverse: (node, x, axis) => node.slice(x, [-1], [-FAR], axis, [-1]),
+  SliceTf: (node, ...inputs) => node.sliceBySize(...inputs),
+  Where: (node, x) => node.cast(node.transpose(node.nonZero(node.greater(x, 0))), 'int32'),
+
+  Crop(node, x, like) {
+    const fields = node.parameters(Tag.Crop);
+    const axis = fields.int(Crop.axis, 2);
+    const sizes = node.apply('shape', [like], { start: axis });
+    return node.apply('sliceBySize', [x, fields.ints(Crop.offset) ?? [0], sizes], { axis });
+  },
+
+  EyeLike(node, x, diagonal) {
+    return node.expand(node.cast(node.equal(diagonalsOf(node, x, 'int32'), diagonal ?? 0), x.dtype), node.shape(x));
+  },
+
+  GatherND(node, x, indices) {
+    // The converter has added each batch's offset to its indices, so the batch axes are part of the first indexed one.
+    const batchAxes = node.optionalAxis() ?? 0;
+    const merged = node.apply('concat', [[-1], node.apply('shape', [x], { start: batchAxes + 1 })], { axis: 0 });
+    return node.gatherND(batchAxes > 0 ? node.reshape(x, merged) : x, indices);
+  },
+
+  MatrixBandPart(node, x, lower, upper) {
+    const above = diagonalsOf(node, x, 'int32');
+    const isWithin = (distance: Ref, bound: Ref): Ref => node.or(node.less(bound, 0), node.lessEqual(distance, bound));
+    return node.where(node.and(isWithin(node.neg(above), lower), isWithin(above, upper)), x, 0);
+  },
+
+  OneHot(node, indices, depth, on, off) {
+    return oneHot(
+      node,
+      [node.cast(indices, 'int32'), depth, off, on],
+      node.parameters(Tag.OneHot).int(OneHot.axis, -1),
+    );
+  },
+
+  ReverseSequence(node, x, lengths) {
+    const fields = node.parameters(Tag.ReverseSequence);
+    const ends = node.cast(lengths, 'int32');
+    return reverseSequences(node, x, ends, fields.int(ReverseSequence.batchDim), fields.int(ReverseSequence.seqDim));
+  },
+
+  ScatterElements(node, ...inputs) {
+    const operation = combiningOf(node.parameters(Tag.Binary).int(Binary.opType));
+    return node.apply('scatterElements', inputs, { axis: 0, operation });
+  },
+
+  ScatterNd(node, indices, updates, shape, data) {
+    const operation = combiningOf(node.optional(Tag.Binary)?.int(Binary.opType) ?? -1);
+    const target = data ? node.expand(data, shape) : node.filled(0, updates.dtype, shape);
+    return { ref: node.apply('scatterND', [target, indices, updates], { operation }), layout: node.inputs[1].layout };
+  },
+
+  Slice(node, x, given) {
+    const fields = node.parameters(Tag.Slice);
+    const points = fields.ints(Slice.points) ?? [];
+    const source = choose('source', fields.byte(Slice.source), ['caffe', 'tensorflow', 'tflite', 'onnx', 'torch']);
+    const attributes = { axis: fields.int(Slice.axis), count: node.op.outputs.length };
+    if (source === 'caffe' && points.length > 0) {
+      const sizes = points.slice(0, attributes.count - 1).map((cut, index) => cut - (points[index - 1] ?? 0));
+      return node.applyAll('cut', [x, [...sizes, -1]], attributes);
+    }
+    if (given || points.length > 1) return node.applyAll('cut', [x, given ?? points], attributes);
+    // A single point is the size of a part to Torch, and the number of parts to TensorFlow.
+    const size = source === 'torch' ? points[0] : undefined;
+    return node.applyAll('cut', [x], { ...attributes, size, parts: source === 'tensorflow' ? points[0] : undefined });
+  },
+
+  StridedSlice(node, ...inputs) {
+    const fields = node.parameters(Tag.StridedSlice);
+    const masks = {
+      beginMask: fields.int(StridedSlice.beginMask),
+      endMask: fields.int(StridedSlice.endMask),
+      ellipsisMask: fields.int(StridedSlice.ellipsisMask),
+      newAxisMask: fields.int(StridedSlice.newAxisMask),
+      shrinkMask: fields.int(StridedSlice.shrinkMask),
+    };
+    if (fields.int(StridedSlice.fromType) !== 1) return node.apply('maskedSlice', inputs, masks);
+    if (Object.values(masks).some(Boolean)) unsupported('StridedSlice with both axes and masks');
+    return node.slice(...inputs);
+  },
+
+  Unique(node, x) {
+    const flat = node.reshape(x, [-1]);
+    const results = node.applyAll('unique', [flat], { sorted: true });
+    const lists = node.op.outputs.length > 2 ? results : [results[1]];
+    return [node.apply('gather', [flat, results[0]], { axis: 0 }), ...lists.map((list) => node.cast(list, 'int32'))];
+  },
+
+  Unpack(node, x) {
+    const axis = node.axis();
+    const parts = node.applyAll('cut', [x], { axis, count: node.op.outputs.length, size: 1 });
+    return parts.map((part) => node.squeeze(part, [axis]));
+  },
+
+  UnravelIndex(node, indices, sizes) {
+    const column = node.reshape(sizes, [-1, 1]);
+    const strides = node.apply('scan', [column, [0]], { operation: 'product', exclusive: true, reverse: true });
+    return node.fmod(node.div(node.reshape(indices, [-1]), strides), column);
+  },
+};

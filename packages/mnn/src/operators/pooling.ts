@@ -1,51 +1,60 @@
 import type { Ref } from '@tensel/graph';
-import type { Node, Translator } from '../node.ts';
+import { choose, type Table } from '../flatbuffers.ts';
+import type { Node, Translators } from '../node.ts';
+import { Pool, Pool3D, Tag } from '../slots.ts';
+import { padModeIn, pairIn } from './window.ts';
+
+export function poolingIn(fields: Table, slot: number, fallback = 0): 'max' | 'mean' {
+  return choose('pooling', fields.byte(slot, fallback), ['max', 'mean']);
+}
 
 function poolAll(node: Node, x: Ref, operation: 'max' | 'mean'): Ref {
   return node.channelsFirst(x, (planes) => node.apply('globalPool', [planes], { operation }));
 }
 
-function pooling(node: Node, x: Ref): Ref {
-  const pool = node.parameters('Pool');
-  const { type: operation, padType, pads, padY, padX, countType } = pool;
-  if (pool.isGlobal) return poolAll(node, x, operation);
-  // `pads` holds top, left, bottom and right, or only top and bottom.
-  const [top = 0, left = 0, bottom = 0, right = 0] =
-    pads?.length === 2 ? [pads[0], 0, pads[1]] : (pads ?? [padY, padX, padY, padX]);
-  const stated = pads?.length === 4 ? [top, left] : [padY, padX];
-  const attributes = {
-    operation,
-    sizes: [pool.kernelY, pool.kernelX],
-    strides: [pool.strideY, pool.strideX],
-    totalPadding: [top + bottom, left + right],
-    before: { CAFFE: stated, VALID: [0, 0], SAME: 'same' as const }[padType],
-    ceil: padType === 'CAFFE' && pool.ceilModel,
-    countPadding: countType === 'default' ? padType === 'CAFFE' && !pads : countType === 'include-padding',
-  };
-  if (x.dtype === 'float32' || operation === 'max') {
-    return node.onPlanes(x, (planes) => node.apply('clampedPool', [planes], attributes));
-  }
-  const means = node.onPlanes(node.cast(x, 'float32'), (planes) => node.apply('clampedPool', [planes], attributes));
-  return node.cast(means, x.dtype);
-}
+export const poolingTranslators: Translators = {
+  Pooling(node, x) {
+    const fields = node.parameters(Tag.Pool);
+    const operation = poolingIn(fields, Pool.type);
+    if (fields.flag(Pool.isGlobal)) return poolAll(node, x, operation);
+    const padMode = padModeIn(fields, Pool.padMode);
+    const pads = fields.ints(Pool.pads);
+    const even = pairIn(fields, Pool.padX);
+    // `pads` holds top, left, bottom and right, or only top and bottom.
+    const [top = 0, left = 0, bottom = 0, right = 0] =
+      pads?.length === 2 ? [pads[0], 0, pads[1]] : (pads ?? [...even, ...even]);
+    const attributes = {
+      operation,
+      sizes: pairIn(fields, Pool.kernelX),
+      strides: pairIn(fields, Pool.strideX),
+      totalPadding: [top + bottom, left + right],
+      before: { stated: pads?.length === 4 ? [top, left] : even, valid: [0, 0], same: 'same' as const }[padMode],
+      ceil: padMode === 'stated' && fields.flag(Pool.ceilModel, true),
+      // By default, always or never.
+      countPadding: choose('counting', fields.byte(Pool.countType), [padMode === 'stated' && !pads, true, false]),
+    };
+    const values = operation === 'max' ? x : node.cast(x, 'float32');
+    const result = node.onPlanes(values, (planes) => node.apply('clampedPool', [planes], attributes));
+    return node.cast(result, x.dtype);
+  },
 
-function pooling3D(node: Node, x: Ref): Ref {
-  const { isGlobal, type, padType, kernels = [], strides = [], pads = [0, 0, 0] } = node.parameters('Pool3D');
-  if (isGlobal) return poolAll(node, x, type);
-  // MNN pools planes and then depth, and counts the padding of planes only.
-  const poolAxes = (volume: Ref, isDepth: boolean): Ref => {
-    const only = (list: readonly number[], others: number): number[] =>
-      [0, 1, 2].map((axis) => ((axis === 0) === isDepth ? list[axis] : others));
-    const stated = padType === 'CAFFE' ? [...only(pads, 0), ...only(pads, 0)] : undefined;
-    const padding = padType === 'SAME' ? ('same-upper' as const) : stated;
-    const window = { sizes: only(kernels, 1), strides: only(strides, 1), padding };
-    if (type === 'max') return node.apply('maxPool', [volume], window);
-    return node.apply('averagePool', [volume], { ...window, countPadding: padType === 'CAFFE' && !isDepth });
-  };
-  return node.channelsFirst(x, (volume) => poolAxes(poolAxes(volume, false), true));
-}
-
-export const poolingTranslators = {
-  Pooling: pooling,
-  Pooling3D: pooling3D,
-} satisfies Record<string, Translator>;
+  Pooling3D(node, x) {
+    const fields = node.parameters(Tag.Pool3D);
+    const operation = poolingIn(fields, Pool3D.type);
+    if (fields.flag(Pool3D.isGlobal)) return poolAll(node, x, operation);
+    const padMode = padModeIn(fields, Pool3D.padMode);
+    // MNN pools planes and then depth, and counts the padding of planes only.
+    const poolAxes = (volume: Ref, isDepth: boolean): Ref => {
+      const only = (slot: Pool3D, others: number): number[] =>
+        [0, 1, 2].map((axis) => ((axis === 0) === isDepth ? (fields.ints(slot) ?? [0, 0, 0])[axis] : others));
+      const pads = only(Pool3D.pads, 0);
+      return node.apply(operation === 'max' ? 'maxPool' : 'averagePool', [volume], {
+        sizes: only(Pool3D.kernels, 1),
+        strides: only(Pool3D.strides, 1),
+        padding: { stated: [...pads, ...pads], valid: undefined, same: 'same-upper' as const }[padMode],
+        countPadding: padMode === 'stated' && !isDepth,
+      });
+    };
+    return node.channelsFirst(x, (volume) => poolAxes(poolAxes(volume, false), true));
+  },
+};

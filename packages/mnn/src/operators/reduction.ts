@@ -1,63 +1,75 @@
 import type { Ref } from '@tensel/graph';
 import { unsupported } from '@tensel/ops/internal';
-import { type Node, rankOf, type Translator, withRank } from '../node.ts';
+import { choose } from '../flatbuffers.ts';
+import type { Node, Translator, Translators } from '../node.ts';
+import { rankOf, withRank } from '../ranks.ts';
+import { ArgMax, CumSum, Reduction, Tag, TopK } from '../slots.ts';
 
-/** The reduction behind each kind, and what is done to the values before it. */
-const REDUCTIONS = {
-  SUM: ['sum'],
-  ASUM: ['sum', 'abs'],
-  SUMSQ: ['sum', 'square'],
-  MEAN: ['mean'],
-  MAXIMUM: ['max'],
-  MINIMUM: ['min'],
-  PROD: ['product'],
-  ANY: ['max', 'notEqual'],
-  ALL: ['min', 'notEqual'],
-} as const;
+/** By number: the reduction, and what is done to the values before it. The last two are "any" and "all". */
+// biome-ignore format: the order is the numbering
+const REDUCTIONS = [
+  ['sum'], ['sum', 'abs'], ['sum', 'square'], ['mean'], ['max'], ['min'], ['product'],
+  ['max', 'notEqual'], ['min', 'notEqual'],
+] as const;
 
-function reduction(node: Node, x: Ref, given?: Ref): Ref {
-  const { operation: kind, dim, keepDims: keepAxes } = node.parameters('ReductionParam');
-  const [operation, row] = REDUCTIONS[kind];
-  const values = row ? node.cast(node.apply(row, row === 'notEqual' ? [x, 0] : [x]), x.dtype) : x;
-  const result = node.apply('reduce', [values, given ?? dim], { operation, keepAxes, emptyMeansNone: !!given });
-  const count = given ? (given.constant?.data.length ?? Number.NaN) : dim?.length;
-  return withRank(result, keepAxes ? rankOf(x) : count === undefined ? 0 : rankOf(x) - count);
-}
+/** As an `axis`, this stands for none: all of an image is searched. */
+const WHOLE_IMAGE = 10000;
 
 /** Caffe's ArgMax: the indices of the best `topK` as floats, then their values if asked for. */
-function bestOfPacked(node: Node, x: Ref): Ref {
-  const { axis, topK, outMaxVal, softmaxThreshold } = node.parameters('ArgMax');
-  if (softmaxThreshold) unsupported('ArgMax with a softmax threshold');
+function bestOfPacked(node: Node, x: Ref, axis: number): Ref {
+  const fields = node.parameters(Tag.ArgMax);
+  if (fields.int(ArgMax.softmaxThreshold)) unsupported('ArgMax with a softmax threshold');
   const best = (values: Ref, along: number, joinAxis = along): Ref => {
-    const [tops, indices] = node.applyAll('topK', [values, [topK]], { axis: along, dtype: 'float32' });
-    return outMaxVal ? node.apply('concat', [indices, tops], { axis: joinAxis }) : indices;
+    const [tops, indices] = node.applyAll('topK', [values, [fields.int(ArgMax.topK)]], {
+      axis: along,
+      dtype: 'float32',
+    });
+    return fields.int(ArgMax.outMaxVal) ? node.apply('concat', [indices, tops], { axis: joinAxis }) : indices;
   };
   if (axis === 0) {
     // This searches the last axis that is longer than 1, as all files did before there was an `axis`.
-    const isLong = node.apply('greater', [node.apply('shape', [x]), 1]);
-    const lastLong = node.apply('argMax', [isLong], { axis: 0, last: true });
-    const trimmed = node.apply('fitRank', [x, node.apply('add', [lastLong, 1])]);
-    return node.apply('fitRank', [best(trimmed, -1), node.apply('rank', [x])]);
+    const lastLong = node.apply('argMax', [node.greater(node.shape(x), 1)], { axis: 0, last: true });
+    return node.fitRank(best(node.fitRank(x, node.add(lastLong, 1)), -1), node.rank(x));
   }
-  // 10000 stands for no axis: all of an image is searched.
-  if (axis !== 10000) return best(x, axis);
-  const result = best(node.apply('reshape', [x, [0, 1, -1]], { zeroKeeps: true }), 2, 1);
-  return node.apply('fitRank', [result, node.apply('rank', [x])]);
+  if (axis !== WHOLE_IMAGE) return best(x, axis);
+  return node.fitRank(best(node.apply('reshape', [x, [0, 1, -1]], { zeroKeeps: true }), 2, 1), node.rank(x));
 }
 
 const search =
   (name: 'argMax' | 'argMin'): Translator =>
   (node, x) => {
-    if (node.layout === 'NC4HW4' && name === 'argMax') return bestOfPacked(node, x);
-    return node.apply(name, [x], { axis: node.parameters('ArgMax').axis, dtype: 'int32' });
+    const axis = node.parameters(Tag.ArgMax).int(ArgMax.axis);
+    if (node.layout === 'NC4HW4' && name === 'argMax') return bestOfPacked(node, x, axis);
+    return node.apply(name, [x], { axis, dtype: 'int32' });
   };
 
-export const reductionTranslators = {
+export const reductionTranslators: Translators = {
   ArgMax: search('argMax'),
   ArgMin: search('argMin'),
-  CumProd: (node, x) => node.apply('scan', [x, [node.parameters('Axis').axis]], { operation: 'product' }),
-  CumSum: (node, x, axis) => node.apply('scan', [x, axis], { ...node.op.main.CumSum, operation: 'sum' }),
-  Reduction: reduction,
-  TopKV2: (node, x, k, axis) =>
-    node.applyAll('topK', [x, k, axis], { ...node.op.main.TopKV2, axis: -1, dtype: 'int32' }),
-} satisfies Record<string, Translator>;
+  CumProd: (node, x) => node.apply('scan', [x, [node.axis()]], { operation: 'product' }),
+
+  CumSum(node, ...inputs) {
+    const fields = node.optional(Tag.CumSum);
+    return node.apply('scan', inputs, {
+      operation: 'sum',
+      exclusive: fields?.flag(CumSum.exclusive),
+      reverse: fields?.flag(CumSum.reverse),
+    });
+  },
+
+  Reduction(node, x, given) {
+    const fields = node.parameters(Tag.Reduction);
+    const axes = fields.ints(Reduction.axes);
+    const keepAxes = fields.flag(Reduction.keepDims);
+    const [operation, row] = choose('Reduction', fields.byte(Reduction.operation), REDUCTIONS);
+    const values = row ? node.cast(node.apply(row, row === 'notEqual' ? [x, 0] : [x]), x.dtype) : x;
+    const result = node.apply('reduce', [values, given ?? axes], { operation, keepAxes, emptyMeansNone: !!given });
+    const count = given ? (given.constant?.data.length ?? Number.NaN) : axes?.length;
+    return withRank(result, keepAxes ? rankOf(x) : count === undefined ? 0 : rankOf(x) - count);
+  },
+
+  TopKV2(node, ...inputs) {
+    const largest = node.optional(Tag.TopK)?.flag(TopK.largest, true);
+    return node.applyAll('topK', inputs, { largest, axis: -1, dtype: 'int32' });
+  },
+};

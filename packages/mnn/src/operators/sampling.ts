@@ -1,16 +1,15 @@
 import type { AttributesOf, Ref } from '@tensel/graph';
 import { isFloat, unsupported } from '@tensel/ops/internal';
-import type { Node, Translator } from '../node.ts';
+import { choose, type Table } from '../flatbuffers.ts';
+import type { Node, Translators } from '../node.ts';
+import { CropAndResize, GridSample, Interp, Resize, Roi, Tag } from '../slots.ts';
+import { poolingIn } from './pooling.ts';
+import { pairIn } from './window.ts';
 
 type Interpolating = AttributesOf<'interpolate'>;
 
-const FILTERS: Record<number, Interpolating> = {
-  1: { filter: 'nearest', rounding: 'floor' },
-  2: { filter: 'linear' },
-  3: { filter: 'cubic' },
-  4: { filter: 'nearest' },
-};
-
+/** By `resizeType`, from 1 on. The first rounds down. */
+const FILTERS = ['nearest', 'linear', 'cubic', 'nearest'] as const;
 /** By `ctm`, from 1 on. */
 const COORDINATES = [
   'align-corners',
@@ -20,69 +19,82 @@ const COORDINATES = [
   'tf-half-pixel-for-nn',
 ] as const;
 
-function coordinatesOf(node: Node, hasScales: boolean): Interpolating['coordinates'] {
-  const { ctm, halfPixelCenters, alignCorners, resizeType, heightOffset, widthOffset } = node.parameters('Interp');
-  if (COORDINATES[ctm - 1]) return COORDINATES[ctm - 1];
-  if (node.translation.isStatic) return heightOffset || widthOffset ? 'half-pixel' : 'asymmetric';
-  if (ctm !== 0) unsupported(`Interp with coordinate mode ${ctm}`);
+function coordinatesOf(node: Node, fields: Table, hasScales: boolean): Interpolating['coordinates'] {
+  const mode = fields.byte(Interp.ctm);
+  if (COORDINATES[mode - 1]) return COORDINATES[mode - 1];
+  if (node.translation.isStatic) {
+    return fields.float(Interp.heightOffset) || fields.float(Interp.widthOffset) ? 'half-pixel' : 'asymmetric';
+  }
+  if (mode !== 0) unsupported(`Interp with coordinate mode ${mode}`);
   // Files from before `ctm` have two flags, and MNN heeds neither in every case.
-  if (halfPixelCenters && resizeType !== 1) return 'half-pixel';
-  return alignCorners && !hasScales ? 'align-corners' : 'asymmetric';
+  if (fields.flag(Interp.halfPixelCenters) && fields.int(Interp.resizeType) !== 1) return 'half-pixel';
+  return fields.flag(Interp.alignCorners) && !hasScales ? 'align-corners' : 'asymmetric';
 }
 
 function interp(node: Node, x: Ref, given?: Ref): Ref {
-  const { resizeType, ...sizing } = node.parameters('Interp');
-  const stored = [sizing.depthScale, sizing.heightScale, sizing.widthScale];
-  // In a static model, the fields of the scales hold the steps between samples.
-  const described = node.translation.isStatic ? node.description?.blob?.dims?.slice(2) : undefined;
+  const fields = node.parameters(Tag.Interp);
+  const type = fields.int(Interp.resizeType);
+  const stored = [Interp.depthScale, Interp.heightScale, Interp.widthScale].map((slot) => fields.float(slot));
+  const described = node.describedSizes();
   return node.apply('interpolate', [x, described ?? given], {
-    ...(FILTERS[resizeType] ?? unsupported(`Interp of type ${resizeType}`)),
-    coordinates: coordinatesOf(node, given !== undefined && isFloat(given.dtype)),
-    sizes: [sizing.outputDepth, sizing.outputHeight, sizing.outputWidth],
+    filter: FILTERS[type - 1] ?? unsupported(`Interp of type ${type}`),
+    rounding: type === 1 ? 'floor' : undefined,
+    coordinates: coordinatesOf(node, fields, given !== undefined && isFloat(given.dtype)),
+    sizes: [fields.int(Interp.outputDepth), ...pairIn(fields, Interp.outputWidth)],
+    // In a static model, the fields of the scales hold the steps between samples.
     [described ? 'steps' : 'scales']: stored,
     channelsLast: node.layout === 'NHWC',
   });
 }
 
-function resize(node: Node, x: Ref): Ref {
-  const { yScale, xScale } = node.parameters('Resize');
-  const attributes: Interpolating = { filter: 'linear', coordinates: 'asymmetric', scales: [1, yScale, xScale] };
-  return node.channelsFirst(x, (planes) => node.apply('interpolate', [planes], attributes));
+function filterIn(fields: Table, slot: number): 'linear' | 'nearest' {
+  return choose('filter', fields.byte(slot), ['linear', 'nearest']);
 }
 
-function gridSample(node: Node, x: Ref, grid: Ref): Ref {
-  const { mode: filter, paddingMode, alignCorners, backward } = node.parameters('GridSample');
-  if (backward) unsupported('the gradient of GridSample');
-  // MNN's CPU backend clamps where it is told to reflect.
-  const padding = paddingMode === 'zeros' ? 'zeros' : 'border';
-  return node.apply('gridSample', [x, grid], { filter, padding, alignCorners, halvesUp: true });
-}
-
-function roiAlign(node: Node, x: Ref, regions: Ref, images?: Ref): Ref {
-  const { pooledHeight, pooledWidth, spatialScale, samplingRatio, aligned, ...rest } = node.parameters('RoiParameters');
-  if (rest.outputGrad) unsupported('the gradient of ROIAlign');
-  if (rest.poolType === 'max') unsupported('ROIAlign with max pooling');
-  // Without a tensor of their own, the images' numbers open the rows.
-  const rows = node.apply('flatten', [regions], { axis: 1 });
-  const corners = images ? rows : node.apply('slice', [rows, [1], [5], [1]]);
-  return node.apply('roiAlign', [x, corners, images ?? node.apply('slice', [rows, [0], [1], [1]])], {
-    sizes: [pooledHeight, pooledWidth],
-    scale: spatialScale,
-    samplingRatio: Math.max(0, samplingRatio),
-    halfPixel: aligned,
-  });
-}
-
-function cropAndResize(node: Node, ...inputs: Ref[]): Ref {
-  const { method, extrapolationValue } = node.parameters('CropAndResize');
-  return node.apply('cropAndResize', inputs, { filter: method, extrapolation: extrapolationValue });
-}
-
-export const samplingTranslators = {
-  CropAndResize: cropAndResize,
-  GridSample: gridSample,
+export const samplingTranslators: Translators = {
   Interp: interp,
   Interp3D: interp,
-  Resize: resize,
-  ROIAlign: roiAlign,
-} satisfies Record<string, Translator>;
+
+  CropAndResize(node, ...inputs) {
+    const fields = node.parameters(Tag.CropAndResize);
+    return node.apply('cropAndResize', inputs, {
+      filter: filterIn(fields, CropAndResize.method),
+      extrapolation: fields.float(CropAndResize.extrapolation),
+    });
+  },
+
+  GridSample(node, ...inputs) {
+    const fields = node.parameters(Tag.GridSample);
+    if (fields.flag(GridSample.backward)) unsupported('the gradient of GridSample');
+    return node.apply('gridSample', inputs, {
+      filter: filterIn(fields, GridSample.mode),
+      // MNN's CPU backend clamps where it is told to reflect.
+      padding: choose('padding mode', fields.byte(GridSample.paddingMode), ['zeros', 'border', 'border']),
+      alignCorners: fields.flag(GridSample.alignCorners),
+      halvesUp: true,
+    });
+  },
+
+  Resize(node, x) {
+    const fields = node.parameters(Tag.Resize);
+    const scales = [1, fields.float(Resize.yScale), fields.float(Resize.xScale)];
+    return node.channelsFirst(x, (planes) =>
+      node.apply('interpolate', [planes], { filter: 'linear', coordinates: 'asymmetric', scales }),
+    );
+  },
+
+  ROIAlign(node, x, regions, images) {
+    const fields = node.parameters(Tag.Roi);
+    if (fields.flag(Roi.outputGrad)) unsupported('the gradient of ROIAlign');
+    if (poolingIn(fields, Roi.poolType, 1) === 'max') unsupported('ROIAlign with max pooling');
+    // Without a tensor of their own, the images' numbers open the rows.
+    const rows = node.apply('flatten', [regions], { axis: 1 });
+    const operands = images ? [rows, images] : [node.slice(rows, [1], [5], [1]), node.slice(rows, [0], [1], [1])];
+    return node.apply('roiAlign', [x, ...operands], {
+      sizes: [fields.int(Roi.pooledHeight), fields.int(Roi.pooledWidth)],
+      scale: fields.float(Roi.spatialScale),
+      samplingRatio: Math.max(0, fields.int(Roi.samplingRatio)),
+      halfPixel: fields.flag(Roi.aligned),
+    });
+  },
+};

@@ -1,124 +1,119 @@
 // Operators that change only how a tensor is seen, and those that make one from shapes.
 import type { Operand, Ref } from '@tensel/graph';
-import { invalidModel } from '@tensel/ops/internal';
-import type { Node, Tagged, Translator } from '../node.ts';
-import { constantOf, filled } from './constants.ts';
+import { stack } from '@tensel/graph/internal';
+import { choose } from '../flatbuffers.ts';
+import type { Node, Translator, Translators } from '../node.ts';
+import {
+  Convert,
+  DepthSpace,
+  ExpandDims,
+  Flatten,
+  Pack,
+  Pad,
+  Permute,
+  Reshape,
+  Shape,
+  SpaceBatch,
+  Squeeze,
+  Tag,
+} from '../slots.ts';
+import { layoutIn } from '../types.ts';
+import { constantOf } from './constants.ts';
 
 const counted =
   (name: 'rank' | 'size'): Translator =>
-  (node, x) => ({
-    ref: node.apply(name, [x], { dtype: 'int32' }),
-    layout: node.op.defaultLayout,
-  });
-
-function shape(node: Node, x: Ref): Tagged {
-  const layout = node.op.defaultLayout;
-  const { hasStart, start, hasEnd, end } = node.op.main.ShapeParam ?? {};
-  // To a model from TensorFlow, a packed tensor shows the shape that it had there.
-  const isMoved = node.layout === 'NC4HW4' && layout === 'NHWC';
-  const seen = isMoved ? node.apply('moveChannels', [node.apply('fitRank', [x, [4]])], { to: 'last' }) : x;
-  const range = { start: hasStart ? start : undefined, end: hasEnd ? end : undefined };
-  return { ref: node.apply('shape', [seen], { ...range, dtype: 'int32' }), layout };
-}
-
-function convertTensor(node: Node, x: Ref): Tagged {
-  const { dest } = node.parameters('TensorConvertInfo');
-  if ((node.layout === 'NHWC') === (dest === 'NHWC')) return { ref: x, layout: dest };
-  return { ref: node.apply('moveChannels', [x], { to: dest === 'NHWC' ? 'last' : 'first' }), layout: dest };
-}
-
-function reshape(node: Node, x: Ref, given?: Ref): Ref {
-  const { dims = [], dimType = 'NHWC' } = node.op.main.Reshape ?? {};
-  // TensorFlow, known by the tag of the shape, means 0 when it says 0.
-  const attributes = { zeroKeeps: node.inputs[1]?.layout !== 'NHWC' };
-  if (node.layout !== 'NC4HW4' || dimType !== 'NHWC') return node.apply('reshape', [x, given ?? dims], attributes);
-  // A given shape is in NHWC order, and a stored one in NCHW order.
-  const moved = dims.length > 2 ? [...dims.toSpliced(1, 1), dims[1]] : dims;
-  return node.channelsLast(x, (last) => node.apply('reshape', [last, given ?? moved], attributes));
-}
-
-function flatten(node: Node, x: Ref): Ref {
-  const { axis, endAxis } = node.parameters('Flatten');
-  if (endAxis === 0) return node.apply('flatten', [x], { axis });
-  const after = endAxis === -1 ? [] : node.apply('shape', [x], { start: endAxis + 1 });
-  const sizes = node.apply('concat', [node.apply('shape', [x], { end: axis }), [-1], after], { axis: 0 });
-  return node.apply('reshape', [x, sizes]);
-}
-
-function broadcastTo(node: Node, x: Ref, sizes: Ref): Ref {
-  // With an axis, shapes line up at their first axes.
-  const aligned = node.op.main.Axis?.axis ? node.apply('fitRank', [x, node.apply('size', [sizes])]) : x;
-  return node.apply('expand', [aligned, sizes]);
-}
-
-function padding(node: Node, x: Ref, amounts: Ref, value?: Ref): Ref {
-  const pairs = node.apply('reshape', [amounts, [-1, 2]]);
-  return node.apply('pad', [x, node.apply('transpose', [pairs]), value], { mode: node.op.main.PadParam?.mode });
-}
-
-function pack(node: Node, ...inputs: Ref[]): Ref {
-  const { axis } = node.parameters('PackParam');
-  const parts = inputs.map((x) => node.apply('unsqueeze', [x, [axis]]));
-  return node.apply('concat', parts, { axis });
-}
+  (node, x) => ({ ref: node.apply(name, [x], { dtype: 'int32' }), layout: node.defaultLayout });
 
 const movingBlocks =
   (name: 'depthToSpace' | 'spaceToDepth'): Translator =>
   (node, x) => {
-    const { blockSize, mode } = node.parameters('DepthSpaceParam');
-    return node.channelsFirst(x, (planes) => node.apply(name, [planes], { blockSize, channelsFirst: mode === 'CRD' }));
+    const fields = node.parameters(Tag.DepthSpace);
+    const blockSize = fields.int(DepthSpace.blockSize);
+    const channelsFirst = choose('block mode', fields.byte(DepthSpace.mode), [false, true]);
+    return node.channelsFirst(x, (planes) => node.apply(name, [planes], { blockSize, channelsFirst }));
   };
 
 const movingBatch =
   (name: 'batchToSpace' | 'spaceToBatch'): Translator =>
   (node, x, ...given) => {
-    const { blockShape, padding: amounts } = node.op.main.SpaceBatch ?? {};
-    const operands = given.length === 2 ? given : [constantOf(node, blockShape), constantOf(node, amounts)];
+    const stored = (slot: SpaceBatch): Ref => constantOf(node, node.parameters(Tag.SpaceBatch).table(slot));
+    const operands = given.length === 2 ? given : [SpaceBatch.blockShape, SpaceBatch.padding].map(stored);
     return node.channelsLast(x, (last) => node.apply(name, [last, ...operands]));
   };
 
 function axesOf(node: Node, given: Ref | undefined): Operand {
-  const axes = node.op.main.SqueezeParam?.dims ?? given;
-  return given?.constant?.data.length === 0 && axes === given ? undefined : axes;
-}
-
-function linSpace(node: Node, start: Ref, stop: Ref, count: Ref): Ref {
-  const steps = node.cast(node.apply('max', [node.apply('sub', [count, 1]), 1]), 'float32');
-  const step = node.apply('div', [node.apply('sub', [stop, start]), steps]);
-  const places = node.cast(node.apply('range', [0, count, 1]), 'float32');
-  return node.apply('add', [node.apply('mul', [places, step]), start]);
+  return node.optional(Tag.Squeeze)?.ints(Squeeze.axes) ?? (given?.constant?.data.length === 0 ? undefined : given);
 }
 
 const identity: Translator = (node) => [...node.inputs];
 
-export const shapingTranslators = {
+export const shapingTranslators: Translators = {
   BatchToSpaceND: movingBatch('batchToSpace'),
-  BroadcastTo: broadcastTo,
-  Concat: (node, ...inputs) => node.apply('concat', inputs, { axis: node.op.main.Axis?.axis ?? 0 }),
-  ConvertTensor: convertTensor,
-  DepthToSpace: movingBlocks('depthToSpace'),
-  Dropout: identity,
-  ExpandDims: (node, x, axis) => node.apply('unsqueeze', [x, axis ?? [node.parameters('ExpandDims').axis]]),
-  Fill: (node, sizes, value = invalidModel('input 1 is missing')) => ({
-    ref: node.apply('expand', [node.apply('reshape', [value, []]), sizes]),
-    layout: node.inputs[1].layout,
-  }),
-  Flatten: flatten,
-  Identity: identity,
-  LinSpace: linSpace,
-  Pack: pack,
-  Padding: padding,
-  Permute: (node, x) => node.apply('transpose', [x, node.parameters('Permute').dims]),
-  Range: (node, ...bounds) => node.apply('range', bounds),
-  Rank: counted('rank'),
-  Reshape: reshape,
-  Shape: shape,
-  Size: counted('size'),
   SpaceToBatchND: movingBatch('spaceToBatch'),
+  DepthToSpace: movingBlocks('depthToSpace'),
   SpaceToDepth: movingBlocks('spaceToDepth'),
-  Squeeze: (node, x, axes) => node.apply('squeeze', [x, axesOf(node, axes)]),
-  Tile: (node, x, repeats) => node.apply('tile', [x, repeats]),
-  Transpose: (node, x, order) => node.apply('transpose', [x, order]),
-  Unsqueeze: (node, x, axes) => node.apply('unsqueeze', [x, axesOf(node, axes) ?? []]),
-  ZerosLike: (node, x) => filled(node, 0, x.dtype, node.apply('shape', [x])),
-} satisfies Record<string, Translator>;
+  Dropout: identity,
+  Identity: identity,
+  Rank: counted('rank'),
+  Size: counted('size'),
+  Range: (node, ...inputs) => node.range(...inputs),
+  Tile: (node, ...inputs) => node.tile(...inputs),
+  Transpose: (node, ...inputs) => node.transpose(...inputs),
+  Concat: (node, ...inputs) => node.apply('concat', inputs, { axis: node.optionalAxis() ?? 0 }),
+  Pack: (node, ...inputs) => stack(node, inputs, node.parameters(Tag.Pack).int(Pack.axis)),
+  Permute: (node, x) => node.transpose(x, node.parameters(Tag.Permute).ints(Permute.dims)),
+  Squeeze: (node, x, axes) => node.squeeze(x, axesOf(node, axes)),
+  Unsqueeze: (node, x, axes) => node.unsqueeze(x, axesOf(node, axes) ?? []),
+  ExpandDims: (node, x, axis) => node.unsqueeze(x, axis ?? [node.parameters(Tag.ExpandDims).int(ExpandDims.axis)]),
+  ZerosLike: (node, x) => node.filled(0, x.dtype, node.shape(x)),
+  Fill: (node, sizes, value) => ({ ref: node.expand(node.reshape(value, []), sizes), layout: node.inputs[1].layout }),
+  // With an axis, shapes line up at their first axes.
+  BroadcastTo: (node, x, sizes) => node.expand(node.optionalAxis() ? node.fitRank(x, node.size(sizes)) : x, sizes),
+
+  ConvertTensor(node, x) {
+    const layout = layoutIn(node.parameters(Tag.Convert), Convert.dest);
+    const isLast = layout === 'NHWC';
+    return { ref: (node.layout === 'NHWC') === isLast ? x : node.moveChannels(x, isLast ? 'last' : 'first'), layout };
+  },
+
+  Flatten(node, x) {
+    const fields = node.parameters(Tag.Flatten);
+    const axis = fields.int(Flatten.axis);
+    const endAxis = fields.int(Flatten.endAxis);
+    if (endAxis === 0) return node.apply('flatten', [x], { axis });
+    const after = endAxis === -1 ? [] : node.apply('shape', [x], { start: endAxis + 1 });
+    return node.reshape(x, node.apply('concat', [node.apply('shape', [x], { end: axis }), [-1], after], { axis: 0 }));
+  },
+
+  LinSpace(node, start, stop, count) {
+    const step = node.div(node.sub(stop, start), node.cast(node.max(node.sub(count, 1), 1), 'float32'));
+    return node.add(node.mul(node.cast(node.range(0, count, 1), 'float32'), step), start);
+  },
+
+  Padding(node, x, amounts, value) {
+    const code = node.optional(Tag.Pad)?.byte(Pad.mode) ?? 0;
+    const mode = choose('padding mode', code, ['constant', 'reflect', 'symmetric', 'edge']);
+    return node.apply('pad', [x, node.transpose(node.reshape(amounts, [-1, 2])), value], { mode });
+  },
+
+  Reshape(node, x, given) {
+    const fields = node.optional(Tag.Reshape);
+    const dims = fields?.ints(Reshape.dims) ?? [];
+    // TensorFlow, known by the tag of the shape, means 0 when it says 0.
+    const reshape = (value: Ref, stored: Operand): Ref =>
+      node.apply('reshape', [value, given ?? stored], { zeroKeeps: node.inputs[1]?.layout !== 'NHWC' });
+    if (node.layout !== 'NC4HW4' || (fields && layoutIn(fields, Reshape.layout) !== 'NHWC')) return reshape(x, dims);
+    // A given shape is in NHWC order, and a stored one in NCHW order.
+    return node.channelsLast(x, (last) => reshape(last, dims.length > 2 ? [...dims.toSpliced(1, 1), dims[1]] : dims));
+  },
+
+  Shape(node, x) {
+    const fields = node.optional(Tag.Shape);
+    const layout = node.defaultLayout;
+    // To a model from TensorFlow, a packed tensor shows the shape that it had there.
+    const seen = node.layout === 'NC4HW4' && layout === 'NHWC' ? node.moveChannels(node.fitRank(x, [4]), 'last') : x;
+    const start = fields?.flag(Shape.hasStart) ? fields.int(Shape.start) : undefined;
+    const end = fields?.flag(Shape.hasEnd) ? fields.int(Shape.end) : undefined;
+    return { ref: node.apply('shape', [seen], { start, end, dtype: 'int32' }), layout };
+  },
+};

@@ -1,4 +1,4 @@
-import type { Translator } from '../node.ts';
+import type { Translators } from '../node.ts';
 import { constantTranslators } from './constants.ts';
 import { controlTranslators } from './control.ts';
 import { convolutionTranslators } from './convolution.ts';
@@ -16,7 +16,7 @@ import { shapingTranslators } from './shaping.ts';
 import { tensorArrayTranslators } from './tensor-arrays.ts';
 
 /** Every operator but Input, under MNN's name for it. */
-export const translators: Readonly<Record<string, Translator>> = {
+export const translators: Translators = {
   ...constantTranslators,
   ...controlTranslators,
   ...convolutionTranslators,

@@ -1,5 +1,5 @@
-import { operatorKinds } from '@tensel/mnn/internal';
 import { binaryOperationOf } from '@tensel/ops/internal';
+import { operatorKinds } from '@tensel/testing/mnn-parameters';
 import type { MnnParameters } from '@tensel/testing/mnn-writer';
 import { ADD, type Cases, MUL, type Net } from './case.ts';
 

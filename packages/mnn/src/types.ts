@@ -1,42 +1,6 @@
-// The frame of an MNN file: the net, its subgraphs, operators and tensors.
-import { byte, type Decoded, int, ints, string, strings, tables, union } from './flatbuffers.ts';
-import { layout, parameterTables, source, tensorDescription } from './parameters.ts';
-
-const op = {
-  inputIndexes: ints(0),
-  main: union(2, parameterTables),
-  name: string(3),
-  outputIndexes: ints(4),
-  type: int(5),
-  defaultLayout: layout(6, 'NHWC'),
-  externalPath: string(7),
-};
-
-const subgraph = {
-  name: string(0),
-  inputs: ints(1),
-  outputs: ints(2),
-  tensorNames: strings(3),
-  ops: tables(4, op),
-  descriptions: tables(5, tensorDescription),
-};
-
-export const netSchema = {
-  bizCode: string(0),
-  descriptions: tables(1, tensorDescription),
-  ops: tables(3, op),
-  outputNames: strings(4),
-  source: source(6),
-  tensorNames: strings(7),
-  /** 2 marks a static model, whose tensors all have a described shape. */
-  usage: byte(9),
-  subgraphs: tables(10, subgraph),
-};
-
-export type Op = Decoded<typeof op>;
-export type Subgraph = Decoded<typeof subgraph>;
-export type Net = Decoded<typeof netSchema>;
-export type OpList = Pick<Net, 'ops' | 'tensorNames' | 'descriptions'>;
+// What the numbers of operators, data types and layouts stand for.
+import { arrayTypes, type DType, unsupported } from '@tensel/ops/internal';
+import { choose, type Table } from './flatbuffers.ts';
 
 /** Runs of operator types with consecutive numbers, under the number of each run's first. */
 const TYPE_RUNS: Record<number, string> = {
@@ -70,6 +34,23 @@ export const typeNames: ReadonlyMap<number, string> = new Map(
   ),
 );
 
-export function typeOf({ type }: Pick<Op, 'type'>): string {
-  return typeNames.get(type) ?? `operator number ${type}`;
+// biome-ignore format: a plain list
+export enum DataType { invalid, float, int8 = 6, bool = 10, bfloat16 = 14, half = 19 }
+
+/** By number, the type that MNN computes in: float32 for all floats, and int32 for int64 and bool. */
+const COMPUTED_TYPES = (
+  'invalid float32 float32 int32 uint8 int16 int8 string complex64 int32 int32 int8 uint8 int32 float32 int16 uint16 ' +
+  'uint16 complex128 float32 resource variant'
+).split(' ');
+
+export function dtypeOf(code: number): DType {
+  const name = choose('data type', code, COMPUTED_TYPES);
+  return Object.hasOwn(arrayTypes, name) ? (name as DType) : unsupported(`the data type ${name}`);
+}
+
+export const LAYOUTS = ['NCHW', 'NHWC', 'NC4HW4', 'NHWC4', 'UNKNOWN'] as const;
+export type Layout = (typeof LAYOUTS)[number];
+
+export function layoutIn(table: Table, slot: number, fallback: Layout = 'NCHW'): Layout {
+  return choose('layout', table.byte(slot, LAYOUTS.indexOf(fallback)), LAYOUTS);
 }

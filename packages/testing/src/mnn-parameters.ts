@@ -1,10 +1,10 @@
-// The operators' parameter tables: the fields that MNN's CPU backend reads, with their slots and defaults.
+// The operators' parameter tables, for writing. They are stated apart from the reader's slots, so each checks the other.
+import { binaryOperationOf, indicesTo } from '@tensel/ops/internal';
 import {
   bool,
   byte,
   bytes,
   choice,
-  type Decoded,
   type Field,
   float,
   floats,
@@ -16,12 +16,11 @@ import {
   strings,
   table,
   tables,
-  type Union,
   union,
-} from './flatbuffers.ts';
+} from './flatbuffers-schema.ts';
 
 const LAYOUTS = ['NCHW', 'NHWC', 'NC4HW4', 'NHWC4', 'UNKNOWN'] as const;
-export type Layout = (typeof LAYOUTS)[number];
+type Layout = (typeof LAYOUTS)[number];
 export const layout = (slot: number, fallback?: Layout): Field<Layout> => choice(slot, LAYOUTS, fallback);
 
 const SOURCES = ['caffe', 'tensorflow', 'tflite', 'onnx', 'torch'] as const;
@@ -32,17 +31,26 @@ const DATA_TYPES = [
   'invalid', 'float', 'double', 'int32', 'uint8', 'int16', 'int8', 'string', 'complex64', 'int64', 'bool', 'qint8',
   'quint8', 'qint32', 'bfloat16', 'qint16', 'quint16', 'uint16', 'complex128', 'half', 'resource', 'variant',
 ] as const;
-export type DataType = (typeof DATA_TYPES)[number];
+type DataType = (typeof DATA_TYPES)[number];
 const dataType = (slot: number, fallback?: DataType): Field<DataType> => choice(slot, DATA_TYPES, fallback, 'int');
 
 // biome-ignore format: the order is the numbering
-export const UNARY_KINDS = [
+const UNARY_KINDS = [
   'ABS', 'NEG', 'FLOOR', 'CEIL', 'SQUARE', 'SQRT', 'RSQRT', 'EXP', 'LOG', 'SIN', 'COS', 'TAN', 'ASIN', 'ACOS', 'ATAN',
   'RECIPROCAL', 'LOG1P', 'BNLL', 'ACOSH', 'SINH', 'ASINH', 'ATANH', 'SIGN', 'ROUND', 'COSH', 'ERF', 'ERFC', 'ERFINV',
   'EXPM1', 'SIGMOID', 'TANH', 'HARDSWISH', 'GELU', 'GELU_STANDARD', 'SILU',
 ] as const;
-export const REDUCTION_KINDS = ['SUM', 'ASUM', 'SUMSQ', 'MEAN', 'MAXIMUM', 'MINIMUM', 'PROD', 'ANY', 'ALL'] as const;
-export const ELTWISE_KINDS = ['PROD', 'SUM', 'MAXIMUM', 'SUB'] as const;
+const REDUCTION_KINDS = ['SUM', 'ASUM', 'SUMSQ', 'MEAN', 'MAXIMUM', 'MINIMUM', 'PROD', 'ANY', 'ALL'] as const;
+const ELTWISE_KINDS = ['PROD', 'SUM', 'MAXIMUM', 'SUB'] as const;
+
+/** The kinds of those operators that have several. */
+export const operatorKinds: Readonly<Record<string, readonly string[]>> = {
+  BinaryOp: indicesTo(64).flatMap((code) => binaryOperationOf(code) ?? []),
+  Eltwise: ELTWISE_KINDS,
+  Reduction: REDUCTION_KINDS,
+  UnaryOp: UNARY_KINDS,
+};
+
 const PAD_MODES = ['CAFFE', 'VALID', 'SAME'] as const;
 const POOL_KINDS = ['max', 'mean'] as const;
 
@@ -263,8 +271,3 @@ export const parameterTables = {
   StftParam: [99, { isOneSided: bool(2, true) }],
   ShapeParam: [101, { hasStart: bool(0), start: int(1), hasEnd: bool(2), end: int(3) }],
 } as const;
-
-export type ParameterName = keyof typeof parameterTables;
-export type ParametersOf<Name extends ParameterName> = NonNullable<Union<typeof parameterTables>[Name]>;
-export type TensorDescription = Decoded<typeof tensorDescription>;
-export type RegionCommand = Decoded<typeof regionCommand>;

@@ -1,0 +1,78 @@
+// What the readers of all formats do around their nodes: keep to the limits, yield, and gather what Tensel lacks.
+import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
+import { describeOrigin, type Origin, type Ref } from '../graph.ts';
+import { MAX_DEPTH, MAX_NODES, type ReadOptions } from '../reader.ts';
+import { checkOptions } from '../run/inputs.ts';
+import { isPauseDue, pause } from '../run/pause.ts';
+
+/** Takes the place of what could not be read, so that the walk goes on and finds all else that is missing. */
+export const STAND_IN: Ref = { dtype: 'float32' };
+
+export class Reading {
+  readonly missing = new Set<string>();
+  readonly #options: ReadOptions;
+  #nodeCount = 0;
+
+  constructor(bytes: Uint8Array, options: ReadOptions) {
+    checkOptions(options);
+    if (!ArrayBuffer.isView(bytes)) invalidInput('the file must be a Uint8Array');
+    this.#options = options;
+  }
+
+  /** Counts a list of nodes, inside `depth` subgraphs, against the limits. */
+  count(nodes: number, depth: number): void {
+    this.#nodeCount += nodes;
+    if (this.#nodeCount > MAX_NODES)
+      throw new TenselError('limit', `the model is past the limit of ${MAX_NODES} nodes`);
+    if (depth > MAX_DEPTH) throw new TenselError('limit', `subgraphs or functions nest more than ${MAX_DEPTH} deep`);
+  }
+
+  /** With a signal, lets the event loop turn between items. Without one, all is done before this returns. */
+  async forEach<Item>(items: readonly Item[], work: (item: Item) => unknown): Promise<void> {
+    const { signal } = this.#options;
+    for (const item of items) {
+      if (signal && isPauseDue()) await pause(signal);
+      work(item);
+    }
+  }
+
+  async readExternal(path: string | undefined): Promise<Uint8Array> {
+    const { readExternal, signal } = this.#options;
+    const file = readExternal ? await readExternal(path) : lackExternal(path, 'readExternal');
+    signal?.throwIfAborted();
+    return file;
+  }
+
+  /** Gives nothing where `work` needs what Tensel lacks. Any other failure is the file's, and names its node. */
+  attempt<Result>(work: () => Result, origin?: Origin): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof Error)) throw error;
+      const { code, missing = [] } = error as Partial<TenselError>;
+      for (const feature of missing) this.missing.add(feature);
+      // Past a stand-in the types are guesses, so a failure there says nothing of the file.
+      if (this.missing.size > 0 && code !== 'limit') return undefined;
+      const cause =
+        error instanceof TenselError ? error.message : `its inputs do not fit the operator (${error.message})`;
+      const message = !origin || cause.startsWith('node ') ? cause : `${describeOrigin(origin)}: ${cause}`;
+      throw new TenselError(code === 'limit' ? code : 'invalid-model', message, { cause: error });
+    }
+  }
+
+  checkSupport(): void {
+    const missing = [...this.missing].sort();
+    if (missing.length > 0) {
+      throw new TenselError('unsupported', `the model needs what Tensel lacks: ${missing.join('; ')}`, { missing });
+    }
+  }
+}
+
+export function lackExternal(path: string | undefined, option: string): never {
+  const file = path === undefined ? 'a .weight file' : quote(path);
+  throw new TenselError('io', `the model keeps its weights in ${file}: give that file through \`${option}\``);
+}
+
+export function lackTensor(name: string): never {
+  invalidInput(`the model has no tensor ${quote(name)}`);
+}
