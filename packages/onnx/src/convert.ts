@@ -1,10 +1,9 @@
 // Walks graphs, subgraphs and functions, and hands each node to its conversion.
-import type { GraphBuilder, Ref } from '@tensel/graph';
-import { describeOrigin } from '@tensel/graph/internal';
-import { invalidModel, messageOf, TenselError, unsupported } from '@tensel/ops/internal';
+import type { GraphBuilder, ReadOptions, Ref } from '@tensel/graph';
+import { Reading, STAND_IN } from '@tensel/graph/internal';
+import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import {
   type Attribute,
-  checkLimits,
   functionKey,
   type Opsets,
   type StoredGraph,
@@ -16,7 +15,7 @@ import { OnnxNode } from './node.ts';
 import { isSequence, sequenceConversions } from './operators/sequences.ts';
 import { conversions } from './operators/table.ts';
 import { nodesFor } from './order.ts';
-import { type ExternalFiles, packedTypeOf, readPacked, readTensor } from './tensors.ts';
+import { packedTypeOf, readPacked, readTensor } from './tensors.ts';
 
 export interface Scope {
   readonly builder: GraphBuilder;
@@ -29,9 +28,6 @@ export interface Scope {
   readonly given?: ReadonlyMap<string, Attribute>;
 }
 
-/** Stands for what could not be converted, so that the walk goes on and finds all else that is missing. */
-export const PLACEHOLDER: Ref = { dtype: 'float32' };
-
 function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   if (!given) return node;
   const attributes = new Map<string, Attribute>();
@@ -42,25 +38,14 @@ function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   return { ...node, attributes };
 }
 
-export class Converter {
-  readonly missing = new Set<string>();
-  #nodeCount = 0;
+export class Converter extends Reading {
+  /** External data, by the path that the model names. */
+  readonly files = new Map<string, Uint8Array>();
+  readonly #functions: StoredModel['functions'];
 
-  constructor(
-    private readonly model: StoredModel,
-    private readonly files: ExternalFiles,
-  ) {}
-
-  /** Notes what is unsupported. Other faults after that may stem from a placeholder, and are passed over. */
-  attempt<Result>(work: () => Result): Result | undefined {
-    try {
-      return work();
-    } catch (error) {
-      const { code, missing = [] } = error as Partial<TenselError>;
-      for (const feature of missing) this.missing.add(feature);
-      if (this.missing.size === 0 || code === 'limit') throw error;
-      return undefined;
-    }
+  constructor(bytes: Uint8Array, options: ReadOptions, { functions }: StoredModel) {
+    super(bytes, options);
+    this.#functions = functions;
   }
 
   /** Integers of less than a byte are read only where `widens` says that their type does not matter. */
@@ -68,75 +53,60 @@ export class Converter {
     if (!name || scope.refs.has(name)) return scope.refs.get(name);
     const stored = scope.initializers.get(name);
     if (!stored) {
-      return scope.parent
-        ? this.find(name, scope.parent, widens)
-        : invalidModel(`nothing makes ${JSON.stringify(name)}`);
+      return scope.parent ? this.find(name, scope.parent, widens) : invalidModel(`nothing makes ${quote(name)}`);
     }
     const packedType = widens && !stored.sparse && packedTypeOf(stored);
     if (packedType) return scope.builder.constant(readPacked(stored, this.files, packedType));
-    const ref = this.attempt(() => scope.builder.constant(readTensor(stored, this.files))) ?? PLACEHOLDER;
+    const ref = this.attempt(() => scope.builder.constant(readTensor(stored, this.files))) ?? STAND_IN;
     scope.refs.set(name, ref);
     return ref;
   }
 
-  convert(nodes: readonly StoredNode[], outputs: readonly string[], scope: Scope): Ref[] {
-    this.#nodeCount += nodes.length;
-    checkLimits(this.#nodeCount, scope.depth);
-    for (const node of nodes) {
-      const results = this.attempt(() => this.#convertNode(withGivenAttributes(node, scope), scope));
-      for (const [index, name] of node.outputs.entries())
-        if (name) scope.refs.set(name, results?.[index] ?? PLACEHOLDER);
-    }
-    const results = outputs.map((name) => this.find(name, scope) ?? invalidModel('a graph leaves out an output'));
-    if (!scope.given && !scope.parent && results.some(isSequence)) this.missing.add('an output that is a sequence');
-    return results;
+  findOutputs(names: readonly string[], scope: Scope): Ref[] {
+    return names.map((name) => this.find(name, scope) ?? invalidModel('a graph leaves out an output'));
   }
 
-  #inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[] {
+  add(node: StoredNode, scope: Scope): void {
+    const { operator, outputs } = node;
+    const origin = { name: node.name, operator };
+    scope.builder.origin = origin;
+    const results = this.attempt(() => {
+      const made = this.#resultsOf(withGivenAttributes(node, scope), scope);
+      const unmade = outputs.findIndex((name, index) => name && !made[index]);
+      return unmade < 0 ? made : unsupported(`${operator} with output ${unmade}`);
+    }, origin);
+    for (const [index, name] of outputs.entries()) if (name) scope.refs.set(name, results?.[index] ?? STAND_IN);
+  }
+
+  /** Adds the nodes of a subgraph or a function to a builder, and gives its outputs. */
+  inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[] {
     const { initializers } = graph;
     const declared = graph.inputs.filter(({ name }, index) => index < inputs.length || !initializers.has(name));
     if (inputs.length > declared.length)
       invalidModel(`its graph takes ${declared.length} inputs, not ${inputs.length}`);
     const refs = new Map(declared.map(({ name }, index) => [name, inputs[index]]));
+    const scope = { ...around, refs, initializers, depth: around.depth + 1 };
     const outputs = graph.outputs.map(({ name }) => name);
-    return this.convert(nodesFor(graph, outputs), outputs, { ...around, refs, initializers, depth: around.depth + 1 });
+    const nodes = nodesFor(graph, outputs);
+    this.count(nodes.length, scope.depth);
+    for (const node of nodes) this.add(node, scope);
+    return this.findOutputs(outputs, scope);
   }
 
-  #convertNode(stored: StoredNode, scope: Scope): (Ref | undefined)[] {
-    const origin = { name: stored.name, operator: stored.operator };
-    try {
-      const widens = stored.operator.endsWith('DequantizeLinear');
-      const inputs = stored.inputs.map((name) => this.find(name, scope, widens)) as Ref[];
-      scope.builder.origin = origin;
-      const results = this.#resultsOf(stored, inputs, scope);
-      const unmade = stored.outputs.findIndex((name, index) => name && !results[index]);
-      return unmade < 0 ? results : unsupported(`${stored.operator} with output ${unmade}`);
-    } catch (error) {
-      const { code = 'invalid-model', missing } = error instanceof TenselError ? error : ({} as Partial<TenselError>);
-      const cause = error instanceof TypeError ? 'its inputs do not fit the operator' : messageOf(error);
-      const message = cause.startsWith('node ') ? cause : `${describeOrigin(origin)}: ${cause}`;
-      throw new TenselError(code === 'invalid-input' ? 'invalid-model' : code, message, { cause: error, missing });
-    }
-  }
-
-  #resultsOf(stored: StoredNode, inputs: Ref[], scope: Scope): (Ref | undefined)[] {
+  #resultsOf(stored: StoredNode, scope: Scope): (Ref | undefined)[] {
     const { domain, operator, overload, attributes } = stored;
-    const { builder, depth } = scope;
+    const inputs = stored.inputs.map((name) => this.find(name, scope, operator.endsWith('DequantizeLinear'))) as Ref[];
     if (!Object.hasOwn(conversions, operator)) {
-      const local = this.model.functions.get(functionKey(operator, overload)) ?? unsupported(operator);
+      const local = this.#functions.get(functionKey(operator, overload)) ?? unsupported(operator);
       const opsets = new Map([...scope.opsets, ...local.opsets]);
       const given = new Map([...local.defaults, ...attributes]);
-      return this.#inline(local.graph, inputs, { builder, depth, opsets, given });
+      return this.inline(local.graph, inputs, { builder: scope.builder, depth: scope.depth, opsets, given });
     }
     const takesSequences =
       Object.hasOwn(sequenceConversions, operator) || operator === 'Identity' || operator === 'Loop';
     if (!takesSequences && inputs.some(isSequence)) unsupported(`${operator} with a sequence`);
     const opset = scope.opsets.get(domain) ?? (domain ? 1 : invalidModel('the file names no version for the operator'));
-    const node = new OnnxNode(stored, opset, {
-      builder,
-      readTensor: (tensor) => readTensor(tensor, this.files),
-      inline: (graph, inner, refs) => this.#inline(graph, refs, { ...scope, builder: inner, parent: scope }),
-    });
+    const node = new OnnxNode(stored, opset, this, scope);
     const results = [conversions[operator](node, inputs)].flat();
     node.checkAttributes();
     return results;

@@ -1,6 +1,7 @@
 // The parts of an ONNX file that running it takes. The numbers are those of the format's fields.
-import { MAX_DEPTH, MAX_NODES } from '@tensel/graph/internal';
-import { invalidModel, TenselError } from '@tensel/ops/internal';
+import type { ReadOptions } from '@tensel/graph';
+import { Reading } from '@tensel/graph/internal';
+import { invalidModel } from '@tensel/ops/internal';
 import { Message } from './protobuf.ts';
 
 export type Opsets = ReadonlyMap<string, number>;
@@ -60,11 +61,6 @@ export interface StoredModel {
   readonly externalTensors: readonly StoredTensor[];
 }
 
-export function checkLimits(nodes: number, depth: number): void {
-  if (nodes > MAX_NODES) throw new TenselError('limit', `the model is past the limit of ${MAX_NODES} nodes`);
-  if (depth > MAX_DEPTH) throw new TenselError('limit', `subgraphs or functions nest more than ${MAX_DEPTH} deep`);
-}
-
 export const functionKey = (operator: string, overload: string): string => `${operator}:${overload}`;
 
 const plainDomain = (domain: string): string => (domain === 'ai.onnx' ? '' : domain);
@@ -82,9 +78,8 @@ function declarationOf(message: Message): Declaration {
   return { name: message.string(1), elementType: type?.integer(1), shape };
 }
 
-class Parser {
+class Parser extends Reading {
   readonly externalTensors: StoredTensor[] = [];
-  #nodeCount = 0;
 
   tensor(message: Message, sparse?: Message): StoredTensor {
     const name = message.string(8);
@@ -104,39 +99,40 @@ class Parser {
       messages.map((message) => {
         const dense = message.message(5);
         const sparse = message.message(22);
-        const graph = message.message(6);
+        const body = message.message(6);
+        const graph = body && this.graph(body, this.nodes(body.messages(1), depth + 1));
         const tensor = dense ? this.tensor(dense) : sparse && this.sparseTensor(sparse);
-        const reference = message.string(21);
-        return [message.string(1), { message, reference, tensor, graph: graph && this.graph(graph, depth + 1) }];
+        return [message.string(1), { message, reference: message.string(21), tensor, graph }];
       }),
     );
   }
 
-  nodes(messages: Message[], depth: number): StoredNode[] {
-    this.#nodeCount += messages.length;
-    checkLimits(this.#nodeCount, depth);
-    return messages.map((message) => {
-      const domain = plainDomain(message.string(7));
-      const outputs = message.strings(2);
-      return {
-        name: message.string(3) || (outputs.find(Boolean) ?? ''),
-        domain,
-        operator: qualified(domain, message.string(4)),
-        overload: message.string(8),
-        inputs: message.strings(1),
-        outputs,
-        attributes: this.attributes(message.messages(5), depth),
-      };
-    });
+  node(message: Message, depth: number): StoredNode {
+    const domain = plainDomain(message.string(7));
+    const outputs = message.strings(2);
+    return {
+      name: message.string(3) || (outputs.find(Boolean) ?? ''),
+      domain,
+      operator: qualified(domain, message.string(4)),
+      overload: message.string(8),
+      inputs: message.strings(1),
+      outputs,
+      attributes: this.attributes(message.messages(5), depth),
+    };
   }
 
-  graph(message: Message, depth: number): StoredGraph {
+  nodes(messages: Message[], depth: number): StoredNode[] {
+    this.count(messages.length, depth);
+    return messages.map((message) => this.node(message, depth));
+  }
+
+  graph(message: Message, nodes: readonly StoredNode[]): StoredGraph {
     const tensors = [
       ...message.messages(5).map((tensor) => this.tensor(tensor)),
       ...message.messages(15).map((tensor) => this.sparseTensor(tensor)),
     ];
     return {
-      nodes: this.nodes(message.messages(1), depth),
+      nodes,
       initializers: new Map(tensors.map((tensor) => [tensor.name, tensor])),
       inputs: message.messages(11).map(declarationOf),
       outputs: message.messages(12).map(declarationOf),
@@ -153,10 +149,15 @@ class Parser {
   }
 }
 
-export function parseModel(bytes: Uint8Array): StoredModel {
+export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promise<StoredModel> {
+  const parser = new Parser(bytes, options);
   const message = new Message(bytes);
-  const parser = new Parser();
-  const graph = parser.graph(message.message(7) ?? invalidModel('the ONNX file holds no graph'), 0);
+  const main = message.message(7) ?? invalidModel('the ONNX file holds no graph');
+  const stored = main.messages(1);
+  const nodes: StoredNode[] = [];
+  parser.count(stored.length, 0);
+  await parser.forEach(stored, (node) => nodes.push(parser.node(node, 0)));
+  const graph = parser.graph(main, nodes);
   const opsets = opsetsOf(message.messages(8));
   if (opsets.size === 0) invalidModel('the ONNX file names no operator set; it may be cut short');
   const functions = new Map(message.messages(25).map((each) => parser.function(each)));

@@ -1,21 +1,17 @@
 // What the conversion of one ONNX operator works with.
+
 import type { Graph, GraphBuilder, Ref, TensorInfo } from '@tensel/graph';
-import { type DType, invalidModel, type Tensor, unsupported } from '@tensel/ops/internal';
-import type { Attribute, StoredGraph, StoredNode, StoredTensor } from './model.ts';
+import { NodeBuilder } from '@tensel/graph/internal';
+import { type DType, invalidModel, quote, unsupported } from '@tensel/ops/internal';
+import type { Converter, Scope } from './convert.ts';
+import type { Attribute, StoredNode } from './model.ts';
 import { isSequence } from './operators/sequences.ts';
 import type { Message } from './protobuf.ts';
-import { dtypeOf } from './tensors.ts';
+import { dtypeOf, readTensor } from './tensors.ts';
 
 /** Inputs that the node leaves out are `undefined`, whatever their type says; so may be outputs that nothing wants. */
 export type Conversion = (node: OnnxNode, inputs: Ref[]) => Ref | (Ref | undefined)[];
 export type Conversions = Record<string, Conversion>;
-
-export interface Surroundings {
-  readonly builder: GraphBuilder;
-  readTensor(stored: StoredTensor): Tensor;
-  /** Adds a subgraph's nodes to a builder, and gives its outputs. */
-  inline(graph: StoredGraph, builder: GraphBuilder, inputs: readonly Ref[]): Ref[];
-}
 
 interface SubgraphOutput {
   readonly ref: Ref;
@@ -28,19 +24,16 @@ const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|saturate|
 // Types of attributes, by their numbers in the format. Floats and integers serve alike.
 const [NUMBER, NUMBERS, STRING] = [[1, 2], [6, 7], [3]];
 
-export class OnnxNode {
-  readonly apply: GraphBuilder['apply'];
-  readonly applyAll: GraphBuilder['applyAll'];
+export class OnnxNode extends NodeBuilder {
   readonly #read = new Set<string>();
 
   constructor(
     readonly stored: StoredNode,
     readonly opset: number,
-    readonly surroundings: Surroundings,
+    readonly converter: Converter,
+    readonly scope: Scope,
   ) {
-    const { builder } = surroundings;
-    this.apply = builder.apply.bind(builder);
-    this.applyAll = builder.applyAll.bind(builder);
+    super(scope.builder);
   }
 
   attribute(name: string): Attribute | undefined {
@@ -98,7 +91,7 @@ export class OnnxNode {
   /** What `choices` has for the attribute's text. The first is the default. */
   choice<const Choice>(name: string, choices: Record<string, Choice>): Choice {
     const key = this.string(name) || Object.keys(choices)[0];
-    return Object.hasOwn(choices, key) ? choices[key] : this.refuse(`${name} ${JSON.stringify(key)}`);
+    return Object.hasOwn(choices, key) ? choices[key] : this.refuse(`${name} ${quote(key)}`);
   }
 
   /** One of `words`, which the file spells with underscores. The first is the default. */
@@ -113,32 +106,15 @@ export class OnnxNode {
 
   tensor(name: string): Ref | undefined {
     const stored = this.attribute(name)?.tensor;
-    return stored && this.constant(this.surroundings.readTensor(stored));
-  }
-
-  constant(tensor: Tensor): Ref {
-    return this.surroundings.builder.constant(tensor);
+    return stored && this.builder.constant(readTensor(stored, this.converter.files));
   }
 
   floats(values: readonly number[], shape = [values.length]): Ref {
-    return this.constant({ dtype: 'float32', shape, data: new Float32Array(values) });
+    return this.builder.constant({ dtype: 'float32', shape, data: new Float32Array(values) });
   }
 
   integer(value: number): Ref {
-    return this.constant({ dtype: 'int64', shape: [], data: BigInt64Array.of(BigInt(value)) });
-  }
-
-  sizeAlong(value: Ref, axis: number): Ref {
-    return this.apply('gather', [this.apply('shape', [value]), axis], { axis: 0 });
-  }
-
-  cast(value: Ref, to: DType): Ref {
-    return value.dtype === to ? value : this.apply('cast', [value], { to });
-  }
-
-  /** Whether the file names this output. */
-  wants(output: number): boolean {
-    return Boolean(this.stored.outputs[output]);
+    return this.builder.constant({ dtype: 'int64', shape: [], data: BigInt64Array.of(BigInt(value)) });
   }
 
   /** Converts a subgraph into `builder`, whose inputs stand for the subgraph's. */
@@ -149,9 +125,9 @@ export class OnnxNode {
     arrange = (outputs: SubgraphOutput[]): SubgraphOutput[] => outputs,
   ): Graph {
     const stored = this.attribute(name)?.graph ?? this.lacks(name);
-    const results = this.surroundings.inline(stored, builder, inputs);
+    const results = this.converter.inline(stored, inputs, { ...this.scope, builder, parent: this.scope });
     const outputs = arrange(stored.outputs.map(({ shape }, index) => ({ ref: results[index], shape })));
     if (outputs.some(({ ref }) => isSequence(ref))) unsupported('an output that is a sequence');
-    return builder.build(outputs.map((output, index) => [String(index), output] as const));
+    return builder.build(Object.entries(outputs));
   }
 }

@@ -1,5 +1,5 @@
 // Which nodes some outputs need, in an order in which they can run.
-import { invalidModel } from '@tensel/ops/internal';
+import { invalidModel, quote } from '@tensel/ops/internal';
 import type { StoredGraph, StoredNode } from './model.ts';
 
 const capturesByGraph = new WeakMap<StoredGraph, string[]>();
@@ -28,7 +28,7 @@ export function nodesFor({ nodes }: StoredGraph, outputs: readonly string[]): St
   const makers = new Map<string, StoredNode>();
   for (const node of nodes) {
     for (const name of node.outputs) {
-      if (makers.has(name)) invalidModel(`two nodes make the tensor ${JSON.stringify(name)}`);
+      if (makers.has(name)) invalidModel(`two nodes make the tensor ${quote(name)}`);
       if (name) makers.set(name, node);
     }
   }
@@ -52,7 +52,7 @@ export function nodesFor({ nodes }: StoredGraph, outputs: readonly string[]): St
       const source = waits.get(node)?.pop();
       if (!source) ordered.add(path.pop() as StoredNode);
       else if (!entered.has(source)) path.push(source);
-      else if (!ordered.has(source)) invalidModel(`the graph has a cycle through node ${JSON.stringify(source.name)}`);
+      else if (!ordered.has(source)) invalidModel(`the graph has a cycle through node ${quote(source.name)}`);
     }
   }
   return [...ordered];

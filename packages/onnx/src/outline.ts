@@ -19,8 +19,8 @@ function allNodesOf({ nodes }: StoredGraph): StoredNode[] {
   return [...nodes, ...nodes.flatMap(nodesWithin)];
 }
 
-export function outlineOnnx(bytes: Uint8Array): Outline {
-  const { graph, functions } = parseModel(bytes);
+export async function outlineOnnx(bytes: Uint8Array): Promise<Outline> {
+  const { graph, functions } = await parseModel(bytes, {});
   return {
     inputs: graph.inputs.filter(({ name }) => !graph.initializers.has(name)).map(portOf),
     outputs: graph.outputs.map(portOf),

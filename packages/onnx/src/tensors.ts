@@ -5,6 +5,7 @@ import {
   type DType,
   formatShape,
   invalidModel,
+  quote,
   sizeOf,
   type Tensor,
   type TensorData,
@@ -37,7 +38,7 @@ function externalBytes({ name, external }: StoredTensor, files: ExternalFiles, s
   const end = offset + (Number(external.get('length')) || size);
   if (!(Number.isInteger(offset) && offset >= 0 && offset <= end && end <= file.length)) {
     invalidModel(
-      `tensor ${JSON.stringify(name)} lies at bytes ${offset} to ${end} of ${JSON.stringify(location)}, which has ${file.length}`,
+      `tensor ${quote(name)} lies at bytes ${offset} to ${end} of ${quote(location)}, which has ${file.length}`,
     );
   }
   return file.subarray(offset, end);
@@ -62,9 +63,7 @@ function readDense(
   const length = sizeOf(shape);
   const checkLength = (count: number): void => {
     if (count !== length || shape.some((size) => size < 0)) {
-      invalidModel(
-        `tensor ${JSON.stringify(name)} has ${count} values, which do not fit its shape ${formatShape(shape)}`,
-      );
+      invalidModel(`tensor ${quote(name)} has ${count} values, which do not fit its shape ${formatShape(shape)}`);
     }
     checkShape(shape, Math.max(4, width));
   };
@@ -124,7 +123,7 @@ export function readTensor(stored: StoredTensor, files: ExternalFiles): Tensor {
   for (let index = 0; index < values.data.length; index++) {
     const place = sizes.reduce((sum, size, axis) => {
       const coordinate = Number(indices.data[index * sizes.length + axis]);
-      if (!(coordinate >= 0 && coordinate < size)) invalidModel(`an index of ${JSON.stringify(name)} is out of range`);
+      if (!(coordinate >= 0 && coordinate < size)) invalidModel(`an index of ${quote(name)} is out of range`);
       return sum * size + coordinate;
     }, 0);
     data[place] = values.data[index];

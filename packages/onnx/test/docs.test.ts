@@ -18,13 +18,16 @@ const listed = (names) =>
 const table = (head, rows) =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
+// biome-ignore format: in the order of the groups
+const KINDS = [
+  'Element-wise', 'Layout', 'Indexing', 'Sources', 'Products and pooling', 'Along axes', 'Norms', 'Pictures', 'Recurrent',
+  'Transformers', 'Quantised', 'Signals', 'Losses', 'Control flow', 'Sequences', 'Domain `com.microsoft`',
+];
+
 const sections = {
   onnx: table(
     ['Kind', 'Operators'],
-    Object.entries({ ...conversionGroups, 'Domain `com.microsoft`': microsoftConversions }).map(([kind, group]) => [
-      kind,
-      listed(Object.keys(group)),
-    ]),
+    [...conversionGroups, microsoftConversions].map((group, index) => [KINDS[index], listed(Object.keys(group))]),
   ),
   remaining: table(
     ['Lacking', 'Cases', 'Why'],

@@ -1,5 +1,6 @@
 // Finds the weights that a model keeps in other files.
-import { invalidModel, quote, TenselError } from '@tensel/ops/internal';
+import { lackExternal } from '@tensel/graph/internal';
+import { invalidModel, quote } from '@tensel/ops/internal';
 import { locate } from '#host';
 import { type ByteSource, isLocation } from './source.ts';
 
@@ -37,7 +38,5 @@ export function findExternal(model: ByteSource, data: ExternalData | undefined, 
   const given = data && findGiven(data, path);
   if (given) return given;
   const location = isLocation(model) ? locate(model) : undefined;
-  if (location?.pathname.startsWith('/')) return beside(location, path);
-  const file = path === undefined ? 'a .weight file' : quote(path);
-  throw new TenselError('io', `the model keeps its weights in ${file}: give that file in \`externalData\``);
+  return location?.pathname.startsWith('/') ? beside(location, path) : lackExternal(path, 'externalData');
 }

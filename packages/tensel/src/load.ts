@@ -34,7 +34,8 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
     formatOf(bytes) === 'mnn' ? (await import('@tensel/mnn')).readMnn : (await import('@tensel/onnx')).readOnnx;
   const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
     readBytes(findExternal(source, externalData, path), options);
-  return read(bytes, { outputs, readExternal, signal });
+  // Readers let the event loop turn only where there is a signal.
+  return read(bytes, { outputs, readExternal, signal: signal ?? new AbortController().signal });
 }
 
 /** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
@@ -42,7 +43,7 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   checkOptions(options);
   prefetchBackend(options);
   const graph = await readGraph(source, options);
-  // Parsing holds the event loop, where an abort may be waiting.
+  // An abort may have been waiting since the reader last yielded.
   if (options.signal) await pause(options.signal);
   return createModel(graph, await createBackend(graph, options));
 }

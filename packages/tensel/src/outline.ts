@@ -8,5 +8,5 @@ export async function outlineOf(bytes: Uint8Array): Promise<Outline & { format: 
     format === 'mnn'
       ? (await import('@tensel/mnn/internal')).outlineMnn
       : (await import('@tensel/onnx/internal')).outlineOnnx;
-  return { format, ...outline(bytes) };
+  return { format, ...(await outline(bytes)) };
 }

@@ -53,8 +53,7 @@ export class Reading {
       for (const feature of missing) this.missing.add(feature);
       // Past a stand-in the types are guesses, so a failure there says nothing of the file.
       if (this.missing.size > 0 && code !== 'limit') return undefined;
-      const cause =
-        error instanceof TenselError ? error.message : `its inputs do not fit the operator (${error.message})`;
+      const cause = error instanceof TypeError ? 'its inputs do not fit the operator' : error.message;
       const message = !origin || cause.startsWith('node ') ? cause : `${describeOrigin(origin)}: ${cause}`;
       throw new TenselError(code === 'limit' ? code : 'invalid-model', message, { cause: error });
     }

@@ -1,21 +1,16 @@
-import { createGraph, type GraphBuilder, type Ref } from '@tensel/graph';
+import type { Ref } from '@tensel/graph';
+import { FAR, NodeBuilder, startBody } from '@tensel/graph/internal';
 import type { DType } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
 import { addedInLoop, isSequence, listAfterLoop, listInLoop } from './sequences.ts';
 
-/** A builder for a subgraph, and its inputs. Files often leave the types of those open. */
-function startBody(dtypes: readonly DType[]): [GraphBuilder, Ref[]] {
-  const builder = createGraph();
-  return [builder, dtypes.map((dtype, index) => builder.input(String(index), dtype))];
-}
-
 const dtypesOf = (refs: Ref[]): DType[] => refs.map((ref) => ref.dtype);
 
-function reversed(builder: GraphBuilder, x: Ref, direction: number | undefined): Ref {
-  return direction ? builder.apply('slice', [x, [-1], [-Number.MAX_SAFE_INTEGER], [0], [-1]]) : x;
+function reversed(node: NodeBuilder, x: Ref, direction: number | undefined): Ref {
+  return direction ? node.slice(x, [-1], [-FAR], [0], [-1]) : x;
 }
 
-function scanInto(builder: GraphBuilder, node: OnnxNode, inputs: Ref[]): Ref[] {
+function scanInto(node: OnnxNode, inputs: Ref[], target: NodeBuilder = node): Ref[] {
   const sliced = node.number('num_scan_inputs');
   const carried = inputs.length - sliced;
   const [inputAxes, inputDirections = node.numbers('directions'), outputAxes, outputDirections] = [
@@ -24,49 +19,15 @@ function scanInto(builder: GraphBuilder, node: OnnxNode, inputs: Ref[]): Ref[] {
     'output_axes',
     'output_directions',
   ].map((name) => node.numbers(`scan_${name}`));
-  const sequences = inputs.slice(carried).map((x, index) => {
-    const timeFirst = builder.apply('moveAxis', [x], { from: inputAxes?.[index] ?? 0, to: 0 });
-    return reversed(builder, timeFirst, inputDirections?.[index]);
-  });
+  const sequences = inputs
+    .slice(carried)
+    .map((x, index) => reversed(target, target.moveAxis(x, inputAxes?.[index] ?? 0, 0), inputDirections?.[index]));
   const body = node.subgraph('body', ...startBody(dtypesOf(inputs)));
-  const results = builder.applyAll('eachSlice', [...inputs.slice(0, carried), ...sequences], { body, sliced });
-  const stacks = results.slice(carried).map((x, index) => {
-    const ordered = reversed(builder, x, outputDirections?.[index]);
-    return builder.apply('moveAxis', [ordered], { from: 0, to: outputAxes?.[index] ?? 0 });
-  });
+  const results = target.applyAll('eachSlice', [...inputs.slice(0, carried), ...sequences], { body, sliced });
+  const stacks = results
+    .slice(carried)
+    .map((x, index) => target.moveAxis(reversed(target, x, outputDirections?.[index]), 0, outputAxes?.[index] ?? 0));
   return [...results.slice(0, carried), ...stacks];
-}
-
-function scan(node: OnnxNode, inputs: Ref[]): Ref[] {
-  if (node.opset > 8) return scanInto(node.surroundings.builder, node, inputs);
-  // At opset 8 every tensor had a batch axis as well.
-  const [lengths, ...batches] = inputs;
-  if (lengths) node.refuse('sequence_lens');
-  const [builder, items] = startBody(dtypesOf(batches));
-  const body = builder.build(scanInto(builder, node, items).map((ref, index) => [String(index), ref] as const));
-  return node.applyAll('eachSlice', batches, { body, sliced: batches.length });
-}
-
-/** A list is not carried: the loop collects each turn's tensor and its shape. */
-function loop(node: OnnxNode, [limit, condition, ...carried]: Ref[]): Ref[] {
-  const tensors = carried.filter((ref) => !isSequence(ref));
-  const [builder, inputs] = startBody(['int64', 'bool', ...dtypesOf(tensors)]);
-  const lists = [...carried.entries()].filter(([, ref]) => isSequence(ref));
-  for (const [place, list] of lists) inputs.splice(2 + place, 0, listInLoop(node, list));
-  const body = node.subgraph('body', builder, inputs, (outputs) => {
-    const items = lists.map(([place, list]) => addedInLoop(node, list, outputs[1 + place].ref));
-    const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({
-      ref,
-      shape: null,
-    }));
-    return outputs.filter((_, index) => !isSequence(carried[index - 1])).toSpliced(1 + tensors.length, 0, ...collected);
-  });
-  const results = [...node.applyAll('loop', [limit, condition, ...tensors], { body, ragged: lists.length })];
-  const collected = results.splice(tensors.length, 2 * lists.length);
-  for (const [index, [place]] of lists.entries()) {
-    results.splice(place, 0, listAfterLoop([collected[index], collected[lists.length + index]]));
-  }
-  return results;
 }
 
 export const controlConversions: Conversions = {
@@ -75,6 +36,36 @@ export const controlConversions: Conversions = {
       whenTrue: node.subgraph('then_branch', ...startBody([])),
       whenFalse: node.subgraph('else_branch', ...startBody([])),
     }),
-  Loop: loop,
-  Scan: scan,
+  /** A list is not carried: the loop collects each turn's tensor and its shape. */
+  Loop(node, [limit, condition, ...carried]) {
+    const tensors = carried.filter((ref) => !isSequence(ref));
+    const [builder, inputs] = startBody(['int64', 'bool', ...dtypesOf(tensors)]);
+    const lists = [...carried.entries()].filter(([, ref]) => isSequence(ref));
+    for (const [place, list] of lists) inputs.splice(2 + place, 0, listInLoop(node, list));
+    const body = node.subgraph('body', builder, inputs, (outputs) => {
+      const items = lists.map(([place, list]) => addedInLoop(node, list, outputs[1 + place].ref));
+      const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({
+        ref,
+        shape: null,
+      }));
+      return outputs
+        .filter((_, index) => !isSequence(carried[index - 1]))
+        .toSpliced(1 + tensors.length, 0, ...collected);
+    });
+    const results = [...node.applyAll('loop', [limit, condition, ...tensors], { body, ragged: lists.length })];
+    const collected = results.splice(tensors.length, 2 * lists.length);
+    for (const [index, [place]] of lists.entries()) {
+      results.splice(place, 0, listAfterLoop([collected[index], collected[lists.length + index]]));
+    }
+    return results;
+  },
+  Scan(node, inputs) {
+    if (node.opset > 8) return scanInto(node, inputs);
+    // At opset 8 every tensor had a batch axis as well.
+    const [lengths, ...batches] = inputs;
+    if (lengths) node.refuse('sequence_lens');
+    const [builder, items] = startBody(dtypesOf(batches));
+    const body = builder.build(Object.entries(scanInto(node, items, new NodeBuilder(builder))));
+    return node.applyAll('eachSlice', batches, { body, sliced: batches.length });
+  },
 };

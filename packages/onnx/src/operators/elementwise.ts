@@ -8,110 +8,109 @@ function aligned(node: OnnxNode, [a, b]: Ref[]): Ref[] {
   return [a, node.flag('broadcast') && axis !== undefined ? node.apply('alignWith', [b, a], { axis }) : b];
 }
 
-/** Attributes, with their defaults, follow the inputs as further operands. */
-export const row =
-  (name: ElementwiseName, defaults: Record<string, number> = {}): Conversion =>
+/** `alpha` and `beta`, where they have defaults, follow the inputs as further operands. */
+const row =
+  (name: ElementwiseName, ...defaults: number[]): Conversion =>
   (node, inputs) =>
     node.apply(name, [
       ...(node.opset < 7 && inputs.length === 2 ? aligned(node, inputs) : inputs),
-      ...Object.entries(defaults).map(([attribute, fallback]) => node.number(attribute, fallback)),
+      ...defaults.map((fallback, index) => node.number(['alpha', 'beta'][index], fallback)),
     ]);
 
-const fold = (node: OnnxNode, name: ElementwiseName, inputs: Ref[]): Ref =>
+const joined = (node: OnnxNode, name: ElementwiseName, inputs: Ref[]): Ref =>
   inputs.reduce((a, b) => node.apply(name, [a, b]));
 
-function clip(node: OnnxNode, [x, ...bounds]: Ref[]): Ref {
-  const [low, high] = node.opset < 11 ? [node.optionalNumber('min'), node.optionalNumber('max')] : bounds;
-  if (low !== undefined && high !== undefined) return node.apply('clip', [x, low, high]);
-  if (low !== undefined) return node.apply('larger', [x, low]);
-  return high === undefined ? x : node.apply('smaller', [x, high]);
-}
-
-function shift(node: OnnxNode, [x, count]: Ref[]): Ref {
-  const shifted = node.apply(node.choice('direction', { LEFT: 'shiftLeft', RIGHT: 'shiftRight' }), [x, count]);
-  const bits = 8 * arrayTypes[x.dtype].BYTES_PER_ELEMENT;
-  return node.apply('where', [node.apply('less', [count, bits]), shifted, 0]);
-}
-
-function isInfinite(node: OnnxNode, [x]: Ref[]): Ref {
-  const [negative, positive] = [node.flag('detect_negative', true), node.flag('detect_positive', true)];
-  const withoutNegative = negative ? x : node.apply('larger', [x, 0]);
-  return node.apply('isInf', [positive ? withoutNegative : node.apply('smaller', [withoutNegative, 0])]);
-}
-
-function shrink(node: OnnxNode, [x]: Ref[]): Ref {
-  const [bias, threshold] = [node.number('bias', 0), node.number('lambd', 0.5)];
-  const value = isFloat(x.dtype) ? x : node.cast(x, 'float64');
-  const above = node.apply('where', [node.apply('greater', [value, threshold]), node.apply('sub', [value, bias]), 0]);
-  const isBelow = node.apply('less', [value, -threshold]);
-  return node.cast(node.apply('where', [isBelow, node.apply('add', [value, bias]), above]), x.dtype);
-}
-
 export function swish(node: OnnxNode, x: Ref, alpha: number): Ref {
-  if (alpha === 1) return node.apply('silu', [x]);
-  return node.apply('mul', [x, node.apply('sigmoid', [node.apply('mul', [x, alpha])])]);
+  if (alpha === 1) return node.silu(x);
+  return node.mul(x, node.sigmoid(node.mul(x, alpha)));
 }
 
-function dropout(node: OnnxNode, [x, ratio, training]: Ref[]): Ref[] {
-  node.attribute('ratio');
-  node.attribute('seed');
-  const isZero = (value: Ref | undefined): boolean => Number(value?.constant?.data[0]) === 0;
-  if (training && !isZero(training) && !isZero(ratio)) node.refuse('training_mode');
-  const kept = node.cast(node.floats([1], []), node.opset < 10 ? x.dtype : 'bool');
-  return [x, node.apply('expand', [kept, node.apply('shape', [x])])];
-}
+/** What recurrent and fused layers can also name: a row, and the defaults of `alpha` and `beta`. */
+export const ACTIVATIONS: Record<string, [ElementwiseName, ...number[]]> = {
+  Affine: ['affine', 1, 0],
+  Elu: ['elu', 1],
+  HardSigmoid: ['hardSigmoid', 0.2, 0.5],
+  LeakyRelu: ['prelu', 0.01],
+  Relu: ['relu'],
+  ScaledTanh: ['scaledTanh', 1, 1],
+  Sigmoid: ['sigmoid'],
+  Softplus: ['softplus'],
+  Softsign: ['softsign'],
+  Tanh: ['tanh'],
+  ThresholdedRelu: ['thresholdedRelu', 1],
+};
 
-/** The operators whose row has their own name. */
+/** The other operators whose row has their own name. */
 const NAMESAKES = (
   'Abs Acos Acosh Add And Asin Asinh Atan Atanh BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil Cos Cosh Div Equal ' +
-  'Erf Exp Floor Greater HardSwish IsNaN Less Log Mish Mul Neg Not Or Pow Reciprocal Relu Sigmoid Sign Sin Sinh ' +
-  'Softplus Softsign Sqrt Sub Tan Tanh Where Xor'
+  'Erf Exp Floor Greater HardSwish IsNaN Less Log Mish Mul Neg Not Or Pow Reciprocal Sign Sin Sinh Sqrt Sub Tan ' +
+  'Where Xor'
 ).split(' ');
 
 export const elementwiseConversions: Conversions = {
   ...Object.fromEntries(
     NAMESAKES.map((name) => [name, row((name[0].toLowerCase() + name.slice(1)) as ElementwiseName)]),
   ),
-  Affine: row('affine', { alpha: 1, beta: 0 }),
-  BitShift: shift,
+  ...Object.fromEntries(Object.entries(ACTIVATIONS).map(([name, activation]) => [name, row(...activation)])),
+  BitShift(node, [x, count]) {
+    const shifted = node.apply(node.choice('direction', { LEFT: 'shiftLeft', RIGHT: 'shiftRight' }), [x, count]);
+    const bits = 8 * arrayTypes[x.dtype].BYTES_PER_ELEMENT;
+    return node.where(node.less(count, bits), shifted, 0);
+  },
   Cast: (node, [x]) => node.cast(x, node.dtype('to')),
   CastLike: (node, [x, like]) => node.cast(x, like.dtype),
   Celu(node, [x]) {
     const alpha = node.number('alpha', 1);
-    const curve = node.apply('mul', [node.apply('expm1', [node.apply('div', [x, alpha])]), alpha]);
-    return node.apply('add', [node.apply('relu', [x]), node.apply('smaller', [curve, 0])]);
+    const curve = node.mul(node.expm1(node.div(x, alpha)), alpha);
+    return node.add(node.relu(x), node.smaller(curve, 0));
   },
-  Clip: clip,
-  Dropout: dropout,
-  Elu: row('elu', { alpha: 1 }),
+  Clip(node, [x, ...bounds]) {
+    const [low, high] = node.opset < 11 ? [node.optionalNumber('min'), node.optionalNumber('max')] : bounds;
+    if (low !== undefined && high !== undefined) return node.clip(x, low, high);
+    if (low !== undefined) return node.larger(x, low);
+    return high === undefined ? x : node.smaller(x, high);
+  },
+  Dropout(node, [x, ratio, training]) {
+    node.attribute('ratio');
+    node.attribute('seed');
+    const isZero = (value: Ref | undefined): boolean => Number(value?.constant?.data[0]) === 0;
+    if (training && !isZero(training) && !isZero(ratio)) node.refuse('training_mode');
+    return [x, node.filled(1, node.opset < 10 ? x.dtype : 'bool', node.shape(x))];
+  },
   Gelu: (node, [x]) => node.apply(node.choice('approximate', { none: 'gelu', tanh: 'geluTanh' }), [x]),
   GreaterOrEqual: row('greaterEqual'),
-  HardSigmoid: row('hardSigmoid', { alpha: 0.2, beta: 0.5 }),
   Identity: (_node, [x]) => x,
   ImageScaler(node, [x]) {
     const bias = node.apply('alignWith', [node.cast(node.floats(node.numbers('bias') ?? [0]), x.dtype), x], {
       axis: 1,
     });
-    return node.apply('affine', [x, node.number('scale', 1), bias]);
+    return node.affine(x, node.number('scale', 1), bias);
   },
-  IsInf: isInfinite,
-  LeakyRelu: row('prelu', { alpha: 0.01 }),
+  IsInf(node, [x]) {
+    const [negative, positive] = [node.flag('detect_negative', true), node.flag('detect_positive', true)];
+    const withoutNegative = negative ? x : node.larger(x, 0);
+    return node.isInf(positive ? withoutNegative : node.smaller(withoutNegative, 0));
+  },
   LessOrEqual: row('lessEqual'),
-  Max: (node, inputs) => fold(node, 'max', inputs),
-  Mean: (node, inputs) => node.apply('div', [fold(node, 'add', inputs), inputs.length]),
-  Min: (node, inputs) => fold(node, 'min', inputs),
+  Max: (node, inputs) => joined(node, 'max', inputs),
+  Mean: (node, inputs) => node.div(joined(node, 'add', inputs), inputs.length),
+  Min: (node, inputs) => joined(node, 'min', inputs),
   Mod: (node, inputs) => node.apply(node.flag('fmod') ? 'fmod' : 'divisorSignedMod', inputs),
   PRelu(node, [x, slope]) {
     // Before opset 7 a vector of slopes lay along the channels.
     const isPerChannel = node.opset < 7 && (slope.constant?.shape.length ?? 1) === 1;
-    return node.apply('prelu', [x, isPerChannel ? node.apply('alignWith', [slope, x], { axis: 1 }) : slope]);
+    return node.prelu(x, isPerChannel ? node.apply('alignWith', [slope, x], { axis: 1 }) : slope);
   },
   Round: row('roundEven'),
-  ScaledTanh: row('scaledTanh', { alpha: 1, beta: 1 }),
-  Selu: row('selu', { alpha: 1.6732632423543772, gamma: 1.0507009873554805 }),
-  Shrink: shrink,
-  Sum: (node, inputs) => fold(node, 'add', inputs),
-  SwiGLU: (node, [gate, value]) => node.apply('mul', [swish(node, gate, node.number('alpha', 1)), value]),
+  Selu: (node, [x]) => node.selu(x, node.number('alpha', 1.6732632423543772), node.number('gamma', 1.0507009873554805)),
+  Shrink(node, [x]) {
+    const [bias, threshold] = [node.number('bias', 0), node.number('lambd', 0.5)];
+    const value = isFloat(x.dtype) ? x : node.cast(x, 'float64');
+    const above = node.where(node.greater(value, threshold), node.sub(value, bias), 0);
+    const isBelow = node.less(value, -threshold);
+    return node.cast(node.where(isBelow, node.add(value, bias), above), x.dtype);
+  },
+  Sum: (node, inputs) => joined(node, 'add', inputs),
+  SwiGLU: (node, [gate, value]) => node.mul(swish(node, gate, node.number('alpha', 1)), value),
   Swish: (node, [x]) => swish(node, x, node.number('alpha', 1)),
-  ThresholdedRelu: row('thresholdedRelu', { alpha: 1 }),
 };

@@ -2,16 +2,16 @@
 import type { Ref } from '@tensel/graph';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 import { swish } from './elementwise.ts';
-import { convolving, gemm, scaled } from './layers.ts';
+import { convolving, gemm, scaled, transposing } from './layers.ts';
 import { activationOf } from './recurrent.ts';
 
 /** The sum of those that are given. */
 const sumOf = (node: OnnxNode, ...terms: (Ref | undefined)[]): Ref =>
-  terms.filter((term) => term !== undefined).reduce((a, b) => node.apply('add', [a, b]));
+  terms.filter((term) => term !== undefined).reduce((a, b) => node.add(a, b));
 
 function activated(node: OnnxNode, x: Ref, [alpha, beta]: (number | undefined)[]): Ref {
   const name = node.string('activation');
-  if (name === 'Clip') return node.apply('clip', [x, alpha, beta]);
+  if (name === 'Clip') return node.clip(x, alpha, beta);
   if (!name) return x;
   const lists = [alpha, beta].map((value) => (value === undefined ? [] : [value]));
   const [row, ...parameters] = activationOf(node, name, lists);
@@ -26,20 +26,6 @@ const skipNorm =
     const epsilon = node.number('epsilon', 1e-12);
     return [node.apply('layerNorm', [sum, scale, shift], { axis: -1, epsilon, centred }), undefined, undefined, sum];
   };
-
-function embed(node: OnnxNode, [ids, segmentIds, words, places, segments, scale, bias, mask, placeIds]: Ref[]): Ref[] {
-  // The operator's own kernel gives the lengths whatever this says.
-  node.attribute('mask_index_type');
-  const look = (table: Ref, indices: Ref): Ref => node.apply('gather', [table, indices], { axis: 0 });
-  const positions = placeIds ?? node.apply('positions', [ids], { axis: 1 });
-  const sum = sumOf(node, look(words, ids), look(places, positions), segments && look(segments, segmentIds));
-  const lengths = node.apply('reduce', [mask ?? node.apply('mul', [ids, 0]), [1]], { operation: 'sum' });
-  return [
-    node.apply('layerNorm', [sum, scale, bias], { axis: -1, epsilon: node.number('epsilon', 1e-12) }),
-    lengths,
-    sum,
-  ];
-}
 
 function attend(node: OnnxNode, operands: Ref[], mask?: Ref, bias?: Ref, past: Ref[] = []): Ref[] {
   if (node.flag('do_rotary') || node.flag('past_present_share_buffer')) node.refuse('a rotary or shared cache');
@@ -64,10 +50,22 @@ export function selfAttention(node: OnnxNode, product: Ref, bias: Ref, [mask, pa
 }
 
 export const fusedConversions: Conversions = {
-  Attention: (node, [x, weights, bias, ...rest]) => selfAttention(node, node.apply('matmul', [x, weights]), bias, rest),
-  BiasGelu: (node, inputs) => node.apply('gelu', [sumOf(node, ...inputs)]),
-  EmbedLayerNormalization: embed,
-  FastGelu: (node, inputs) => node.apply('geluTanh', [sumOf(node, ...inputs)]),
+  Attention: (node, [x, weights, bias, ...rest]) => selfAttention(node, node.matmul(x, weights), bias, rest),
+  BiasGelu: (node, inputs) => node.gelu(sumOf(node, ...inputs)),
+  EmbedLayerNormalization(node, [ids, segmentIds, words, places, segments, scale, bias, mask, placeIds]) {
+    // The operator's own kernel gives the lengths whatever this says.
+    node.attribute('mask_index_type');
+    const look = (table: Ref, indices: Ref): Ref => node.apply('gather', [table, indices], { axis: 0 });
+    const positions = placeIds ?? node.apply('positions', [ids], { axis: 1 });
+    const sum = sumOf(node, look(words, ids), look(places, positions), segments && look(segments, segmentIds));
+    const lengths = node.reduce(mask ?? node.mul(ids, 0), [1], 'sum');
+    return [
+      node.apply('layerNorm', [sum, scale, bias], { axis: -1, epsilon: node.number('epsilon', 1e-12) }),
+      lengths,
+      sum,
+    ];
+  },
+  FastGelu: (node, inputs) => node.geluTanh(sumOf(node, ...inputs)),
   FusedConv(node, [x, weights, bias, residual]) {
     const sum = sumOf(node, node.apply('conv', [x, weights, bias], convolving(node)), residual);
     return activated(node, sum, node.numbers('activation_params') ?? []);
@@ -79,12 +77,11 @@ export const fusedConversions: Conversions = {
     ]),
   FusedMatMul(node, inputs) {
     const operands = ['transBatchA', 'transBatchB'].map((name, index) =>
-      node.flag(name) ? node.apply('moveAxis', [inputs[index]], { from: 0, to: -2 }) : inputs[index],
+      node.flag(name) ? node.moveAxis(inputs[index], 0, -2) : inputs[index],
     );
-    const transposing = { transposeA: node.flag('transA'), transposeB: node.flag('transB') };
-    return scaled(node, node.apply('matmul', operands, transposing), node.number('alpha', 1));
+    return scaled(node, node.apply('matmul', operands, transposing(node)), node.number('alpha', 1));
   },
-  Gelu: (node, [x]) => node.apply('gelu', [x]),
+  Gelu: (node, [x]) => node.gelu(x),
   MultiHeadAttention(node, [query, key, value, bias, mask, scoreBias, pastKey, pastValue, ...rest]) {
     if (!key || !value || rest.some(Boolean)) node.refuse('packed inputs or a shared cache');
     const operands = [query, key, value];

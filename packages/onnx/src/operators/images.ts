@@ -16,32 +16,6 @@ function upsample(node: OnnxNode, [x, given]: Ref[]): Ref {
   });
 }
 
-function resize(node: OnnxNode, inputs: Ref[]): Ref {
-  if (node.opset < 11) return upsample(node, inputs);
-  const [x, roi, scales, sizes] = inputs;
-  const coordinates = node.word(
-    'coordinate_transformation_mode',
-    'half-pixel',
-    'half-pixel-symmetric',
-    'pytorch-half-pixel',
-    'tf-half-pixel-for-nn',
-    'align-corners',
-    'asymmetric',
-    'tf-crop-and-resize',
-  );
-  return node.apply('resize', [x, scales, sizes, coordinates === 'tf-crop-and-resize' ? roi : undefined], {
-    filter: node.choice('mode', FILTERS),
-    coordinates,
-    rounding: node.word('nearest_mode', 'round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil'),
-    cubicCoefficient: node.number('cubic_coeff_a', -0.75),
-    excludeOutside: node.flag('exclude_outside'),
-    antialias: node.flag('antialias'),
-    axes: node.numbers('axes'),
-    fit: node.word('keep_aspect_ratio_policy', 'stretch', 'not-larger', 'not-smaller'),
-    extrapolation: node.number('extrapolation_value', 0),
-  });
-}
-
 export const imageConversions: Conversions = {
   AffineGrid: (node, inputs) => node.apply('affineGrid', inputs, { alignCorners: node.flag('align_corners') }),
   GridSample: (node, inputs) =>
@@ -52,7 +26,31 @@ export const imageConversions: Conversions = {
     }),
   NonMaxSuppression: (node, inputs) =>
     node.apply('nonMaxSuppression', inputs, { centred: node.flag('center_point_box') }),
-  Resize: resize,
+  Resize(node, inputs) {
+    if (node.opset < 11) return upsample(node, inputs);
+    const [x, roi, scales, sizes] = inputs;
+    const coordinates = node.word(
+      'coordinate_transformation_mode',
+      'half-pixel',
+      'half-pixel-symmetric',
+      'pytorch-half-pixel',
+      'tf-half-pixel-for-nn',
+      'align-corners',
+      'asymmetric',
+      'tf-crop-and-resize',
+    );
+    return node.apply('resize', [x, scales, sizes, coordinates === 'tf-crop-and-resize' ? roi : undefined], {
+      filter: node.choice('mode', FILTERS),
+      coordinates,
+      rounding: node.word('nearest_mode', 'round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil'),
+      cubicCoefficient: node.number('cubic_coeff_a', -0.75),
+      excludeOutside: node.flag('exclude_outside'),
+      antialias: node.flag('antialias'),
+      axes: node.numbers('axes'),
+      fit: node.word('keep_aspect_ratio_policy', 'stretch', 'not-larger', 'not-smaller'),
+      extrapolation: node.number('extrapolation_value', 0),
+    });
+  },
   RoiAlign: (node, inputs) =>
     node.apply('roiAlign', inputs, {
       sizes: [node.number('output_height', 1), node.number('output_width', 1)],

@@ -25,28 +25,19 @@ export function pooling(node: OnnxNode): AttributesOf<'maxPool'> {
 }
 
 export function scaled(node: OnnxNode, x: Ref, factor: number): Ref {
-  return factor === 1 ? x : node.apply('mul', [x, factor]);
+  return factor === 1 ? x : node.mul(x, factor);
+}
+
+export function transposing(node: OnnxNode): AttributesOf<'matmul'> {
+  return { transposeA: node.flag('transA'), transposeB: node.flag('transB') };
 }
 
 export function gemm(node: OnnxNode, [a, b, c]: Ref[]): Ref {
   // Opset 6 had to announce what later ones always do.
   node.attribute('broadcast');
-  const transposing = { transposeA: node.flag('transA'), transposeB: node.flag('transB') };
-  const product = scaled(node, node.apply('matmul', [a, b], transposing), node.number('alpha', 1));
+  const product = scaled(node, node.apply('matmul', [a, b], transposing(node)), node.number('alpha', 1));
   const beta = node.number('beta', 1);
-  return c && beta !== 0 ? node.apply('add', [product, scaled(node, c, beta)]) : product;
-}
-
-function maxUnpool(node: OnnxNode, [x, indices, outputShape]: Ref[]): Ref {
-  // ONNX and its runtimes disagree on which shape the indices then refer to.
-  if (outputShape) node.refuse('output_shape');
-  const { sizes, strides = sizes.map(() => 1) } = pooling(node);
-  const pads = node.numbers('pads');
-  const extra = sizes.map((size, axis) => size - strides[axis] - (pads ? pads[axis] + pads[sizes.length + axis] : 0));
-  const shape = node.apply('affine', [node.apply('shape', [x]), [1, 1, ...strides], [0, 0, ...extra]]);
-  const zeros = node.apply('expand', [node.cast(node.integer(0), x.dtype), shape]);
-  const flat = [zeros, indices, x].map((value) => node.apply('reshape', [value, [-1]]));
-  return node.apply('reshape', [node.apply('scatterElements', flat, { axis: 0 }), shape]);
+  return c && beta !== 0 ? node.add(product, scaled(node, c, beta)) : product;
 }
 
 export const layerConversions: Conversions = {
@@ -69,10 +60,20 @@ export const layerConversions: Conversions = {
   GlobalLpPool: (node, [x]) => lpNorm(node, x, (powers) => node.apply('globalPool', [powers], { operation: 'sum' })),
   GlobalMaxPool: (node, [x]) => node.apply('globalPool', [x], { operation: 'max' }),
   LpPool: (node, [x]) => lpNorm(node, x, (powers) => node.apply('sumPool', [powers], pooling(node))),
-  MatMul: (node, inputs) => node.apply('matmul', inputs),
+  MatMul: (node, inputs) => node.matmul(...inputs),
   MaxPool(node, [x]) {
     const attributes = { ...pooling(node), columnMajor: node.flag('storage_order') };
     return [node.apply('maxPool', [x], attributes), node.apply('maxPoolIndices', [x], attributes)];
   },
-  MaxUnpool: maxUnpool,
+  MaxUnpool(node, [x, indices, outputShape]) {
+    // ONNX and its runtimes disagree on which shape the indices then refer to.
+    if (outputShape) node.refuse('output_shape');
+    const { sizes, strides = sizes.map(() => 1) } = pooling(node);
+    const pads = node.numbers('pads');
+    const extra = sizes.map((size, axis) => size - strides[axis] - (pads ? pads[axis] + pads[sizes.length + axis] : 0));
+    const shape = node.affine(node.shape(x), [1, 1, ...strides], [0, 0, ...extra]);
+    const zeros = node.filled(0, x.dtype, shape);
+    const flat = [zeros, indices, x].map((value) => node.reshape(value, [-1]));
+    return node.reshape(node.apply('scatterElements', flat, { axis: 0 }), shape);
+  },
 };

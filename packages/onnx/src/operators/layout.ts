@@ -1,39 +1,29 @@
-import type { Ref } from '@tensel/graph';
-import type { Conversions, OnnxNode } from '../node.ts';
-
-function centerCropPad(node: OnnxNode, [x, wanted]: Ref[]): Ref {
-  const axes = node.numbers('axes');
-  const shape = node.apply('shape', [x]);
-  const sizes = axes ? node.apply('gather', [shape, axes], { axis: 0 }) : shape;
-  const growth = node.apply('sub', [node.cast(wanted, 'int64'), sizes]);
-  const before = node.apply('div', [growth, 2]);
-  return node.apply('pad', [
-    x,
-    node.apply('concat', [before, node.apply('sub', [growth, before])], { axis: 0 }),
-    undefined,
-    axes,
-  ]);
-}
-
-function crop(node: OnnxNode, [x]: Ref[]): Ref {
-  const [left, top, right, bottom] = node.numbers('border') ?? node.lacks('border');
-  const sizes = node.numbers('scale');
-  if (sizes) return node.apply('slice', [x, [top, left], [top + sizes[0], left + sizes[1]], [2, 3]]);
-  return node.apply('pad', [x, [-top, -left, -bottom, -right], undefined, [2, 3]]);
-}
+import type { Conversions } from '../node.ts';
 
 // What older opsets held in attributes, later ones take as inputs.
 export const layoutConversions: Conversions = {
-  CenterCropPad: centerCropPad,
+  CenterCropPad(node, [x, wanted]) {
+    const axes = node.numbers('axes');
+    const shape = node.shape(x);
+    const sizes = axes ? node.apply('gather', [shape, axes], { axis: 0 }) : shape;
+    const growth = node.sub(node.cast(wanted, 'int64'), sizes);
+    const before = node.div(growth, 2);
+    return node.pad(x, node.apply('concat', [before, node.sub(growth, before)], { axis: 0 }), undefined, axes);
+  },
   Concat: (node, inputs) => node.apply('concat', inputs, { axis: node.number('axis', node.opset < 4 ? 1 : undefined) }),
-  Crop: crop,
+  Crop(node, [x]) {
+    const [left, top, right, bottom] = node.numbers('border') ?? node.lacks('border');
+    const sizes = node.numbers('scale');
+    if (sizes) return node.slice(x, [top, left], [top + sizes[0], left + sizes[1]], [2, 3]);
+    return node.pad(x, [-top, -left, -bottom, -right], undefined, [2, 3]);
+  },
   DepthToSpace: (node, [x]) =>
     node.apply('depthToSpace', [x], {
       blockSize: node.number('blocksize'),
       channelsFirst: node.choice('mode', { DCR: false, CRD: true }),
     }),
-  DynamicSlice: (node, inputs) => node.apply('slice', inputs),
-  Expand: (node, inputs) => node.apply('expand', inputs),
+  DynamicSlice: (node, inputs) => node.slice(...inputs),
+  Expand: (node, inputs) => node.expand(...inputs),
   Flatten: (node, [x]) => node.apply('flatten', [x], { axis: node.number('axis', 1) }),
   Pad(node, [x, pads, value, axes]) {
     const mode = node.word('mode', 'constant', 'edge', 'reflect', 'wrap');
@@ -52,8 +42,8 @@ export const layoutConversions: Conversions = {
     if (node.number('num_outputs', count) !== count) node.refuse('num_outputs unlike its outputs');
     return node.applyAll('split', [x, node.numbers('split') ?? sizes], { axis: node.number('axis', 0), count });
   },
-  Squeeze: (node, [x, axes]) => node.apply('squeeze', [x, node.numbers('axes') ?? axes]),
-  Tile: (node, inputs) => (node.opset < 6 ? node.refuse('an opset before 6') : node.apply('tile', inputs)),
-  Transpose: (node, [x]) => node.apply('transpose', [x, node.numbers('perm')]),
-  Unsqueeze: (node, [x, axes]) => node.apply('unsqueeze', [x, node.numbers('axes') ?? axes]),
+  Squeeze: (node, [x, axes]) => node.squeeze(x, node.numbers('axes') ?? axes),
+  Tile: (node, inputs) => (node.opset < 6 ? node.refuse('an opset before 6') : node.tile(...inputs)),
+  Transpose: (node, [x]) => node.transpose(x, node.numbers('perm')),
+  Unsqueeze: (node, [x, axes]) => node.unsqueeze(x, node.numbers('axes') ?? axes),
 };

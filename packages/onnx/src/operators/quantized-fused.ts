@@ -2,13 +2,13 @@
 import type { Ref } from '@tensel/graph';
 import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
-import { row } from './elementwise.ts';
+import { elementwiseConversions } from './elementwise.ts';
 import { selfAttention } from './fused.ts';
-import { layerConversions, scaled } from './layers.ts';
+import { layerConversions, scaled, transposing } from './layers.ts';
 import { layoutConversions } from './layout.ts';
 import { dequantized, matMulInteger, quantized, requantized } from './quantized.ts';
 import { recurrent } from './recurrent.ts';
-import { alongRows } from './reductions.ts';
+import { reductionConversions } from './reductions.ts';
 
 /** Inputs come as tensor, scale and zero point; the result's scale and zero point follow them. */
 const throughFloat =
@@ -26,30 +26,14 @@ const throughFloat =
 const pooled = (convert: Conversion): Conversion =>
   throughFloat((node, [x]) => {
     if (!node.flag('channels_last')) return convert(node, [x]);
-    const result = convert(node, [node.apply('moveAxis', [x], { from: -1, to: 1 })]) as Ref;
-    return node.apply('moveAxis', [result], { from: 1, to: -1 });
+    const result = convert(node, [node.moveAxis(x, -1, 1)]) as Ref;
+    return node.moveAxis(result, 1, -1);
   });
 
 function matMulToFloat(node: OnnxNode, [a, b, aScale, bScale, aZero, bZero, bias]: Ref[]): Ref {
   const sums = node.cast(matMulInteger(node, [a, b, aZero, bZero]), 'float32');
-  const product = node.apply('mul', [sums, node.apply('mul', [aScale, bScale])]);
-  return node.cast(bias ? node.apply('add', [product, bias]) : product, aScale.dtype);
-}
-
-function quantizedGemm(node: OnnxNode, inputs: Ref[]): Ref {
-  const [a, aScale, aZero, b, bScale, bZero, bias, resultScale, resultZero] = inputs;
-  const operands = [
-    dequantized(node, a, undefined, aZero),
-    dequantized(node, b, undefined, bZero, node.flag('transB') ? 0 : 1),
-  ];
-  const sums = node.apply('integerMatmul', operands, {
-    transposeA: node.flag('transA'),
-    transposeB: node.flag('transB'),
-  });
-  const biased = bias ? node.apply('add', [sums, bias]) : sums;
-  const scale = scaled(node, aScale, node.number('alpha', 1));
-  if (resultScale) return requantized(node, biased, [scale, bScale, resultScale], resultZero, 1);
-  return dequantized(node, biased, node.apply('mul', [scale, bScale]), undefined);
+  const product = node.mul(sums, node.mul(aScale, bScale));
+  return node.cast(bias ? node.add(product, bias) : product, aScale.dtype);
 }
 
 /** Rows of packed integers, the first in the lowest bits, each row starting on a byte. */
@@ -65,24 +49,7 @@ function unpacked(node: OnnxNode, packed: Ref, bits: number, shape: number[]): R
       data[next++] = ((bytes[row * rowBytes + (bit >> 3)] as number) >> (bit & 7)) & ((1 << bits) - 1);
     }
   }
-  return node.constant({ dtype: 'int32', shape, data });
-}
-
-function matMulByBlocks(node: OnnxNode, [a, packed, scales, zeroPoints, order, bias]: Ref[]): Ref {
-  const [depth, columns, blockSize] = ['K', 'N', 'block_size'].map((name) => node.number(name));
-  const bits = node.number('bits', 4);
-  // It only allows less precise arithmetic.
-  node.attribute('accuracy_level');
-  if (order || ![2, 4, 8].includes(bits)) node.refuse(order ? 'g_idx' : `${bits} bits`);
-  const perBlock = [columns, Math.ceil(depth / blockSize), 1];
-  let zero = node.floats([2 ** (bits - 1)]);
-  if (zeroPoints?.dtype === 'uint8') zero = unpacked(node, zeroPoints, bits, perBlock);
-  else if (zeroPoints) zero = node.apply('reshape', [zeroPoints, perBlock]);
-  const integers = unpacked(node, packed, bits, perBlock.with(2, blockSize));
-  const blocks = dequantized(node, integers, node.apply('reshape', [scales, perBlock]), zero);
-  const weights = node.apply('slice', [node.apply('flatten', [blocks], { axis: 1 }), [0], [depth], [1]]);
-  const product = node.apply('matmul', [a, weights], { transposeB: true });
-  return bias ? node.apply('add', [product, bias]) : product;
+  return node.builder.constant({ dtype: 'int32', shape, data });
 }
 
 export const quantizedFusedConversions: Conversions = {
@@ -93,7 +60,7 @@ export const quantizedFusedConversions: Conversions = {
       const [scale, zeroPoint] = parameters.map((each) =>
         node.apply('reshape', [each, [0, -1, 1]], { zeroKeeps: true }),
       );
-      return dequantized(node, node.apply('transpose', [inputs[1 + index], [0, 2, 1]]), scale, zeroPoint);
+      return dequantized(node, node.transpose(inputs[1 + index], [0, 2, 1]), scale, zeroPoint);
     });
     return recurrent('lstm', true)(node, [inputs[0], ...weights, ...inputs.slice(3, 8)]);
   },
@@ -102,17 +69,43 @@ export const quantizedFusedConversions: Conversions = {
     return matMulToFloat(node, [a, b, aScale, bScale, aZero, bZero, bias]);
   },
   MatMulIntegerToFloat: matMulToFloat,
-  MatMulNBits: matMulByBlocks,
+  MatMulNBits(node, [a, packed, scales, zeroPoints, order, bias]) {
+    const [depth, columns, blockSize] = ['K', 'N', 'block_size'].map((name) => node.number(name));
+    const bits = node.number('bits', 4);
+    // It only allows less precise arithmetic.
+    node.attribute('accuracy_level');
+    if (order || ![2, 4, 8].includes(bits)) node.refuse(order ? 'g_idx' : `${bits} bits`);
+    const perBlock = [columns, Math.ceil(depth / blockSize), 1];
+    let zero = node.floats([2 ** (bits - 1)]);
+    if (zeroPoints?.dtype === 'uint8') zero = unpacked(node, zeroPoints, bits, perBlock);
+    else if (zeroPoints) zero = node.reshape(zeroPoints, perBlock);
+    const integers = unpacked(node, packed, bits, perBlock.with(2, blockSize));
+    const blocks = dequantized(node, integers, node.reshape(scales, perBlock), zero);
+    const weights = node.slice(node.apply('flatten', [blocks], { axis: 1 }), [0], [depth], [1]);
+    const product = node.apply('matmul', [a, weights], { transposeB: true });
+    return bias ? node.add(product, bias) : product;
+  },
   QAttention: (node, [x, weights, bias, scale, weightScale, mask, zero, weightZero, past]) =>
     selfAttention(node, matMulToFloat(node, [x, weights, scale, weightScale, zero, weightZero]), bias, [mask, past]),
-  QGemm: quantizedGemm,
-  QLinearAdd: throughFloat((node, inputs) => node.apply('add', inputs)),
+  QGemm(node, inputs) {
+    const [a, aScale, aZero, b, bScale, bZero, bias, resultScale, resultZero] = inputs;
+    const operands = [
+      dequantized(node, a, undefined, aZero),
+      dequantized(node, b, undefined, bZero, node.flag('transB') ? 0 : 1),
+    ];
+    const sums = node.apply('integerMatmul', operands, transposing(node));
+    const biased = bias ? node.add(sums, bias) : sums;
+    const scale = scaled(node, aScale, node.number('alpha', 1));
+    if (resultScale) return requantized(node, biased, [scale, bScale, resultScale], resultZero, 1);
+    return dequantized(node, biased, node.mul(scale, bScale), undefined);
+  },
+  QLinearAdd: throughFloat((node, inputs) => node.add(...inputs)),
   QLinearAveragePool: pooled(layerConversions.AveragePool),
   QLinearConcat: (node, [scale, zeroPoint, ...parts]) =>
     throughFloat(layoutConversions.Concat)(node, [...parts, scale, zeroPoint]),
   QLinearGlobalAveragePool: pooled(layerConversions.GlobalAveragePool),
-  QLinearLeakyRelu: throughFloat(row('prelu', { alpha: 0.01 })),
-  QLinearMul: throughFloat((node, inputs) => node.apply('mul', inputs)),
-  QLinearSigmoid: throughFloat(row('sigmoid')),
-  QLinearSoftmax: throughFloat(alongRows((node, x, axis) => node.apply('softmax', [x], { axis }))),
+  QLinearLeakyRelu: throughFloat(elementwiseConversions.LeakyRelu),
+  QLinearMul: throughFloat((node, inputs) => node.mul(...inputs)),
+  QLinearSigmoid: throughFloat(elementwiseConversions.Sigmoid),
+  QLinearSoftmax: throughFloat(reductionConversions.Softmax),
 };

@@ -27,7 +27,7 @@ const dequantizeLinear: Conversion = (node, inputs) =>
 
 export function matMulInteger(node: OnnxNode, [a, b, aZero, bZero]: Ref[]): Ref {
   const operands = [dequantized(node, a, undefined, aZero, -2), dequantized(node, b, undefined, bZero, -1)];
-  return node.apply('integerMatmul', operands);
+  return node.integerMatmul(...operands);
 }
 
 function convInteger(node: OnnxNode, [x, weights, zero, weightZero]: Ref[]): Ref {
@@ -38,7 +38,7 @@ function convInteger(node: OnnxNode, [x, weights, zero, weightZero]: Ref[]): Ref
 /** From exact sums to the result's integers. The scales are the two operands' and the result's. */
 export function requantized(node: OnnxNode, sums: Ref, scales: Ref[], zeroPoint: Ref, axis: number): Ref {
   const [a, b, result] = scales.map((scale) => node.cast(scale, 'float32'));
-  const factor = node.apply('div', [node.apply('mul', [a, b]), result]);
+  const factor = node.div(node.mul(a, b), result);
   return quantized(node, dequantized(node, sums, factor, undefined, axis), 1, zeroPoint);
 }
 
@@ -49,7 +49,7 @@ export const quantizedConversions: Conversions = {
   MatMulInteger: matMulInteger,
   QLinearConv(node, [x, scale, zero, weights, weightScale, weightZero, resultScale, resultZero, bias]) {
     const sums = convInteger(node, [x, weights, zero, weightZero]);
-    const biased = bias ? node.apply('add', [sums, node.apply('alignWith', [bias, sums], { axis: 1 })]) : sums;
+    const biased = bias ? node.add(sums, node.apply('alignWith', [bias, sums], { axis: 1 })) : sums;
     return requantized(node, biased, [scale, weightScale, resultScale], resultZero, 1);
   },
   QLinearMatMul(node, [a, aScale, aZero, b, bScale, bZero, resultScale, resultZero]) {

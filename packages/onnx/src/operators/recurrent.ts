@@ -1,26 +1,13 @@
 import type { AttributesOf } from '@tensel/graph';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+import { ACTIVATIONS } from './elementwise.ts';
 
 type Activation = NonNullable<AttributesOf<'lstm'>['activations']>[number];
 
-/** By their names in lower case, with the defaults of their alpha and beta. */
-const ACTIVATIONS = new Map<string, Activation>([
-  ['affine', ['affine', 1, 0]],
-  ['elu', ['elu', 1]],
-  ['hardsigmoid', ['hardSigmoid', 0.2, 0.5]],
-  ['leakyrelu', ['prelu', 0.01]],
-  ['relu', ['relu']],
-  ['scaledtanh', ['scaledTanh', 1, 1]],
-  ['sigmoid', ['sigmoid']],
-  ['softplus', ['softplus']],
-  ['softsign', ['softsign']],
-  ['tanh', ['tanh']],
-  ['thresholdedrelu', ['thresholdedRelu', 1]],
-]);
-
 /** An activation that the file names. Those that have an alpha or a beta take the next one from `parameters`. */
 export function activationOf(node: OnnxNode, name: string, parameters: (number[] | undefined)[]): Activation {
-  const [row, ...defaults] = ACTIVATIONS.get(name.toLowerCase()) ?? node.refuse(`the activation ${name}`);
+  const known = Object.keys(ACTIVATIONS).find((key) => key.toLowerCase() === name.toLowerCase());
+  const [row, ...defaults] = ACTIVATIONS[known ?? node.refuse(`the activation ${name}`)];
   return [row, ...defaults.map((fallback, index) => parameters[index]?.shift() ?? fallback)];
 }
 

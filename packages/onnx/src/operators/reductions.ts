@@ -22,9 +22,9 @@ function logSumExp(node: OnnxNode, given: Ref, reduce: Reduce): Ref {
   const x = isFloat(given.dtype) ? given : node.cast(given, 'float64');
   const largest = reduce(x, 'max', true);
   // Taking out the largest keeps exp in range, but an infinite one would leave NaN.
-  const shift = node.apply('where', [node.apply('isInf', [largest]), 0, largest]);
-  const total = reduce(node.apply('exp', [node.apply('sub', [x, shift])]), 'sum', true);
-  return node.cast(reduce(node.apply('add', [node.apply('log', [total]), shift]), 'sum'), given.dtype);
+  const shift = node.where(node.isInf(largest), 0, largest);
+  const total = reduce(node.exp(node.sub(x, shift)), 'sum', true);
+  return node.cast(reduce(node.add(node.log(total), shift), 'sum'), given.dtype);
 }
 
 const search =
@@ -37,13 +37,13 @@ const search =
     });
 
 /** Before opset 13 these operators worked along all the axes from `axis` on. QLinearSoftmax states its opset. */
-export const alongRows =
+const alongRows =
   (build: (node: OnnxNode, x: Ref, axis: number) => Ref): Conversion =>
   (node, [x]) => {
     const isOld = node.number('opset', node.opset) < 13;
     const axis = node.number('axis', isOld ? 1 : -1);
     if (!isOld || axis === -1) return build(node, x, axis);
-    return node.apply('reshape', [build(node, node.apply('flatten', [x], { axis }), 1), node.apply('shape', [x])]);
+    return node.reshape(build(node, node.apply('flatten', [x], { axis }), 1), node.shape(x));
   };
 
 const running =
@@ -58,19 +58,19 @@ export const reductionConversions: Conversions = {
   CumSum: running('sum'),
   Hardmax: alongRows((node, x, axis) => {
     const best = node.apply('argMax', [x], { axis, keepAxes: true });
-    return node.cast(node.apply('equal', [node.apply('positions', [x], { axis }), best]), x.dtype);
+    return node.cast(node.equal(node.apply('positions', [x], { axis }), best), x.dtype);
   }),
   LogSoftmax: alongRows((node, x, axis) => node.apply('softmax', [x], { axis, log: true })),
-  ReduceL1: reduction((node, x, reduce) => reduce(node.apply('abs', [x]), 'sum')),
-  ReduceL2: reduction((node, x, reduce) => node.apply('sqrt', [reduce(node.apply('square', [x]), 'sum')])),
-  ReduceLogSum: reduction((node, x, reduce) => node.apply('log', [reduce(x, 'sum')])),
+  ReduceL1: reduction((node, x, reduce) => reduce(node.abs(x), 'sum')),
+  ReduceL2: reduction((node, x, reduce) => node.sqrt(reduce(node.square(x), 'sum'))),
+  ReduceLogSum: reduction((node, x, reduce) => node.log(reduce(x, 'sum'))),
   ReduceLogSumExp: reduction(logSumExp),
   ReduceMax: plain('max'),
   ReduceMean: plain('mean'),
   ReduceMin: plain('min'),
   ReduceProd: plain('product'),
   ReduceSum: plain('sum'),
-  ReduceSumSquare: reduction((node, x, reduce) => reduce(node.apply('square', [x]), 'sum')),
+  ReduceSumSquare: reduction((node, x, reduce) => reduce(node.square(x), 'sum')),
   Softmax: alongRows((node, x, axis) => node.apply('softmax', [x], { axis })),
   TopK(node, [x, k]) {
     // Sorted results also serve a model that does not ask for them.

@@ -1,5 +1,7 @@
 // Sequences of tensors, as exporters use them for lists. They are resolved while reading, and never reach the graph.
+
 import type { Ref } from '@tensel/graph';
+import { stack } from '@tensel/graph/internal';
 import { invalidModel } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
 
@@ -50,8 +52,8 @@ export const sequenceConversions: Conversions = {
     const stacks = node.flag('new_axis');
     const { collected } = loopedItemsOf(sequence);
     if (collected) return node.apply('concatRagged', collected, { axis, stacks });
-    const parts = itemsOf(node, sequence).map((item) => (stacks ? node.apply('unsqueeze', [item, [axis]]) : item));
-    return node.apply('concat', parts, { axis });
+    const parts = itemsOf(node, sequence);
+    return stacks ? stack(node, parts, axis) : node.apply('concat', parts, { axis });
   },
   SequenceAt(node, [sequence, position]) {
     const { items } = sequence as Sequence;

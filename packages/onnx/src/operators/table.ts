@@ -17,24 +17,24 @@ import { signalConversions } from './signals.ts';
 import { sourceConversions } from './sources.ts';
 import { transformerConversions } from './transformers.ts';
 
-/** Under the headings of docs/operators.md. */
-export const conversionGroups: Record<string, Conversions> = {
-  'Element-wise': elementwiseConversions,
-  Layout: layoutConversions,
-  Indexing: indexingConversions,
-  Sources: sourceConversions,
-  'Products and pooling': layerConversions,
-  'Along axes': reductionConversions,
-  Norms: normConversions,
-  Pictures: imageConversions,
-  Recurrent: recurrentConversions,
-  Transformers: transformerConversions,
-  Quantised: quantizedConversions,
-  Signals: signalConversions,
-  Losses: lossConversions,
-  'Control flow': controlConversions,
-  Sequences: sequenceConversions,
-};
+/** The operators of ONNX's own domain, by kind. */
+export const conversionGroups: Conversions[] = [
+  elementwiseConversions,
+  layoutConversions,
+  indexingConversions,
+  sourceConversions,
+  layerConversions,
+  reductionConversions,
+  normConversions,
+  imageConversions,
+  recurrentConversions,
+  transformerConversions,
+  quantizedConversions,
+  signalConversions,
+  lossConversions,
+  controlConversions,
+  sequenceConversions,
+];
 
 export const microsoftConversions: Conversions = {
   ...fusedConversions,
@@ -45,6 +45,6 @@ export const microsoftConversions: Conversions = {
 };
 
 export const conversions: Conversions = Object.fromEntries([
-  ...Object.values(conversionGroups).flatMap(Object.entries),
+  ...conversionGroups.flatMap(Object.entries),
   ...Object.entries(microsoftConversions).map(([name, conversion]) => [`com.microsoft.${name}`, conversion]),
 ]);
