@@ -78,6 +78,7 @@ test('every cast is exact', () => {
   return expectAsReference(steps, () => false);
 });
 
+const unitOf = (value) => 2 ** (Math.max(-126, Math.floor(Math.log2(Math.abs(value)))) - 23);
 const everyExponent = (index) => new Float32Array(Uint32Array.of(index * 21467 + 1).buffer)[0];
 
 test.each([
@@ -93,11 +94,25 @@ test.each([
   for (let x = -110; x < 110; x += 2 ** -9) values.push(x);
   const input = filled([values.length], { values });
   const step = { kind: 'map', inputs: [input], output: blank(input.shape), expression: call(name, operand(0, 'f32')) };
-  const unitOf = (value) => 2 ** (Math.max(-126, Math.floor(Math.log2(Math.abs(value)))) - 23);
   await expectAsReference(
     [{ ...step, label: name }],
     (a, b) => Number.isFinite(b) && Math.abs(a - b) <= units * unitOf(b),
   );
+});
+
+test.each(['sigmoid', 'silu'])('%s is within 4 units in the last place, down to subnormal results', async (name) => {
+  const values = Array.from({ length: 200_000 }, (_, index) => everyExponent(index));
+  for (let x = -110; x < 110; x += 2 ** -9) values.push(x);
+  const input = filled([values.length], { values });
+  const expression = rowExpression(name, 'float32', [operand(0, 'f32')]);
+  const [results] = await onCpu([{ kind: 'map', inputs: [input], output: blank(input.shape), expression }]);
+  const strays = values.filter((x, index) => {
+    const scale = name === 'silu' ? x : 1;
+    const exact = scale / (1 + Math.exp(-x));
+    const allowed = 4 * unitOf(exact) + Math.abs(scale) * 2 ** -126;
+    return !Object.is(results[index], exact) && !(Math.abs(results[index] - exact) <= allowed);
+  });
+  expect(strays.slice(0, 5)).toEqual([]);
 });
 
 test('erf is exactly 1 far out, so that GELU ends at 0', async () => {

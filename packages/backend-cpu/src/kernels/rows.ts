@@ -1,6 +1,6 @@
 // Softmax and normalisation: a few passes along each row of float32, while it is in cache.
 import { LANES, storeLanes, times, VECTOR_BYTES } from '../lanes/lanes.ts';
-import { exp, vectorFunctions } from '../lanes/transcendental.ts';
+import { fallingExp, vectorFunctions } from '../lanes/transcendental.ts';
 import {
   constant,
   f32x4,
@@ -74,7 +74,7 @@ export const softmaxKernel = defineKernel<RowSpec & { log: boolean }>('softmax',
   forEachRow(fn, spec, ({ each, fold }) => {
     const largest = fold(f32x4.larger, -Infinity, ({ input }) => input);
     const total = fold(f32x4.add, 0, ({ input, store }) => {
-      const power = fn.let(exp(fn, f32x4.sub(input, largest)));
+      const power = fn.let(fallingExp(fn, f32x4.sub(input, largest)));
       if (!spec.log) store(power);
       return power;
     });

@@ -1,10 +1,10 @@
 // The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
-import { type Expression, flatten, type Instruction, type ScalarType } from '@tensel/ops/internal';
+import type { Expression, Instruction, ScalarType } from '@tensel/ops/internal';
 import type { FunctionBuilder } from '../wasm/function.ts';
 import { f32x4, i32x4, type Operation, type Vector, v128 } from '../wasm/instructions.ts';
 import { isVectorType, joinLanes, type Lanes, laneOf, literalLanes, times, vectorOf } from './lanes.ts';
 import { scalarInstruction } from './scalar.ts';
-import { vectorFunctions } from './transcendental.ts';
+import { logistic, vectorFunctions } from './transcendental.ts';
 
 type Call = Extract<Expression, { kind: 'call' }>;
 type Operations = Partial<Record<string, Operation<'v128'>>>;
@@ -72,25 +72,38 @@ function emitCall(fn: FunctionBuilder, node: Call, args: readonly Lanes[], count
   return joinLanes(fn, type, values);
 }
 
+function argumentsOf(node: Expression | undefined, instruction: Instruction): readonly Expression[] {
+  return node?.kind === 'call' && node.instruction === instruction ? node.args : [];
+}
+
+const isOne = (node: Expression | undefined): boolean => node?.kind === 'literal' && node.value === 1;
+
+/** The `x` of `scale / (1 + e^-x)` in float32, which has a routine of half the length. */
+function logisticArgument(node: Expression): Expression | undefined {
+  const [one, power] = argumentsOf(argumentsOf(node, 'div')[1], 'add');
+  return node.type === 'f32' && isOne(one) ? argumentsOf(argumentsOf(power, 'exp')[0], 'neg')[0] : undefined;
+}
+
 export function emitExpression(
   fn: FunctionBuilder,
   expression: Expression,
   operands: readonly Lanes[],
   count: number,
 ): Lanes {
-  const values: Lanes[] = [];
-  for (const { node, args } of flatten(expression).nodes) {
-    if (node.kind === 'operand') values.push({ ...operands[node.index], count });
-    else if (node.kind === 'literal') values.push(literalLanes(node.type, count, node.value));
-    else
-      values.push(
-        emitCall(
-          fn,
-          node,
-          args.map((place) => values[place]),
-          count,
-        ),
-      );
-  }
-  return values[values.length - 1];
+  const emitted = new Map<Expression, Lanes>();
+  const emit = (node: Expression): Lanes => {
+    if (node.kind === 'operand') return { ...operands[node.index], count };
+    if (node.kind === 'literal') return literalLanes(node.type, count, node.value);
+    const value = emitted.get(node) ?? emitLogistic(node) ?? emitCall(fn, node, node.args.map(emit), count);
+    emitted.set(node, value);
+    return value;
+  };
+  const emitLogistic = (node: Call): Lanes | undefined => {
+    const x = logisticArgument(node);
+    if (!x) return undefined;
+    const [scale] = node.args;
+    const share = logistic(fn, vectorOf(emit(x)));
+    return { type: 'f32', count, parts: [fn.let(isOne(scale) ? share : f32x4.mul(vectorOf(emit(scale)), share))] };
+  };
+  return emit(expression);
 }

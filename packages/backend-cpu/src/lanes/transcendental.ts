@@ -21,39 +21,68 @@ function polynomial(x: Vector, coefficients: readonly number[]): Vector {
 /** Keeps NaN. */
 const clamp = (x: Vector, low: number, high: number): Vector => smaller(larger(x, low), high);
 const withSignOf = (x: Vector, size: Vector): Vector => i32x4.or(size, i32x4.and(x, -0));
-const powerOfTwo = (exponent: Vector): Vector => i32x4.add(v128.shiftLeft(exponent, MANTISSA_BITS), 1);
+const EXPONENT_BIAS = 127;
+const powerOfTwo = (biasedExponent: Vector): Vector => v128.shiftLeft(biasedExponent, MANTISSA_BITS);
 
-/** `e^x = 2^exponent * (1 + excess)`. Only the low 9 bits of the exponent count. */
-function reduceExp(fn: FunctionBuilder, clamped: Vector): { exponent: Vector; excess: Vector } {
+/** `2^exponent * (even + odd) / (even - odd)`. A caller that divides anyway gets this division for nothing. */
+interface Exponential {
+  /** With the bias that was asked for. Only the low 9 bits count. */
+  readonly exponent: Vector;
+  readonly even: Vector;
+  readonly odd: Vector;
+}
+
+/** `e^(factor * x)` by Padé's approximant of degree 3. The factor is a power of two, or its negative. */
+function reduceExp(fn: FunctionBuilder, clamped: Vector, factor: number, bias = EXPONENT_BIAS): Exponential {
   const x = fn.let(clamped);
-  const exponent = fn.let(mulAdd(x, Math.LOG2E, ROUNDER));
-  const whole = fn.let(sub(exponent, ROUNDER));
-  const rest = fn.let(mulAdd(whole, -LN2_LOW, mulAdd(whole, -LN2_HIGH, x)));
-  const series = polynomial(rest, [1 / 2, 1 / 6, 1 / 24, 1 / 120, 1 / 720, 1 / 5040]);
-  return { exponent, excess: fn.let(mulAdd(mul(rest, rest), series, rest)) };
+  const exponent = fn.let(mulAdd(x, factor * Math.LOG2E, ROUNDER + bias));
+  const whole = fn.let(sub(exponent, ROUNDER + bias));
+  const rest = fn.let(mulAdd(whole, -LN2_LOW / factor, mulAdd(whole, -LN2_HIGH / factor, x)));
+  const square = fn.let(mul(rest, rest));
+  return {
+    exponent,
+    even: fn.let(mulAdd(square, factor ** 2 / 10, 1)),
+    odd: fn.let(mul(rest, mulAdd(square, factor ** 3 / 120, factor / 2))),
+  };
 }
 
-export function exp(fn: FunctionBuilder, x: Vector): Vector {
-  const { exponent, excess } = reduceExp(fn, clamp(x, -104, 89));
+const ratioOf = ({ even, odd }: Exponential): Vector => div(add(even, odd), sub(even, odd));
+
+function exp(fn: FunctionBuilder, x: Vector): Vector {
+  const parts = reduceExp(fn, clamp(x, -104, 89), 1, 2 * EXPONENT_BIAS);
   // Two factors, since the ends of the range have no single power of two.
-  const half = fn.let(v128.shiftRight(exponent, 1));
-  return mul(mul(add(excess, 1), powerOfTwo(half)), powerOfTwo(i32x4.sub(exponent, half)));
+  const half = fn.let(v128.shiftRight(parts.exponent, 1));
+  return mul(mul(ratioOf(parts), powerOfTwo(half)), powerOfTwo(i32x4.sub(parts.exponent, half)));
 }
 
-/** For arguments up to 88. */
-function smallExpm1(fn: FunctionBuilder, x: Vector): Vector {
-  const { exponent, excess } = reduceExp(fn, clamp(x, -20, 88));
+/** For arguments up to 0. What would be subnormal may be 0. */
+export function fallingExp(fn: FunctionBuilder, x: Vector): Vector {
+  const parts = reduceExp(fn, larger(x, -88), 1);
+  return mul(ratioOf(parts), powerOfTwo(parts.exponent));
+}
+
+/** `1 / (1 + e^-x)`. What would be subnormal may be 0. */
+export function logistic(fn: FunctionBuilder, x: Vector): Vector {
+  const { exponent, even, odd } = reduceExp(fn, clamp(x, -89, 20), -1);
+  const below = fn.let(sub(even, odd));
+  return div(below, mulAdd(add(even, odd), powerOfTwo(exponent), below));
+}
+
+/** The exponential less 1 and plus 1, each times `even - odd`, in a form that does not cancel near 0. */
+function aroundOne(fn: FunctionBuilder, { exponent, even, odd }: Exponential): [less: Vector, more: Vector] {
   const power = fn.let(powerOfTwo(exponent));
-  return mulAdd(power, excess, sub(power, 1));
+  const [low, high] = [fn.let(sub(power, 1)), fn.let(add(power, 1))];
+  return [mulAdd(low, even, mul(high, odd)), mulAdd(high, even, mul(low, odd))];
 }
 
 function expm1(fn: FunctionBuilder, x: Vector): Vector {
-  return v128.select(less(20, x), exp(fn, x), withSignOf(x, smallExpm1(fn, x)));
+  const parts = reduceExp(fn, clamp(x, -20, 20), 1);
+  const small = div(aroundOne(fn, parts)[0], sub(parts.even, parts.odd));
+  return v128.select(less(x, 1), withSignOf(x, small), sub(exp(fn, x), 1));
 }
 
 function tanh(fn: FunctionBuilder, x: Vector): Vector {
-  const grown = fn.let(smallExpm1(fn, mul(smaller(abs(x), 10), 2)));
-  return withSignOf(x, div(grown, add(grown, 2)));
+  return withSignOf(x, div(...aroundOne(fn, reduceExp(fn, clamp(x, -10, 10), 2))));
 }
 
 function log(fn: FunctionBuilder, x: Vector): Vector {

@@ -1,7 +1,7 @@
 // A model's kernels. Each is emitted once, and those that a plan adds are compiled together as one module.
 import { type Kernel, KernelBuilder, type Parameter } from '../kernels/kernel.ts';
 import { mathFunctions, mathImports } from '../lanes/math-imports.ts';
-import { encodeModule, type FunctionCode, flatten } from '../wasm/encoding.ts';
+import { encodeModule, type FunctionCode } from '../wasm/encoding.ts';
 import type { Heap } from './heap.ts';
 
 export type KernelFunction = (record: number, arena: number, scratch: number) => void;
@@ -32,8 +32,8 @@ export class Library {
       kernel.emit(fn);
       entry = { index: this.#entries.size, record: fn.record };
       this.#entries.set(kernel.key, entry);
-      // Flattened now, so that no long pause is left for the end.
-      this.#pending.push({ locals: fn.locals, body: flatten(fn.body) });
+      // Finished now, so that no long pause is left for the end.
+      this.#pending.push(fn.finish());
     }
     return entry;
   }

@@ -1,7 +1,7 @@
 // The parts of WebAssembly's binary format that kernels need.
 
-/** Bytes, nested freely so that putting code together copies nothing. */
-export type Code = number | Uint8Array | readonly Code[];
+/** Bytes, nested freely so that putting code together copies nothing. A string names a local that is numbered last. */
+export type Code = number | string | Uint8Array | readonly Code[];
 
 export const valueTypes = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export type ValueType = keyof typeof valueTypes;
@@ -26,33 +26,42 @@ export function fixed(type: 'Int32' | 'Float32' | 'Float64', value: number): Cod
   return bytes;
 }
 
+/** An index may be written longer than it has to be. */
+const INDEX_BYTES = 3;
+
 function lengthOf(code: Code): number {
   if (typeof code === 'number') return 1;
+  if (typeof code === 'string') return INDEX_BYTES;
   if (code instanceof Uint8Array) return code.length;
   let length = 0;
   for (let index = 0; index < code.length; index++) length += lengthOf(code[index]);
   return length;
 }
 
+export function flatten(root: Code, localNamed?: (name: string) => number): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(lengthOf(root));
+  write(root, bytes, 0, localNamed);
+  return bytes;
+}
+
 /** Returns where the code ends. */
-function write(code: Code, bytes: Uint8Array, start: number): number {
+function write(code: Code, bytes: Uint8Array, start: number, localNamed?: (name: string) => number): number {
   if (typeof code === 'number') {
     bytes[start] = code;
     return start + 1;
+  }
+  if (typeof code === 'string') {
+    const index = localNamed?.(code) ?? 0;
+    bytes.set([index | 0x80, (index >> 7) | 0x80, index >> 14], start);
+    return start + INDEX_BYTES;
   }
   if (code instanceof Uint8Array) {
     bytes.set(code, start);
     return start + code.length;
   }
   let end = start;
-  for (let index = 0; index < code.length; index++) end = write(code[index], bytes, end);
+  for (let index = 0; index < code.length; index++) end = write(code[index], bytes, end, localNamed);
   return end;
-}
-
-export function flatten(code: Code): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(lengthOf(code));
-  write(code, bytes, 0);
-  return bytes;
 }
 
 const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];

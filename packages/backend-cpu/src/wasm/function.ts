@@ -1,5 +1,16 @@
-import { type Code, type FunctionCode, unsigned, type ValueType } from './encoding.ts';
-import { type Argument, codeOf, constant, type Int, i32, min, type Term } from './instructions.ts';
+import { type Code, type FunctionCode, flatten, unsigned, type ValueType } from './encoding.ts';
+import {
+  type Argument,
+  codeOf,
+  constant,
+  type Int,
+  i32,
+  i32x4,
+  min,
+  type Term,
+  v128,
+  vectorLiteral,
+} from './instructions.ts';
 
 export interface Variable<Type extends ValueType = ValueType> extends Term<Type> {
   readonly index: number;
@@ -12,17 +23,17 @@ function variable<Type extends ValueType>(type: Type, index: number): Variable<T
 }
 
 /** The statements of one function. A term is evaluated wherever it is used: keep it with `let` to use it twice. */
-export class FunctionBuilder implements FunctionCode {
-  readonly locals: ValueType[] = [];
-  readonly body: Code[] = [];
+export class FunctionBuilder {
+  readonly #locals: ValueType[] = [];
+  #body: Code[] = [];
   readonly parameters = Array.from({ length: PARAMETERS }, (_, index) => variable('i32', index));
 
   do(statement: Code): void {
-    this.body.push(statement);
+    this.#body.push(statement);
   }
 
   let<Type extends ValueType>(value: Term<Type>): Variable<Type> {
-    const result = variable(value.type, PARAMETERS + this.locals.push(value.type) - 1);
+    const result = variable(value.type, PARAMETERS + this.#locals.push(value.type) - 1);
     this.set(result, value);
     return result;
   }
@@ -75,5 +86,22 @@ export class FunctionBuilder implements FunctionCode {
   forTiles(length: Int, tile: number, body: (start: Term<'i32'>) => void): void {
     const last = this.let(i32.sub(length, tile));
     this.for(0, length, tile, (start) => body(this.let(min(start, last))));
+  }
+
+  /**
+   * Sets the constant vectors once, at the start. V8 would build a literal anew wherever it is used, in three
+   * instructions, so each is joined with bits that it cannot know to be 0: the low ones of the first parameter.
+   */
+  finish(): FunctionCode {
+    const statements = this.#body;
+    this.#body = [];
+    const zero = this.let(v128.splat(i32.and(this.parameters[0], 3)));
+    const constants = new Map<string, number>();
+    const rest = flatten(statements, (name) => {
+      const index = constants.get(name) ?? this.let(i32x4.or(vectorLiteral(name.split(',').map(Number)), zero)).index;
+      constants.set(name, index);
+      return index;
+    });
+    return { locals: this.#locals, body: [flatten(this.#body), rest] };
   }
 }

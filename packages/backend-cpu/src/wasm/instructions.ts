@@ -20,11 +20,19 @@ export function constant<Type extends ValueType>(type: Type, value: number | big
   if (type === 'i64') return { type, code: [0x42, signed(BigInt.asIntN(64, BigInt(value)))] };
   if (type === 'f32') return { type, code: [0x43, fixed('Float32', number)] };
   if (type === 'f64') return { type, code: [0x44, fixed('Float64', number)] };
-  return { type, code: [simd(12), new Array(4).fill(fixed('Float32', number))] };
+  return intVector(new Int32Array(Float32Array.of(number).buffer)[0]) as Term<Type>;
 }
 
+export function vectorLiteral(lanes: readonly number[]): Vector {
+  return vector(
+    simd(12),
+    [0, 1, 2, 3].map((lane) => fixed('Int32', lanes[lane % lanes.length])),
+  );
+}
+
+/** The lanes repeat to fill it. Unless all are 0, it is a local that they name: see `FunctionBuilder.finish`. */
 export function intVector(...lanes: number[]): Vector {
-  return { type: 'v128', code: [simd(12), [0, 1, 2, 3].map((lane) => fixed('Int32', lanes[lane % lanes.length]))] };
+  return lanes.some((lane) => lane !== 0) ? vector(0x20, lanes.join()) : vectorLiteral(lanes);
 }
 
 export function codeOf<Type extends ValueType>(type: Type, argument: Argument<Type>): Code {

@@ -231,6 +231,7 @@ export class Lowering {
     });
     const result = this.allocate(dtype, shape, order);
     this.emit({ kind: 'map', inputs, output: permute(result, order), expression: build(...operands) });
+    if (inputs.length === 0) weightStorages.add(result.storage);
     return result;
   }
 
