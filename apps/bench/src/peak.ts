@@ -19,7 +19,7 @@ export async function measurePeak(): Promise<number> {
     ),
   );
   const memory = new WebAssembly.Memory({ initial: 1, maximum: 1 });
-  const bytes = encodeModule({ functions: [fn], imports: [], shared: false });
+  const bytes = encodeModule({ functions: [fn.finish()], imports: [], shared: false });
   const { instance } = await WebAssembly.instantiate(bytes, { heap: { memory } });
   let best = Infinity;
   for (let run = 0; run < 100; run++) best = Math.min(best, await timeOnce(instance.exports[0] as () => void));
