@@ -44,13 +44,13 @@ function toRefs(name: OperatorName, operands: readonly Operand[]): (Ref | undefi
 export class GraphBuilder {
   /** Names the nodes that are added from now on, in messages and profiles. */
   origin: Origin | undefined;
-  readonly #inputs: Port[] = [];
+  readonly #inputs = new Map<string, Port>();
   readonly #nodes: GraphNode[] = [];
 
   input(name: string, dtype: DType, shape: Port['shape'] = null, { resizable }: Pick<Port, 'resizable'> = {}): Ref {
-    if (this.#inputs.some((port) => port.name === name)) invalidModel(`two inputs are named ${JSON.stringify(name)}`);
+    if (this.#inputs.has(name)) invalidModel(`two inputs are named ${JSON.stringify(name)}`);
     const ref = { dtype };
-    this.#inputs.push({ name, dtype, shape, resizable, ref });
+    this.#inputs.set(name, { name, dtype, shape, resizable, ref });
     return ref;
   }
 
@@ -98,7 +98,7 @@ export class GraphBuilder {
       const { ref, shape } = 'ref' in output ? output : { ref: output, shape: null };
       return { name, dtype: ref.dtype, shape, ref };
     });
-    return prune(new Graph([...this.#inputs], ports, this.#nodes));
+    return prune(new Graph([...this.#inputs.values()], ports, this.#nodes));
   }
 }
 

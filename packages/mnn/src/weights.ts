@@ -8,6 +8,9 @@ import type { WeightStore } from './weight-store.ts';
 // biome-ignore format: a plain list
 enum Kind { dense = 1, sparse, half, raw }
 
+/** How many sparse weights may follow the last one that is listed. */
+const MAX_UNLISTED = 2 ** 20;
+
 export const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 export const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(new Uint16Array(aligned(bytes, 2)));
 
@@ -71,6 +74,8 @@ function checkPlace(place: number, length: number): number {
 
 function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Float32Array): Int8Array {
   const count = stream.unsigned(4);
+  // The converter lists a weight, if only a zero, at least once in every gap's reach.
+  if (sizeOf(shape) > 256 * count + MAX_UNLISTED) invalidModel(`${count} sparse weights cannot span ${sizeOf(shape)}`);
   const gaps = stream.fields(count, stream.unsigned(1));
   const { values, bits } = stream.tabulated(count);
   const levels = new Int8Array(sizeOf(shape));

@@ -85,6 +85,32 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
   'a vast constant': [(net) => net.floats([1], [2 ** 30, 2 ** 30]), 'limit', /1 GiB/],
   'vast sparse weights': [encoded({ index: [0, 1, 2], weightSize: 2 ** 31 - 1 }), 'limit', /1 GiB/],
   'a vast packed shape': [encoded({ buffer: [2, 255, 255, 255, 255, 2, 0, 1] }), 'limit', /1 GiB/],
+  'a sparse shape just under the limit': [
+    encoded({ type: 2, buffer: [3, 3, 0, 255, 255, 85, 5, ...sparseBuffer().subarray(5)] }),
+    'invalid-model',
+    /6 sparse weights cannot span 268365825/,
+  ],
+  'an LSTM size just under the limit': [
+    (net) => {
+      const [weightI, weightH] = [8, 4].map((length) => ({ float32s: net.values(length) }));
+      net.op('LSTM', [net.packed(1, 1, 1, 2)], { LSTM: { outputCount: 2 ** 26 - 1, weightI, weightH } });
+    },
+    'invalid-model',
+    /LSTM.*4 weights do not fill/,
+  ],
+  'a Col2Im size just under the limit': [
+    (net) => net.op('Col2Im', [net.x([1, 4]), net.integers([2, 2 ** 27 - 1])], { Convolution2D: { common: {} } }),
+    'invalid-input',
+    /Col2Im.*268435454 blocks/,
+  ],
+  'a crop size just under the limit': [
+    (net) => {
+      const inputs = [net.x([1, 2, 2, 3]), net.floats([0, 0, 1, 1], [1, 4]), net.integers([0])];
+      net.op('CropAndResize', [...inputs, net.integers([1, 2 ** 28 - 1])], { CropAndResize: {} });
+    },
+    'limit',
+    /CropAndResize.*\[1, 1, 268435455, 3\]/,
+  ],
   'a vast Fill': [(net) => net.op('Fill', [net.integers([1e5, 1e5]), net.floats([1], [])]), 'limit', /1 GiB/],
   'a subgraph that runs itself': [nested(2, () => 'level0'), 'invalid-model', /"level0" runs itself/],
   'a subgraph that is not there': [nested(2, () => 'other'), 'invalid-model', /no subgraph "other"/],

@@ -116,6 +116,21 @@ test('a static model takes shapes and regions from its descriptions, and its loo
   expect(values).toEqual([1, 4, 6, 10]);
 });
 
+test('without a signal, the bytes may be reused as soon as the call has returned', async () => {
+  const net = netOf(cases['raw int8 weights']);
+  const bytes = net.file();
+  const reading = readMnn(bytes);
+  bytes.fill(0);
+  const model = await createModel(await reading, createReferenceBackend());
+  expect(await model.run(net.inputs)).toEqual(await run(cases['raw int8 weights']));
+});
+
+test('wrong arguments are named', async () => {
+  await expect(readMnn('model.mnn')).rejects.toMatchObject(failure('invalid-input', /Uint8Array/));
+  const options = { readExternal: 'model.mnn.weight' };
+  await expect(readMnn(netOf(chain).file(), options)).rejects.toMatchObject(failure('invalid-input', /readExternal/));
+});
+
 test('an abort stops the reading', async () => {
   const signal = AbortSignal.abort(new Error('stop'));
   await expect(readMnn(netOf(chain).file(), { signal })).rejects.toThrow('stop');

@@ -52,6 +52,14 @@ function manyNodes(count) {
   return written((writer) => writer.add([new Uint8Array(2 * count).map((_, at) => (at % 2 ? 0 : 0x0a))]));
 }
 
+const inserting = (count, positionIn) =>
+  written((writer) => {
+    const position = positionIn(writer);
+    let sequence = writer.node('SequenceEmpty', []);
+    for (let turn = 0; turn < count; turn++) sequence = writer.node('SequenceInsert', [sequence, 'x', position]);
+    writer.node('SequenceLength', [sequence], {}, 'y');
+  });
+
 const loop = (writer) => ['a', 'y'].map((name, at, names) => writer.node('Neg', [names[1 - at]], {}, name));
 
 test.each([
@@ -101,6 +109,12 @@ test.each([
   ['too many nodes', () => manyNodes(100_001), 'limit', /100000 nodes/],
   ['too deep subgraphs', () => nested(33), 'limit', /32 deep/],
   ['a function that calls itself', () => calling(1, 1, 'local.F0'), 'limit', /32 deep/],
+  [
+    'sequences that fill the memory',
+    () => inserting(15_000, (w) => w.weight(tensor('int64', [], [0]))),
+    'limit',
+    /100000 nodes/,
+  ],
   ['functions that multiply', () => calling(30, 2, 'Identity'), 'limit', /100000 nodes/],
 ])('%s is refused at load', (_name, make, code, text) =>
   expect(readOnnx(make())).rejects.toMatchObject(failure(code, text)),
@@ -108,6 +122,19 @@ test.each([
 
 test('subgraphs as deep as the limit run', async () => {
   expect(await runTensel({ bytes: nested(32), inputs: { x: vector(5) } }, 'reference')).toEqual({ y: vector(5) });
+});
+
+test('appending to a sequence copies nothing, and leaves the shorter one as it was', async () => {
+  const inputs = { x: vector(5) };
+  const long = inserting(15_000, () => '');
+  expect(await runTensel({ bytes: long, inputs }, 'reference')).toEqual({ y: tensor('int64', [], [15_000]) });
+  const forked = written((writer) => {
+    const start = writer.node('SequenceConstruct', ['x']);
+    const forks = [1, 2].map((value) => writer.node('SequenceInsert', [start, writer.floats([value])]));
+    const parts = [...forks, start].map((sequence) => writer.node('ConcatFromSequence', [sequence], { axis: 0 }));
+    writer.node('Concat', parts, { axis: 0 }, 'y');
+  });
+  expect(await runTensel({ bytes: forked, inputs }, 'reference')).toEqual({ y: vector(5, 1, 5, 2, 5) });
 });
 
 const huge = 2 ** 40;
@@ -121,6 +148,7 @@ test.each([
   ['RNN', [floats([200_000, 0, 1]), weight(floats([1, 1, 1])), weight(floats([1, 1, 1]))], {}, 'limit'],
   ['ConvTranspose', [floats([1, 1, 2, 2]), weight(floats([1, 1, 1, 1]))], { strides: [9000, 9000] }, 'limit'],
   ['MaxPool', [floats([1, 1, 2])], { kernel_shape: [huge], auto_pad: 'SAME_UPPER' }, 'limit'],
+  ['AffineGrid', [floats([1, 2, 3]), list('int64', [1, 1, 2 ** 27, 2 ** 27])], {}, 'limit'],
   ['Gather', [vector(1, 2), tensor('int64', [2], [0, 2 ** 32])], {}, 'invalid-input'],
   ['ScatterND', [vector(1, 2), tensor('int64', [1, 1], [-3]), vector(0)], {}, 'invalid-input'],
 ])('%s with a wild size or index fails, and names its node', (operator, operands, attributes, code) =>

@@ -1,4 +1,6 @@
 // Each limit of docs/limits.md that no reader's test meets, from both sides where the near side is cheap.
+import { pause } from '@tensel/graph/internal';
+import { MnnWriter } from '@tensel/testing/mnn-writer';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { createGraph, load } from 'tensel';
 import { describe, expect, test, vi } from 'vitest';
@@ -72,6 +74,49 @@ test('an abort that waits in the event loop during parsing stops the load', asyn
   const controller = new AbortController();
   setImmediate(() => controller.abort('enough'));
   await expect(load(bytes, { backend: 'reference', signal: controller.signal })).rejects.toBe('enough');
+});
+
+function mnnChain(length) {
+  const writer = new MnnWriter();
+  let last = writer.input('x', [2]);
+  for (let index = 0; index < length; index++) last = writer.op('ReLU', [last]);
+  return writer.bytes();
+}
+
+describe.each([
+  ['ONNX', chain(300, String)],
+  ['MNN', mnnChain(300)],
+])('while a long %s file is read', (_, bytes) => {
+  /** Loads under a clock on which a node takes a millisecond, and calls back on each turn of the event loop. */
+  async function loadSlowly(onTurn, options) {
+    await (await load(bytes, { backend: 'reference' })).dispose();
+    let now = performance.now();
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now++);
+    let turns = 0;
+    let next = setImmediate(function turn() {
+      onTurn(++turns);
+      next = setImmediate(turn);
+    });
+    await load(bytes, { backend: 'reference', ...options }).finally(() => {
+      clearImmediate(next);
+      clock.mockRestore();
+      // The time of the last pause must not stay in the future.
+      return pause();
+    });
+  }
+
+  test('the event loop turns', async () => {
+    const onTurn = vi.fn();
+    await loadSlowly(onTurn);
+    expect(onTurn.mock.calls.length).toBeGreaterThan(30);
+  });
+
+  test('an abort is noticed at once', async () => {
+    const controller = new AbortController();
+    const onTurn = vi.fn((turns) => turns === 10 && controller.abort('enough'));
+    await expect(loadSlowly(onTurn, { signal: controller.signal })).rejects.toBe('enough');
+    expect(onTurn.mock.calls.length).toBeLessThan(12);
+  });
 });
 
 test("a model's names stay out of the WebAssembly, and are harmless as keys", async () => {

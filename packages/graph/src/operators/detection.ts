@@ -155,6 +155,7 @@ function cropAndResize(plan: Lowering, [x, boxes, images, given]: Value[], { fil
   expectRank(boxes, 2, 2, 'the tensor of boxes');
   const perBox = (value: Value): Value => plan.reshape(value, [boxes.shape[0], 1, 1]);
   const sizes = plan.numbers(given);
+  checkShape([boxes.shape[0], ...sizes, x.shape[3]], 4);
   const number = (value: number): Value => plan.filled('float32', [], value);
   const positions = [0, 1].map((axis) => {
     const [start, end] = [axis, axis + 2].map((column) => perBox(sliceAxis(boxes, 1, column, 1)));

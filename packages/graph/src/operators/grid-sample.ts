@@ -1,6 +1,7 @@
 // Sampling at positions that are only known at run time. What lies past an edge comes from the sampler's rules.
 import {
   call,
+  checkShape,
   convert,
   denseStrides,
   type Expression,
@@ -148,6 +149,7 @@ function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling
 function affineGrid(plan: Lowering, [matrices, shape]: Value[], { alignCorners }: GridSampling): Value {
   const [batch, , ...sizes] = plan.numbers(shape);
   const rank = sizes.length;
+  checkShape([batch, ...sizes, rank], 4);
   const column = (index: number): Value =>
     plan.reshape(sliceAxis(plan.reshape(matrices, [batch, rank, rank + 1]), 2, index, 1), [
       batch,

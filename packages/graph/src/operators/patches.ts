@@ -59,11 +59,12 @@ function fold(plan: Lowering, [x, ...lists]: Value[], sliding: Sliding): Value {
   expectRank(x, 3, 3, 'the input');
   const [sizes, blockSizes] = lists.map((list) => plan.numbers(list));
   const pixels = sizeOf(sizes);
-  // Taps on the padding go to a spare last row.
-  const places = tapPlaces(plan, sizes, windowAxes(sizes, blockSizes, sliding), pixels);
-  const [, , taps, windows] = places.shape;
+  const axes = windowAxes(sizes, blockSizes, sliding);
+  const [taps, windows] = [sizeOf(blockSizes), sizeOf(axes.map(({ outputSize }) => outputSize))];
   const [batch, channels] = [x.shape[0], x.shape[1] / taps];
   if (!Number.isInteger(channels) || x.shape[2] !== windows) invalidInput(`${windows} blocks of ${taps} are expected`);
+  // Taps on the padding go to a spare last row.
+  const places = tapPlaces(plan, sizes, axes, pixels);
   const planes = batch * channels;
   const updates = transposed(plan.reshape(x, [planes, taps * windows]));
   const zeros = plan.filled(x.dtype, [pixels + 1, planes], 0);

@@ -158,7 +158,8 @@ export function takeInputs(
 ): (WideTensor | undefined)[] {
   const known = (): string => `the model takes ${ports.map(({ name }) => quote(name)).join(', ') || 'none'}`;
   if (typeof inputs !== 'object' || inputs === null) invalidInput(`inputs are given by name; ${known()}`);
-  const stranger = Object.keys(inputs).find((key) => !ports.some(({ name }) => name === key));
+  const names = new Set(ports.map(({ name }) => name));
+  const stranger = Object.keys(inputs).find((key) => !names.has(key));
   if (stranger !== undefined) invalidInput(`there is no input ${quote(stranger)}; ${known()}`);
   return ports.map((port) => {
     const label = `input ${quote(port.name)}`;

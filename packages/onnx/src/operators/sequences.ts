@@ -7,7 +7,13 @@ import type { Conversions, OnnxNode } from '../node.ts';
 
 interface Sequence extends Ref {
   /** Its tensors, or the split or the loop that makes them. */
-  readonly items: readonly Ref[] | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean } | LoopedItems;
+  readonly items: ListedItems | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean } | LoopedItems;
+}
+
+/** The first `length` of `list`, which the sequences that were appended to this one share. */
+interface ListedItems {
+  readonly list: Ref[];
+  readonly length: number;
 }
 
 /** Within a loop's body, `added` is the empty list and what this turn has appended. After the loop, the elements and the shapes of all turns. */
@@ -20,11 +26,17 @@ const loopedItemsOf = (sequence: Ref): LoopedItems => ((sequence as Sequence).it
 
 export const isSequence = (value: Ref | undefined): value is Sequence => value !== undefined && 'items' in value;
 
-const listOf = (items: readonly Ref[], dtype = items[0].dtype): Sequence => ({ dtype, items });
+const listOf = (list: Ref[], dtype = list[0].dtype): Sequence => ({ dtype, items: { list, length: list.length } });
 
-function itemsOf(node: OnnxNode, sequence: Ref): readonly Ref[] {
+function itemsOf(node: OnnxNode, sequence: Ref): ListedItems {
   const { items } = sequence as Sequence;
   return 'length' in items ? items : node.refuse('x' in items ? 'the parts of a split' : 'a sequence from a loop');
+}
+
+/** Copies count towards the limit of nodes, since a small file could otherwise fill the memory with them. */
+function copyOf(node: OnnxNode, { list, length }: ListedItems): Ref[] {
+  node.converter.count(Math.floor(length / 1000), 0);
+  return list.slice(0, length);
 }
 
 /** What a loop's body takes for a list. The list must start empty, and each turn must append one tensor. */
@@ -52,14 +64,14 @@ export const sequenceConversions: Conversions = {
     const stacks = node.flag('new_axis');
     const { collected } = loopedItemsOf(sequence);
     if (collected) return node.apply('concatRagged', collected, { axis, stacks });
-    const parts = itemsOf(node, sequence);
+    const parts = copyOf(node, itemsOf(node, sequence));
     return stacks ? stack(node, parts, axis) : node.apply('concat', parts, { axis });
   },
   SequenceAt(node, [sequence, position]) {
     const { items } = sequence as Sequence;
     if (!('x' in items)) {
-      const list = itemsOf(node, sequence);
-      return list[placeOf(node, position, list.length)];
+      const { list, length } = itemsOf(node, sequence);
+      return list[placeOf(node, position, length)];
     }
     const { x, sizes, ...attributes } = items;
     return node.apply('part', [x, position, sizes], attributes);
@@ -67,15 +79,19 @@ export const sequenceConversions: Conversions = {
   SequenceConstruct: (_node, inputs) => listOf(inputs),
   SequenceEmpty: (node) => listOf([], node.dtype('dtype', 'float32')),
   SequenceErase(node, [sequence, position]) {
-    const items = itemsOf(node, sequence);
+    const items = copyOf(node, itemsOf(node, sequence));
     return listOf(items.toSpliced(position ? placeOf(node, position, items.length) : -1, 1), sequence.dtype);
   },
   SequenceInsert(node, [sequence, item, position]) {
     const { added } = loopedItemsOf(sequence);
-    if (added && !position) return { dtype: item.dtype, items: { added: [...added, item] } } as Sequence;
+    if (added && !position) return { dtype: item.dtype, items: { added: [...added.slice(0, 2), item] } } as Sequence;
     const items = itemsOf(node, sequence);
     const { length } = items;
-    return listOf(items.toSpliced(position ? placeOf(node, position, length, length) : length, 0, item));
+    const place = position ? placeOf(node, position, length, length) : length;
+    // The first to append to a list extends it in place.
+    const list = place === items.list.length ? items.list : copyOf(node, items);
+    list.splice(place, 0, item);
+    return listOf(list);
   },
   SequenceLength(node, [sequence]) {
     const { items } = sequence as Sequence;
