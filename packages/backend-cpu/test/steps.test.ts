@@ -65,7 +65,11 @@ const largeConvs = () => [
   conv([1, 30, 41], 1, 16, 16, same(3, [30, 41])),
   conv([1, 17, 16], 1, 24, 20, { ...same(3, [15, 14]), padding: [0, 0] }),
   conv([1, 60, 50], 1, 3, 17, same(5, [60, 50])),
+  ...[1, 3, 4, 7].map((columns) => conv([1, 21, 22], 1, 18, columns, same(3, [21, 22]))),
   conv([2, 40, 40], 30, 1, 1, same(5, [40, 40])),
+  ...[31, 33].map((taps) =>
+    conv([1, 1, 900], 21, 1, 1, { ...same(taps, [1, 900]), size: [1, taps], padding: [0, 15] }),
+  ),
 ];
 
 test('convolutions that take many tasks', () => expectAsReference(largeConvs(), (a, b) => Math.abs(a - b) < 3e-4));

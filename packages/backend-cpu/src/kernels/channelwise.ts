@@ -15,39 +15,39 @@ import {
   v128,
 } from '../wasm/instructions.ts';
 import { defineKernel } from './kernel.ts';
-import type { WindowSpec } from './patches.ts';
+import { WINDOW_ARGUMENTS, type WindowSpec } from './patches.ts';
 import { type ResultSpec, resultWriter } from './results.ts';
 
 export interface ChannelwiseSpec extends WindowSpec {
   readonly operation: 'convolve' | 'max' | 'sum';
+  /** Neighbours in a row that are computed together. With 1, the window is not unrolled. */
+  readonly pixels: number;
   readonly result: ResultSpec;
 }
 
-/** Wider windows are not unrolled, and go a pixel at a time. */
-const MAX_UNROLLED_TAPS = 15;
-export const TILE_PIXELS = 4;
+type Uses = { pixel: number; tap: number }[];
+
+/** The input pixels under one row of a tile's windows, from the left, each with the taps that fall on it. */
+function inputsOfTile({ pixels, size, stride, dilation }: ChannelwiseSpec): [at: number, uses: Uses][] {
+  const inputs = new Map<number, Uses>();
+  for (let pixel = 0; pixel < pixels; pixel++) {
+    for (let tap = 0; tap < size[1]; tap++) {
+      const at = pixel * stride[1] + tap * dilation[1];
+      inputs.set(at, [...(inputs.get(at) ?? []), { pixel, tap }]);
+    }
+  }
+  return [...inputs].sort(([a], [b]) => a - b);
+}
 
 /**
- * Computes the output rows `first` to `end`, counted through the whole batch. Weights are `[vector, y, x, lane]`.
- * The pixels from `tiledStart` to `tiledEnd` have their whole width of taps inside the input.
+ * Computes the output rows `first` to `end`, counted through the whole batch, `countX` pixels from `firstX`.
+ * There must be room for one tile of pixels. Weights are `[vector, y, x, lane]`.
  */
 export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (fn, spec) => {
-  const { size, stride, dilation, channels, operation } = spec;
+  const { size, stride, dilation, channels, operation, pixels } = spec;
   const [input, weights] = [fn.address('input'), fn.address('weights')];
-  const [height, width, outputHeight, outputWidth, padTop, padLeft, first, end, tiledStart, tiledEnd] = [
-    ...[
-      'height',
-      'width',
-      'outputHeight',
-      'outputWidth',
-      'padTop',
-      'padLeft',
-      'first',
-      'end',
-      'tiledStart',
-      'tiledEnd',
-    ],
-  ].map((name) => fn.number(name));
+  const { height, width, outputHeight, outputWidth, padTop, padLeft } = fn.numbers(...WINDOW_ARGUMENTS);
+  const { first, end, firstX, countX } = fn.numbers('first', 'end', 'firstX', 'countX');
   const storeTile = resultWriter(fn, spec.result);
   const pixelBytes = 4 * channels;
   const lanes = Math.min(LANES, channels);
@@ -67,6 +67,36 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
     return [fn.let(tapsBelow(0)), fn.let(tapsBelow(length))];
   };
 
+  /** Adds one row of the window to each sum. `source` is under the first pixel's first tap. */
+  type AddRow = (sums: Variable<'v128'>[], source: Term<'i32'>, taps: Term<'i32'>) => void;
+  const byTaps = (left: Term<'i32'>): AddRow => {
+    const [firstTap, endTap] = tapsInside(left, width, 1);
+    return ([sum], source, taps) =>
+      fn.forAny(firstTap, endTap, 1, (tap) =>
+        accumulate(
+          sum,
+          v128.load(offsetBy(source, tap, dilation[1] * pixelBytes)),
+          weightAt(offsetBy(taps, tap, VECTOR_BYTES)),
+        ),
+      );
+  };
+  // Each input pixel is loaded once, for all the sums that it belongs to. That keeps the fewest values alive.
+  const byInputs =
+    (left?: Term<'i32'>): AddRow =>
+    (sums, source, taps) => {
+      const rowTaps: Vector[] = [];
+      for (const [at, uses] of inputsOfTile(spec)) {
+        for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * VECTOR_BYTES);
+        const add = (input: Vector): void => {
+          const value = fn.let(input);
+          for (const { pixel, tap } of uses) accumulate(sums[pixel], value, rowTaps[tap]);
+        };
+        // At an edge `source` may lie below address 0, and only a sum wraps around.
+        if (left) fn.if(i32.lessU(i32.add(left, at), width), () => add(v128.load(i32.add(source, at * pixelBytes))));
+        else add(v128.load(source, at * pixelBytes));
+      }
+    };
+
   fn.for(first, end, 1, (outputRow) => {
     const top = fn.let(i32.sub(i32.mul(i32.remU(outputRow, outputHeight), stride[0]), padTop));
     const [firstY, endY] = tapsInside(top, height, 0);
@@ -74,11 +104,13 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
     const rowStart = fn.let(offsetBy(input, i32.mul(inputRow, width), pixelBytes));
     const rowWeights = fn.let(offsetBy(weights, firstY, weightRowBytes));
     const weightSpan = fn.let(i32.mul(i32.sub(endY, firstY), weightRowBytes));
-    const leftOf = (x: Int): Term<'i32'> => fn.let(i32.sub(i32.mul(x, stride[1]), padLeft));
-
-    type AddRow = (sums: Variable<'v128'>[], source: Term<'i32'>, taps: Term<'i32'>) => void;
-    const computePixels = (x: Int, pixels: number, addRow: AddRow): void => {
-      const corner = fn.let(offsetBy(rowStart, leftOf(x), pixelBytes));
+    fn.forTiles(countX, pixels, (shift) => {
+      const x = fn.let(i32.add(firstX, shift));
+      const left = fn.let(i32.sub(i32.mul(x, stride[1]), padLeft));
+      const right = i32.add(left, (pixels - 1) * stride[1] + (size[1] - 1) * dilation[1]);
+      const isInside = fn.let(i32.and(i32.lessEqual(0, left), i32.less(right, width)));
+      const addEdgeRow = pixels === 1 ? byTaps(left) : byInputs(left);
+      const corner = fn.let(offsetBy(rowStart, left, pixelBytes));
       const resultRow = fn.let(offsetBy(x, outputRow, outputWidth));
       const vectorWeights = fn.let(rowWeights);
       fn.forTiles(pixelBytes, 4 * lanes, (column) => {
@@ -86,13 +118,16 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
         const source = fn.let(i32.add(corner, column));
         const taps = fn.let(vectorWeights);
         const tapsEnd = fn.let(i32.add(taps, weightSpan));
-        fn.if(weightSpan, () =>
+        const addRows = (addRow: AddRow) => (): void =>
           fn.doWhile(() => {
             addRow(sums, source, taps);
             fn.advance(source, rowStep);
             fn.advance(taps, weightRowBytes);
             return i32.notEqual(taps, tapsEnd);
-          }),
+          });
+        fn.if(
+          weightSpan,
+          pixels === 1 ? addRows(addEdgeRow) : () => fn.if(isInside, addRows(byInputs()), addRows(addEdgeRow)),
         );
         storeTile(
           resultRow,
@@ -102,46 +137,6 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
         );
         fn.advance(vectorWeights, size[0] * weightRowBytes);
       });
-    };
-
-    // Sum by sum, each value loaded when first needed, keeps the fewest alive. V8 in Node 20 starts with the last sum.
-    const addTileRow: AddRow = (sums, source, taps) => {
-      const rowTaps = times(size[1], (tap) => weightAt(taps, tap * VECTOR_BYTES));
-      const values = new Map<number, Vector>();
-      for (let pixel = sums.length - 1; pixel >= 0; pixel--) {
-        rowTaps.forEach((weight, tap) => {
-          const offset = (pixel * stride[1] + tap * dilation[1]) * pixelBytes;
-          const value = values.get(offset) ?? fn.let(v128.load(source, offset));
-          values.set(offset, value);
-          accumulate(sums[pixel], value, weight);
-        });
-      }
-    };
-
-    const x = fn.int(0);
-    const computePixel = (): void => {
-      const [firstX, endX] = tapsInside(leftOf(x), width, 1);
-      computePixels(x, 1, ([sum], source, taps) =>
-        fn.forAny(firstX, endX, 1, (tap) =>
-          accumulate(
-            sum,
-            v128.load(offsetBy(source, tap, dilation[1] * pixelBytes)),
-            weightAt(offsetBy(taps, tap, VECTOR_BYTES)),
-          ),
-        ),
-      );
-      fn.advance(x, 1);
-    };
-    const computeTiles = (): void => {
-      fn.forTiles(fn.let(i32.sub(tiledEnd, tiledStart)), TILE_PIXELS, (start) =>
-        computePixels(fn.let(i32.add(tiledStart, start)), TILE_PIXELS, addTileRow),
-      );
-      fn.set(x, tiledEnd);
-    };
-    fn.doWhile(() => {
-      if (size[1] > MAX_UNROLLED_TAPS) computePixel();
-      else fn.if(i32.equal(x, tiledStart), computeTiles, computePixel);
-      return i32.less(x, outputWidth);
     });
   });
 });

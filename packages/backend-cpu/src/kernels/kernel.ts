@@ -23,6 +23,10 @@ export class KernelBuilder extends FunctionBuilder {
     return this.let(load('i32', this.parameters[0], 4 * (this.record.push({ name, index }) - 1)));
   }
 
+  numbers<Name extends string>(...names: Name[]): Record<Name, Variable<'i32'>> {
+    return Object.fromEntries(names.map((name) => [name, this.number(name)])) as Record<Name, Variable<'i32'>>;
+  }
+
   address(name: string, index?: number): Variable<'i32'> {
     const [, arena, scratch] = this.parameters;
     const address = this.number(name, index);

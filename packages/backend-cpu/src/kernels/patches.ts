@@ -13,6 +13,8 @@ export interface WindowSpec {
   readonly channels: number;
 }
 
+export const WINDOW_ARGUMENTS = ['height', 'width', 'outputHeight', 'outputWidth', 'padTop', 'padLeft'] as const;
+
 const UNROLLED_BYTES = 4 * VECTOR_BYTES;
 
 /** Appends bytes from `source`, or zeros. It overruns by less than a vector, which the next append covers. */
@@ -34,9 +36,8 @@ function append(fn: FunctionBuilder, target: Variable<'i32'>, bytes: number, sou
 export const patchesKernel = defineKernel<WindowSpec & { depth: number }>('patches', (fn, spec) => {
   const { size, stride, dilation, channels, depth } = spec;
   const [input, target] = [fn.address('input'), fn.address('target')];
-  const [height, width, outputHeight, outputWidth, padTop, padLeft, first, count] = [
-    ...['height', 'width', 'outputHeight', 'outputWidth', 'padTop', 'padLeft', 'first', 'count'],
-  ].map((name) => fn.number(name));
+  const { height, width, outputHeight, outputWidth, padTop, padLeft } = fn.numbers(...WINDOW_ARGUMENTS);
+  const { first, count } = fn.numbers('first', 'count');
   const pixelBytes = 4 * channels;
   const x = fn.let(i32.remU(first, outputWidth));
   const y = fn.let(i32.remU(i32.divU(first, outputWidth), outputHeight));

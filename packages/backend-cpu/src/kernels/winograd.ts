@@ -127,6 +127,7 @@ export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, spec) => {
 export const interpolateKernel = defineKernel<TileSpec & { result: ResultSpec }>('interpolate', (fn, spec) => {
   const [height, width] = [fn.number('outputHeight'), fn.number('outputWidth')];
   const storeTile = resultWriter(fn, spec.result);
+  const lanes = Math.min(LANES, spec.channels);
   const points = spec.side + 2;
   const { pointBytes } = tileLayout(spec);
   forEachTile(fn, spec, ({ tile, image, y, x }) => {
@@ -137,11 +138,11 @@ export const interpolateKernel = defineKernel<TileSpec & { result: ResultSpec }>
     fn.for(0, fn.let(min(i32.sub(height, y), spec.side)), 1, (row) => {
       const line = fn.let(offsetBy(tile, row, points * pointBytes));
       const pixel = fn.let(offsetBy(x, offsetBy(i32.add(y, row), image, height), width));
-      fn.forTiles(4 * spec.channels, VECTOR_BYTES, (channel) => {
+      fn.forTiles(4 * spec.channels, 4 * lanes, (channel) => {
         const values = times(points, (at) => fn.let(v128.load(i32.add(line, channel), at * pointBytes)));
         const results = interpolate(fn, values).map((value) => fn.let(value));
         results.forEach((result, at) => {
-          fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], LANES));
+          fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
         });
       });
     });

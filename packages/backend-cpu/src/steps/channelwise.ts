@@ -1,5 +1,5 @@
 import { type ConvStep, type PoolStep, sizeOf } from '@tensel/ops/internal';
-import { channelwiseKernel, TILE_PIXELS } from '../kernels/channelwise.ts';
+import { channelwiseKernel } from '../kernels/channelwise.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { packPanels } from './panels.ts';
 import { resultsOf } from './results.ts';
@@ -10,29 +10,37 @@ export function isDepthwise({ groups, inputs }: ConvStep): boolean {
   return inputs[1].shape[0] === groups && inputs[1].shape[3] === 1;
 }
 
+const MAX_UNROLLED_TAPS = 31;
+
+/** Seven sums keep the processor busy and leave registers for five weights. A short row may waste less with four. */
+function tileWidth(width: number, taps: number): number {
+  if (width < 4 || taps > MAX_UNROLLED_TAPS) return 1;
+  return width < 7 || (width <= 16 && 5 * Math.ceil(width / 4) < 8 * Math.ceil(width / 7)) ? 4 : 7;
+}
+
 export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {
   const input = step.inputs[0];
-  const { 0: batch, 2: width, 3: channels } = input.shape;
+  const { 0: batch, 3: channels } = input.shape;
   const { size, stride, dilation } = tapsOf(step.window);
-  const { padding, outputSize } = step.window;
+  const { outputSize } = step.window;
   const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : 0;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
-  const kernel = channelwiseKernel({ size, stride, dilation, channels, operation, result: results.spec });
+  const pixels = tileWidth(outputSize[1], size[1]);
+  const kernel = channelwiseKernel({ size, stride, dilation, channels, operation, pixels, result: results.spec });
 
-  const tiledStart = Math.max(0, Math.ceil(padding[1] / stride[1]));
-  const lastStart = width - 1 - (size[1] - 1) * dilation[1] + padding[1];
-  const tiledEnd = Math.min(outputSize[1], Math.floor(lastStart / stride[1]) + 1);
   const args = Object.assign(windowArguments(input, step.window), results.from(0, 0), {
     input: schedule.addressOf(input),
     weights,
-    tiledStart: tiledEnd - tiledStart >= TILE_PIXELS ? tiledStart : -1,
-    tiledEnd,
   });
-  const cycles = step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4);
-  for (const { start: first, count } of split(batch * outputSize[0], schedule.piecesFor(cycles))) {
-    schedule.task();
-    schedule.call(kernel, { first, end: first + count }, args);
-  }
+  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4));
+  const rowSpans = split(batch * outputSize[0], pieces);
+  // A line of text or a sound has too few rows to go round.
+  split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels).forEach((span) => {
+    rowSpans.forEach(({ start, count }) => {
+      schedule.task();
+      schedule.call(kernel, { first: start, end: start + count, firstX: span.start, countX: span.count }, args);
+    });
+  });
 }

@@ -1,6 +1,7 @@
 import type { ConvStep, View } from '@tensel/ops/internal';
 import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTransform } from '../kernels/winograd.ts';
+import { LANES } from '../lanes/lanes.ts';
 import type { Panels } from './panels.ts';
 import { multiplier, productCycles } from './products.ts';
 import { resultsOf, UNCHANGED } from './results.ts';
@@ -34,7 +35,7 @@ export function winogradSide(step: ConvStep): TileSide | undefined {
   const isPlain3x3 = (axis: number): boolean => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1;
   if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.data) return undefined;
   const [columns, , , depth] = weights.shape;
-  if (Math.min(columns, depth) < TILE_COLUMNS) return undefined;
+  if (depth < TILE_COLUMNS) return undefined;
   const side = cyclesWith(step, 4) < cyclesWith(step, 2) ? 4 : 2;
   return cyclesWith(step, side) < productCycles(step.output.shape[0], 9 * depth, columns + 2) ? side : undefined;
 }
@@ -42,6 +43,7 @@ export function winogradSide(step: ConvStep): TileSide | undefined {
 /** Evaluates three values of each of a panel's columns at all points. A plain function, so that it is optimised once. */
 function evaluateLine(
   factors: Float64Array,
+  columns: number,
   from: Float32Array,
   start: number,
   tapStep: number,
@@ -50,7 +52,7 @@ function evaluateLine(
   place: number,
   pointStep: number,
 ): void {
-  for (let column = 0; column < TILE_COLUMNS; column++) {
+  for (let column = 0; column < columns; column++) {
     const at = start + column * columnStep;
     const a = from[at];
     const b = from[at + tapStep];
@@ -66,26 +68,39 @@ function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panel
   const [columns, , , depth] = weights.shape;
   const [columnStep, yStep, xStep, depthStep] = weights.strides;
   const points = side + 2;
-  const matrixLength = Math.ceil(columns / TILE_COLUMNS) * depth * TILE_COLUMNS;
+  const width = Math.min(columns, TILE_COLUMNS);
+  const padded = Math.ceil(width / LANES) * LANES;
+  const matrixLength = Math.ceil(columns / width) * depth * padded;
   const address = schedule.derived(weights, `winograd ${side}`, points * points * matrixLength, (target) => {
+    if (width < padded) target.fill(0);
     const source = weights.storage.data as Float32Array;
     const factors = Float64Array.from(weightTransform(side).flat());
     const lineLength = 3 * TILE_COLUMNS;
     const lines = new Float32Array(points * lineLength);
     for (let column = 0; column < columns; column += TILE_COLUMNS) {
       for (let row = 0; row < depth; row++) {
-        const start = weights.offset + Math.min(column, columns - TILE_COLUMNS) * columnStep + row * depthStep;
+        const start = weights.offset + Math.min(column, columns - width) * columnStep + row * depthStep;
         for (let x = 0; x < 3; x++) {
-          evaluateLine(factors, source, start + x * xStep, yStep, columnStep, lines, x * TILE_COLUMNS, lineLength);
+          evaluateLine(
+            factors,
+            width,
+            source,
+            start + x * xStep,
+            yStep,
+            columnStep,
+            lines,
+            x * TILE_COLUMNS,
+            lineLength,
+          );
         }
         for (let y = 0; y < points; y++) {
-          const place = y * points * matrixLength + column * depth + row * TILE_COLUMNS;
-          evaluateLine(factors, lines, y * lineLength, TILE_COLUMNS, 1, target, place, matrixLength);
+          const place = y * points * matrixLength + column * depth + row * padded;
+          evaluateLine(factors, width, lines, y * lineLength, TILE_COLUMNS, 1, target, place, matrixLength);
         }
       }
     }
   });
-  return { address, width: TILE_COLUMNS, panelBytes: 4 * depth * TILE_COLUMNS, matrixBytes: 4 * matrixLength };
+  return { address, width, panelBytes: 4 * depth * padded, matrixBytes: 4 * matrixLength };
 }
 
 export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileSide): void {
