@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'tsup';
 import { foldConstants } from './scripts/build/constants.ts';
+import shortNames from './scripts/build/short-names.json' with { type: 'json' };
 import { compactWgsl, WGSL_FILES } from './scripts/build/wgsl.ts';
 
 const present = (names: string[]): Record<string, string> =>
@@ -21,6 +22,10 @@ export default defineConfig({
   external: ['#host'],
   removeNodeProtocol: false,
   clean: true,
+  esbuildOptions(options) {
+    options.mangleProps = new RegExp(`^(${Object.keys(shortNames).join('|')})$`);
+    options.mangleCache = shortNames;
+  },
   esbuildPlugins: [
     {
       name: 'wgsl',

@@ -1,11 +1,13 @@
 import { defineConfig } from 'vitest/config';
 import { compactWgsl, WGSL_FILES } from './scripts/build/wgsl.ts';
 
-/** With `TENSEL_TEST_BUILT`, a package that is imported by its name comes from its `dist`. */
-const conditions = process.env.TENSEL_TEST_BUILT ? ['node'] : ['@tensel/source', 'node'];
+/** Whether the packages' entries come from their `dist`, as they are published. */
+const isBuilt = Boolean(process.env.TENSEL_TEST_BUILT);
+const toBuilt = { find: /^\.\.\/src\/(index|internal)\.ts$/, replacement: '../dist/$1.js' };
 
 export default defineConfig({
-  ssr: { resolve: { conditions } },
+  ssr: { resolve: { conditions: isBuilt ? ['node'] : ['@tensel/source', 'node'] } },
+  resolve: { alias: isBuilt ? [toBuilt] : [] },
   // Shaders are always tested as they are published.
   plugins: [{ name: 'wgsl', enforce: 'pre', transform: { filter: { id: WGSL_FILES }, handler: compactWgsl } }],
   test: {

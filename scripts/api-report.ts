@@ -1,23 +1,18 @@
 // Writes each library's `api-report.md`. With `--check` it writes nothing, and fails if one is stale.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import ts from 'typescript';
 import { describeExports } from './declarations.ts';
+import { entryOf, publicProgram } from './program.ts';
 import { libraries, root } from './workspace.ts';
 
-const entryOf = (folder: string): string => join(folder, 'src/index.ts');
-const { config } = ts.readConfigFile(join(root, 'tsconfig.base.json'), ts.sys.readFile);
-const { options } = ts.convertCompilerOptionsFromJson(config.compilerOptions, root);
-const program = ts.createProgram(
-  libraries.map(({ folder }) => entryOf(folder)),
-  options,
-);
+const program = publicProgram();
 
-for (const { folder, manifest } of libraries) {
+for (const library of libraries) {
+  const { folder, manifest } = library;
   const report = [
     `# Exports of \`${manifest.name}\``,
     'Written by `npm run api`. What lacks `export` cannot be imported, but shows in what can.',
-    `\`\`\`ts\n${describeExports(program, entryOf(folder)).join('\n\n')}\n\`\`\`\n`,
+    `\`\`\`ts\n${describeExports(program, entryOf(library)).join('\n\n')}\n\`\`\`\n`,
   ].join('\n\n');
   const path = join(folder, 'api-report.md');
   if (existsSync(path) && readFileSync(path, 'utf8') === report) continue;

@@ -68,7 +68,7 @@ class Report {
     const name = this.checker.symbolToString(member);
     const type = this.checker.getTypeOfSymbol(member);
     if (member.flags & ts.SymbolFlags.Method) return this.#signatures(name, type.getCallSignatures());
-    for (const argument of type.aliasTypeArguments ?? []) this.#mention(argument.aliasSymbol ?? argument.getSymbol());
+    this.#mentionParts(type);
     if (node && (ts.isPropertyDeclaration(node) || ts.isParameter(node)) && node.type) this.#follow(node.type);
     const prefix = node && ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Readonly ? 'readonly ' : '';
     return [`${prefix}${name}: ${this.checker.typeToString(type, undefined, FORMAT)};`];
@@ -90,6 +90,16 @@ class Report {
     return `${node.dotDotDotToken ? '...' : ''}${name}${node.questionToken || node.initializer ? '?' : ''}: ${type}`;
   }
 
+  /** For a type that is inferred, and so has no node to follow. */
+  #mentionParts(type: ts.Type): void {
+    for (const part of type.aliasTypeArguments ?? (type.isIntersection() ? type.types : [])) {
+      const symbol = part.aliasSymbol ?? part.getSymbol();
+      this.#mention(symbol);
+      if (symbol?.flags === ts.SymbolFlags.TypeLiteral) this.#follow(symbol.declarations?.[0]);
+      this.#mentionParts(part);
+    }
+  }
+
   #follow(node: ts.Node | undefined): void {
     if (node && ts.isIdentifier(node)) this.#mention(this.checker.getSymbolAtLocation(node));
     node?.forEachChild((child) => this.#follow(child));
@@ -104,9 +114,10 @@ class Report {
   }
 }
 
-export function describeExports(program: ts.Program, entry: string): string[] {
+/** Types are spelt out if they are declared within `folder`. */
+export function describeExports(program: ts.Program, entry: string, folder = dirname(entry)): string[] {
   const checker = program.getTypeChecker();
-  const report = new Report(checker, dirname(entry));
+  const report = new Report(checker, folder);
   const module = checker.getSymbolAtLocation(program.getSourceFile(entry) as ts.SourceFile) as ts.Symbol;
   const exported = checker.getExportsOfModule(module).map((symbol) => report.resolve(symbol));
   for (const symbol of exported) report.symbols.add(symbol);

@@ -21,10 +21,11 @@ export function readManifest(folder: string): Manifest {
   return JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 }
 
-export const publicPackages: Package[] = ['packages', 'apps']
+export const packages: Package[] = ['packages', 'apps']
   .flatMap((group) => readdirSync(join(root, group)).map((name) => join(root, group, name)))
-  .map((folder) => ({ folder, manifest: readManifest(folder) }))
-  .filter(({ manifest }) => !manifest.private);
+  .map((folder) => ({ folder, manifest: readManifest(folder) }));
+
+export const publicPackages = packages.filter(({ manifest }) => !manifest.private);
 
 /** Those that can be imported: all but the command. */
 export const libraries = publicPackages.filter(({ manifest }) => manifest.exports);

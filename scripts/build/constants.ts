@@ -4,13 +4,25 @@ import { minify } from 'terser';
 /** Hosts import optional packages by a variable on purpose, and nobody bundles the apps. */
 const LEFT_ALONE = /(dist.host|apps.\w+.dist).[\w-]+\.js$/;
 
-/** Folds constants, and variables that are used once. Functions, names and lines stay, for the sake of stack traces. */
+/** Folds constants, and what is named only once into that place. Calls, names and lines stay, for stack traces. */
 export async function foldConstants({ path, code }: { path: string; code: string }): Promise<{ code: string }> {
   if (LEFT_ALONE.test(path)) return { code };
   const folded = await minify(code, {
     module: true,
     ecma: 2020,
-    compress: { defaults: false, collapse_vars: true, evaluate: true, reduce_vars: true, unused: true },
+    compress: {
+      defaults: false,
+      arrows: true,
+      collapse_vars: true,
+      evaluate: true,
+      hoist_props: true,
+      passes: 2,
+      properties: true,
+      reduce_vars: true,
+      // Nothing here is a constructor but a class.
+      unsafe_arrows: true,
+      unused: true,
+    },
     mangle: false,
     format: { beautify: true, indent_level: 2, preserve_annotations: true },
   });
