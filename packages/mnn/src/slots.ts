@@ -1,7 +1,7 @@
 // biome-ignore-all format: a table to a line or two
 // The slots of the fields that MNN's CPU backend reads. They are enums so that the build leaves only their numbers.
 
-export enum Net { descriptions = 1, ops = 3, outputNames, source = 6, tensorNames, usage = 9, subgraphs }
+export enum Net { bizCode, descriptions, ops = 3, outputNames, source = 6, tensorNames, usage = 9, subgraphs }
 export enum Subgraph { name, inputs, outputs, tensorNames, ops, descriptions }
 /** `tag` tells which table `parameters` is. */
 export enum Operator { inputs, tag, parameters, name, outputs, type, defaultLayout, externalPath }

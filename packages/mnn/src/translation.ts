@@ -81,6 +81,8 @@ export class Translation extends Reading {
   constructor(bytes: Uint8Array, options: ReadOptions, weightFile?: Uint8Array) {
     super(bytes, options);
     const net = rootOf(bytes);
+    // The converter puts this at the end of the file, where it shows one that is cut short.
+    net.string(Net.bizCode);
     this.#net = net;
     this.list = opListOf(net.tables(Net.ops), net.strings(Net.tensorNames), net.tables(Net.descriptions));
     this.subgraphs = new Map(

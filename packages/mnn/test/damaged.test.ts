@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { createModel, createReferenceBackend } from '@tensel/graph';
 import { readMnn } from '@tensel/mnn';
+import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { TenselError } from '@tensel/testing/engine';
 import { encodeMnn, mnnTypeNumber } from '@tensel/testing/mnn-writer';
 import { seededRandom } from '@tensel/testing/seeded-values';
@@ -142,6 +144,11 @@ test('a file cut anywhere', async () => {
   for (let length = 0; length < bytes.length - 16; length++) {
     await expect(readMnn(bytes.subarray(0, length))).rejects.toMatchObject(failure('invalid-model', /cut short/));
   }
+});
+
+test.runIf(hasTestData)("a converter's file that lacks only its last bytes", async () => {
+  const bytes = readFileSync(testDataPath('zoo', 'ultraface-rfb-320', 'model.mnn')).subarray(0, -4);
+  await expect(readMnn(bytes)).rejects.toMatchObject(failure('invalid-model', /cut short/));
 });
 
 test('seeded mutations of every case run, or fail with a TenselError', async () => {
