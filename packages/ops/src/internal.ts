@@ -9,7 +9,7 @@ export { binaryOperationOf, binaryRow, binaryRowAt } from './images/binary.ts';
 export { withSampler } from './images/packing.ts';
 export type { Arrays } from './reference/arrays.ts';
 export { BAD_INDEX, indexOutOfRange } from './reference/indexing.ts';
-export { combiningInstructions } from './reference/reductions.ts';
+export { ascending, combiningInstructions } from './reference/reductions.ts';
 export { runStep } from './reference/run-step.ts';
 export * from './remember.ts';
 export * from './scalar.ts';

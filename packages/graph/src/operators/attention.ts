@@ -55,9 +55,7 @@ function biasOf(
     const given = bias ?? plan.cast(mask, scores.dtype);
     const last = given.shape.length - 1;
     const isShort = given.shape[last] < keys && given.shape[last] !== 1;
-    bias = isShort
-      ? padAxis(plan, given, last, 0, keys - given.shape[last], plan.filled(scores.dtype, [], -Infinity))
-      : given;
+    bias = isShort ? padAxis(plan, given, last, 0, keys - given.shape[last], -Infinity) : given;
   }
   const key = positionsAlong(plan, scores.shape, 3);
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [sizeOf(lengths.shape), 1, 1, 1]);

@@ -37,7 +37,7 @@ function convolveByTaps(
 ): Value {
   const [{ size, stride, dilation, before, outputSize }, ...rest] = axes;
   const reach = (outputSize - 1) * stride + (size - 1) * dilation + 1;
-  const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1], plan.filled(x.dtype, [], 0));
+  const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1]);
   const parts = indicesTo(size).map((tap) => {
     const planes = sliceAxis(padded, 1, tap * dilation, outputSize, stride);
     const input = plan.reshape(planes, [x.shape[0] * outputSize, ...x.shape.slice(2)]);

@@ -31,7 +31,7 @@ export interface Priors {
 
 function priorBoxes(plan: Lowering, [map, image]: Value[], priors: Priors): Value {
   const { boxes, variances, offset, clip } = priors;
-  expectRank(map, 4, 4, 'the input');
+  expectRank(map, 4, 4);
   const cells = [map.shape[3], map.shape[2]];
   const sizes = priors.imageSize.map((size, axis) => (size > 0 ? size : image.shape[3 - axis]));
   const steps = priors.steps.map((step, axis) => (step > 0 ? step : sizes[axis] / cells[axis]));
@@ -151,7 +151,7 @@ export interface Cropping {
 }
 
 function cropAndResize(plan: Lowering, [x, boxes, images, given]: Value[], { filter, extrapolation }: Cropping): Value {
-  expectRank(x, 4, 4, 'the input');
+  expectRank(x, 4, 4);
   expectRank(boxes, 2, 2, 'the tensor of boxes');
   const perBox = (value: Value): Value => plan.reshape(value, [boxes.shape[0], 1, 1]);
   const sizes = plan.numbers(given);

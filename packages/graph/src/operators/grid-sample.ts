@@ -123,7 +123,7 @@ export interface GridSampling {
 function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling): Value {
   const { filter = 'linear', padding = 'zeros', alignCorners } = attributes;
   if (!isFloat(x.dtype) && filter !== 'nearest') return gridSample(plan, [plan.cast(x, 'float64'), grid], attributes);
-  expectRank(x, 3, 5, 'the input');
+  expectRank(x, 3, 5);
   const rank = x.shape.length;
   const sizes = x.shape.slice(2);
   if (grid.shape.length !== rank || grid.shape[0] !== x.shape[0] || grid.shape[rank - 1] !== sizes.length) {

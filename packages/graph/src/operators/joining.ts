@@ -57,14 +57,14 @@ export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
 
 const ADDRESSING = { edge: 'clamp-to-edge', reflect: 'reflect', symmetric: 'mirrored-repeat', wrap: 'repeat' } as const;
 
-/** Negative amounts crop. `fill` is a scalar, or the mode that picks what to repeat. */
+/** Negative amounts crop. `fill` is a number, a scalar, or the mode that picks what to repeat. */
 export function padAxis(
   plan: Lowering,
   value: Value,
   axis: number,
   before: number,
   after: number,
-  fill: Value | Exclude<PadMode, 'constant'>,
+  fill: number | Value | Exclude<PadMode, 'constant'> = 0,
 ): Value {
   const total = value.shape[axis] + before + after;
   if (total < 0)
@@ -73,8 +73,8 @@ export function padAxis(
   const kept = sliceAxis(value, axis, Math.max(-before, 0), size);
   if (size === total) return kept;
   const lead = Math.min(Math.max(before, 0), total);
-  const border = (count: number): Value =>
-    expand(typeof fill === 'string' ? plan.filled(value.dtype, [], 0) : fill, value.shape.with(axis, count));
+  const scalar = typeof fill === 'object' ? fill : plan.filled(value.dtype, [], typeof fill === 'number' ? fill : 0);
+  const border = (count: number): Value => expand(scalar, value.shape.with(axis, count));
   if (typeof fill !== 'string') return concat(plan, [border(lead), kept, border(total - size - lead)], axis);
   if (size === 0) invalidInput(`an empty axis cannot be padded in ${fill} mode`);
   if (sizeOf(border(total).shape) === 0) return border(total);
@@ -88,8 +88,7 @@ function pad(plan: Lowering, [x, amounts, value, axes]: Value[], { mode = 'const
   const pads = plan.numbers(amounts);
   if (pads.length !== 2 * padded.length)
     invalidInput(`padding ${formatShape(pads)} does not fit ${padded.length} axes`);
-  const constant =
-    value && sizeOf(value.shape) > 0 ? plan.reshape(plan.cast(value, x.dtype), []) : plan.filled(x.dtype, [], 0);
+  const constant = value && sizeOf(value.shape) > 0 ? plan.reshape(plan.cast(value, x.dtype), []) : 0;
   const fill = mode === 'constant' ? constant : mode;
   return padded.reduce(
     (result, axis, index) => padAxis(plan, result, axis, pads[index], pads[padded.length + index], fill),

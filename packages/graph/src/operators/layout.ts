@@ -25,7 +25,7 @@ export function resolveAxes(axes: readonly number[], rank: number): number[] {
   return resolved;
 }
 
-export function expectRank(value: Value, lowest: number, highest: number, label: string): void {
+export function expectRank(value: Value, lowest: number, highest: number, label = 'the input'): void {
   const rank = value.shape.length;
   if (rank >= lowest && rank <= highest) return;
   const expected = lowest === highest ? lowest : `${lowest} ${highest === Infinity ? 'or more' : `to ${highest}`}`;
@@ -143,7 +143,7 @@ export interface Blocks {
 const FEWEST_FEATURES = 8;
 
 function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
-  expectRank(x, 4, 4, 'the input');
+  expectRank(x, 4, 4);
   const [batch, depth, height, width] = x.shape;
   const channels = depth / block ** 2;
   if (!Number.isInteger(channels)) invalidInput(`${depth} channels do not divide into blocks of ${block} by ${block}`);
@@ -158,7 +158,7 @@ function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channels
 }
 
 function spaceToDepth(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
-  expectRank(x, 4, 4, 'the input');
+  expectRank(x, 4, 4);
   const [batch, channels, height, width] = x.shape;
   if (height % block !== 0 || width % block !== 0)
     invalidInput(`${height} by ${width} pixels do not divide into blocks of ${block}`);

@@ -18,7 +18,7 @@ export function scaleAndShift(plan: Lowering, x: Value, scale?: Value, shift?: V
 }
 
 function batchNorm(plan: Lowering, [x, ...parameters]: Value[], { epsilon }: { epsilon: number }): Value {
-  expectRank(x, 1, Infinity, 'the input');
+  expectRank(x, 1, Infinity);
   const rank = x.shape.length;
   const [scale, bias, mean, variance] = parameters.map((value) =>
     alignAt(plan, plan.cast(value, x.dtype), Math.min(1, rank - 1), rank),
@@ -32,7 +32,7 @@ function groupNorm(
   [x, ...parameters]: Value[],
   attributes: { epsilon: number; groups?: number },
 ): Value {
-  expectRank(x, 2, Infinity, 'the input');
+  expectRank(x, 2, Infinity);
   const [batch, channels, ...sizes] = x.shape;
   const { epsilon, groups = channels } = attributes;
   if (channels % groups !== 0) invalidInput(`${channels} channels do not divide into ${groups} groups`);
@@ -58,11 +58,11 @@ export interface Responding {
 }
 
 function localResponseNorm(plan: Lowering, [x]: Value[], { size, alpha, beta, bias }: Responding): Value {
-  expectRank(x, 2, Infinity, 'the input');
+  expectRank(x, 2, Infinity);
   if (!(size >= 1)) invalidInput(`a window cannot have ${size} channels`);
   const channels = x.shape[1];
   const [before, after] = [Math.floor, Math.ceil].map((round) => Math.min(round((size - 1) / 2), channels));
-  const squares = padAxis(plan, plan.map('square', x), 1, before, after, plan.filled(x.dtype, [], 0));
+  const squares = padAxis(plan, plan.map('square', x), 1, before, after);
   const sums = indicesTo(before + after + 1)
     .map((start) => sliceAxis(squares, 1, start, channels))
     .reduce((a, b) => plan.map('add', a, b));

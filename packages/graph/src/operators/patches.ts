@@ -16,7 +16,7 @@ import { type Sliding, spanOf, type WindowAxis, windowAxes } from './window.ts';
 function unfold(plan: Lowering, x: Value, axes: readonly WindowAxis[], fill: number): Value {
   const padded = axes.reduce((value, window, axis) => {
     const after = (window.outputSize - 1) * window.stride + spanOf(window) - window.before - x.shape[2 + axis];
-    return padAxis(plan, value, 2 + axis, window.before, after, plan.filled(x.dtype, [], fill));
+    return padAxis(plan, value, 2 + axis, window.before, after, fill);
   }, x);
   const leading = x.shape.slice(0, 2);
   const [taps, windows] = [axes.map(({ size }) => size), axes.map(({ outputSize }) => outputSize)];
@@ -56,7 +56,7 @@ function maxPoolIndices(plan: Lowering, [x]: Value[], attributes: Pooling & { co
 }
 
 function fold(plan: Lowering, [x, ...lists]: Value[], sliding: Sliding): Value {
-  expectRank(x, 3, 3, 'the input');
+  expectRank(x, 3, 3);
   const [sizes, blockSizes] = lists.map((list) => plan.numbers(list));
   const pixels = sizeOf(sizes);
   const axes = windowAxes(sizes, blockSizes, sliding);

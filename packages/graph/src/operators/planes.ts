@@ -24,7 +24,7 @@ export interface ClampedPooling {
 
 function clampedPool(plan: Lowering, [x]: Value[], attributes: ClampedPooling): Value {
   const { operation, sizes, strides, totalPadding, before, ceil, countPadding } = attributes;
-  expectRank(x, 4, 4, 'the input');
+  expectRank(x, 4, 4);
   const axes = declaredAxes(sizes, 2, { strides }).map((declared, axis): WindowAxis => {
     const { size, stride } = declared;
     const input = x.shape[2 + axis];
@@ -75,7 +75,7 @@ export interface Interpolating extends Pick<Resizing, 'filter' | 'rounding' | 'c
 }
 
 function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolating): Value {
-  expectRank(x, 3, 5, 'the input');
+  expectRank(x, 3, 5);
   const rank = x.shape.length;
   const numbers = given && plan.numbers(given);
   const isWhole = numbers?.length === rank;
@@ -100,7 +100,7 @@ function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolat
 
 function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): { blocks: number[]; pads: number[] } {
   const [blocks, pads] = [plan.numbers(sizes), plan.numbers(amounts)];
-  expectRank(x, blocks.length + 1, Infinity, 'the input');
+  expectRank(x, blocks.length + 1, Infinity);
   if (pads.length !== 2 * blocks.length || blocks.some((size) => size < 1)) {
     invalidInput(`blocks ${formatShape(blocks)} with padding ${formatShape(pads)} make no sense`);
   }
@@ -108,9 +108,8 @@ function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): { blo
 }
 
 function padSpatial(plan: Lowering, x: Value, pads: readonly number[]): Value {
-  const zero = plan.filled(x.dtype, [], 0);
   return indicesTo(pads.length / 2).reduce(
-    (value, axis) => padAxis(plan, value, 1 + axis, pads[2 * axis], pads[2 * axis + 1], zero),
+    (value, axis) => padAxis(plan, value, 1 + axis, pads[2 * axis], pads[2 * axis + 1]),
     x,
   );
 }

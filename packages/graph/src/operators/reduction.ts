@@ -18,7 +18,7 @@ import {
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { gatherElements } from './indexing.ts';
 import { concat } from './joining.ts';
-import { mapAxis, resolveAxes, splitAround } from './layout.ts';
+import { mapAxis, splitAround } from './layout.ts';
 import { operator } from './operator.ts';
 
 export function expectFloat(value: Value): void {
@@ -157,7 +157,7 @@ export const reductionOperators = {
     lower(plan, [x, given], { operation, keepAxes, emptyMeansNone }) {
       const rank = x.shape.length;
       const listed = given ? [...new Set(plan.numbers(given).map((axis) => resolveAxis(axis, rank)))] : [];
-      const axes = listed.length > 0 || emptyMeansNone ? resolveAxes(listed, rank) : indicesTo(rank);
+      const axes = listed.length > 0 || emptyMeansNone ? listed : indicesTo(rank);
       const result = reduce(plan, x, axes, operation);
       return keepAxes ? result : withoutAxes(plan, result, axes);
     },

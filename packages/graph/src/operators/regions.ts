@@ -11,15 +11,13 @@ import {
   permute,
   type Shape,
   sizeOf,
-  TenselError,
   unsupported,
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
-import { MAX_NODES } from '../reader.ts';
 import { gather } from './indexing.ts';
 import { expand } from './layout.ts';
 import { matmul } from './matmul.ts';
-import { operator } from './operator.ts';
+import { checkUnrolling, operator } from './operator.ts';
 
 interface Placement {
   offset: number;
@@ -180,9 +178,7 @@ function regionLoop(plan: Lowering, inputs: Value[], { setup, commands, turns, i
     sources.some(({ tensor }) => tensor === target.tensor);
   // A lone command can take all its turns at once, since overlapping writes keep their order.
   const together = isParallel || (commands.length === 1 && !readsOwnTarget(commands[0])) ? turns : 1;
-  if ((turns / together) * Math.max(1, commands.length) > MAX_NODES) {
-    throw new TenselError('limit', `a loop of ${turns} turns is past the limit of ${MAX_NODES} commands`);
-  }
+  checkUnrolling((turns / together) * Math.max(1, commands.length), 'commands of a loop');
   for (let turn = 0; turn < turns; turn += together) {
     for (const command of commands) runCommand(plan, tensors, command, turn, together);
   }

@@ -96,8 +96,7 @@ export function resizeAxes(plan: Lowering, x: Value, axes: readonly AxisResize[]
     (value, { inside: { start, end } }, index) => {
       const { axis, outSize } = ordered[index];
       if (end - start === outSize) return value;
-      const fill = plan.filled(x.dtype, [], extrapolation);
-      return padAxis(plan, sliceAxis(value, axis, start, end - start), axis, start, outSize - end, fill);
+      return padAxis(plan, sliceAxis(value, axis, start, end - start), axis, start, outSize - end, extrapolation);
     },
     repeatElements(plan, result, repeats),
   );

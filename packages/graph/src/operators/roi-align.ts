@@ -47,7 +47,7 @@ function cornersOf({ start, binSize, samples }: Span, bin: number, size: number)
 function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Aligning): Value {
   const { sizes, operation = 'mean', samplingRatio = 0, scale = 1, halfPixel } = attributes;
   expectFloat(x);
-  expectRank(x, 4, 4, 'the input');
+  expectRank(x, 4, 4);
   const [batch, channels, height, width] = x.shape;
   const [corners, picks] = [plan.numbers(regions), plan.numbers(images)];
   if (!sameShape(regions.shape, [picks.length, 4])) {

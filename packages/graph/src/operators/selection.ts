@@ -1,5 +1,6 @@
 // Operators whose results' sizes depend on data. They run on the host, between stages.
 import {
+  ascending,
   checkShape,
   denseStrides,
   formatShape,
@@ -82,8 +83,8 @@ function unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean 
   const width = sizeOf(shape.slice(1));
   const compare = (a: number, b: number): number => {
     for (let lane = 0; lane < width; lane++) {
-      const [p, q] = [data[a * width + lane], data[b * width + lane]];
-      if (p !== q) return p < q ? -1 : 1;
+      const order = ascending(data[a * width + lane], data[b * width + lane]);
+      if (order !== 0) return order;
     }
     return 0;
   };

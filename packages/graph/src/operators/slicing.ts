@@ -108,7 +108,7 @@ function storeSlices(plan: Lowering, [array, indices, values]: Value[]): Value {
   const needed = plan.numbers(places).reduce((most, index) => Math.max(most, index + 1), 0);
   const stored = sizeOf(array.shape) > 0 ? array : plan.filled(values.dtype, [array.shape[0], ...element], 0);
   if (!sameShape(stored.shape.slice(1), element)) unsupported('an array of tensors that differ in shape');
-  const grown = padAxis(plan, stored, 0, 0, Math.max(0, needed - array.shape[0]), plan.filled(values.dtype, [], 0));
+  const grown = padAxis(plan, stored, 0, 0, Math.max(0, needed - array.shape[0]));
   return scatter(plan, grown, places, element, values, {});
 }
 

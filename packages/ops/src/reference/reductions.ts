@@ -84,7 +84,8 @@ export function runNorm(step: NormStep, arrays: Arrays): void {
   });
 }
 
-function ascending(a: Scalar, b: Scalar): number {
+/** An order in which NaN comes last, and equals itself. */
+export function ascending(a: Scalar, b: Scalar): number {
   if (a < b) return -1;
   return a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }
