@@ -2,10 +2,10 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describeExports } from './declarations.ts';
-import { entryOf, publicProgram } from './program.ts';
+import { entryOf, libraryProgram } from './program.ts';
 import { libraries, root } from './workspace.ts';
 
-const program = publicProgram();
+const program = libraryProgram();
 
 for (const library of libraries) {
   const { folder, manifest } = library;
