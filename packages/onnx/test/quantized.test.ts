@@ -22,6 +22,12 @@ describe('integer sums are exact past float32', () => {
     const operands = [bytes([3, 300]), weight(bytes([300, 5])), scalar('uint8', 9), weight(bytes([5]))];
     return expectSameAsOnnxRuntime(oneNode('MatMulInteger', operands, {}, exact));
   });
+  test.each([
+    ['that would gain by a transform', [1, 28, 30, 30], [64, 28, 3, 3]],
+    ['with a vast window', [1, 2, 21, 21], [2, 2, 19, 19]],
+  ])('ConvInteger %s', (_, input, weights) =>
+    expectSameAsOnnxRuntime(oneNode('ConvInteger', [bytes(input, 230), weight(bytes(weights, 230))], {}, exact)),
+  );
   test('ConvInteger, whose padding is the zero point', () => {
     const operands = [bytes([1, 140, 4, 5], 200), weight(bytes([6, 70, 3, 3], 200)), scalar('uint8', 3)];
     return expectSameAsOnnxRuntime(oneNode('ConvInteger', operands, { group: 2, pads: [1, 1, 1, 1] }, exact));

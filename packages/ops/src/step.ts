@@ -44,6 +44,8 @@ export interface ConvStep extends FusingStep {
   readonly kind: 'conv';
   readonly window: Window;
   readonly groups: number;
+  /** Whole numbers must add up exactly, so no transform may stand in for the products. */
+  readonly isExact?: boolean;
 }
 
 /** `[batch, height, width, columns]`. A row is a pixel. `max` starts from -Infinity and passes over NaN. */

@@ -35,7 +35,7 @@ export function winogradSide(step: ConvStep): TileSide | undefined {
   const isPlain3x3 = (axis: number): boolean => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1;
   if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.data) return undefined;
   const [columns, , , depth] = weights.shape;
-  if (depth < TILE_COLUMNS) return undefined;
+  if (depth < TILE_COLUMNS || step.isExact) return undefined;
   const side = cyclesWith(step, 4) < cyclesWith(step, 2) ? 4 : 2;
   return cyclesWith(step, side) < productCycles(step.output.shape[0], 9 * depth, columns + 2) ? side : undefined;
 }

@@ -140,10 +140,22 @@ function integerConv(plan: Lowering, [x, weights]: Value[], attributes: Convolvi
   const { groups = 1 } = attributes;
   const [, depth, ...sizes] = weights.shape;
   const grouped = plan.reshape(x, x.shape.toSpliced(1, 1, groups, depth));
-  return sumExactly(plan, depth, sizeOf(sizes), (start, count) => {
+  const taps = sizeOf(sizes);
+  // A window with too many taps is summed in runs of them, with the weights of the others at 0.
+  const withTaps = (first: number, count: number): Value => {
+    if (count === taps) return weights;
+    const mask = indicesTo(taps).map((tap) => Number(tap >= first && tap < first + count));
+    return plan.map('mul', weights, plan.reshape(plan.vector(weights.dtype, mask), sizes));
+  };
+  const firstStep = plan.steps.length;
+  const sums = sumExactly(plan, depth, taps, (start, count) => {
     const input = plan.reshape(sliceAxis(grouped, 2, start, count), x.shape.with(1, groups * count));
-    return conv(plan, [input, sliceAxis(weights, 1, start, count)], attributes);
+    return sumExactly(plan, taps, 1, (...run) =>
+      conv(plan, [input, sliceAxis(withTaps(...run), 1, start, count)], attributes),
+    );
   });
+  for (const step of plan.steps.slice(firstStep)) if (step.kind === 'conv') Object.assign(step, { isExact: true });
+  return sums;
 }
 
 export const quantizedOperators = {
