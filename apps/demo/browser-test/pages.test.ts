@@ -120,7 +120,7 @@ it('says in a sentence what went wrong, and goes on', async () => {
     return after(page, () => page.keyboard.press('Enter'));
   };
   expect(await enterShape('large')).toMatch(/^A shape is a list .* “large” is not\.$/);
-  expect(await enterShape('1, 1, 8, 8')).toMatch(/^Input "image" has shape \[1, 1, 8, 8\], but .*\.$/);
+  expect(await enterShape('1, 1, 8, 8')).toMatch(/^Input "image": it has shape \[1, 1, 8, 8\], but .*\.$/);
   expect(await enterShape('1x3x16x16')).toMatch(/^Ran on/);
 
   await drop(page, await plainPicture('red.png', '#f00'));

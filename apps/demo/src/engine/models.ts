@@ -63,7 +63,10 @@ function graphOf({ id, file, weights }: ModelRequest): Promise<Graph> {
   const externalData = Object.fromEntries(weights.map((weight) => [weight.name, weight]));
   const graph = readGraph(file, { externalData }).catch((error) => {
     if (!(error instanceof TenselError)) throw error;
-    const message = error.message.replace('give that file in `externalData`', 'choose or drop both files together');
+    const message = error.message.replace(
+      'give that file through `externalData`',
+      'choose or drop both files together',
+    );
     throw new TenselError(error.code, message, { missing: error.missing });
   });
   opened = { id, graph };
