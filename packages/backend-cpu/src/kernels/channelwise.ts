@@ -51,8 +51,10 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
   const storeTile = resultWriter(fn, spec.result);
   const pixelBytes = 4 * channels;
   const lanes = Math.min(LANES, channels);
-  const rowStep = fn.let(i32.mul(width, pixelBytes * dilation[0]));
+  const rowStep = fn.pin(i32.mul(width, pixelBytes * dilation[0]));
   const weightRowBytes = size[1] * VECTOR_BYTES;
+  /** A tile that starts in the input, and before this, also ends in it. */
+  const insideEnd = fn.pin(max(i32.sub(width, (pixels - 1) * stride[1] + (size[1] - 1) * dilation[1]), 0));
 
   const accumulate = (sum: Variable<'v128'>, value: Vector, weight: Vector): void => {
     if (operation === 'convolve') fn.set(sum, mulAdd(value, weight, sum));
@@ -101,16 +103,14 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
     const top = fn.let(i32.sub(i32.mul(i32.remU(outputRow, outputHeight), stride[0]), padTop));
     const [firstY, endY] = tapsInside(top, height, 0);
     const inputRow = offsetBy(offsetBy(top, firstY, dilation[0]), i32.divU(outputRow, outputHeight), height);
-    const rowStart = fn.let(offsetBy(input, i32.mul(inputRow, width), pixelBytes));
-    const rowWeights = fn.let(offsetBy(weights, firstY, weightRowBytes));
+    const rowStart = fn.pin(offsetBy(input, i32.mul(inputRow, width), pixelBytes));
+    const rowWeights = fn.pin(offsetBy(weights, firstY, weightRowBytes));
     const weightSpan = fn.let(i32.mul(i32.sub(endY, firstY), weightRowBytes));
     fn.forTiles(countX, pixels, (shift) => {
       const x = fn.let(i32.add(firstX, shift));
       const left = fn.let(i32.sub(i32.mul(x, stride[1]), padLeft));
-      const right = i32.add(left, (pixels - 1) * stride[1] + (size[1] - 1) * dilation[1]);
-      const isInside = fn.let(i32.and(i32.lessEqual(0, left), i32.less(right, width)));
       const addEdgeRow = pixels === 1 ? byTaps(left) : byInputs(left);
-      const corner = fn.let(offsetBy(rowStart, left, pixelBytes));
+      const corner = fn.pin(offsetBy(rowStart, left, pixelBytes));
       const resultRow = fn.let(offsetBy(x, outputRow, outputWidth));
       const vectorWeights = fn.let(rowWeights);
       fn.forTiles(pixelBytes, 4 * lanes, (column) => {
@@ -127,7 +127,9 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
           });
         fn.if(
           weightSpan,
-          pixels === 1 ? addRows(addEdgeRow) : () => fn.if(isInside, addRows(byInputs()), addRows(addEdgeRow)),
+          pixels === 1
+            ? addRows(addEdgeRow)
+            : () => fn.if(i32.lessU(left, insideEnd), addRows(byInputs()), addRows(addEdgeRow)),
         );
         storeTile(
           resultRow,

@@ -32,7 +32,6 @@ export class Library {
       kernel.emit(fn);
       entry = { index: this.#entries.size, record: fn.record };
       this.#entries.set(kernel.key, entry);
-      // Finished now, so that no long pause is left for the end.
       this.#pending.push(fn.finish());
     }
     return entry;

@@ -12,10 +12,12 @@ export function isDepthwise({ groups, inputs }: ConvStep): boolean {
 
 const MAX_UNROLLED_TAPS = 31;
 
-/** Seven sums keep the processor busy and leave registers for five weights. A short row may waste less with four. */
+/** Long chains of taps need seven sums to keep the processor busy, and those leave registers for five weights. */
 function tileWidth(width: number, taps: number): number {
   if (width < 4 || taps > MAX_UNROLLED_TAPS) return 1;
-  return width < 7 || (width <= 16 && 5 * Math.ceil(width / 4) < 8 * Math.ceil(width / 7)) ? 4 : 7;
+  if (width > 16) return taps > 3 ? 7 : 4;
+  // In a short row it matters more how far the last tile overlaps.
+  return width >= 7 && 8 * Math.ceil(width / 7) < 5 * Math.ceil(width / 4) ? 7 : 4;
 }
 
 export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {

@@ -1,7 +1,10 @@
 // The parts of WebAssembly's binary format that kernels need.
 
-/** Bytes, nested freely so that putting code together copies nothing. A string names a local that is numbered last. */
-export type Code = number | string | Uint8Array | readonly Code[];
+/** Bytes, nested freely so that putting code together copies nothing. */
+export type Code = number | Placeholder | readonly Code[];
+
+/** Stands for a constant vector by listing its lanes. `FunctionBuilder` puts a local in its place. */
+type Placeholder = string;
 
 export const valueTypes = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export type ValueType = keyof typeof valueTypes;
@@ -26,46 +29,26 @@ export function fixed(type: 'Int32' | 'Float32' | 'Float64', value: number): Cod
   return bytes;
 }
 
-/** An index may be written longer than it has to be. */
-const INDEX_BYTES = 3;
-
-function lengthOf(code: Code): number {
-  if (typeof code === 'number') return 1;
-  if (typeof code === 'string') return INDEX_BYTES;
-  if (code instanceof Uint8Array) return code.length;
-  let length = 0;
-  for (let index = 0; index < code.length; index++) length += lengthOf(code[index]);
-  return length;
+export function floatBits(value: number): number {
+  number.setFloat32(0, value);
+  return number.getInt32(0);
 }
 
-export function flatten(root: Code, localNamed?: (name: string) => number): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(lengthOf(root));
-  write(root, bytes, 0, localNamed);
+export function append(bytes: number[], code: Code, resolve?: (placeholder: Placeholder) => Code): number[] {
+  if (typeof code === 'number') bytes.push(code);
+  else if (typeof code === 'string') append(bytes, resolve?.(code) ?? []);
+  else {
+    for (let index = 0; index < code.length; index++) {
+      const part = code[index];
+      if (typeof part === 'number') bytes.push(part);
+      else append(bytes, part, resolve);
+    }
+  }
   return bytes;
 }
 
-/** Returns where the code ends. */
-function write(code: Code, bytes: Uint8Array, start: number, localNamed?: (name: string) => number): number {
-  if (typeof code === 'number') {
-    bytes[start] = code;
-    return start + 1;
-  }
-  if (typeof code === 'string') {
-    const index = localNamed?.(code) ?? 0;
-    bytes.set([index | 0x80, (index >> 7) | 0x80, index >> 14], start);
-    return start + INDEX_BYTES;
-  }
-  if (code instanceof Uint8Array) {
-    bytes.set(code, start);
-    return start + code.length;
-  }
-  let end = start;
-  for (let index = 0; index < code.length; index++) end = write(code[index], bytes, end, localNamed);
-  return end;
-}
-
 const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];
-const sized = (code: Code): Code => [unsigned(lengthOf(code)), code];
+const sized = (code: Code): Code => counted(append([], code));
 const name = (text: string): Code => counted(Array.from(text, (letter) => letter.charCodeAt(0)));
 const section = (id: number, items: readonly Code[]): Code => [id, sized(counted(items))];
 
@@ -92,7 +75,7 @@ export function encodeModule({ functions, imports, shared }: ModuleCode): Uint8A
   const bodies = functions.map(({ locals, body }) =>
     sized([counted(locals.map((type) => [1, valueTypes[type]])), body, 0x0b]),
   );
-  return flatten([
+  const module = [
     [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
     section(1, [signature([i32, i32, i32], []), signature([f64, f64], [f64])]),
     section(2, [memory, ...imports.map((text) => [name('math'), name(text), 0, 1])]),
@@ -105,5 +88,6 @@ export function encodeModule({ functions, imports, shared }: ModuleCode): Uint8A
       functions.map((_, index) => [name(String(index)), 0, unsigned(imports.length + index)]),
     ),
     section(10, bodies),
-  ]);
+  ];
+  return new Uint8Array(append([], module));
 }

@@ -1,4 +1,4 @@
-import { type Code, type FunctionCode, flatten, unsigned, type ValueType } from './encoding.ts';
+import { append, type Code, type FunctionCode, unsigned, type ValueType } from './encoding.ts';
 import {
   type Argument,
   codeOf,
@@ -17,24 +17,41 @@ export interface Variable<Type extends ValueType = ValueType> extends Term<Type>
 }
 
 const PARAMETERS = 3;
+const UNREACHABLE = 0x00;
 
 function variable<Type extends ValueType>(type: Type, index: number): Variable<Type> {
   return { type, index, code: [0x20, unsigned(index)] };
 }
 
+function assignment<Type extends ValueType>(target: Variable<Type>, value: Argument<Type>): Code {
+  return [codeOf(target.type, value), 0x21, unsigned(target.index)];
+}
+
 /** The statements of one function. A term is evaluated wherever it is used: keep it with `let` to use it twice. */
 export class FunctionBuilder {
   readonly #locals: ValueType[] = [];
-  #body: Code[] = [];
+  readonly #prologue: Code[] = [];
+  readonly #body: number[] = [];
+  readonly #constants = new Map<string, Code>();
   readonly parameters = Array.from({ length: PARAMETERS }, (_, index) => variable('i32', index));
 
   do(statement: Code): void {
-    this.#body.push(statement);
+    append(this.#body, statement, this.#constantWith);
   }
 
   let<Type extends ValueType>(value: Term<Type>): Variable<Type> {
-    const result = variable(value.type, PARAMETERS + this.#locals.push(value.type) - 1);
+    const result = this.#declare(value.type);
     this.set(result, value);
+    return result;
+  }
+
+  /**
+   * `let`, for a value that is not -1 and that a loop uses only under a condition. V8 in Node 20 would compute it
+   * there, again and again, unless it has a use here.
+   */
+  pin(value: Term<'i32'>): Variable<'i32'> {
+    const result = this.let(value);
+    this.if(i32.equal(result, -1), () => this.do(UNREACHABLE));
     return result;
   }
 
@@ -43,7 +60,7 @@ export class FunctionBuilder {
   }
 
   set<Type extends ValueType>(target: Variable<Type>, value: Argument<Type>): void {
-    this.do([codeOf(target.type, value), 0x21, unsigned(target.index)]);
+    this.do(assignment(target, value));
   }
 
   advance(target: Variable<'i32'>, amount: Int): void {
@@ -88,20 +105,23 @@ export class FunctionBuilder {
     this.for(0, length, tile, (start) => body(this.let(min(start, last))));
   }
 
-  /**
-   * Sets the constant vectors once, at the start. V8 would build a literal anew wherever it is used, in three
-   * instructions, so each is joined with bits that it cannot know to be 0: the low ones of the first parameter.
-   */
   finish(): FunctionCode {
-    const statements = this.#body;
-    this.#body = [];
-    const zero = this.let(v128.splat(i32.and(this.parameters[0], 3)));
-    const constants = new Map<string, number>();
-    const rest = flatten(statements, (name) => {
-      const index = constants.get(name) ?? this.let(i32x4.or(vectorLiteral(name.split(',').map(Number)), zero)).index;
-      constants.set(name, index);
-      return index;
-    });
-    return { locals: this.#locals, body: [flatten(this.#body), rest] };
+    return { locals: this.#locals, body: [this.#prologue, this.#body] };
   }
+
+  #declare<Type extends ValueType>(type: Type): Variable<Type> {
+    return variable(type, PARAMETERS + this.#locals.push(type) - 1);
+  }
+
+  // V8 would build a literal anew wherever it is used, in three instructions. So it is set once at the start, joined
+  // with bits that V8 cannot know to be 0: the low ones of the first parameter, which is an address.
+  readonly #constantWith = (lanes: string): Code => {
+    if (!this.#constants.has(lanes)) {
+      const local = this.#declare('v128');
+      const zero = v128.splat(i32.and(this.parameters[0], 3));
+      this.#prologue.push(assignment(local, i32x4.or(vectorLiteral(lanes.split(',').map(Number)), zero)));
+      this.#constants.set(lanes, local.code);
+    }
+    return this.#constants.get(lanes) as Code;
+  };
 }

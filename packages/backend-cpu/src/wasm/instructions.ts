@@ -1,5 +1,5 @@
 // Instructions as typed functions over terms, so that kernels read as arithmetic and never touch the stack.
-import { type Code, fixed, signed, unsigned, type ValueType } from './encoding.ts';
+import { type Code, fixed, floatBits, signed, unsigned, type ValueType } from './encoding.ts';
 
 export interface Term<Type extends ValueType = ValueType> {
   readonly type: Type;
@@ -20,7 +20,7 @@ export function constant<Type extends ValueType>(type: Type, value: number | big
   if (type === 'i64') return { type, code: [0x42, signed(BigInt.asIntN(64, BigInt(value)))] };
   if (type === 'f32') return { type, code: [0x43, fixed('Float32', number)] };
   if (type === 'f64') return { type, code: [0x44, fixed('Float64', number)] };
-  return intVector(new Int32Array(Float32Array.of(number).buffer)[0]) as Term<Type>;
+  return intVector(floatBits(number)) as Term<Type>;
 }
 
 export function vectorLiteral(lanes: readonly number[]): Vector {
@@ -30,9 +30,9 @@ export function vectorLiteral(lanes: readonly number[]): Vector {
   );
 }
 
-/** The lanes repeat to fill it. Unless all are 0, it is a local that they name: see `FunctionBuilder.finish`. */
+/** The lanes repeat to fill it. Unless all are 0, `FunctionBuilder` keeps it in a local. */
 export function intVector(...lanes: number[]): Vector {
-  return lanes.some((lane) => lane !== 0) ? vector(0x20, lanes.join()) : vectorLiteral(lanes);
+  return lanes.some((lane) => lane !== 0) ? vector(lanes.join()) : vectorLiteral(lanes);
 }
 
 export function codeOf<Type extends ValueType>(type: Type, argument: Argument<Type>): Code {
