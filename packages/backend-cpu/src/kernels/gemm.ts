@@ -1,7 +1,8 @@
 // The matrix product that all dense work comes down to.
+import { indicesTo } from '@tensel/ops/internal';
 import { LANES, times, VECTOR_BYTES } from '../lanes/lanes.ts';
 import { mulAdd } from '../wasm/features.ts';
-import { constant, i32, offsetBy, v128 } from '../wasm/instructions.ts';
+import { constant, i32, offsetBy, type Vector, v128 } from '../wasm/instructions.ts';
 import { defineKernel } from './kernel.ts';
 import { type ResultSpec, resultWriter } from './results.ts';
 
@@ -25,6 +26,10 @@ export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, { rows, columns, l
   const stride = leftStride ?? fn.number('leftStride');
   const storeTile = resultWriter(fn, result);
   const vectors = Math.ceil(columns / LANES);
+  // V8 in Node 20 starts with the last sum, or with the first where there is no epilogue. Loading in another order
+  // than it multiplies costs a sixth of the speed.
+  const rowOrder = indicesTo(rows);
+  if (result.formula.expression.kind !== 'operand') rowOrder.reverse();
 
   fn.forTiles(rowCount, rows, (row) => {
     const rowStart = fn.let(offsetBy(left, row, stride));
@@ -32,21 +37,20 @@ export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, { rows, columns, l
     const panel = fn.let(right);
     fn.forTiles(columnBytes, 4 * columns, (column) => {
       const sums = times(rows, () => times(vectors, () => fn.let(constant('v128', 0))));
-      const cursor = fn.let(rowStart);
+      const cursors = times(leftStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride)));
       fn.doWhile(() => {
-        const weights = times(vectors, (place) => fn.let(v128.load(panel, place * VECTOR_BYTES)));
-        // V8 in Node 20 starts with the last sum, so its value is loaded first.
-        for (let index = rows - 1; index >= 0; index--) {
+        const weights: Vector[] = [];
+        for (let place = vectors - 1; place >= 0; place--)
+          weights[place] = fn.let(v128.load(panel, place * VECTOR_BYTES));
+        for (const index of rowOrder) {
           const value = fn.let(
-            leftStride === undefined
-              ? v128.loadSplat(offsetBy(cursor, index, stride))
-              : v128.loadSplat(cursor, index * leftStride),
+            leftStride ? v128.loadSplat(cursors[0], index * leftStride) : v128.loadSplat(cursors[index]),
           );
           for (const [place, sum] of sums[index].entries()) fn.set(sum, mulAdd(value, weights[place], sum));
         }
         fn.advance(panel, vectors * VECTOR_BYTES);
-        fn.advance(cursor, 4);
-        return i32.notEqual(cursor, rowEnd);
+        for (const cursor of cursors) fn.advance(cursor, 4);
+        return i32.notEqual(cursors[0], rowEnd);
       });
       storeTile(row, column, sums, columns);
     });

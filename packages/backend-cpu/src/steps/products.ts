@@ -10,6 +10,7 @@ import {
 } from '@tensel/ops/internal';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { patchesKernel } from '../kernels/patches.ts';
+import { hasFusedMulAdd } from '../wasm/features.ts';
 import { type Panels, packPanels } from './panels.ts';
 import { type Results, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
@@ -40,7 +41,8 @@ export function multiplier(
   const kernel = gemmKernel({
     rows: Math.min(TILE_ROWS, fewestRows),
     columns: width,
-    leftStride: isStrideFixed ? leftStride : undefined,
+    // With fused multiply-adds the loop has time to move four pointers, and all layers can share a kernel.
+    leftStride: isStrideFixed && !hasFusedMulAdd() ? leftStride : undefined,
     result: results.spec,
   });
   return (left, rows, matrix, { start, count }, { results, resultStrides }) => {
