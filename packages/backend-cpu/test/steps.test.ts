@@ -60,6 +60,7 @@ test('depthwise convolutions', () => expectAsReference(many(100, () => conv(anyP
 
 const largeConvs = () => [
   conv([1, 9, 7], 1, 600, 75, same(1, [9, 7])),
+  conv([1, 20, 21], 1, 250, 250, same(1, [20, 21])),
   conv([1, 5, 5], 1, 130, 140, same(3, [5, 5])),
   conv([2, 13, 18], 1, 33, 27, same(3, [13, 18])),
   conv([1, 30, 41], 1, 16, 16, same(3, [30, 41])),

@@ -21,13 +21,15 @@ export class Constants {
 
   /** `form` tells apart the things that are made from one array; `fill` writes this one. */
   acquire(data: WideArray, form: string, bytes: number, fill: (address: number) => void): Constant {
+    const known = this.#forms.get(data)?.get(form);
+    if (!known) return this.#add(data, form, bytes, fill);
+    known.users++;
+    return known;
+  }
+
+  #add(data: WideArray, form: string, bytes: number, fill: (address: number) => void): Constant {
     const forms = this.#forms.get(data) ?? new Map<string, Entry>();
     this.#forms.set(data, forms);
-    const known = forms.get(form);
-    if (known) {
-      known.users++;
-      return known;
-    }
     const entry: Entry = {
       address: this.#heap.allocate(bytes),
       users: 1,

@@ -39,6 +39,9 @@ export function scheduleMap(schedule: Schedule, { inputs, output, expression }: 
 
 /** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */
 const BLOCK = 32;
+/** A small plane, as a global pool takes, needs no tree for any of that. */
+const LONGEST_LINE = 512;
+const CACHED_ELEMENTS = 2 ** 16;
 
 function scheduleCombining(
   schedule: Schedule,
@@ -56,7 +59,7 @@ function scheduleCombining(
       divisor,
     });
   const isWide = inner >= LANES;
-  if (size <= (isWide ? 2 * BLOCK : BLOCK)) {
+  if (size <= (isWide ? 2 * BLOCK : BLOCK) || (isWide && size <= LONGEST_LINE && size * inner <= CACHED_ELEMENTS)) {
     combine(walk(input, [outer, inner], [size * inner, 1]), output, size, inner, operation);
     return;
   }

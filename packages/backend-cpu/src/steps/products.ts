@@ -28,6 +28,12 @@ export const productCycles = (rows: number, depth: number, columns: number): num
 
 export const weightBlocks = (depth: number, columns: number): number => (4 * depth * columns) / WEIGHT_BLOCK_BYTES;
 
+/** Less work than this takes longer to optimise a kernel for than fifty runs would gain. */
+const OWN_KERNEL_CYCLES = 3_000_000;
+
+/** Whether to fix the left stride in the kernel. With fused multiply-adds the loop has time to move four pointers. */
+export const paysToFixStride = (cycles: number): boolean => cycles > OWN_KERNEL_CYCLES && !hasFusedMulAdd();
+
 /** Gives a function that calls the kernel for some columns of `rows` rows. */
 export function multiplier(
   schedule: Schedule,
@@ -41,8 +47,7 @@ export function multiplier(
   const kernel = gemmKernel({
     rows: Math.min(TILE_ROWS, fewestRows),
     columns: width,
-    // With fused multiply-adds the loop has time to move four pointers, and all layers can share a kernel.
-    leftStride: isStrideFixed && !hasFusedMulAdd() ? leftStride : undefined,
+    leftStride: isStrideFixed ? leftStride : undefined,
     result: results.spec,
   });
   return (left, rows, matrix, { start, count }, { results, resultStrides }) => {
@@ -77,13 +82,22 @@ function scheduleProducts(
   isStrideFixed: boolean,
   results: Results,
 ): void {
-  const pieces = schedule.piecesFor(products.length * productCycles(rows, depth, columns));
+  const cycles = products.length * productCycles(rows, depth, columns);
+  const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
   // Cut along the longer side, so that threads do not all read the larger operand.
   const wanted = columns > rows ? Math.min(share, columns / (2 * TILE_COLUMNS)) : 1;
   const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), TILE_COLUMNS);
   const rowSpans = split(rows, share / columnSpans.length, TILE_ROWS);
-  const multiply = multiplier(schedule, panels, depth, rows, leftStride, isStrideFixed, results);
+  const multiply = multiplier(
+    schedule,
+    panels,
+    depth,
+    rows,
+    leftStride,
+    isStrideFixed && paysToFixStride(cycles),
+    results,
+  );
   split(products.length, pieces).forEach((batch) => {
     columnSpans.forEach((span) => {
       rowSpans.forEach(({ start, count }) => {
@@ -167,7 +181,8 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
     return;
   }
 
-  const pieces = schedule.piecesFor(groups * productCycles(rows, depth, columns + 2)) / groups;
+  const cycles = groups * productCycles(rows, depth, columns + 2);
+  const pieces = schedule.piecesFor(cycles) / groups;
   const isWeightsCached = weightBlocks(depth, columns) <= 2;
   const blockRows = Math.max(isWeightsCached ? TILE_ROWS : FEWEST_PATCH_ROWS, PATCH_BLOCK_BYTES / (4 * depth));
   const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
@@ -175,7 +190,7 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
   const { size, stride, dilation } = tapsOf(window);
   const layPatches = patchesKernel({ size, stride, dilation, channels, depth: groupChannels });
-  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, true, results);
+  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results);
   const geometry = windowArguments(input, window);
   for (const { start: firstColumn, count: width } of columnSpans) {
     const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS).map(({ start, count }) => ({

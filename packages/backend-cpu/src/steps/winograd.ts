@@ -3,7 +3,7 @@ import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTransform } from '../kernels/winograd.ts';
 import { LANES } from '../lanes/lanes.ts';
 import type { Panels } from './panels.ts';
-import { multiplier, productCycles } from './products.ts';
+import { multiplier, paysToFixStride, productCycles } from './products.ts';
 import { resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { windowArguments } from './window.ts';
@@ -118,7 +118,8 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
     across,
   });
 
-  const pieces = schedule.piecesFor(cyclesWith(step, side));
+  const cycles = cyclesWith(step, side);
+  const pieces = schedule.piecesFor(cycles);
   const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout({ side, channels: columns }).tileBytes);
   const hasLargeWeights = (side + 2) ** 2 * panels.matrixBytes > TILE_BLOCK_BYTES;
   const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : TILE_ROWS, Math.min(fitting, total / pieces));
@@ -126,7 +127,9 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   // Each further cut across the columns evaluates the tiles again.
   const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
   const evaluate = evaluateKernel({ side, channels: depth });
-  const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, true, { spec: UNCHANGED });
+  const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, paysToFixStride(cycles), {
+    spec: UNCHANGED,
+  });
 
   for (const span of columnSpans) {
     const after = tileLayout({ side, channels: span.count });

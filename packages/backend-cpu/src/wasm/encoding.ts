@@ -48,13 +48,12 @@ export function append(bytes: number[], code: Code, resolve?: (placeholder: Plac
 }
 
 const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];
-const sized = (code: Code): Code => counted(append([], code));
 const name = (text: string): Code => counted(Array.from(text, (letter) => letter.charCodeAt(0)));
-const section = (id: number, items: readonly Code[]): Code => [id, sized(counted(items))];
+const section = (id: number, items: readonly Code[]): Code => [id, counted(append([], counted(items)))];
 
 export interface FunctionCode {
   readonly locals: readonly ValueType[];
-  readonly body: Code;
+  readonly body: number[];
 }
 
 export interface ModuleCode {
@@ -72,9 +71,12 @@ export function encodeModule({ functions, imports, shared }: ModuleCode): Uint8A
   const { i32, f64 } = valueTypes;
   const signature = (parameters: Code[], results: Code[]): Code => [0x60, counted(parameters), counted(results)];
   const memory = [name('heap'), name('memory'), 2, shared ? 3 : 1, 0, unsigned(MAX_PAGES)];
-  const bodies = functions.map(({ locals, body }) =>
-    sized([counted(locals.map((type) => [1, valueTypes[type]])), body, 0x0b]),
-  );
+  // The bodies are nearly all of a module, so they are joined whole and not byte by byte.
+  const bodies = functions.map(({ locals, body }) => {
+    const head = append([], counted(locals.map((type) => [1, valueTypes[type]])));
+    return append([], unsigned(head.length + body.length + 1)).concat(head, body, 0x0b);
+  });
+  const code = append([], unsigned(functions.length)).concat(...bodies);
   const module = [
     [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
     section(1, [signature([i32, i32, i32], []), signature([f64, f64], [f64])]),
@@ -87,7 +89,7 @@ export function encodeModule({ functions, imports, shared }: ModuleCode): Uint8A
       7,
       functions.map((_, index) => [name(String(index)), 0, unsigned(imports.length + index)]),
     ),
-    section(10, bodies),
+    [10, unsigned(code.length)],
   ];
-  return new Uint8Array(append([], module));
+  return new Uint8Array(append([], module).concat(code));
 }

@@ -1,9 +1,13 @@
-import { encodeModule } from './encoding.ts';
+import { append, encodeModule } from './encoding.ts';
 import { f32x4, type Vector, v128 } from './instructions.ts';
 
 /** The smallest module that uses an instruction. */
 export function probeModule(value: Vector): Uint8Array<ArrayBuffer> {
-  return encodeModule({ functions: [{ locals: [], body: v128.store(0, value) }], imports: [], shared: false });
+  return encodeModule({
+    functions: [{ locals: [], body: append([], v128.store(0, value)) }],
+    imports: [],
+    shared: false,
+  });
 }
 
 let isFused: boolean | undefined;

@@ -106,7 +106,7 @@ export class FunctionBuilder {
   }
 
   finish(): FunctionCode {
-    return { locals: this.#locals, body: [this.#prologue, this.#body] };
+    return { locals: this.#locals, body: append([], this.#prologue).concat(this.#body) };
   }
 
   #declare<Type extends ValueType>(type: Type): Variable<Type> {
