@@ -1,4 +1,5 @@
 import {
+  type AnyStep,
   type Backend,
   checkMemory,
   flopsOf,
@@ -47,6 +48,7 @@ function openPool(): Pool {
 
 class CpuBackend implements Backend {
   readonly name = 'cpu';
+  readonly repeats = true;
   readonly notes: Note[] = [];
   readonly #pool = openPool();
   readonly #resources: Resources;
@@ -63,7 +65,7 @@ class CpuBackend implements Backend {
     this.#pool.join(library);
   }
 
-  async compile(plan: Plan, note: (note: Note) => void): Promise<Program> {
+  async compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
     const { heap, library, constants } = this.#resources;
     const cycles = plan.steps.reduce((sum, step) => sum + flopsOf(step), 0) / FLOPS_PER_CYCLE;
     const leavesCore = library.modules.length === 0 && cycles < SHORT_RUN_CYCLES;

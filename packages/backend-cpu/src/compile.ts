@@ -1,4 +1,4 @@
-import { isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
+import { type AnyStep, isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
 import { readsOf } from '@tensel/ops/internal';
 import type { Schedule } from './steps/schedule.ts';
 import { scheduleStep } from './steps/step.ts';
@@ -11,7 +11,11 @@ export interface Timeline {
 }
 
 /** Schedules all steps, giving each storage a place for just as long as it is needed. */
-export async function schedulePlan(schedule: Schedule, plan: Plan, note: (note: Note) => void): Promise<Timeline> {
+export async function schedulePlan(
+  schedule: Schedule,
+  plan: Plan<AnyStep>,
+  note: (note: Note) => void,
+): Promise<Timeline> {
   const uses = lastUses(plan);
   const stepEnds: number[] = [];
   const plainSteps: number[] = [];

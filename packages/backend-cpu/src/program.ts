@@ -1,4 +1,5 @@
 import {
+  type AnyStep,
   blame,
   isPauseDue,
   type Note,
@@ -7,7 +8,7 @@ import {
   type ProgramOptions,
   pause,
 } from '@tensel/graph/internal';
-import { indexOutOfRange, runStep, type Storage, type WideArray } from '@tensel/ops/internal';
+import { indexOutOfRange, runStep, type Step, type Storage, type WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
 import type { Constant } from './runtime/constants.ts';
 import type { Library } from './runtime/library.ts';
@@ -17,7 +18,7 @@ import { FAULT_OFFSET } from './steps/schedule.ts';
 export interface ProgramParts extends Timeline {
   readonly pool: Pool;
   readonly library: Library;
-  readonly plan: Plan;
+  readonly plan: Plan<AnyStep>;
   readonly offsets: ReadonlyMap<Storage, number>;
   readonly arenaBytes: number;
   readonly scratchBytes: number;
@@ -108,7 +109,7 @@ export class CpuProgram implements Program {
       const step = plan.steps[faultyStep ? faultyStep - 1 : stop];
       try {
         if (faultyStep) indexOutOfRange(badIndex, step.inputs[0].shape[1]);
-        if (step) runStep(step, arrayOf);
+        if (step) runStep(step as Step, arrayOf);
       } catch (error) {
         throw blame(step.origins[0], error);
       }

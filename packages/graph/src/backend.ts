@@ -1,6 +1,6 @@
 import type { WideArray } from '@tensel/ops/internal';
 import type { Elements, GpuAccess } from './gpu.ts';
-import type { Plan } from './plan/plan.ts';
+import type { AnyStep, Plan } from './plan/plan.ts';
 
 export type BackendName = 'cpu' | 'webgpu' | 'reference';
 
@@ -36,7 +36,9 @@ export interface Backend {
   /** What it gave up before it saw any plan. */
   readonly notes?: readonly Note[];
   readonly gpu?: GpuAccess;
-  compile(plan: Plan, note: (note: Note) => void): Promise<Program>;
+  /** Whether its plans may hold a `RepeatStep`. Any other backend gets the turns one by one. */
+  readonly repeats?: boolean;
+  compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program>;
   /** Called after all its programs are disposed. */
   dispose(): Promise<void>;
 }

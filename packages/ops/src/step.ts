@@ -132,12 +132,12 @@ export type Step =
   | ScanStep
   | TopKStep;
 
-export function takesEpilogue(step: Step): step is ConvStep | PoolStep | MatmulStep {
+export function takesEpilogue(step: { readonly kind: string }): step is ConvStep | PoolStep | MatmulStep {
   return step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul';
 }
 
 /** Every view that a step reads, its epilogue's included. */
-export function readsOf(step: Step): readonly View[] {
+export function readsOf(step: StepBase): readonly View[] {
   const operands = (step as FusingStep).epilogue?.operands;
   if (!operands) return step.inputs;
   const reads = step.inputs.slice();

@@ -105,8 +105,7 @@ export class Schedule {
   piecesFor(cycles: number): number {
     const { threads, library } = this.#resources;
     const longest = library.modules.length === 0 ? LONGEST_FIRST_TASK : LONGEST_TASK;
-    this.cycles += cycles;
-    if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
+    this.#spend(cycles);
     const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
     const pieces = Math.max(1, shared, Math.min(MAX_PIECES, Math.ceil(cycles / longest)));
     return pieces > threads ? Math.ceil(pieces / threads) * threads : pieces;
@@ -133,6 +132,28 @@ export class Schedule {
     }
   }
 
+  /** Schedules two turns. The words of each later one are as far from those before as the second's from the first's. */
+  repeat(count: number, advances: ReadonlyMap<Storage, number>, scheduleTurn: () => void): void {
+    const move = (direction: number): void =>
+      advances.forEach((elements, storage) => {
+        this.offsets.set(storage, this.place(storage) + direction * elements * bytesOf(storage.type));
+      });
+    const lists = [this.#tasks, this.#calls];
+    scheduleTurn();
+    const { cycles } = this;
+    const starts = lists.map((list) => list.length);
+    move(1);
+    scheduleTurn();
+    move(-1);
+    this.#spend((count - 2) * (this.cycles - cycles));
+    lists.forEach((list, index) => {
+      const period = list.length - starts[index];
+      const end = list.length + (count - 2) * period;
+      for (let place = list.length; place < end; place++)
+        list.push(2 * list[place - period] - list[place - 2 * period]);
+    });
+  }
+
   endStep(): void {
     for (let storage = this.#temporaries.pop(); storage; storage = this.#temporaries.pop()) {
       this.vacate(storage);
@@ -150,6 +171,11 @@ export class Schedule {
     for (let place = 1; place < tableLength; place += 2) words[place] += tableLength;
     words.set(this.#calls, tableLength);
     return words;
+  }
+
+  #spend(cycles: number): void {
+    this.cycles += cycles;
+    if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
   }
 
   #constant(data: WideArray, form: string, bytes: number, fill: (address: number) => void): number {

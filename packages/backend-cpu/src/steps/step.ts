@@ -1,4 +1,5 @@
-import type { ConvStep, Step } from '@tensel/ops/internal';
+import type { AnyStep, RepeatStep } from '@tensel/graph/internal';
+import type { ConvStep } from '@tensel/ops/internal';
 import { isDepthwise, scheduleChannelwise } from './channelwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
@@ -13,9 +14,23 @@ function scheduleConv(schedule: Schedule, step: ConvStep): void {
   else scheduleDenseConv(schedule, step);
 }
 
+function scheduleRepeat(schedule: Schedule, { body, output, count, advances }: RepeatStep, index: number): void {
+  const own = new Set(body.map((step) => step.output.storage));
+  own.delete(output.storage);
+  for (const storage of own) schedule.place(storage);
+  schedule.repeat(count, advances, () => {
+    for (const step of body) {
+      scheduleStep(schedule, step, index);
+      schedule.endStep();
+    }
+  });
+  for (const storage of own) schedule.vacate(storage);
+}
+
 /** Adds a step's tasks. Returns false for a step that has no kernel: scatter, top-k, and the heavy ones in float64. */
-export function scheduleStep(schedule: Schedule, step: Step, index: number): boolean {
+export function scheduleStep(schedule: Schedule, step: AnyStep, index: number): boolean {
   if (step.kind === 'map') scheduleMap(schedule, step);
+  else if (step.kind === 'repeat') scheduleRepeat(schedule, step, index);
   else if (step.kind === 'reduce') scheduleReduce(schedule, step);
   else if (step.kind === 'scan') scheduleScan(schedule, step);
   else if (step.kind === 'gather') scheduleGather(schedule, step, index);

@@ -1,4 +1,4 @@
-// Recurrent layers. All inputs are multiplied at once; then the plan holds one small product and its gates per step.
+// Recurrent layers. All inputs are multiplied at once; then each step takes one small product and its gates.
 import {
   call,
   type ElementwiseName,
@@ -13,7 +13,8 @@ import {
   sliceAxis,
 } from '@tensel/ops/internal';
 import type { Lowering, Value } from '../plan/lowering.ts';
-import { concat, split } from './joining.ts';
+import { iterate, sliceAt, stack } from './iteration.ts';
+import { split } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
 import { checkUnrolling, type Operator, operator } from './operator.ts';
@@ -122,7 +123,7 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   const [directions, size] = [isTwoWay ? 2 : 1, weights.shape[2]];
   const stateShape = [directions, batch, size];
   const initial = indicesTo(kind.states).map((index) =>
-    inputs[5 + index] ? timeFirst(inputs[5 + index]) : plan.filled(x.dtype, stateShape, 0),
+    inputs[5 + index] ? timeFirst(plan.cast(inputs[5 + index], x.dtype)) : plan.filled(x.dtype, stateShape, 0),
   );
   expectShape(inputWeights, [directions, kind.gates * size, features], 'input weights');
   expectShape(weights, [directions, kind.gates * size, size], 'recurrent weights');
@@ -130,48 +131,46 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   for (const state of initial) expectShape(state, stateShape, 'initial states');
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [batch, 1]);
   const isRagged = limits && !(limits.storage.data && plan.numbers(limits).every((limit) => limit >= steps));
-  const at = (value: Value, index: number): Value => plan.reshape(sliceAxis(value, 0, index, 1), value.shape.slice(1));
-  const stack = (parts: Value[]): Value =>
-    concat(
-      plan,
-      parts.map((part) => plan.reshape(part, [1, ...part.shape])),
-      0,
-    );
+  const isRunning =
+    isRagged && plan.map('less', plan.reshape(plan.vector('int32', indicesTo(steps)), [steps, 1, 1]), limits);
 
   const runs = indicesTo(directions).map((run) => {
-    const [inputBias, recurrentBias] = biases ? gatesOf(at(biases, run), 2) : [];
+    const at = (value: Value): Value => sliceAt(plan, value, run);
+    const [inputBias, recurrentBias] = biases ? gatesOf(at(biases), 2) : [];
     const cell: Cell = {
       ...attributes,
       plan,
-      weights: transposed(at(weights, run)),
+      weights: transposed(at(weights)),
       recurrentBias: linearBeforeReset ? recurrentBias : undefined,
-      peepholes: peepholes && gatesOf(at(peepholes, run), 3),
+      peepholes: peepholes && gatesOf(at(peepholes), 3),
       activate(index, value, clipped = clip !== undefined) {
         const [name, ...parameters] = activations[run * kind.activations.length + index] ?? kind.activations[index];
         const bounded = clipped && clip ? call('min', call('max', value, -clip), clip) : value;
         return rowExpression(name, x.dtype, [bounded, ...parameters.map((each) => literal(each, value.type))]);
       },
     };
-    let products = matmul(plan, x, transposed(at(inputWeights, run)));
-    if (biases) {
-      products = plan.map('add', products, linearBeforeReset ? inputBias : plan.map('add', inputBias, recurrentBias));
-    }
-    let states = initial.map((state) => at(state, run));
-    const outputs: Value[] = [];
-    for (const step of direction === 'reverse' || run === 1 ? indicesTo(steps).reverse() : indicesTo(steps)) {
-      const next = kind.step(cell, at(products, step), states);
-      const isRunning = isRagged && plan.map('less', plan.filled('int32', [], step), limits);
-      outputs[step] = isRunning ? plan.map('where', isRunning, next[0], 0) : next[0];
-      states = isRunning ? next.map((state, index) => plan.map('where', isRunning, state, states[index])) : next;
-    }
-    return { outputs, states };
+    let products = matmul(plan, x, transposed(at(inputWeights)));
+    // One after the other: their sum would be worked out anew for every length.
+    if (biases) products = plan.map('add', products, inputBias);
+    if (biases && !linearBeforeReset) products = plan.map('add', products, recurrentBias);
+    const { every, last } = iterate(
+      plan,
+      isRunning ? [products, isRunning] : [products],
+      initial.map(at),
+      direction === 'reverse' || run === 1,
+      ([product, goesOn], states) =>
+        kind
+          .step(cell, product, states)
+          .map((next, index) => (goesOn ? plan.map('where', goesOn, next, states[index]) : next)),
+    );
+    return [isRunning ? plan.map('where', isRunning, every, 0) : every, ...last];
   });
 
-  const shape = [steps, ...stateShape];
-  const everyStep = indicesTo(steps).flatMap((step) => runs.map(({ outputs }) => outputs[step]));
-  const all = steps > 0 ? plan.reshape(concat(plan, everyStep, 0), shape) : plan.filled(x.dtype, shape, 0);
-  const last = initial.map((_, index) => timeFirst(stack(runs.map(({ states }) => states[index]))));
-  return [batchFirst ? moveAxis(all, 2, 0) : all, ...last];
+  const [all, ...last] = runs[0].map((_, index) => {
+    const parts = runs.map((results) => results[index]);
+    return stack(plan, parts, index === 0 ? 1 : 0);
+  });
+  return [batchFirst ? moveAxis(all, 2, 0) : all, ...last.map(timeFirst)];
 }
 
 function recurrent(kind: Kind): Operator<Recurring> {

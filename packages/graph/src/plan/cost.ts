@@ -1,9 +1,16 @@
 import { bytesOf, readsOf, type Step, sizeOf } from '@tensel/ops/internal';
+import type { RepeatStep } from './plan.ts';
+
+function totalOf({ body, count }: RepeatStep, measure: (step: Step) => number): number {
+  return count * body.reduce((sum, step) => sum + measure(step), 0);
+}
 
 /** Arithmetic operations, with a multiply-add as two. Element-wise work counts one for each element. */
-export function flopsOf(step: Step): number {
+export function flopsOf(step: Step | RepeatStep): number {
   const results = sizeOf(step.output.shape);
   switch (step.kind) {
+    case 'repeat':
+      return totalOf(step, flopsOf);
     case 'conv':
       return 2 * results * sizeOf(step.inputs[1].shape.slice(1));
     case 'matmul':
@@ -20,7 +27,8 @@ export function flopsOf(step: Step): number {
 }
 
 /** The bytes that a step reads and writes, each counted once. */
-export function trafficOf(step: Step): number {
+export function trafficOf(step: Step | RepeatStep): number {
+  if (step.kind === 'repeat') return totalOf(step, trafficOf);
   return [...readsOf(step), step.output].reduce(
     (bytes, { shape, strides, storage }) =>
       bytes + bytesOf(storage.type) * sizeOf(shape.filter((_, axis) => strides[axis] !== 0)),

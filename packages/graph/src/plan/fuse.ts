@@ -14,14 +14,14 @@ import {
   takesEpilogue,
   type View,
 } from '@tensel/ops/internal';
-import type { PlannedStep } from './plan.ts';
+import type { AnyStep, PlannedStep } from './plan.ts';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
 export const MAX_CALLS = 64;
 
 type PlannedMap = PlannedStep & MapStep;
-type Merge = (producer: PlannedStep, consumer: PlannedMap) => PlannedStep | undefined;
+type Merge = (producer: AnyStep, consumer: PlannedMap) => AnyStep | undefined;
 
 function restrideAll(views: readonly View[], shape: Shape): View[] | undefined {
   const results = views.map((view) => restride(view, shape));
@@ -46,7 +46,7 @@ function compose(
   return countCalls(expression) <= MAX_CALLS ? expression : undefined;
 }
 
-function originsOf({ origins }: PlannedStep, consumer: PlannedStep): PlannedStep['origins'] {
+function originsOf({ origins }: AnyStep, consumer: AnyStep): AnyStep['origins'] {
   return origins.concat(consumer.origins.filter((origin) => !origins.includes(origin)));
 }
 
@@ -93,12 +93,12 @@ const SEVERAL = -1;
 
 /** Also drops the steps whose results are not needed. */
 export function fuse(
-  steps: readonly PlannedStep[],
+  steps: readonly AnyStep[],
   outputs: readonly Storage[],
-): { steps: PlannedStep[]; isRead: (storage: Storage) => boolean } {
-  const list: (PlannedStep | undefined)[] = steps.slice();
+): { steps: AnyStep[]; isRead: (storage: Storage) => boolean } {
+  const list: (AnyStep | undefined)[] = steps.slice();
   const usages = new Map<Storage, Usage>(outputs.map((storage) => [storage, { reads: 1, writer: undefined }]));
-  const countReads = (step: PlannedStep, change: number): void =>
+  const countReads = (step: AnyStep, change: number): void =>
     readsOf(step).forEach(({ storage }) => {
       if (storage.data) return;
       const usage = usages.get(storage);
@@ -115,7 +115,7 @@ export function fuse(
     }
   }
 
-  const absorbProducer = (consumer: PlannedMap, merge: Merge): PlannedStep | undefined => {
+  const absorbProducer = (consumer: PlannedMap, merge: Merge): AnyStep | undefined => {
     const candidates: number[] = [];
     consumer.inputs.forEach(({ storage }) => {
       const { reads, writer = SEVERAL } = usages.get(storage) ?? {};
@@ -124,7 +124,7 @@ export function fuse(
     });
     // The latest producer moves least, so its inputs live shortest.
     for (const from of candidates.sort((a, b) => b - a)) {
-      const producer = list[from] as PlannedStep;
+      const producer = list[from] as AnyStep;
       const merged = isWhole(producer.output) ? merge(producer, consumer) : undefined;
       if (!merged || readsOf(merged).length > MAX_READS) continue;
       countReads(producer, -1);

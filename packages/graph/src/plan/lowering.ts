@@ -45,7 +45,7 @@ import {
 } from '@tensel/ops/internal';
 import type { Origin } from '../graph.ts';
 import { flopsOf } from './cost.ts';
-import type { PlannedStep } from './plan.ts';
+import type { AnyStep, PlannedStep } from './plan.ts';
 import { reshapeOrder } from './reshape-order.ts';
 
 export interface Value extends View {
@@ -88,13 +88,16 @@ export function preferredOrder(views: readonly View[]): number[] {
 }
 
 export class Lowering {
-  readonly steps: PlannedStep[] = [];
+  readonly steps: AnyStep[] = [];
   /** Of the steps that are emitted next. */
   origins: readonly Origin[] = [];
   readonly #reveal: (storage: Storage) => void;
 
-  /** `reveal` gives `data` to a storage that an operator has to read, or throws. */
-  constructor(reveal: (storage: Storage) => void) {
+  /** `reveal` gives `data` to a storage that an operator has to read, or throws. `repeats` is the backend's. */
+  constructor(
+    reveal: (storage: Storage) => void,
+    readonly repeats = false,
+  ) {
     this.#reveal = reveal;
   }
 

@@ -15,7 +15,7 @@ import { isPauseDue, pause } from '../run/pause.ts';
 import { fuse } from './fuse.ts';
 import { blame, isHostNode, lowerNode } from './lower-node.ts';
 import { Lowering, type Value } from './lowering.ts';
-import type { Plan } from './plan.ts';
+import type { AnyStep, Plan } from './plan.ts';
 
 /** A tensor between stages. */
 export interface Slot extends WideTensor {
@@ -34,7 +34,7 @@ export interface Stage {
   /** The index of the first node after the stage. */
   readonly end: number;
   readonly assumptions: readonly Assumption[];
-  readonly plan: Plan;
+  readonly plan: Plan<AnyStep>;
   /** The ref behind each of the plan's inputs. */
   readonly inputs: readonly Ref[];
   /** Each result is one of the plan's outputs, or else known already. */
@@ -49,6 +49,7 @@ export async function planStage(
   start: number,
   slots: ReadonlyMap<Ref, Slot>,
   isNeededFrom: (ref: Ref, nodeIndex: number) => boolean,
+  repeats?: boolean,
   signal?: AbortSignal,
 ): Promise<Stage> {
   const assumptions = new Map<Storage, Assumption>();
@@ -58,7 +59,7 @@ export async function planStage(
     assumption.data = (slots.get(assumption.ref) as Slot).data.slice();
     storage.data = assumption.data;
   };
-  const lowering = new Lowering(reveal);
+  const lowering = new Lowering(reveal, repeats);
   const values = new Map<Ref, Value>();
 
   const enter = (ref: Ref): Value => {

@@ -186,7 +186,7 @@ export class Executor {
 
   async #compile(route: Route, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
     const isNeededFrom = (ref: Ref, from: number): boolean => (route.lastUses.get(ref) ?? -1) >= from;
-    const stage = await planStage(route.nodes, start, slots, isNeededFrom, signal);
+    const stage = await planStage(route.nodes, start, slots, isNeededFrom, this.#backend.repeats, signal);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
     const next = route.nodes[stage.end];
     if (this.#backend.gpu && next && !isHostNode(next)) {

@@ -51,7 +51,7 @@ export function createReferenceBackend(options: MemoryOptions = {}): Backend {
   const memoryLimit = memoryLimitOf(options);
   return {
     name: 'reference',
-    async compile(plan) {
+    async compile(plan: Plan) {
       checkMemory(peakBytes(plan), memoryLimit);
       return { run: (inputs, options) => runPlan(plan, inputs, options), dispose: () => {} };
     },
