@@ -25,6 +25,15 @@ test.each(['MaxPool', 'AveragePool'])('a %s window that is larger than the input
   agrees(operator, [floats([1, 3, 1, 6])], { kernel_shape: [2, 2], strides: [2, 2] }),
 );
 
+test("MaxPool's indices never point at padding, even beside a masked input", () => {
+  const masked = -Infinity;
+  const x = tensor('float32', [1, 2, 2, 2], [masked, masked, masked, 1, masked, masked, masked, masked]);
+  const attributes = { kernel_shape: [2, 2], pads: [1, 1, 0, 0] };
+  return expectOutputs(oneNode('MaxPool', [x], attributes, { outputs: ['float32', 'int64'] }), {
+    y1: tensor('int64', [1, 2, 2, 2], [0, 0, 0, 3, 4, 4, 4, 4]),
+  });
+});
+
 test.each([
   [0, [1.5, 3, 5, 6]],
   [1, [1, 3, 5, 3]],

@@ -48,8 +48,14 @@ function maxPoolIndices(plan: Lowering, [x]: Value[], attributes: Pooling & { co
   const axes = poolAxes(x, attributes);
   const [batch, channels, ...sizes] = x.shape;
   const windows = unfold(plan, isFloat(x.dtype) ? x : plan.cast(x, 'float32'), axes, -Infinity);
-  const places = expand(tapPlaces(plan, sizes, axes, -1, attributes.columnMajor), windows.shape);
-  const best = gatherElements(plan, places, reduce(plan, windows, [2], 'argMax'), 2);
+  const places = tapPlaces(plan, sizes, axes, -1, attributes.columnMajor);
+  const placeOfBest = (values: Value): Value =>
+    gatherElements(plan, expand(places, values.shape), reduce(plan, values, [2], 'argMax'), 2);
+  const found = placeOfBest(windows);
+  // Padding ties with a window that is all -Infinity. Its first tap inside then counts.
+  const best = axes.some(({ before }) => before > 0)
+    ? plan.map('where', plan.map('less', found, 0), placeOfBest(plan.map('min', places, 0)), found)
+    : found;
   const planes = plan.reshape(positionsAlong(plan, [batch * channels], 0), [batch, channels, 1, 1]);
   const indices = plan.map('add', best, plan.map('mul', planes, plan.filled('int32', [], sizeOf(sizes))));
   return plan.reshape(indices, [batch, channels, ...axes.map(({ outputSize }) => outputSize)]);
