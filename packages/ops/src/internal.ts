@@ -5,7 +5,7 @@ export * from './expression/dtypes.ts';
 export * from './expression/expression.ts';
 export * from './expression/instructions.ts';
 export * from './expression/table.ts';
-export { binaryOperationOf, binaryRow, binaryRowAt } from './images/binary.ts';
+export { binaryOperationOf, binaryRow } from './images/binary.ts';
 export { withSampler } from './images/packing.ts';
 export type { Arrays } from './reference/arrays.ts';
 export { BAD_INDEX, indexOutOfRange } from './reference/indexing.ts';

@@ -3,75 +3,49 @@ import { invalidInput } from '../errors.ts';
 import type { ElementwiseName } from '../expression/table.ts';
 import { checkTensor, type DType, isFloat, type Tensor } from '../tensor.ts';
 
-/** The numbers of the operations in a `.mnn` file. */
-const binaryCodes = {
-  ADD: 0,
-  SUB: 1,
-  MUL: 2,
-  DIV: 3,
-  MAX_TEMP: 4,
-  MIN_TEMP: 5,
-  POW: 6,
-  REALDIV: 7,
-  MINIMUM: 8,
-  MAXIMUM: 9,
-  GREATER: 10,
-  GREATER_EQUAL: 11,
-  LESS: 12,
-  FLOORDIV: 13,
-  SquaredDifference: 14,
-  EQUAL: 15,
-  LESS_EQUAL: 16,
-  FLOORMOD: 17,
-  MOD: 19,
-  ATAN2: 20,
-  LOGICALOR: 21,
-  NOTEQUAL: 22,
-  BITWISE_AND: 23,
-  BITWISE_OR: 24,
-  BITWISE_XOR: 25,
-  LOGICALXOR: 26,
-  LEFTSHIFT: 27,
-  RIGHTSHIFT: 28,
-  MUL_SILU: 29,
-};
+interface BinaryDefinition {
+  /** Its number in a `.mnn` file. */
+  readonly code: number;
+  readonly row: ElementwiseName;
+  /** The row for integers, where they differ. */
+  readonly integerRow?: ElementwiseName;
+}
+
+const binaryOperations = {
+  ADD: { code: 0, row: 'add' },
+  SUB: { code: 1, row: 'sub' },
+  MUL: { code: 2, row: 'mul' },
+  DIV: { code: 3, row: 'div' },
+  MAX_TEMP: { code: 4, row: 'larger' },
+  MIN_TEMP: { code: 5, row: 'smaller' },
+  POW: { code: 6, row: 'pow' },
+  REALDIV: { code: 7, row: 'div' },
+  MINIMUM: { code: 8, row: 'smaller' },
+  MAXIMUM: { code: 9, row: 'larger' },
+  GREATER: { code: 10, row: 'greater' },
+  GREATER_EQUAL: { code: 11, row: 'greaterEqual' },
+  LESS: { code: 12, row: 'less' },
+  FLOORDIV: { code: 13, row: 'floorDiv' },
+  SquaredDifference: { code: 14, row: 'squaredDifference' },
+  EQUAL: { code: 15, row: 'equal' },
+  LESS_EQUAL: { code: 16, row: 'lessEqual' },
+  FLOORMOD: { code: 17, row: 'floorMod' },
+  MOD: { code: 19, row: 'fmod', integerRow: 'floorMod' },
+  ATAN2: { code: 20, row: 'atan2' },
+  LOGICALOR: { code: 21, row: 'or' },
+  NOTEQUAL: { code: 22, row: 'notEqual' },
+  BITWISE_AND: { code: 23, row: 'bitwiseAnd' },
+  BITWISE_OR: { code: 24, row: 'bitwiseOr' },
+  BITWISE_XOR: { code: 25, row: 'bitwiseXor' },
+  // MNN asks whether any bit differs, so two different true values give 1.
+  LOGICALXOR: { code: 26, row: 'notEqual' },
+  LEFTSHIFT: { code: 27, row: 'shiftLeft' },
+  RIGHTSHIFT: { code: 28, row: 'shiftRight' },
+  MUL_SILU: { code: 29, row: 'mulSilu' },
+} satisfies Record<string, BinaryDefinition>;
 
 /** MNN's binary operations, under MNN's own names. */
-export type BinaryOperation = keyof typeof binaryCodes;
-
-/** By those numbers, so that reading a file needs no names. */
-const rows: readonly (ElementwiseName | undefined)[] = [
-  'add', // ADD
-  'sub', // SUB
-  'mul', // MUL
-  'div', // DIV
-  'larger', // MAX_TEMP
-  'smaller', // MIN_TEMP
-  'pow', // POW
-  'div', // REALDIV
-  'smaller', // MINIMUM
-  'larger', // MAXIMUM
-  'greater', // GREATER
-  'greaterEqual', // GREATER_EQUAL
-  'less', // LESS
-  'floorDiv', // FLOORDIV
-  'squaredDifference', // SquaredDifference
-  'equal', // EQUAL
-  'lessEqual', // LESS_EQUAL
-  'floorMod', // FLOORMOD
-  undefined,
-  'fmod', // MOD
-  'atan2', // ATAN2
-  'or', // LOGICALOR
-  'notEqual', // NOTEQUAL
-  'bitwiseAnd', // BITWISE_AND
-  'bitwiseOr', // BITWISE_OR
-  'bitwiseXor', // BITWISE_XOR
-  'notEqual', // LOGICALXOR: MNN asks whether any bit differs, so two different true values give 1
-  'shiftLeft', // LEFTSHIFT
-  'shiftRight', // RIGHTSHIFT
-  'mulSilu', // MUL_SILU
-];
+export type BinaryOperation = keyof typeof binaryOperations;
 
 export interface BinaryOptions {
   /** Follows the operation with `v > 0 ? v : 0`, which turns NaN into 0. */
@@ -80,20 +54,17 @@ export interface BinaryOptions {
 
 /** The operation that a `.mnn` file means by a number, if there is one. */
 export function binaryOperationOf(code: number): BinaryOperation | undefined {
-  return (Object.keys(binaryCodes) as BinaryOperation[]).find((name) => binaryCodes[name] === code);
+  return (Object.keys(binaryOperations) as BinaryOperation[]).find((name) => binaryOperations[name].code === code);
 }
 
-/** The element-wise operator behind an operation's number. Where its result is `bool`, MNN's is `int32`. */
-export function binaryRowAt(code: number, dtype: DType): ElementwiseName | undefined {
-  return rows[code] === 'fmod' && !isFloat(dtype) ? 'floorMod' : rows[code];
-}
-
+/** The element-wise operator behind an operation. Where its result is `bool`, MNN's is `int32`. */
 export function binaryRow(operation: BinaryOperation, dtype: DType): ElementwiseName {
-  const known = (): string => Object.keys(binaryCodes).join(', ');
-  return (
-    binaryRowAt(binaryCodes[operation], dtype) ??
-    invalidInput(`there is no binary operation ${JSON.stringify(operation)}: use ${known()}`)
-  );
+  if (!Object.hasOwn(binaryOperations, operation)) {
+    const known = Object.keys(binaryOperations).join(', ');
+    invalidInput(`there is no binary operation ${JSON.stringify(operation)}: use ${known}`);
+  }
+  const { row, integerRow = row }: BinaryDefinition = binaryOperations[operation];
+  return isFloat(dtype) ? row : integerRow;
 }
 
 /** One of MNN's binary operations, with broadcasting. Comparisons give `int32` 0 or 1. */
