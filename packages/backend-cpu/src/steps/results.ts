@@ -1,12 +1,11 @@
 import {
   type ConvStep,
   call,
-  callOfType,
   type Expression,
-  flatten,
   type MatmulStep,
   operand,
   type PoolStep,
+  rebuild,
   remember,
   type View,
 } from '@tensel/ops/internal';
@@ -31,17 +30,12 @@ function constantOf(node: Expression, instruction: 'mul' | 'div'): number | unde
 }
 
 /** `x / a * b` as one product. It rounds no more often, and in a scaled hard swish the division is the dearest part. */
-function mergeFactors(root: Expression): Expression {
-  const results: Expression[] = [];
-  for (const { node, args } of flatten(root).nodes) {
-    const terms = args.map((place) => results[place]);
-    const [inner] = terms;
-    const factor = constantOf(node, 'mul');
-    const divisor = factor && constantOf(inner, 'div');
-    if (factor && divisor && inner.kind === 'call') results.push(call('mul', inner.args[0], factor / divisor));
-    else results.push(node.kind === 'call' ? callOfType(node.type, node.instruction, terms) : node);
-  }
-  return results[results.length - 1];
+function mergeFactors(part: Expression): Expression {
+  if (part.kind !== 'call') return part;
+  const [inner] = part.args;
+  const factor = constantOf(part, 'mul');
+  const divisor = factor && constantOf(inner, 'div');
+  return factor && divisor && inner.kind === 'call' ? call('mul', inner.args[0], factor / divisor) : part;
 }
 
 const byteStride = ({ shape, strides }: View, axis: number): number => (shape[axis] === 1 ? 0 : 4 * strides[axis]);
@@ -58,7 +52,7 @@ export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | P
   for (const { byRow, byColumn } of layouts) keys.push(byRow, byColumn);
   return {
     spec: remember(keys, () =>
-      epilogue ? { formula: formula(mergeFactors(epilogue.expression)), operands: layouts } : UNCHANGED,
+      epilogue ? { formula: formula(rebuild(epilogue.expression, mergeFactors)), operands: layouts } : UNCHANGED,
     ),
     from: (row, column) => ({
       results: starts.map((start, index) => start + row * resultStrides[index] + column * byteStride(views[index], 1)),

@@ -25,7 +25,7 @@ export function literal(value: Scalar, type: ScalarType): Expression {
   return remember([literal, type, value], () => ({ kind: 'literal', type, value: fitters[type](value) }));
 }
 
-export function callOfType(type: ScalarType, instruction: Instruction, args: readonly Expression[]): Expression {
+function callOfType(type: ScalarType, instruction: Instruction, args: readonly Expression[]): Expression {
   return remember([instruction, type, ...args], () => ({ kind: 'call', type, instruction, args }));
 }
 
@@ -51,17 +51,20 @@ export function convert(value: Expression, type: ScalarType): Expression {
   return value.type === type ? value : callOfType(type, 'convert', [value]);
 }
 
+/** Builds an expression again from its leaves up, with each part passed through `replace` once its arguments have been. */
+export function rebuild(root: Expression, replace: (part: Expression) => Expression): Expression {
+  const results: Expression[] = [];
+  for (const { node, args } of flatten(root).nodes) {
+    const terms = args.map((place) => results[place]);
+    results.push(replace(node.kind === 'call' ? callOfType(node.type, node.instruction, terms) : node));
+  }
+  return results[results.length - 1];
+}
+
 /** Puts other expressions in the place of the operands. */
 export function substitute(root: Expression, operands: readonly Expression[]): Expression {
-  if (root.kind !== 'call') return root.kind === 'operand' ? operands[root.index] : root;
-  return remember([substitute, root, ...operands], () => {
-    const results: Expression[] = [];
-    for (const { node, args } of flatten(root).nodes) {
-      const terms = args.map((place) => results[place]);
-      results.push(node.kind === 'call' ? callOfType(node.type, node.instruction, terms) : substitute(node, operands));
-    }
-    return results[results.length - 1];
-  });
+  const replace = (part: Expression): Expression => (part.kind === 'operand' ? operands[part.index] : part);
+  return root.kind === 'call' ? remember([substitute, root, ...operands], () => rebuild(root, replace)) : replace(root);
 }
 
 /** How many calls an expression has, where one that is shared counts once. */
