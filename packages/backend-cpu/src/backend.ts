@@ -67,21 +67,22 @@ class CpuBackend implements Backend {
 
   async compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
     const { heap, library, constants } = this.#resources;
-    const cycles = plan.steps.reduce((sum, step) => sum + flopsOf(step), 0) / FLOPS_PER_CYCLE;
-    const leavesCore = library.modules.length === 0 && cycles < SHORT_RUN_CYCLES;
-    const firstRunThreads = leavesCore ? Math.max(1, availableCores() - 1) : MAX_THREADS;
-    // A worker takes about as long to start as a model takes to be scheduled.
-    this.#pool.prepare(Math.min(firstRunThreads, this.#threadsFor(cycles)));
+    const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources);
     try {
-      const timeline = await schedulePlan(schedule, plan, note);
+      const { stepEnds, plainSteps } = await schedulePlan(schedule, plan, note);
       const { offsets, arenaBytes, scratchBytes, held } = schedule;
       const threads = this.#threadsFor(schedule.cycles);
       checkMemory(arenaBytes + threads * scratchBytes, this.#memoryLimit);
       await library.compile();
       const words = schedule.toWords();
       const job = constants.acquire(words, 'job', words.byteLength, (address) => heap.write('i32', address, words));
-      const parts = {
+      held.push(job);
+      return new CpuProgram({
+        stepEnds,
+        plainSteps,
+        job: job.address,
+        constants: held,
         pool: this.#pool,
         library,
         plan,
@@ -91,12 +92,19 @@ class CpuBackend implements Backend {
         threads,
         firstRunThreads,
         note,
-      };
-      return new CpuProgram({ ...timeline, ...parts, job: job.address, constants: [...held, job] });
+      });
     } catch (error) {
       for (const constant of schedule.held) constant.release();
       throw error;
     }
+  }
+
+  /** A worker takes about as long to start as a first plan takes to be scheduled. Returns a bound for its first run. */
+  #startWorkers({ steps }: Plan<AnyStep>): number {
+    const cycles = steps.reduce((sum, step) => sum + flopsOf(step), 0) / FLOPS_PER_CYCLE;
+    const threads = cycles < SHORT_RUN_CYCLES ? Math.max(1, availableCores() - 1) : MAX_THREADS;
+    this.#pool.prepare(Math.min(threads, this.#threadsFor(cycles)));
+    return threads;
   }
 
   #threadsFor(cycles: number): number {

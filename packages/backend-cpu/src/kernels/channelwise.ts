@@ -15,7 +15,7 @@ import {
   v128,
 } from '../wasm/instructions.ts';
 import { defineKernel } from './kernel.ts';
-import { WINDOW_ARGUMENTS, type WindowSpec } from './patches.ts';
+import type { WindowSpec } from './patches.ts';
 import { type ResultSpec, resultWriter } from './results.ts';
 
 export interface ChannelwiseSpec extends WindowSpec {
@@ -45,9 +45,8 @@ function inputsOfTile({ pixels, size, stride, dilation }: ChannelwiseSpec): [at:
  */
 export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (fn, spec) => {
   const { size, stride, dilation, channels, operation, pixels } = spec;
-  const [input, weights] = [fn.address('input'), fn.address('weights')];
-  const { height, width, outputHeight, outputWidth, padTop, padLeft } = fn.numbers(...WINDOW_ARGUMENTS);
-  const { first, end, firstX, countX } = fn.numbers('first', 'end', 'firstX', 'countX');
+  const [input, weights] = [fn.address(), fn.address()];
+  const [first, end, firstX, countX, height, width, outputHeight, outputWidth, padTop, padLeft] = fn.numbers(10);
   const storeTile = resultWriter(fn, spec.result);
   const pixelBytes = 4 * channels;
   const lanes = Math.min(LANES, channels);

@@ -46,7 +46,7 @@ type Combining = keyof typeof combiningInstructions;
 
 /** Combines `size` elements that lie `step` bytes apart. A mean divides by `divisor`. */
 export const reduceKernel = defineKernel<{ loops: LoopSpec; operation: Combining }>('reduce', (fn, spec) => {
-  const [size, step, divisor] = ['size', 'step', 'divisor'].map((name) => fn.number(name));
+  const [size, step, divisor] = fn.numbers(3);
   forEachLanes(fn, spec.loops, ([output, input]) => {
     const total = variableLanes(fn, input.load());
     const address = fn.let(input.address);
@@ -63,7 +63,7 @@ export const reduceKernel = defineKernel<{ loops: LoopSpec; operation: Combining
 });
 
 export const bestIndexKernel = defineKernel<{ loops: LoopSpec; operation: Reduction }>('bestIndex', (fn, spec) => {
-  const [size, step] = [fn.number('size'), fn.number('step')];
+  const [size, step] = fn.numbers(2);
   const isMax = spec.operation === 'argMax';
   forEachLanes(fn, spec.loops, ([output, input]) => {
     const worst = isFloatType(input.type)
@@ -86,7 +86,7 @@ export const bestIndexKernel = defineKernel<{ loops: LoopSpec; operation: Reduct
 });
 
 export const scanKernel = defineKernel<{ loops: LoopSpec; operation: Combining }>('scan', (fn, spec) => {
-  const [size, step] = [fn.number('size'), fn.number('step')];
+  const [size, step] = fn.numbers(2);
   forEachLanes(fn, spec.loops, ([output, input]) => {
     // A long running sum in float32 would drift.
     const wide: ScalarType = input.type === 'f32' ? 'f64' : input.type;
@@ -122,8 +122,8 @@ function lookUp(
 
 /** An index out of range is taken as 0 and reported at `fault`: `stepNumber`, which is never 0, then the index. */
 export const gatherKernel = defineKernel<{ loops: LoopSpec }>('gather', (fn, spec) => {
-  const [size, step, stepNumber] = ['size', 'step', 'stepNumber'].map((name) => fn.number(name));
-  const fault = fn.address('fault');
+  const [size, step, stepNumber] = fn.numbers(3);
+  const fault = fn.address();
   const resolve = (term: Term<'i32'>): Term<'i32'> => {
     const given = fn.let(term);
     const index = fn.let(select(i32.less(given, 0), i32.add(given, size), given));
@@ -142,7 +142,7 @@ const MAX_UNROLLED_TAPS = 4;
 
 /** Takes `tapCount` as an argument where `taps` leaves it open. */
 export const resampleKernel = defineKernel<{ loops: LoopSpec; taps?: number }>('resample', (fn, spec) => {
-  const [step, tapCount] = [fn.number('step'), fn.number('tapCount')];
+  const [step, tapCount] = fn.numbers(2);
   forEachLanes(fn, spec.loops, ([output, input, indices, weights]) => {
     const sum = fn.let(constant('v128', 0));
     const addTap = (tap: Term<'i32'> | number): void => {

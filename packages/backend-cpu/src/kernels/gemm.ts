@@ -21,9 +21,9 @@ export interface GemmSpec {
 
 /** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. */
 export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, { rows, columns, leftStride, result }) => {
-  const [left, right] = [fn.address('left'), fn.address('right')];
-  const [rowCount, columnBytes, depthBytes] = ['rows', 'columnBytes', 'depthBytes'].map((name) => fn.number(name));
-  const stride = leftStride ?? fn.number('leftStride');
+  const [left, right] = [fn.address(), fn.address()];
+  const [rowCount, columnBytes, depthBytes, givenStride] = fn.numbers(4);
+  const stride = leftStride ?? givenStride;
   const storeTile = resultWriter(fn, result);
   const vectors = Math.ceil(columns / LANES);
   // V8 in Node 20 starts with the last sum, or with the first where there is no epilogue. Loading in another order

@@ -1,6 +1,6 @@
 // A kernel is specialised on what a model fixes (channels, windows, epilogues). What follows the input's size is an
 // argument, read from a record in memory.
-import { remember } from '@tensel/ops/internal';
+import { indicesTo, remember } from '@tensel/ops/internal';
 import { FunctionBuilder, type Variable } from '../wasm/function.ts';
 import { i32, load, select } from '../wasm/instructions.ts';
 
@@ -8,28 +8,21 @@ import { i32, load, select } from '../wasm/instructions.ts';
 export const IN_ARENA = 1;
 export const IN_SCRATCH = 2;
 
-export type Arguments = Readonly<Record<string, number | readonly number[]>>;
-
-export interface Parameter {
-  readonly name: string;
-  /** For an item of a list. */
-  readonly index?: number;
-}
-
+/** Each call for an argument takes the next one of the record. */
 export class KernelBuilder extends FunctionBuilder {
-  readonly record: Parameter[] = [];
+  #argumentCount = 0;
 
-  number(name: string, index?: number): Variable<'i32'> {
-    return this.let(load('i32', this.parameters[0], 4 * (this.record.push({ name, index }) - 1)));
+  number(): Variable<'i32'> {
+    return this.let(load('i32', this.parameters[0], 4 * this.#argumentCount++));
   }
 
-  numbers<Name extends string>(...names: Name[]): Record<Name, Variable<'i32'>> {
-    return Object.fromEntries(names.map((name) => [name, this.number(name)])) as Record<Name, Variable<'i32'>>;
+  numbers(count: number): Variable<'i32'>[] {
+    return indicesTo(count).map(() => this.number());
   }
 
-  address(name: string, index?: number): Variable<'i32'> {
+  address(): Variable<'i32'> {
     const [, arena, scratch] = this.parameters;
-    const address = this.number(name, index);
+    const address = this.number();
     const base = select(i32.and(address, IN_ARENA), arena, select(i32.and(address, IN_SCRATCH), scratch, 0));
     this.set(address, i32.add(i32.and(address, ~3), base));
     return address;

@@ -1,6 +1,6 @@
 // The loop nest under every kernel that makes each element of its output by itself.
 import { bytesOf, type ScalarType } from '@tensel/ops/internal';
-import { type LaneStep, type Lanes, loadLanes, storeLanes, times } from '../lanes/lanes.ts';
+import { type LaneStep, type Lanes, loadLanes, storeLanes } from '../lanes/lanes.ts';
 import { type Int, offsetBy, type Term } from '../wasm/instructions.ts';
 import type { KernelBuilder } from './kernel.ts';
 
@@ -21,19 +21,19 @@ export interface Cursor {
   store(value: Lanes, address?: Int): void;
 }
 
-/** Takes the arguments `sizes`, `addresses`, and `strides` in bytes by view and axis. */
+/** Its arguments are the sizes, then for each view its address and its strides in bytes. */
 export function forEachLanes(
   fn: KernelBuilder,
   { rank, lanes, views }: LoopSpec,
   body: (cursors: Cursor[]) => void,
 ): void {
-  const sizes = times(rank, (axis) => fn.number('sizes', axis));
-  const strides = views.map(({ type, step }, index) =>
-    times(rank, (axis): Int => {
-      if (axis < rank - 1 || step === 'strided') return fn.number('strides', index * rank + axis);
-      return step === 'same' ? 0 : bytesOf(type);
-    }),
-  );
+  const sizes = fn.numbers(rank);
+  const addresses: Term<'i32'>[] = [];
+  const strides = views.map(({ type, step }): Int[] => {
+    addresses.push(fn.address());
+    const given: Int[] = fn.numbers(rank);
+    return step === 'strided' ? given : given.with(-1, step === 'same' ? 0 : bytesOf(type));
+  });
   const cursorAt = (address: Term<'i32'>, index: number): Cursor => {
     const { type, step: kind } = views[index];
     const step = kind === 'strided' ? (strides[index][rank - 1] as Term<'i32'>) : kind;
@@ -51,8 +51,5 @@ export function forEachLanes(
     if (axis < rank - 1) fn.for(0, sizes[axis], 1, (place) => nest(axis + 1, moved(place)));
     else fn.forTiles(sizes[axis], lanes, (place) => body(moved(place).map(cursorAt)));
   };
-  nest(
-    0,
-    times(views.length, (index) => fn.address('addresses', index)),
-  );
+  nest(0, addresses);
 }

@@ -13,8 +13,6 @@ export interface WindowSpec {
   readonly channels: number;
 }
 
-export const WINDOW_ARGUMENTS = ['height', 'width', 'outputHeight', 'outputWidth', 'padTop', 'padLeft'] as const;
-
 const UNROLLED_BYTES = 4 * VECTOR_BYTES;
 
 /** Appends bytes from `source`, or zeros. It overruns by less than a vector, which the next append covers. */
@@ -35,9 +33,8 @@ function append(fn: FunctionBuilder, target: Variable<'i32'>, bytes: number, sou
 /** `depth` is the channels of one group. Pixels are counted through the whole batch. */
 export const patchesKernel = defineKernel<WindowSpec & { depth: number }>('patches', (fn, spec) => {
   const { size, stride, dilation, channels, depth } = spec;
-  const [input, target] = [fn.address('input'), fn.address('target')];
-  const { height, width, outputHeight, outputWidth, padTop, padLeft } = fn.numbers(...WINDOW_ARGUMENTS);
-  const { first, count } = fn.numbers('first', 'count');
+  const [input, target] = [fn.address(), fn.address()];
+  const [first, count, height, width, outputHeight, outputWidth, padTop, padLeft] = fn.numbers(8);
   const pixelBytes = 4 * channels;
   const x = fn.let(i32.remU(first, outputWidth));
   const y = fn.let(i32.remU(i32.divU(first, outputWidth), outputHeight));

@@ -10,22 +10,20 @@ export interface ResultSpec {
   readonly operands: readonly { readonly byRow: boolean; readonly byColumn: boolean }[];
 }
 
-/** The output comes first in both lists, then the epilogue's operands. Strides are in bytes. */
-export type ResultArguments = { results: number[]; resultStrides: number[] };
-
 /** Stores consecutive rows, each `columns` wide, with their first column `columnBytes` into the row. */
 export type StoreTile = (row: Int, columnBytes: Int, tile: readonly (readonly Vector[])[], columns: number) => void;
 
+/** Its arguments are an address and the bytes between rows, for the output and then for each operand. */
 export function resultWriter(fn: KernelBuilder, { formula, operands }: ResultSpec): StoreTile {
-  const views = [{ byRow: true, byColumn: true }, ...operands].map((view, index) => ({
+  const views = [{ byRow: true, byColumn: true }, ...operands].map((view) => ({
     ...view,
-    base: fn.address('results', index),
-    stride: view.byRow ? fn.number('resultStrides', index) : 0,
+    base: fn.address(),
+    stride: fn.number(),
   }));
 
   return (row, columnBytes, tile, columns) => {
-    const cursors = views.map(({ base, stride, byColumn }) =>
-      fn.let(i32.add(offsetBy(base, row, stride), byColumn ? columnBytes : 0)),
+    const cursors = views.map(({ base, stride, byRow, byColumn }) =>
+      fn.let(i32.add(offsetBy(base, row, byRow ? stride : 0), byColumn ? columnBytes : 0)),
     );
     const loaded: Lanes[][] = tile[0].map(() => []);
     tile.forEach((vectors, rowIndex) => {

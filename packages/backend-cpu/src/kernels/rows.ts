@@ -37,8 +37,8 @@ interface Row {
 const BLOCK_BYTES = 4096;
 
 function forEachRow(fn: KernelBuilder, { tail }: RowSpec, body: (row: Row) => void): void {
-  const [input, output] = [fn.address('input'), fn.address('output')];
-  const [rows, size] = [fn.number('rows'), fn.number('size')];
+  const [input, output] = [fn.address(), fn.address()];
+  const [rows, size] = fn.numbers(2);
   const wholeBytes = fn.let(i32.mul(i32.sub(size, tail), 4));
   const tailMask = intVector(...times(LANES, (lane) => (lane < tail ? -1 : 0)));
   const placeAt = (offset: Term<'i32'>, count: number): Place => ({

@@ -70,8 +70,8 @@ interface TilePlace {
 
 /** Visits `count` tiles from the `first`, which are counted through the whole batch. */
 function forEachTile(fn: KernelBuilder, spec: TileSpec, visit: (place: TilePlace) => void): void {
-  const tile = fn.address('tiles');
-  const [first, count, down, across] = ['first', 'count', 'down', 'across'].map((name) => fn.number(name));
+  const tile = fn.address();
+  const [first, count, down, across] = fn.numbers(4);
   fn.for(first, fn.let(i32.add(first, count)), 1, (index) => {
     const row = fn.let(i32.divU(index, across));
     const [y, x] = [i32.remU(row, down), i32.remU(index, across)].map((place) => fn.let(i32.mul(place, spec.side)));
@@ -102,8 +102,8 @@ function transformLine(
 
 /** `zeros` is a pixel's worth of them, for the padding. */
 export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, spec) => {
-  const [input, zeros] = [fn.address('input'), fn.address('zeros')];
-  const [height, width, padTop, padLeft] = ['height', 'width', 'padTop', 'padLeft'].map((name) => fn.number(name));
+  const [input, zeros] = [fn.address(), fn.address()];
+  const [height, width, padTop, padLeft] = fn.numbers(4);
   const points = spec.side + 2;
   const { pointBytes } = tileLayout(spec);
   const pixelBytes = 4 * spec.channels;
@@ -125,7 +125,7 @@ export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, spec) => {
 });
 
 export const interpolateKernel = defineKernel<TileSpec & { result: ResultSpec }>('interpolate', (fn, spec) => {
-  const [height, width] = [fn.number('outputHeight'), fn.number('outputWidth')];
+  const [height, width] = fn.numbers(2);
   const storeTile = resultWriter(fn, spec.result);
   const lanes = Math.min(LANES, spec.channels);
   const points = spec.side + 2;

@@ -1,15 +1,10 @@
 // A model's kernels. Each is emitted once, and those that a plan adds are compiled together as one module.
-import { type Kernel, KernelBuilder, type Parameter } from '../kernels/kernel.ts';
+import { type Kernel, KernelBuilder } from '../kernels/kernel.ts';
 import { mathFunctions, mathImports } from '../lanes/math-imports.ts';
 import { encodeModule, type FunctionCode } from '../wasm/encoding.ts';
 import type { Heap } from './heap.ts';
 
 export type KernelFunction = (record: number, arena: number, scratch: number) => void;
-
-export interface LibraryEntry {
-  readonly index: number;
-  readonly record: readonly Parameter[];
-}
 
 let libraryCount = 0;
 
@@ -18,23 +13,23 @@ export class Library {
   readonly modules: WebAssembly.Module[] = [];
   readonly functions: KernelFunction[] = [];
   readonly #heap: Heap;
-  readonly #entries = new Map<string, LibraryEntry>();
+  readonly #indices = new Map<string, number>();
   #pending: FunctionCode[] = [];
 
   constructor(heap: Heap) {
     this.#heap = heap;
   }
 
-  entryOf(kernel: Kernel): LibraryEntry {
-    let entry = this.#entries.get(kernel.key);
-    if (!entry) {
+  indexOf(kernel: Kernel): number {
+    let index = this.#indices.get(kernel.key);
+    if (index === undefined) {
       const fn = new KernelBuilder();
       kernel.emit(fn);
-      entry = { index: this.#entries.size, record: fn.record };
-      this.#entries.set(kernel.key, entry);
+      index = this.#indices.size;
+      this.#indices.set(kernel.key, index);
       this.#pending.push(fn.finish());
     }
-    return entry;
+    return index;
   }
 
   async compile(): Promise<void> {

@@ -2,7 +2,7 @@ import { type ConvStep, type PoolStep, sizeOf } from '@tensel/ops/internal';
 import { channelwiseKernel } from '../kernels/channelwise.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { packPanels } from './panels.ts';
-import { resultsOf } from './results.ts';
+import { passResults, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { tapsOf, windowArguments } from './window.ts';
 
@@ -32,17 +32,17 @@ export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolSte
   const pixels = tileWidth(outputSize[1], size[1]);
   const kernel = channelwiseKernel({ size, stride, dilation, channels, operation, pixels, result: results.spec });
 
-  const args = Object.assign(windowArguments(input, step.window), results.from(0, 0), {
-    input: schedule.addressOf(input),
-    weights,
-  });
+  const start = schedule.addressOf(input);
+  const geometry = windowArguments(input, step.window);
   const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
   split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels).forEach((span) => {
-    rowSpans.forEach(({ start, count }) => {
+    rowSpans.forEach((rows) => {
       schedule.task();
-      schedule.call(kernel, { first: start, end: start + count, firstX: span.start, countX: span.count }, args);
+      schedule.call(kernel, [start, weights, rows.start, rows.start + rows.count, span.start, span.count]);
+      schedule.pass(geometry);
+      passResults(schedule, results, 0, 0);
     });
   });
 }

@@ -53,11 +53,11 @@ function scheduleCombining(
   const { 0: outer, 1: size, 2: inner } = input.shape;
   const { type } = input.storage;
   const combine = (from: View, to: View, count: number, step: number, how: typeof operation): void =>
-    scheduleLoops(schedule, [to, from], (loops) => reduceKernel({ loops, operation: how }), 2 * count, {
-      size: count,
-      step: step * bytesOf(type),
+    scheduleLoops(schedule, [to, from], (loops) => reduceKernel({ loops, operation: how }), 2 * count, [
+      count,
+      step * bytesOf(type),
       divisor,
-    });
+    ]);
   const isWide = inner >= LANES;
   if (size <= (isWide ? 2 * BLOCK : BLOCK) || (isWide && size <= LONGEST_LINE && size * inner <= CACHED_ELEMENTS)) {
     combine(walk(input, [outer, inner], [size * inner, 1]), output, size, inner, operation);
@@ -81,15 +81,15 @@ function scheduleCombining(
 }
 
 /** The first element of each line along the middle axis, with the arguments that walk the line. */
-function linesOf(view: View): [View, { size: number; step: number }] {
+function linesOf(view: View): [View, [size: number, step: number]] {
   const [outer, size, inner] = view.shape;
-  return [walk(view, [outer, inner], [size * inner, 1]), { size, step: inner * bytesOf(view.storage.type) }];
+  return [walk(view, [outer, inner], [size * inner, 1]), [size, inner * bytesOf(view.storage.type)]];
 }
 
 export function scheduleReduce(schedule: Schedule, { operation, inputs: [input], output }: ReduceStep): void {
   if (operation === 'argMax' || operation === 'argMin') {
     const [starts, line] = linesOf(input);
-    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel({ loops, operation }), 5 * line.size, line);
+    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel({ loops, operation }), 5 * line[0], line);
   } else {
     scheduleCombining(schedule, operation, input, output, input.shape[1]);
   }
@@ -101,7 +101,7 @@ export function scheduleScan(schedule: Schedule, { operation, inputs: [input], o
     schedule,
     [linesOf(output)[0], starts],
     (loops) => scanKernel({ loops, operation }),
-    12 * line.size,
+    12 * line[0],
     line,
   );
 }
@@ -115,19 +115,19 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
 
 export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
   const [, line] = linesOf(step.inputs[0]);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel({ loops }), 8, {
+  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel({ loops }), 8, [
     ...line,
-    stepNumber: stepIndex + 1,
-    fault: FAULT_OFFSET + IN_ARENA,
-  });
+    stepIndex + 1,
+    FAULT_OFFSET + IN_ARENA,
+  ]);
 }
 
 export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
-  const [, line] = linesOf(step.inputs[0]);
+  const [, [, lineStep]] = linesOf(step.inputs[0]);
   const tapCount = step.inputs[1].shape[1];
   const taps = unrolledTaps(tapCount);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, {
-    ...line,
+  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, [
+    lineStep,
     tapCount,
-  });
+  ]);
 }

@@ -1,5 +1,5 @@
 import { bytesOf, coalesce, moveAxis, rearrange, remember, sizeOf, type View } from '@tensel/ops/internal';
-import type { Arguments, Kernel } from '../kernels/kernel.ts';
+import type { Kernel } from '../kernels/kernel.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { CACHE_LINE } from '../runtime/heap.ts';
@@ -34,40 +34,47 @@ function specOf(views: readonly View[]): LoopSpec {
   return remember(keys, () => ({ rank, lanes, views: items }));
 }
 
-/** Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector. */
+/**
+ * Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector,
+ * and `extra` the arguments that the kernel takes before the nest's.
+ */
 export function scheduleLoops(
   schedule: Schedule,
   given: readonly View[],
   kernelFor: (spec: LoopSpec) => Kernel,
   cycles: number,
-  extra: Arguments = {},
+  extra: readonly number[] = [],
 ): void {
   const views = withLongAxisLast(coalesce(given)).map(withTwoAxes);
   const { shape } = views[0];
   const last = shape.length - 1;
   const spec = specOf(views);
   const kernel = kernelFor(spec);
-  const strides: number[] = [];
-  let widestStep = 0;
-  const starts = views.map((view) => {
-    const bytes = bytesOf(view.storage.type);
-    for (let axis = 0; axis <= last; axis++) strides.push(view.strides[axis] * bytes);
-    widestStep = Math.max(widestStep, Math.abs(view.strides[last] * bytes));
-    return schedule.addressOf(view);
-  });
-
   const size = sizeOf(shape);
   let pieces = schedule.piecesFor((cycles * size) / spec.lanes);
   let axis = shape.findIndex((length) => length >= pieces);
   if (axis < 0) axis = shape.indexOf(Math.max(...shape));
-  const footprint = shape[last] * Math.min(CACHE_LINE, widestStep);
-  if (footprint > ROW_FOOTPRINT_BYTES && size > shape[last] && spec.views.some(({ step }) => step === 'strided')) {
-    axis = last;
-    pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
+  if (size > shape[last] && spec.views.some(({ step }) => step === 'strided')) {
+    const widestStep = Math.max(...views.map((view) => Math.abs(view.strides[last]) * bytesOf(view.storage.type)));
+    const footprint = shape[last] * Math.min(CACHE_LINE, widestStep);
+    if (footprint > ROW_FOOTPRINT_BYTES) {
+      axis = last;
+      pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
+    }
   }
+  const args = shape.slice();
+  const starts = views.map((view) => {
+    const place = args.push(0) - 1;
+    for (let axis = 0; axis <= last; axis++) args.push(view.strides[axis] * bytesOf(view.storage.type));
+    return { place, address: schedule.addressOf(view) };
+  });
   split(shape[axis], pieces, axis === last ? LANES : 1).forEach(({ start, count }) => {
-    const addresses = starts.map((address, index) => address + start * strides[index * shape.length + axis]);
+    args[axis] = count;
+    starts.forEach(({ place, address }) => {
+      args[place] = address + start * args[place + 1 + axis];
+    });
     schedule.task();
-    schedule.call(kernel, { sizes: shape.with(axis, count), strides, addresses }, extra);
+    schedule.call(kernel, extra);
+    schedule.pass(args);
   });
 }

@@ -10,9 +10,10 @@ import {
 } from '@tensel/ops/internal';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { patchesKernel } from '../kernels/patches.ts';
+import type { ResultSpec } from '../kernels/results.ts';
 import { hasFusedMulAdd } from '../wasm/features.ts';
 import { type Panels, packPanels } from './panels.ts';
-import { type Results, resultsOf } from './results.ts';
+import { passResults, type Results, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
 import { tapsOf, windowArguments } from './window.ts';
 
@@ -34,7 +35,7 @@ const OWN_KERNEL_CYCLES = 3_000_000;
 /** Whether to fix the left stride in the kernel. With fused multiply-adds the loop has time to move four pointers. */
 export const paysToFixStride = (cycles: number): boolean => cycles > OWN_KERNEL_CYCLES && !hasFusedMulAdd();
 
-/** Gives a function that calls the kernel for some columns of `rows` rows. */
+/** Gives a function that calls the kernel for some columns of `rows` rows. Its caller passes the results. */
 export function multiplier(
   schedule: Schedule,
   { width, panelBytes }: Panels,
@@ -42,27 +43,16 @@ export function multiplier(
   fewestRows: number,
   leftStride: number,
   isStrideFixed: boolean,
-  results: Pick<Results, 'spec'>,
-): (left: number, rows: number, matrix: number, columns: Span, target: ReturnType<Results['from']>) => void {
+  result: ResultSpec,
+): (left: number, rows: number, matrix: number, columns: Span) => void {
   const kernel = gemmKernel({
     rows: Math.min(TILE_ROWS, fewestRows),
     columns: width,
     leftStride: isStrideFixed ? leftStride : undefined,
-    result: results.spec,
+    result,
   });
-  return (left, rows, matrix, { start, count }, { results, resultStrides }) => {
-    const right = matrix + (start / width) * panelBytes;
-    schedule.call(kernel, {
-      left,
-      leftStride,
-      right,
-      rows,
-      columnBytes: 4 * count,
-      depthBytes: 4 * depth,
-      results,
-      resultStrides,
-    });
-  };
+  return (left, rows, matrix, { start, count }) =>
+    schedule.call(kernel, [left, matrix + (start / width) * panelBytes, rows, 4 * count, 4 * depth, leftStride]);
 }
 
 /** One product of a step: where its operands start, and its first result. */
@@ -96,7 +86,7 @@ function scheduleProducts(
     rows,
     leftStride,
     isStrideFixed && paysToFixStride(cycles),
-    results,
+    results.spec,
   );
   split(products.length, pieces).forEach((batch) => {
     columnSpans.forEach((span) => {
@@ -104,7 +94,8 @@ function scheduleProducts(
         schedule.task();
         for (let index = batch.start; index < batch.start + batch.count; index++) {
           const { left, matrix, row, column } = products[index];
-          multiply(left + start * leftStride, count, matrix, span, results.from(row + start, column + span.start));
+          multiply(left + start * leftStride, count, matrix, span);
+          passResults(schedule, results, row + start, column + span.start);
         }
       });
     });
@@ -190,7 +181,7 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
   const { size, stride, dilation } = tapsOf(window);
   const layPatches = patchesKernel({ size, stride, dilation, channels, depth: groupChannels });
-  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results);
+  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results.spec);
   const geometry = windowArguments(input, window);
   for (const { start: firstColumn, count: width } of columnSpans) {
     const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS).map(({ start, count }) => ({
@@ -201,9 +192,11 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
       const target = schedule.scratch(4 * count * depth);
       for (const { left, matrix, column } of products) {
         schedule.task();
-        schedule.call(layPatches, { input: left, target, first, count }, geometry);
+        schedule.call(layPatches, [left, target, first, count]);
+        schedule.pass(geometry);
         blocks.forEach((block) => {
-          multiply(target, count, matrix, block, results.from(first, column + block.start));
+          multiply(target, count, matrix, block);
+          passResults(schedule, results, first, column + block.start);
         });
       }
     }

@@ -1,6 +1,7 @@
 import {
   type ConvStep,
   call,
+  type Epilogue,
   type Expression,
   type MatmulStep,
   operand,
@@ -10,14 +11,14 @@ import {
   type View,
 } from '@tensel/ops/internal';
 import { formula } from '../kernels/formula.ts';
-import type { ResultArguments, ResultSpec } from '../kernels/results.ts';
+import type { ResultSpec } from '../kernels/results.ts';
 import type { Schedule } from './schedule.ts';
 
 /** Where a step's `[rows, columns]` results go, and through what. */
 export interface Results {
   readonly spec: ResultSpec;
-  /** The arguments for a call whose first result is this one. */
-  from(row: number, column: number): ResultArguments;
+  /** For the output and each operand: its address, and the bytes from row to row and from column to column. */
+  readonly places: readonly number[];
 }
 
 export const UNCHANGED: ResultSpec = { formula: formula(operand(0, 'f32')), operands: [] };
@@ -40,23 +41,31 @@ function mergeFactors(part: Expression): Expression {
 
 const byteStride = ({ shape, strides }: View, axis: number): number => (shape[axis] === 1 ? 0 : 4 * strides[axis]);
 
-export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
-  const views = epilogue ? [output].concat(epilogue.operands) : [output];
-  const starts = views.map((view) => schedule.addressOf(view));
-  const resultStrides = views.map((view) => byteStride(view, 0));
-  const layouts = (epilogue?.operands ?? []).map((view) => ({
-    byRow: byteStride(view, 0) !== 0,
-    byColumn: byteStride(view, 1) !== 0,
-  }));
-  const keys: unknown[] = [resultsOf, epilogue?.expression];
-  for (const { byRow, byColumn } of layouts) keys.push(byRow, byColumn);
+function specOf({ expression, operands }: Epilogue): ResultSpec {
   return {
-    spec: remember(keys, () =>
-      epilogue ? { formula: formula(rebuild(epilogue.expression, mergeFactors)), operands: layouts } : UNCHANGED,
-    ),
-    from: (row, column) => ({
-      results: starts.map((start, index) => start + row * resultStrides[index] + column * byteStride(views[index], 1)),
-      resultStrides,
-    }),
+    formula: formula(rebuild(expression, mergeFactors)),
+    operands: operands.map((view) => ({ byRow: byteStride(view, 0) !== 0, byColumn: byteStride(view, 1) !== 0 })),
   };
+}
+
+export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
+  const places = [schedule.addressOf(output), byteStride(output, 0), byteStride(output, 1)];
+  if (!epilogue) return { spec: UNCHANGED, places };
+  // Two bits for each operand say along which axes it moves.
+  let layouts = 1;
+  for (let index = 0; index < epilogue.operands.length; index++) {
+    const view = epilogue.operands[index];
+    const rowBytes = byteStride(view, 0);
+    const columnBytes = byteStride(view, 1);
+    places.push(schedule.addressOf(view), rowBytes, columnBytes);
+    layouts = 4 * layouts + (rowBytes ? 2 : 0) + (columnBytes ? 1 : 0);
+  }
+  return { spec: remember([specOf, layouts, epilogue.expression], () => specOf(epilogue)), places };
+}
+
+/** Gives the last call its arguments for `resultWriter`, so that its first result is this one. */
+export function passResults(schedule: Schedule, { places }: Results, row: number, column: number): void {
+  for (let at = 0; at < places.length; at += 3) {
+    schedule.pass([places[at] + row * places[at + 1] + column * places[at + 2], places[at + 1]]);
+  }
 }

@@ -15,6 +15,6 @@ export function scheduleRows(schedule: Schedule, step: SoftmaxStep | NormStep): 
   for (const { start, count } of split(rows, schedule.piecesFor(cycles))) {
     const shift = 4 * start * size;
     schedule.task();
-    schedule.call(kernel, { input: input + shift, output: output + shift, rows: count, size });
+    schedule.call(kernel, [input + shift, output + shift, count, size]);
   }
 }

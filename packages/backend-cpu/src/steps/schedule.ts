@@ -1,10 +1,19 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
 import { RangeAllocator } from '@tensel/graph/internal';
-import { bytesOf, type ScalarType, type Storage, TenselError, type View, type WideArray } from '@tensel/ops/internal';
-import { type Arguments, IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
+import {
+  bytesOf,
+  type ScalarType,
+  type Storage,
+  sameView,
+  TenselError,
+  type View,
+  type WideArray,
+} from '@tensel/ops/internal';
+import { IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
 import type { Constant, Constants } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
+import { Words } from './words.ts';
 
 // Costs are rough counts of processor cycles.
 /** Short enough for the event loop, and long enough that planning stays cheap. */
@@ -32,6 +41,17 @@ export interface Resources {
 
 const bytesIn = ({ type, length }: Storage): number => length * bytesOf(type);
 
+const lastNames = new WeakMap<Storage, { view: View; form: string; name: string }>();
+
+/** Most weights are wanted in the same form by every plan, and comparing is quicker than writing the name out. */
+function nameOf(view: View, form: string): string {
+  const last = lastNames.get(view.storage);
+  if (last?.form === form && sameView(last.view, view)) return last.name;
+  const name = `${form} ${view.shape} ${view.strides} ${view.offset}`;
+  lastNames.set(view.storage, { view, form, name });
+  return name;
+}
+
 export class Schedule {
   readonly offsets = new Map<Storage, number>();
   readonly held: Constant[] = [];
@@ -40,10 +60,12 @@ export class Schedule {
   cycles = 0;
   readonly #resources: Resources;
   readonly #arena = new RangeAllocator(this.arenaBytes);
-  readonly #tasks: number[] = [];
-  readonly #calls: number[] = [];
+  readonly #tasks = new Words();
+  readonly #calls = new Words();
   readonly #temporaries: Storage[] = [];
   #phaseStart = 0;
+  /** Where the last call has its number of arguments. */
+  #countPlace = 0;
 
   constructor(resources: Resources) {
     this.#resources = resources;
@@ -84,13 +106,8 @@ export class Schedule {
   }
 
   /** The address of floats that are made from a constant, once for all of a model's plans. */
-  derived(
-    { storage, shape, strides, offset }: View,
-    form: string,
-    length: number,
-    fill: (target: Float32Array) => void,
-  ): number {
-    return this.#constant(storage.data as WideArray, `${form} ${shape} ${strides} ${offset}`, 4 * length, (address) =>
+  derived(view: View, form: string, length: number, fill: (target: Float32Array) => void): number {
+    return this.#constant(view.storage.data as WideArray, nameOf(view, form), 4 * length, (address) =>
       fill(this.#resources.heap.array('f32', address, length) as Float32Array),
     );
   }
@@ -118,18 +135,22 @@ export class Schedule {
 
   /** The calls from here on run in order on one thread. */
   task(): void {
-    this.#tasks.push(this.#phaseStart, this.#calls.length);
+    this.#tasks.push(this.#phaseStart);
+    this.#tasks.push(this.#calls.length);
   }
 
-  /** `common` holds the arguments that `args` lacks: those that are the same in all of a step's calls. */
-  call(kernel: Kernel, args: Arguments, common: Arguments = {}): void {
-    const { index, record } = this.#resources.library.entryOf(kernel);
-    this.#calls.push(index, record.length);
-    for (let place = 0; place < record.length; place++) {
-      const { name, index: item } = record[place];
-      const value = args[name] ?? common[name];
-      this.#calls.push(typeof value === 'number' ? value : value[item as number]);
-    }
+  /** The arguments are in the order in which the kernel takes them. `pass` adds further ones. */
+  call(kernel: Kernel, args: readonly number[]): void {
+    this.#calls.push(this.#resources.library.indexOf(kernel));
+    this.#countPlace = this.#calls.length;
+    this.#calls.push(0);
+    this.pass(args);
+  }
+
+  pass(args: readonly number[]): void {
+    const calls = this.#calls;
+    calls.data[this.#countPlace] += args.length;
+    for (let place = 0; place < args.length; place++) calls.push(args[place]);
   }
 
   /** Schedules two turns. The words of each later one are as far from those before as the second's from the first's. */
@@ -146,12 +167,7 @@ export class Schedule {
     scheduleTurn();
     move(-1);
     this.#spend((count - 2) * (this.cycles - cycles));
-    lists.forEach((list, index) => {
-      const period = list.length - starts[index];
-      const end = list.length + (count - 2) * period;
-      for (let place = list.length; place < end; place++)
-        list.push(2 * list[place - period] - list[place - 2 * period]);
-    });
+    for (const [index, list] of lists.entries()) list.extrapolate(list.length - starts[index], count - 2);
   }
 
   endStep(): void {
@@ -166,10 +182,10 @@ export class Schedule {
   toWords(): Int32Array {
     const tableLength = this.#tasks.length + 2;
     const words = new Int32Array(tableLength + this.#calls.length);
-    words.set(this.#tasks);
+    words.set(this.#tasks.view());
     words[tableLength - 1] = this.#calls.length;
     for (let place = 1; place < tableLength; place += 2) words[place] += tableLength;
-    words.set(this.#calls, tableLength);
+    words.set(this.#calls.view(), tableLength);
     return words;
   }
 

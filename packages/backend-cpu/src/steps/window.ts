@@ -9,13 +9,6 @@ export function tapsOf({ size, stride, dilation }: Window): Taps {
 }
 
 /** What a kernel is told of it. */
-export function windowArguments({ shape }: View, { outputSize, padding }: Window): Record<string, number> {
-  return {
-    height: shape[1],
-    width: shape[2],
-    outputHeight: outputSize[0],
-    outputWidth: outputSize[1],
-    padTop: padding[0],
-    padLeft: padding[1],
-  };
+export function windowArguments({ shape }: View, { outputSize, padding }: Window): number[] {
+  return [shape[1], shape[2], outputSize[0], outputSize[1], padding[0], padding[1]];
 }

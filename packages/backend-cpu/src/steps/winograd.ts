@@ -4,9 +4,8 @@ import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTra
 import { LANES } from '../lanes/lanes.ts';
 import type { Panels } from './panels.ts';
 import { multiplier, paysToFixStride, productCycles } from './products.ts';
-import { resultsOf, UNCHANGED } from './results.ts';
+import { passResults, resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
-import { windowArguments } from './window.ts';
 
 /** What a task's tiles, before and after the products, should take of the second cache. */
 const TILE_BLOCK_BYTES = 192 * 1024;
@@ -111,12 +110,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const { down, across, total } = tileCounts(step, side);
   const before = tileLayout({ side, channels: depth });
   const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
-  const geometry = Object.assign(windowArguments(input, step.window), {
-    input: schedule.addressOf(input),
-    zeros,
-    down,
-    across,
-  });
+  const source = [schedule.addressOf(input), zeros, input.shape[1], input.shape[2], ...step.window.padding];
 
   const cycles = cyclesWith(step, side);
   const pieces = schedule.piecesFor(cycles);
@@ -127,25 +121,24 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   // Each further cut across the columns evaluates the tiles again.
   const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
   const evaluate = evaluateKernel({ side, channels: depth });
-  const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, paysToFixStride(cycles), {
-    spec: UNCHANGED,
-  });
+  const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, paysToFixStride(cycles), UNCHANGED);
 
   for (const span of columnSpans) {
     const after = tileLayout({ side, channels: span.count });
     const interpolate = interpolateKernel({ side, channels: span.count, result: results.spec });
-    const common = Object.assign(results.from(0, span.start), geometry);
-    const resultStrides = [after.tileBytes];
     for (const { start: first, count } of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
       const products = tiles + count * before.tileBytes;
       schedule.task();
-      schedule.call(evaluate, { tiles, first, count }, geometry);
+      schedule.call(evaluate, source);
+      schedule.pass([tiles, first, count, down, across]);
       for (let point = 0; point < (side + 2) ** 2; point++) {
-        const target = { results: [products + point * after.pointBytes], resultStrides };
-        multiply(tiles + point * before.pointBytes, count, panels.address + point * panels.matrixBytes, span, target);
+        multiply(tiles + point * before.pointBytes, count, panels.address + point * panels.matrixBytes, span);
+        schedule.pass([products + point * after.pointBytes, after.tileBytes]);
       }
-      schedule.call(interpolate, { tiles: products, first, count }, common);
+      schedule.call(interpolate, step.window.outputSize);
+      passResults(schedule, results, 0, span.start);
+      schedule.pass([products, first, count, down, across]);
     }
   }
 }
