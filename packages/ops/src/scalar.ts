@@ -54,7 +54,7 @@ export function isBigType(type: ScalarType): type is 'i64' | 'u64' {
 }
 
 export function bytesOf(type: ScalarType): number {
-  return wideArrayTypes[type].BYTES_PER_ELEMENT;
+  return type === 'f64' || isBigType(type) ? 8 : 4;
 }
 
 /** Rounds or wraps a value into a type. */

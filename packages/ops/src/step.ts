@@ -30,7 +30,7 @@ interface StepBase {
 
 /** A float step whose output is `[rows, columns]`, with any row stride and adjacent columns. */
 interface FusingStep extends StepBase {
-  readonly epilogue?: Epilogue;
+  epilogue?: Epilogue;
 }
 
 /** Element-wise work and all copying. Inputs and output have one shape and any strides. */

@@ -12,7 +12,8 @@ const SMALL_TENSOR = 1024;
 function evaluate(node: GraphNode): WideTensor[] | undefined {
   const lowering = new Lowering(() => {});
   try {
-    const values = lowerNode(lowering, node, (ref) => lowering.constant(ref.constant as WideTensor));
+    const inputs = node.inputs.map((ref) => ref && lowering.constant(ref.constant as WideTensor));
+    const values = lowerNode(lowering, node, inputs);
     if (lowering.steps.length > 0) return undefined;
     if (values.some((value) => sizeOf(value.shape) > Math.max(SMALL_TENSOR, value.storage.length))) return undefined;
     return values.map((value) => lowering.read(value));

@@ -1,7 +1,7 @@
 import { readsOf, type Step, type Storage, type View } from '@tensel/ops/internal';
 import type { Origin } from '../graph.ts';
 
-export type PlannedStep = Step & { readonly origins: readonly Origin[] };
+export type PlannedStep = Step & { origins: readonly Origin[] };
 
 /** Runs its body `count` times. Only a backend that `repeats` is given one. */
 export interface RepeatStep {

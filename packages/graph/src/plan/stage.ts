@@ -10,12 +10,13 @@ import {
   type WideArray,
   type WideTensor,
 } from '@tensel/ops/internal';
-import type { GraphNode, Ref } from '../graph.ts';
+import type { Ref } from '../graph.ts';
 import { isPauseDue, pause } from '../run/pause.ts';
 import { fuse } from './fuse.ts';
-import { blame, isHostNode, lowerNode } from './lower-node.ts';
+import { blame } from './lower-node.ts';
 import { Lowering, type Value } from './lowering.ts';
 import type { AnyStep, Plan } from './plan.ts';
+import { lowerOrReuse, type Route } from './route.ts';
 
 /** A tensor between stages. */
 export interface Slot extends WideTensor {
@@ -45,10 +46,9 @@ export interface Stage {
 const STAGE_ENDS = Symbol('stage ends');
 
 export async function planStage(
-  nodes: readonly GraphNode[],
+  { nodes, lastUses }: Route,
   start: number,
   slots: ReadonlyMap<Ref, Slot>,
-  isNeededFrom: (ref: Ref, nodeIndex: number) => boolean,
   repeats?: boolean,
   signal?: AbortSignal,
 ): Promise<Stage> {
@@ -67,20 +67,21 @@ export async function planStage(
     const storage = { type: scalarTypes[dtype], length: sizeOf(shape), data: undefined };
     assumptions.set(storage, { ref, shape });
     if (planned || storage.length === 0) reveal(storage);
-    return createView(storage, shape, denseStrides(shape), 0, dtype);
+    const value = createView(storage, shape, denseStrides(shape), 0, dtype);
+    values.set(ref, value);
+    return value;
   };
   const valueFor = (ref: Ref): Value => {
     if (ref.constant) return lowering.weight(ref.constant);
-    if (!values.has(ref)) values.set(ref, enter(ref));
-    return values.get(ref) as Value;
+    return values.get(ref) ?? enter(ref);
   };
 
   let end = start;
-  for (; end < nodes.length && !isHostNode(nodes[end]); end++) {
+  for (; end < nodes.length && !nodes[end].isOnHost; end++) {
     if (isPauseDue()) await pause(signal);
     const node = nodes[end];
     try {
-      const results = lowerNode(lowering, node, valueFor);
+      const results = lowerOrReuse(lowering, node, valueFor);
       for (let index = 0; index < results.length; index++) values.set(node.outputs[index], results[index]);
     } catch (error) {
       if (error === STAGE_ENDS && end > start) break;
@@ -93,15 +94,16 @@ export async function planStage(
   const results: Stage['results'][number][] = [];
   for (let index = start; index < end; index++) {
     const { origin, outputs: refs } = nodes[index];
-    refs.forEach((ref) => {
-      if (!isNeededFrom(ref, end)) return;
+    for (let place = 0; place < refs.length; place++) {
+      const ref = refs[place];
+      if ((lastUses.get(ref) ?? -1) < end) continue;
       lowering.origins = [origin];
       const value = valueFor(ref);
       const isTaken = !value.storage.data && taken.has(value.storage);
       const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
       taken.add(storage);
       results.push({ ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 });
-    });
+    }
   }
 
   if (isPauseDue()) await pause(signal);

@@ -5,10 +5,10 @@ import { downloaded, type Elements, isResident } from '../gpu.ts';
 import { describeOrigin, Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 import type { HostOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
-import { attachActivations } from '../passes/attach-activations.ts';
 import { isConstantProduct, simplify } from '../passes/simplify.ts';
 import { flopsOf, trafficOf } from '../plan/cost.ts';
-import { blame, isHostNode } from '../plan/lower-node.ts';
+import { blame } from '../plan/lower-node.ts';
+import { type Route, routeThrough } from '../plan/route.ts';
 import { planStage, type Slot } from '../plan/stage.ts';
 import { isPauseDue, pause } from './pause.ts';
 import { elementsIn, fetchAll, fetchingAsNeeded, ResidentTensor } from './resident.ts';
@@ -35,21 +35,6 @@ export interface Execution {
 }
 
 type Slots = Map<Ref, Slot>;
-
-/** A graph's nodes as they are planned. */
-interface Route {
-  readonly nodes: readonly GraphNode[];
-  /** For each ref, the index of the last node that needs it. */
-  readonly lastUses: ReadonlyMap<Ref, number>;
-}
-
-function routeThrough(graph: Graph): Route {
-  const nodes = attachActivations(graph);
-  const lastUses = new Map<Ref, number>();
-  for (const [index, node] of nodes.entries()) for (const ref of usesOf(node)) lastUses.set(ref, index);
-  for (const { ref } of graph.outputs) lastUses.set(ref, Infinity);
-  return { nodes, lastUses };
-}
 
 function slotOf(ref: Ref, slots: Slots): Slot {
   const slot = ref.constant ? { ...ref.constant, planned: true } : slots.get(ref);
@@ -132,7 +117,7 @@ export class Executor {
       if (isPauseDue()) await pause();
       execution.signal?.throwIfAborted();
       if (index === route.nodes.length) break;
-      if (isHostNode(route.nodes[index])) await this.#runHostNode(route.nodes[index++], slots, execution);
+      if (route.nodes[index].isOnHost) await this.#runHostNode(route.nodes[index++], slots, execution);
       else index = await this.#runStage(route, index, slots, execution);
     } while (index < route.nodes.length);
     return graph.outputs.map(({ ref }) => slotOf(ref, slots));
@@ -185,11 +170,10 @@ export class Executor {
   }
 
   async #compile(route: Route, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
-    const isNeededFrom = (ref: Ref, from: number): boolean => (route.lastUses.get(ref) ?? -1) >= from;
-    const stage = await planStage(route.nodes, start, slots, isNeededFrom, this.#backend.repeats, signal);
+    const stage = await planStage(route, start, slots, this.#backend.repeats, signal);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
     const next = route.nodes[stage.end];
-    if (this.#backend.gpu && next && !isHostNode(next)) {
+    if (this.#backend.gpu && next && !next.isOnHost) {
       this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
     }
     const compiled = { ...stage, program };
