@@ -45,7 +45,7 @@ export function isLocation(source: unknown): source is string | URL {
 
 async function readFile(source: string | URL | Blob, { signal, onProgress }: ReadBytesOptions): Promise<Uint8Array> {
   try {
-    if (source instanceof Blob) {
+    if (!isLocation(source)) {
       checkSize(source.size);
       return new Uint8Array(await source.arrayBuffer());
     }

@@ -1,10 +1,12 @@
+import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
 import type { Thread } from '../runtime/protocol.ts';
 
 export const availableCores = availableParallelism;
 
 export function startThread(source: string, onDeath: (reason: string) => void): Thread {
+  // Loading this takes up to 10 ms, which a run on one thread need not wait for.
+  const { Worker }: typeof import('node:worker_threads') = createRequire(process.execPath)('node:worker_threads');
   const program = `import { parentPort } from 'node:worker_threads';${source}\nparentPort.on('message', receive);`;
   // The caller's flags and preloads are not for this thread.
   const worker = new Worker(new URL(`data:text/javascript,${encodeURIComponent(program)}`), { execArgv: [], env: {} });

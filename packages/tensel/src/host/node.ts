@@ -1,5 +1,10 @@
-import { readFile, stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
+
+// Node has loaded these already. To import them, or `fs/promises`, would load a dozen more modules.
+const builtIn = createRequire(process.execPath);
+const { readFile, stat }: typeof import('node:fs') = builtIn('node:fs');
+const { promisify }: typeof import('node:util') = builtIn('node:util');
 
 export function locate(source: string | URL): URL {
   return typeof source === 'string' && !/^(https?|file):\/\//.test(source) ? pathToFileURL(source) : new URL(source);
@@ -11,9 +16,10 @@ export async function open(
   signal?: AbortSignal,
 ): Promise<Uint8Array | Response> {
   if (url.protocol !== 'file:') return fetch(url, { signal });
-  checkSize((await stat(url)).size);
+  checkSize((await promisify(stat)(url)).size);
+  const options = { encoding: null, signal };
   // A plain view, because a Buffer's `slice` does not copy.
-  const { buffer, byteOffset, length } = await readFile(url, { signal });
+  const { buffer, byteOffset, length } = await promisify(readFile)(url, options);
   return new Uint8Array(buffer, byteOffset, length);
 }
 
