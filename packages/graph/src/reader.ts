@@ -15,6 +15,8 @@ export interface ReadOptions {
   readExternal?: (path: string | undefined) => Promise<Uint8Array>;
   /** With one, the reader lets the event loop turn between nodes: leave the bytes unchanged until it has done. */
   signal?: AbortSignal;
+  /** The reader may move weights about in the bytes, which saves copying them. The bytes cannot be read again. */
+  ownsBytes?: boolean;
 }
 
 /** A node as its file has it, with tensors by name. */

@@ -82,6 +82,7 @@ class Parser extends Reading {
   readonly externalTensors: StoredTensor[] = [];
 
   tensor(message: Message, sparse?: Message): StoredTensor {
+    if (this.options.ownsBytes) for (const field of [4, 9]) message.align(field);
     const name = message.string(8);
     if (message.integer(14) !== 1) return { name, message, sparse };
     const external = new Map(message.messages(13).map((entry) => [entry.string(1), entry.string(2)]));

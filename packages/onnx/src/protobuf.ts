@@ -81,6 +81,21 @@ export class Message {
     return items;
   }
 
+  /**
+   * Moves long fields of this number back onto a multiple of 4, so that floats need no copy. That overwrites their
+   * tag and length, which take at least 3 bytes, so the message cannot be parsed again.
+   */
+  align(field: number): void {
+    const fields = this.#fields;
+    for (let at = 0; at < fields.length; at += 3) {
+      const shift = (this.#file.byteOffset + fields[at + 1]) % 4;
+      if (fields[at] !== 8 * field + DELIMITED || fields[at + 2] - fields[at + 1] < 128 || shift === 0) continue;
+      this.#file.copyWithin(fields[at + 1] - shift, fields[at + 1], fields[at + 2]);
+      fields[at + 1] -= shift;
+      fields[at + 2] -= shift;
+    }
+  }
+
   messages(field: number): Message[] {
     return this.#list(field, DELIMITED, readMessage);
   }

@@ -74,6 +74,27 @@ describe('stored values', () => {
     }
     expect(inPlace).toBe(1);
   });
+
+  test.each([4, 9])('weights in field %i move into line only in bytes that the reader owns', async (field) => {
+    const names = ['a', 'bb', 'ccc', 'dddd', 'eeeee', 'short'];
+    const weights = names.map((name) => floats([name === 'short' ? 31 : 32]));
+    const writer = new OnnxWriter();
+    names.forEach((name, index) => {
+      const { shape } = weights[index];
+      writer.add(messageField(5, tensorHeader(name, 1, shape), messageField(field, [bytesOf(weights[index])])));
+      writer.output(name);
+    });
+    const bytes = writer.bytes();
+    for (let offset = 0; offset < 4; offset++) {
+      const file = Buffer.alloc(offset + bytes.length).subarray(offset);
+      file.set(bytes);
+      await readOnnx(file);
+      expect(file.equals(bytes)).toBe(true);
+      const arrays = (await readOnnx(file, { ownsBytes: true })).outputs.map(({ ref }) => ref.constant.data);
+      expect(arrays).toEqual(weights.map(({ data }) => data));
+      expect(arrays.slice(0, -1).every(({ buffer }) => buffer === file.buffer)).toBe(true);
+    }
+  });
 });
 
 describe('external data', () => {

@@ -35,7 +35,7 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
   const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
     readBytes(findExternal(source, externalData, path), options);
   // Readers let the event loop turn only where there is a signal.
-  return read(bytes, { outputs, readExternal, signal: signal ?? new AbortController().signal });
+  return read(bytes, { outputs, readExternal, ownsBytes: true, signal: signal ?? new AbortController().signal });
 }
 
 /** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */

@@ -10,13 +10,13 @@ export const STAND_IN: Ref = { dtype: 'float32' };
 
 export class Reading {
   readonly missing = new Set<string>();
-  readonly #options: ReadOptions;
+  protected readonly options: ReadOptions;
   #nodeCount = 0;
 
   constructor(bytes: Uint8Array, options: ReadOptions) {
     checkOptions(options);
     if (!ArrayBuffer.isView(bytes)) invalidInput('the file must be a Uint8Array');
-    this.#options = options;
+    this.options = options;
   }
 
   /** Counts a list of nodes, inside `depth` subgraphs, against the limits. */
@@ -29,7 +29,7 @@ export class Reading {
 
   /** With a signal, lets the event loop turn between items. Without one, all is done before this returns. */
   async forEach<Item>(items: readonly Item[], work: (item: Item) => unknown): Promise<void> {
-    const { signal } = this.#options;
+    const { signal } = this.options;
     for (const item of items) {
       if (signal && isPauseDue()) await pause(signal);
       work(item);
@@ -37,7 +37,7 @@ export class Reading {
   }
 
   async readExternal(path: string | undefined): Promise<Uint8Array> {
-    const { readExternal, signal } = this.#options;
+    const { readExternal, signal } = this.options;
     const file = readExternal ? await readExternal(path) : lackExternal(path, 'readExternal');
     signal?.throwIfAborted();
     return file;
