@@ -60,7 +60,10 @@ describe('sources', () => {
     ['an unaligned part of a Buffer', () => Buffer.concat([Buffer.of(0), bytes]).subarray(1)],
     ['an ArrayBuffer', () => bytes.slice().buffer],
     ['a Blob', () => new Blob([bytes])],
-  ])('%s', (_, source) => expectToAdd(load(source())));
+  ])('%s', async (_, source) => {
+    await expectToAdd(load(source()));
+    await expectToAdd(load(source(), { signal: null }));
+  });
 
   test('a graph built in code', () => {
     const graph = createGraph();

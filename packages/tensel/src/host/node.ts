@@ -17,7 +17,7 @@ export async function open(
 ): Promise<Uint8Array | Response> {
   if (url.protocol !== 'file:') return fetch(url, { signal });
   checkSize((await promisify(stat)(url)).size);
-  const options = { encoding: null, signal };
+  const options = { encoding: null, signal: signal ?? undefined };
   // A plain view, because a Buffer's `slice` does not copy.
   const { buffer, byteOffset, length } = await promisify(readFile)(url, options);
   return new Uint8Array(buffer, byteOffset, length);
