@@ -66,7 +66,11 @@ function localResponseNorm(plan: Lowering, [x]: Value[], { size, alpha, beta, bi
   const sums = indicesTo(before + after + 1)
     .map((start) => sliceAxis(squares, 1, start, channels))
     .reduce((a, b) => plan.map('add', a, b));
-  return plan.map('mul', x, plan.map('pow', plan.map('add', plan.map('mul', sums, alpha / size), bias), -beta));
+  const base = plan.map('add', plan.map('mul', sums, alpha / size), bias);
+  if (beta !== 0.75) return plan.map('mul', x, plan.map('pow', base, -beta));
+  // Nearly all models have this exponent, and roots are ten times as quick as a power.
+  const root = plan.map('sqrt', base);
+  return plan.map('div', x, plan.map('mul', root, plan.map('sqrt', root)));
 }
 
 export const normOperators = {

@@ -24,8 +24,11 @@ export function pool(plan: Lowering, x: Value, operation: PoolStep['operation'],
     const exact = x.dtype.endsWith('8') || x.dtype.endsWith('16') ? 'float32' : 'float64';
     return plan.cast(pool(plan, plan.cast(x, exact), operation, axes), x.dtype);
   }
-  if (axes.length === 2) return channelsFirst(poolPlanes(plan, channelsLast(x), operation, axes[0], axes[1]));
-  // Both operations are separable, so any other rank goes an axis at a time.
+  const overlapsWidely = operation === 'max' && axes.every(({ size, stride }) => size > 5 * stride);
+  if (axes.length === 2 && !overlapsWidely) {
+    return channelsFirst(poolPlanes(plan, channelsLast(x), operation, axes[0], axes[1]));
+  }
+  // Both operations are separable, so the rest goes an axis at a time.
   const result = axes.reduce((value, axis, index) => {
     const [outer, size, inner] = splitAround(value.shape, 1 + index);
     const pooled = poolPlanes(plan, plan.denseAs(value, [outer, 1, size, inner]), operation, UNIT_AXIS, axis);
