@@ -58,6 +58,9 @@ test('dense and grouped convolutions', () =>
 
 test('depthwise convolutions', () => expectAsReference(many(100, () => conv(anyPlane(), between(1, 14), 1, 1))));
 
+test('depthwise convolutions with several outputs for each channel', () =>
+  expectAsReference(many(60, () => conv(anyPlane(), between(1, 9), 1, between(2, 9)))));
+
 const largeConvs = () => [
   conv([1, 9, 7], 1, 600, 75, same(1, [9, 7])),
   conv([1, 20, 21], 1, 250, 250, same(1, [20, 21])),
@@ -68,6 +71,7 @@ const largeConvs = () => [
   conv([1, 60, 50], 1, 3, 17, same(5, [60, 50])),
   ...[1, 3, 4, 7].map((columns) => conv([1, 21, 22], 1, 18, columns, same(3, [21, 22]))),
   conv([2, 40, 40], 30, 1, 1, same(5, [40, 40])),
+  conv([2, 40, 40], 30, 1, 3, same(3, [40, 40])),
   ...[31, 33].map((taps) =>
     conv([1, 1, 900], 21, 1, 1, { ...same(taps, [1, 900]), size: [1, taps], padding: [0, 15] }),
   ),

@@ -1,13 +1,26 @@
-import { type ConvStep, type PoolStep, sizeOf } from '@tensel/ops/internal';
+import { type ConvStep, denseView, type PoolStep, rearrange, sizeOf, type View } from '@tensel/ops/internal';
 import { channelwiseKernel } from '../kernels/channelwise.ts';
+import { TILE_COLUMNS } from '../kernels/gemm.ts';
 import { LANES } from '../lanes/lanes.ts';
+import { scheduleCopy } from './elements.ts';
 import { packPanels } from './panels.ts';
 import { passResults, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { tapsOf, windowArguments } from './window.ts';
 
+/** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
 export function isDepthwise({ groups, inputs }: ConvStep): boolean {
-  return inputs[1].shape[0] === groups && inputs[1].shape[3] === 1;
+  return inputs[1].shape[0] < groups * TILE_COLUMNS && inputs[1].shape[3] === 1;
+}
+
+/** The input with each channel as often as there are outputs that see it. The caller must wait for the copy. */
+function withChannels(schedule: Schedule, input: View, channels: number): View {
+  const { shape } = input;
+  if (shape[3] === channels) return input;
+  const repeated = rearrange(input, [sizeOf(shape), channels / shape[3]], [1, 0]);
+  const output = denseView(schedule.temporary('f32', sizeOf(repeated.shape)), repeated.shape);
+  scheduleCopy(schedule, repeated, output);
+  return denseView(output.storage, shape.with(3, channels));
 }
 
 const MAX_UNROLLED_TAPS = 31;
@@ -21,7 +34,7 @@ function tileWidth(width: number, taps: number): number {
 }
 
 export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {
-  const input = step.inputs[0];
+  const input = withChannels(schedule, step.inputs[0], step.output.shape[1]);
   const { 0: batch, 3: channels } = input.shape;
   const { size, stride, dilation } = tapsOf(step.window);
   const { outputSize } = step.window;

@@ -6,6 +6,7 @@ import {
   flatten,
   type GatherStep,
   type MapStep,
+  operand,
   type ReduceStep,
   type ResampleStep,
   rearrange,
@@ -35,6 +36,10 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
   const cycles = 3 + inputs.length + flatten(expression).nodes.length;
   scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel({ loops, formula: formula(expression) }), cycles);
+}
+
+export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
+  scheduleMap(schedule, { inputs: [source], output, expression: operand(0, 'f32') });
 }
 
 /** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */

@@ -8,6 +8,9 @@ import { type Schedule, split } from './schedule.ts';
 /** A transposition comes back to the cache lines of one row for the next, so a row should touch few enough. */
 const ROW_FOOTPRINT_BYTES = 16 * 1024;
 
+/** Lines that lie a multiple of a large power of two apart crowd into a few of the cache's sets, and so count for more. */
+const cacheShare = (step: number): number => Math.max(CACHE_LINE, Math.min(step & -step, 8 * CACHE_LINE));
+
 /** Where the last axis is too short to fill a vector, the nearest long one takes its place. */
 function withLongAxisLast(views: View[]): View[] {
   const { shape } = views[0];
@@ -56,7 +59,7 @@ export function scheduleLoops(
   if (axis < 0) axis = shape.indexOf(Math.max(...shape));
   if (size > shape[last] && spec.views.some(({ step }) => step === 'strided')) {
     const widestStep = Math.max(...views.map((view) => Math.abs(view.strides[last]) * bytesOf(view.storage.type)));
-    const footprint = shape[last] * Math.min(CACHE_LINE, widestStep);
+    const footprint = shape[last] * Math.min(widestStep, cacheShare(widestStep));
     if (footprint > ROW_FOOTPRINT_BYTES) {
       axis = last;
       pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);

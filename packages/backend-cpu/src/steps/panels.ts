@@ -1,17 +1,8 @@
 // Weights are read in panels: a few columns side by side, for the whole depth. The last panel moves back to end on
 // the last column, as the kernels' last tile does.
-import {
-  coalesce,
-  denseView,
-  operand,
-  rearrange,
-  type Storage,
-  sizeOf,
-  sliceAxis,
-  type View,
-} from '@tensel/ops/internal';
+import { coalesce, denseView, rearrange, type Storage, sizeOf, sliceAxis, type View } from '@tensel/ops/internal';
 import { LANES } from '../lanes/lanes.ts';
-import { scheduleMap } from './elements.ts';
+import { scheduleCopy } from './elements.ts';
 import type { Schedule } from './schedule.ts';
 
 export interface Panels {
@@ -97,7 +88,7 @@ export function packPanels(schedule: Schedule, weights: View, columnAxis: number
   } else {
     const packed = layOut(schedule.temporary('f32', length));
     for (const [source, output] of copiesInto(packed, weights, columnAxis, width)) {
-      scheduleMap(schedule, { inputs: [source], output, expression: operand(0, 'f32') });
+      scheduleCopy(schedule, source, output);
     }
     address = schedule.addressOf(packed);
   }
