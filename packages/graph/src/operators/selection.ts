@@ -67,13 +67,14 @@ function nonMaxSuppression([boxes, scores, ...rest]: WideTensor[], { centred }: 
 }
 
 function nonZero([{ shape, data }]: WideTensor[]): WideTensor[] {
+  const places = new Int32Array(data.length);
   let count = 0;
-  for (const value of data) if (Number(value) !== 0) count++;
+  for (let place = 0; place < data.length; place++) if (Number(data[place]) !== 0) places[count++] = place;
   checkShape([shape.length, count], 8);
   const coordinates = new BigInt64Array(shape.length * count);
   denseStrides(shape).forEach((stride, axis) => {
-    for (let place = 0, next = axis * count; place < data.length; place++) {
-      if (Number(data[place]) !== 0) coordinates[next++] = BigInt(Math.floor(place / stride) % shape[axis]);
+    for (let index = 0; index < count; index++) {
+      coordinates[axis * count + index] = BigInt(Math.floor(places[index] / stride) % shape[axis]);
     }
   });
   return [{ dtype: 'int64', shape: [shape.length, count], data: coordinates }];
