@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process';
 const sections: Record<string, () => Promise<void>> = {
   'one-thread': async () => (await import('./sections/models.ts')).benchModels(1),
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
+  layers: async () => (await import('./sections/layers.ts')).benchLayers(),
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
   size: async () => (await import('./sections/size.ts')).benchSize(),

@@ -15,11 +15,11 @@ export interface RaceResult {
 
 const MOST_DIFFERENCE = 1e-4;
 
-export function relativeDifference(actual: ArrayLike<number>, expected: ArrayLike<number>): number {
+export function relativeDifference(actual: ArrayLike<number | bigint>, expected: ArrayLike<number | bigint>): number {
   let [errors, squares] = [0, 0];
   for (let index = 0; index < expected.length; index++) {
-    errors += (actual[index] - expected[index]) ** 2;
-    squares += expected[index] ** 2;
+    errors += (Number(actual[index]) - Number(expected[index])) ** 2;
+    squares += Number(expected[index]) ** 2;
   }
   return actual.length === expected.length ? Math.sqrt(errors / (squares || 1)) : Infinity;
 }
