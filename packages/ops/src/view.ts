@@ -57,7 +57,6 @@ export function isWhole(view: View): boolean {
 }
 
 export function sameView(a: View, b: View): boolean {
-  if (a === b) return true;
   return (
     a.storage === b.storage &&
     a.offset === b.offset &&

@@ -1,6 +1,7 @@
 // A kernel is specialised on what a model fixes (channels, windows, epilogues). What follows the input's size is an
 // argument, read from a record in memory.
-import { indicesTo, remember } from '@tensel/ops/internal';
+import { remember } from '@tensel/ops/internal';
+import { times } from '../lanes/lanes.ts';
 import { FunctionBuilder, type Variable } from '../wasm/function.ts';
 import { i32, load, select } from '../wasm/instructions.ts';
 
@@ -17,7 +18,7 @@ export class KernelBuilder extends FunctionBuilder {
   }
 
   numbers(count: number): Variable<'i32'>[] {
-    return indicesTo(count).map(() => this.number());
+    return times(count, () => this.number());
   }
 
   address(): Variable<'i32'> {

@@ -1,7 +1,6 @@
 import {
   type ConvStep,
   call,
-  type Epilogue,
   type Expression,
   type MatmulStep,
   operand,
@@ -41,26 +40,20 @@ function mergeFactors(part: Expression): Expression {
 
 const byteStride = ({ shape, strides }: View, axis: number): number => (shape[axis] === 1 ? 0 : 4 * strides[axis]);
 
-function specOf({ expression, operands }: Epilogue): ResultSpec {
-  return {
-    formula: formula(rebuild(expression, mergeFactors)),
-    operands: operands.map((view) => ({ byRow: byteStride(view, 0) !== 0, byColumn: byteStride(view, 1) !== 0 })),
-  };
-}
-
 export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
   const places = [schedule.addressOf(output), byteStride(output, 0), byteStride(output, 1)];
   if (!epilogue) return { spec: UNCHANGED, places };
-  // Two bits for each operand say along which axes it moves.
-  let layouts = 1;
-  for (let index = 0; index < epilogue.operands.length; index++) {
-    const view = epilogue.operands[index];
+  const { expression } = epilogue;
+  const keys: unknown[] = [resultsOf, expression];
+  const operands = epilogue.operands.map((view) => {
     const rowBytes = byteStride(view, 0);
     const columnBytes = byteStride(view, 1);
+    const layout = { byRow: rowBytes !== 0, byColumn: columnBytes !== 0 };
     places.push(schedule.addressOf(view), rowBytes, columnBytes);
-    layouts = 4 * layouts + (rowBytes ? 2 : 0) + (columnBytes ? 1 : 0);
-  }
-  return { spec: remember([specOf, layouts, epilogue.expression], () => specOf(epilogue)), places };
+    keys.push(layout.byRow, layout.byColumn);
+    return layout;
+  });
+  return { spec: remember(keys, () => ({ formula: formula(rebuild(expression, mergeFactors)), operands })), places };
 }
 
 /** Gives the last call its arguments for `resultWriter`, so that its first result is this one. */

@@ -63,14 +63,12 @@ const MAX_FOLDED_FLOPS = 2 ** 22;
 
 const isKnown = ({ storage }: View): boolean => storage.data !== undefined;
 
-const knownData = ({ data }: Storage): WideArray => data as WideArray;
-const hasWork = (step: Step): boolean => sizeOf(step.output.shape) > 0;
-
 function foldsAtOnce(step: Step): boolean {
-  if (!hasWork(step)) return true;
   if (!step.inputs.every(isKnown)) return false;
   return !takesEpilogue(step) || (readsOf(step).every(isKnown) && flopsOf(step) <= MAX_FOLDED_FLOPS);
 }
+
+const hasWork = (step: Step): boolean => sizeOf(step.output.shape) > 0;
 
 /** A step that copies `source` into `target`, walking in the target's memory order. */
 export function copyStep(source: View, target: View): MapStep {
@@ -168,14 +166,15 @@ export class Lowering {
 
   emitAll(steps: readonly Step[]): void {
     const { storage } = steps[0].output;
-    const folds = steps.every(foldsAtOnce);
-    if (folds) storage.data = new wideArrayTypes[storage.type](storage.length);
-    for (let index = 0; index < steps.length; index++) {
-      const step = steps[index] as PlannedStep;
-      if (!hasWork(step)) continue;
-      step.origins = this.origins;
-      if (folds) runStep(step, knownData);
-      else this.steps.push(step);
+    const working = steps.filter(hasWork);
+    if (working.every(foldsAtOnce)) {
+      storage.data = new wideArrayTypes[storage.type](storage.length);
+      for (const step of working) runStep(step, (known) => known.data as WideArray);
+    } else {
+      working.forEach((step: Step & { origins?: readonly Origin[] }) => {
+        step.origins = this.origins;
+        this.steps.push(step as PlannedStep);
+      });
     }
   }
 

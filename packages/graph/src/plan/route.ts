@@ -46,28 +46,21 @@ const isSmall = ({ storage }: Value): boolean => storage.length <= 4096;
 
 /** A global pool makes the input's size vanish. Its result then stays one object, so the nodes after it are reused. */
 function steadyResult(node: RouteNode, step: { output: View }, result: Value): Value {
-  const { reduced = result } = node;
-  const { storage } = reduced;
-  if (storage.length === result.storage.length && sameView(reduced, { ...result, storage })) {
+  const { reduced } = node;
+  if (reduced?.storage.length === result.storage.length && sameView(reduced, { ...result, storage: reduced.storage })) {
     const { shape, strides, offset } = step.output;
-    step.output = createView(storage, shape, strides, offset);
-    node.reduced = reduced;
-  } else {
-    node.reduced = result;
+    step.output = createView(reduced.storage, shape, strides, offset);
+    return reduced;
   }
-  return node.reduced;
+  node.reduced = result;
+  return result;
 }
 
 /** A node that is given the very values that it had last time gives the same steps and results. */
 export function lowerOrReuse(plan: Lowering, node: RouteNode, valueFor: (ref: Ref) => Value): readonly Value[] {
   const { steps } = plan;
   const { last } = node;
-  let areSmall = true;
-  const inputs = node.inputs.map((ref) => {
-    const value = ref && valueFor(ref);
-    areSmall &&= !value || !!ref.constant || isSmall(value);
-    return value;
-  });
+  const inputs = node.inputs.map((ref) => ref && valueFor(ref));
   if (last?.inputs.every((value, index) => value === inputs[index])) {
     for (const step of last.steps) steps.push(step);
     return last.results;
@@ -78,6 +71,7 @@ export function lowerOrReuse(plan: Lowering, node: RouteNode, valueFor: (ref: Re
   if (step?.kind === 'reduce' && results.length === 1 && step.output.storage === results[0].storage) {
     results[0] = steadyResult(node, step, results[0]);
   }
+  const areSmall = inputs.every((value, index) => !value || node.inputs[index]?.constant || isSmall(value));
   if (areSmall && results.every(isSmall)) node.last = { inputs, steps: steps.slice(first), results };
   return results;
 }

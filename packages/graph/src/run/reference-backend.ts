@@ -1,4 +1,4 @@
-import { readsOf, runStep, type Storage, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
+import { bytesOf, readsOf, runStep, type Storage, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
 import type { Backend, ProgramOptions } from '../backend.ts';
 import { blame } from '../plan/lower-node.ts';
 import { checkMemory, type MemoryOptions, memoryLimitOf } from '../plan/memory.ts';
@@ -38,7 +38,7 @@ function peakBytes(plan: Plan): number {
   let [held, peak] = [0, 0];
   plan.steps.forEach(({ output: { storage } }, index) => {
     const last = uses.get(storage) ?? index;
-    const bytes = uses.delete(storage) ? storage.length * wideArrayTypes[storage.type].BYTES_PER_ELEMENT : 0;
+    const bytes = uses.delete(storage) ? storage.length * bytesOf(storage.type) : 0;
     freedAfter[last] += bytes;
     peak = Math.max(peak, held + bytes);
     held += bytes - freedAfter[index];
