@@ -1,9 +1,12 @@
 // `npm run bench -- [SECTION...]`. Each section runs in a process of its own, so that none warms or hinders another.
 import { spawnSync } from 'node:child_process';
+import { availableParallelism } from 'node:os';
 
 const sections: Record<string, () => Promise<void>> = {
   'one-thread': async () => (await import('./sections/models.ts')).benchModels(1),
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
+  // Other work leaves the two threads one core between them.
+  busy: async () => (await import('./sections/models.ts')).benchModels(2, availableParallelism() - 1),
   layers: async () => (await import('./sections/layers.ts')).benchLayers(),
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),

@@ -4,6 +4,9 @@ import type { Thread } from '../runtime/protocol.ts';
 
 export const availableCores = availableParallelism;
 
+/** It blocks, since `waitAsync` would let the process end while only workers are busy. */
+export const sleepOn = Atomics.wait;
+
 export function startThread(source: string, onDeath: (reason: string) => void): Thread {
   // Loading this takes up to 10 ms, which a run on one thread need not wait for.
   const { Worker }: typeof import('node:worker_threads') = createRequire(process.execPath)('node:worker_threads');

@@ -1,7 +1,13 @@
+/// <reference lib="es2024.sharedmemory" />
 import type { Thread } from '../runtime/protocol.ts';
 
 export function availableCores(): number {
   return globalThis.navigator?.hardwareConcurrency ?? 1;
+}
+
+/** A page's thread may not block. Without `waitAsync` this returns at once, and the caller spins. */
+export function sleepOn(words: Int32Array, index: number, value: number, milliseconds: number): unknown {
+  return Atomics.waitAsync?.(words, index, value, milliseconds).value;
 }
 
 export function startThread(source: string, onDeath: (reason: string) => void): Thread {

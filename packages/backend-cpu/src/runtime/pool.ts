@@ -1,10 +1,15 @@
 // The threads that all models share. The caller's thread works too, and gives way to its event loop between tasks.
 import { isPauseDue, pause, Turns } from '@tensel/graph/internal';
 import { messageOf, TenselError } from '@tensel/ops/internal';
-import { startThread } from '#host';
+import { sleepOn, startThread } from '#host';
 import { Heap } from './heap.ts';
 import type { Library } from './library.ts';
 import { BUSY, DONE, type JobMessage, SLEEPERS, type Thread, TICKET, WORKER_SOURCE } from './protocol.ts';
+
+/** About 0.1 ms. A longer wait suggests that a worker has lost its core, and could use the caller's. */
+const CALLER_SPINS = 1000;
+/** Keeps the event loop turning while no task ends. */
+const LONGEST_SLEEP_MS = 2;
 
 interface Helper {
   readonly thread: Thread;
@@ -71,8 +76,9 @@ export class Pool {
         helper?.thread.post({ library: library.id, modules, job, first, end, ticket, arena, scratch: own });
         helper?.sent.set(library, library.modules.length);
       }
-      while (!this.#work(launch, ticket)) {
-        await pause(launch.signal);
+      for (let done = this.#work(launch, ticket); done < end; done = this.#work(launch, ticket)) {
+        if (isPauseDue()) await pause(launch.signal);
+        else await this.#sleep(done);
         if (this.#loss) throw new TenselError('device', `a worker thread died: ${this.#loss}`);
       }
     } catch (error) {
@@ -85,15 +91,17 @@ export class Pool {
     return new Int32Array(this.heap.memory.buffer);
   }
 
-  /** The worker's loop, but for a thread that must not sleep. Returns whether the job is done. */
-  #work({ library, job, first, end, arena, scratch, observe }: Launch, firstTicket: number): boolean {
+  /** The worker's loop, until the job ends, a pause is due or a wait grows long. Returns how many tasks are done. */
+  #work({ library, job, first, end, arena, scratch, observe }: Launch, firstTicket: number): number {
     const words = this.#words();
     const kernels = library.functions;
+    let spins = 0;
+    let done: number;
     do {
       const ticket = Atomics.load(words, TICKET);
-      const done = Atomics.load(words, DONE);
+      done = Atomics.load(words, DONE);
       observe?.(done);
-      if (done === end) return true;
+      if (done === end) break;
       const task = first + ((ticket - firstTicket) >>> 0);
       const entry = job + 2 * task;
       if (task === end || done < words[entry]) continue;
@@ -103,8 +111,16 @@ export class Pool {
       }
       Atomics.add(words, DONE, 1);
       if (Atomics.load(words, SLEEPERS)) Atomics.notify(words, DONE);
-    } while (!isPauseDue());
-    return false;
+      spins = 0;
+    } while (spins++ < CALLER_SPINS && !isPauseDue());
+    return done;
+  }
+
+  async #sleep(done: number): Promise<void> {
+    const words = this.#words();
+    Atomics.add(words, SLEEPERS, 1);
+    await sleepOn(words, DONE, done, LONGEST_SLEEP_MS);
+    Atomics.sub(words, SLEEPERS, 1);
   }
 
   /** Takes all tasks that are left, and waits until no worker can touch the job's memory any more. */
