@@ -30,7 +30,7 @@ export interface JobMessage {
 
 export type WorkerMessage = { memory: WebAssembly.Memory; thread: number } | { forget: number } | JobMessage;
 
-/** About 200 µs: a wait between steps is mostly shorter than falling asleep and waking. */
+/** Under half a millisecond: a wait between steps is mostly shorter than falling asleep and waking. */
 const SPINS = 20000;
 
 /** Text rather than a function, which bundlers would rewrite. Its host calls `receive` with each message. */
