@@ -90,6 +90,11 @@ export class Node extends NodeBuilder {
     return this.builder.constant({ dtype: 'float32', shape, data });
   }
 
+  /** Gives the first `count` axes these sizes, and keeps the others. */
+  reshapeLeading(x: Ref, count: number, sizes: number[]): Ref {
+    return this.reshape(x, this.apply('concat', [sizes, this.apply('shape', [x], { start: count })], { axis: 0 }));
+  }
+
   moveChannels(x: Ref, to: 'first' | 'last'): Ref {
     return this.apply('moveChannels', [x], { to });
   }

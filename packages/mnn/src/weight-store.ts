@@ -1,4 +1,5 @@
 import { checkShape, invalidModel, TenselError } from '@tensel/ops/internal';
+import type { Table } from './flatbuffers.ts';
 
 /** Thrown by the first operator that needs the `.weight` file, so that a model without one is never asked for it. */
 export const NEEDS_WEIGHT_FILE = Symbol('needs the .weight file');
@@ -21,8 +22,9 @@ export class WeightStore {
     if (this.#total > MAX_WEIGHT_BYTES) throw new TenselError('limit', 'the weights are past the limit of 2 GiB');
   }
 
-  /** `external` holds an offset, then the sizes in bytes of the parts that follow each other there. */
-  parts(external: readonly number[] | undefined): Uint8Array[] | undefined {
+  /** The field holds an offset, then the sizes in bytes of the parts that follow each other there. */
+  parts(fields: Table, slot: number): Uint8Array[] | undefined {
+    const external = fields.longs(slot);
     if (!external || external.length < 2) return undefined;
     const file = this.#file;
     if (!file) throw NEEDS_WEIGHT_FILE;

@@ -73,15 +73,16 @@ function checkPlace(place: number, length: number): number {
 }
 
 function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Float32Array): Int8Array {
+  const length = sizeOf(shape);
   const count = stream.unsigned(4);
   // The converter lists a weight, if only a zero, at least once in every gap's reach.
-  if (sizeOf(shape) > 256 * count + MAX_UNLISTED) invalidModel(`${count} sparse weights cannot span ${sizeOf(shape)}`);
+  if (length > 256 * count + MAX_UNLISTED) invalidModel(`${count} sparse weights cannot span ${length}`);
   const gaps = stream.fields(count, stream.unsigned(1));
   const { values, bits } = stream.tabulated(count);
-  const levels = new Int8Array(sizeOf(shape));
+  const levels = new Int8Array(length);
   if (alpha.length === 2 * shape[0]) {
     // With a minimum for each channel, the weights left out take the level nearest to 0.
-    const area = levels.length / shape[0];
+    const area = length / shape[0];
     for (let channel = 0; channel < shape[0]; channel++) {
       const [min, scale] = alpha.subarray(2 * channel);
       const zero = (scale > 1e-6 ? Math.round(-min / scale) : 0) - 2 ** (bits - 1);
@@ -91,7 +92,7 @@ function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Flo
   let place = 0;
   gaps.forEach((gap, index) => {
     place += gap;
-    levels[checkPlace(place, levels.length)] = values[index];
+    levels[checkPlace(place, length)] = values[index];
   });
   return levels;
 }
@@ -149,7 +150,7 @@ function spread(values: Float32Array, places: ArrayLike<number>, length: number,
 /** The weights and the bias. */
 export function weightsOf(convolution: Table, store: WeightStore): (Float32Array | undefined)[] {
   const encoding = convolution.table(Convolution.encoding);
-  const parts = store.parts(convolution.longs(Convolution.external));
+  const parts = store.parts(convolution, Convolution.external);
   let weights = convolution.floats(Convolution.weight);
   const bias = convolution.floats(Convolution.bias);
   if (!encoding) return parts?.map(floatsIn) ?? [weights, bias];

@@ -12,7 +12,7 @@ function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
   const dtype = dtypeOf(type);
   const arrayType = arrayTypes[dtype] as Int32ArrayConstructor;
   const [bytes = blob.bytes(Blob.uint8s) ?? blob.bytes(Blob.int8s)] =
-    node.translation.store.parts(blob.longs(Blob.external)) ?? [];
+    node.translation.store.parts(blob, Blob.external) ?? [];
   if (!bytes) {
     if (dtype === 'float32') return blob.floats(Blob.float32s) ?? new Float32Array();
     return new arrayType(blob.ints(Blob.int32s) ?? blob.longs(Blob.int64s)?.map(saturate) ?? []);

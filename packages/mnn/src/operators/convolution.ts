@@ -15,7 +15,7 @@ import {
   Window3D,
 } from '../slots.ts';
 import { weightsOf } from '../weights.ts';
-import { kernelOf, padModeIn, slidingOf, statedPadding, windowOf } from './window.ts';
+import { kernelOf, paddingIn, slidingOf, statedPadding, windowOf } from './window.ts';
 
 function groupsOf(node: Node): number {
   const group = windowOf(node).int(Window.group, 1);
@@ -125,12 +125,11 @@ export const convolutionTranslators: Translators = {
     const pads = window.ints(Window3D.pads) ?? [0, 0, 0];
     const outputCount = window.int(Window3D.outputCount);
     const shape = [outputCount, (weights?.length ?? 0) / outputCount / sizeOf(kernel), ...kernel];
-    const paddings = { stated: [...pads, ...pads].slice(0, 6), valid: undefined, same: 'same-upper' as const };
     return node.channelsFirst(x, (volume) => {
       const result = node.apply('conv', [volume, node.floats(weights, shape), bias && node.floats(bias)], {
         strides: window.ints(Window3D.strides),
         dilations: window.ints(Window3D.dilates),
-        padding: paddings[padModeIn(window, Window3D.padMode)],
+        padding: paddingIn(window, Window3D.padMode, [...pads, ...pads].slice(0, 6)),
         groups: window.int(Window3D.group, 1),
       });
       return activate(node, result, window, Window3D.relu);

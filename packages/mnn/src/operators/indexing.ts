@@ -15,9 +15,9 @@ function gather(node: Node, x: Ref, indices?: Ref, given?: Ref): Ref {
 /** How a scatter combines values, from the number of a binary operation. A negative one replaces. */
 function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
   if (code < 0) return 'replace';
-  const name = binaryOperationOf(code) ?? '';
+  const name = binaryOperationOf(code) ?? code;
   const operations = { ADD: 'sum', MUL: 'product', MAXIMUM: 'max', MINIMUM: 'min' } as const;
-  return operations[name as keyof typeof operations] ?? unsupported(`scattering with operation ${name || code}`);
+  return operations[name as keyof typeof operations] ?? unsupported(`scattering with operation ${name}`);
 }
 
 export const indexingTranslators: Translators = {
@@ -42,8 +42,7 @@ export const indexingTranslators: Translators = {
   GatherND(node, x, indices) {
     // The converter has added each batch's offset to its indices, so the batch axes are part of the first indexed one.
     const batchAxes = node.optionalAxis() ?? 0;
-    const merged = node.apply('concat', [[-1], node.apply('shape', [x], { start: batchAxes + 1 })], { axis: 0 });
-    return node.gatherND(batchAxes > 0 ? node.reshape(x, merged) : x, indices);
+    return node.gatherND(batchAxes > 0 ? node.reshapeLeading(x, batchAxes + 1, [-1]) : x, indices);
   },
 
   MatrixBandPart(node, x, lower, upper) {

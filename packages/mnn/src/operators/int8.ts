@@ -40,7 +40,9 @@ const givesFloats = (int8: Table | undefined): boolean => int8?.int(Int8.outputD
 
 /** Weights and bias that take the input's levels, less its zero point, to the output's levels. */
 function int8Filter(node: Node, fields: Table, int8: Table | undefined): (Float32Array | undefined)[] {
-  const [levels, sums, scales] = [int8?.bytes(Int8.weight), int8?.ints(Int8.bias), int8?.floats(Int8.scale)];
+  const levels = int8?.bytes(Int8.weight);
+  const sums = int8?.ints(Int8.bias);
+  const scales = int8?.floats(Int8.scale);
   if (int8 && levels && sums && scales) {
     // This bias was made for an input that still has its zero point, and holds that of the output.
     const weights = scaleBlocks(signed(levels), scales);

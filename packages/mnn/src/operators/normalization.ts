@@ -38,7 +38,7 @@ export const normalizationTranslators: Translators = {
     if (residual) unsupported('LayerNorm with a residual input');
     const fields = node.parameters(Tag.LayerNorm);
     const inline = [fields.floats(LayerNorm.gamma), fields.floats(LayerNorm.beta)];
-    const external = node.translation.store.parts(fields.longs(LayerNorm.external))?.map(floatsIn);
+    const external = node.translation.store.parts(fields, LayerNorm.external)?.map(floatsIn);
     const affine = (external ?? (inline.every(Boolean) ? inline : [])).map((values) => node.floats(values));
     const normalize = (rows: Ref, operands: Ref[], axis = -1): Ref =>
       node.apply('layerNorm', [rows, ...operands], {
@@ -97,9 +97,10 @@ export const normalizationTranslators: Translators = {
   /** As a batch norm, it folds into the convolution before it. */
   Scale(node, x) {
     const fields = node.parameters(Tag.Scale);
-    const external = node.translation.store.parts(fields.longs(Scale.external))?.map(floatsIn);
+    const external = node.translation.store.parts(fields, Scale.external)?.map(floatsIn);
     const [scales, bias] = external ?? [fields.floats(Scale.scale), fields.floats(Scale.bias)];
-    const [zeros, ones] = [0, 1].map((value) => scales?.map(() => value));
+    const zeros = scales?.map(() => 0);
+    const ones = scales?.map(() => 1);
     return batchNorm(node, x, [scales, bias?.length ? bias : zeros, zeros, ones], 0);
   },
 };

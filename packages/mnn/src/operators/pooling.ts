@@ -2,7 +2,7 @@ import type { Ref } from '@tensel/graph';
 import { choose, type Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { Pool, Pool3D, Tag } from '../slots.ts';
-import { padModeIn, pairIn } from './window.ts';
+import { paddingIn, padModeIn, pairIn } from './window.ts';
 
 export function poolingIn(fields: Table, slot: number, fallback = 0): 'max' | 'mean' {
   return choose('pooling', fields.byte(slot, fallback), ['max', 'mean']);
@@ -51,7 +51,7 @@ export const poolingTranslators: Translators = {
       return node.apply(operation === 'max' ? 'maxPool' : 'averagePool', [volume], {
         sizes: only(Pool3D.kernels, 1),
         strides: only(Pool3D.strides, 1),
-        padding: { stated: [...pads, ...pads], valid: undefined, same: 'same-upper' as const }[padMode],
+        padding: paddingIn(fields, Pool3D.padMode, [...pads, ...pads]),
         countPadding: padMode === 'stated' && !isDepth,
       });
     };

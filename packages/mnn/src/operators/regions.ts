@@ -49,7 +49,8 @@ function describedRaster(node: Node, inputs: Ref[]): Tagged {
 
 function workOf(node: Node, op: Table | undefined, dtype: DType): LoopCommand['work'] {
   const type = op ? typeOf(op) : 'no operator';
-  const [unary, binary] = [Tag.Unary, Tag.Binary].map((tag) => op && parametersOf(op, tag));
+  const unary = op && parametersOf(op, Tag.Unary);
+  const binary = op && parametersOf(op, Tag.Binary);
   if (type === 'UnaryOp') return unary ? unaryRowOf(unary) : 'copy';
   if (type === 'BinaryOp' && binary) return binaryRowOf(node, binary.int(Binary.opType), dtype);
   return type === 'MatMul' ? 'matmul' : unsupported(`a loop command with ${type}`);
@@ -122,8 +123,11 @@ export const regionTranslators: Translators = {
     const [numbers, shape] = ['region', 'shape'].map((key) => named(key)?.table(Attribute.list)?.ints(List.ints) ?? []);
     const regions = inputs.map((_, index) => {
       const region = numbers.slice(index * REGION_LENGTH, (index + 1) * REGION_LENGTH);
-      const [source, target] = [0, 4].map((at) => ({ offset: region[at], strides: region.slice(at + 1, at + 4) }));
-      return { source, target, size: region.slice(8) };
+      return {
+        source: { offset: region[0], strides: region.slice(1, 4) },
+        target: { offset: region[4], strides: region.slice(5, 8) },
+        size: region.slice(8),
+      };
     });
     const layout = LAYOUTS.slice(0, 3)[named('format')?.int(Attribute.int) ?? -1] ?? node.layout;
     return { ref: node.apply('raster', inputs, { shape, regions }), layout };

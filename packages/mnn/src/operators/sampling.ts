@@ -34,7 +34,7 @@ function coordinatesOf(node: Node, fields: Table, hasScales: boolean): Interpola
 function interp(node: Node, x: Ref, given?: Ref): Ref {
   const fields = node.parameters(Tag.Interp);
   const type = fields.int(Interp.resizeType);
-  const stored = [Interp.depthScale, Interp.heightScale, Interp.widthScale].map((slot) => fields.float(slot));
+  const stored = [fields.float(Interp.depthScale), fields.float(Interp.heightScale), fields.float(Interp.widthScale)];
   const described = node.describedSizes();
   return node.apply('interpolate', [x, described ?? given], {
     filter: FILTERS[type - 1] ?? unsupported(`Interp of type ${type}`),

@@ -21,7 +21,8 @@ function storedLstm(node: Node, x: Ref): Ref {
     Lstm.weightH,
     Lstm.bias,
   ].map((slot) => fields.table(slot)?.floats(Blob.float32s));
-  const [rows, square] = [4 * size, 4 * size * size];
+  const rows = 4 * size;
+  const square = rows * size;
   // Without `weightH`, one blob holds both matrices and two biases, and its last two gates are swapped.
   const inputEnd = recurrent ? stored.length : stored.length - square - 2 * rows;
   const order = recurrent ? [0, 2, 1, 3] : [0, 3, 1, 2];

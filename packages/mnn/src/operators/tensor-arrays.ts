@@ -40,8 +40,7 @@ export const tensorArrayTranslators: Translators = {
     if (sizes.length !== 1) unsupported('TensorArraySplit into parts that may differ in size');
     const moved = node.moveAxis(x, axis, 0);
     if (!fields.flag(TensorArray.keepDims, true) && sizes[0] === 1) return moved;
-    const shape = node.apply('concat', [[-1, sizes[0]], node.apply('shape', [moved], { start: 1 })], { axis: 0 });
-    return node.moveAxis(node.reshape(moved, shape), 1, inStack(axis));
+    return node.moveAxis(node.reshapeLeading(moved, 1, [-1, sizes[0]]), 1, inStack(axis));
   },
 
   TensorArrayConcat(node, _handle, flow) {
@@ -49,7 +48,6 @@ export const tensorArrayTranslators: Translators = {
     const axis = fields.int(TensorArray.axis);
     if (fields.flag(TensorArray.newAxis)) return node.moveAxis(flow, 0, axis);
     const moved = node.moveAxis(flow, inStack(axis), 1);
-    const shape = node.apply('concat', [[-1], node.apply('shape', [moved], { start: 2 })], { axis: 0 });
-    return node.moveAxis(node.reshape(moved, shape), 0, axis);
+    return node.moveAxis(node.reshapeLeading(moved, 2, [-1]), 0, axis);
   },
 };

@@ -7,7 +7,7 @@ import { Convolution, Tag, Window } from '../slots.ts';
 interface Sliding {
   strides: number[];
   dilations: number[];
-  padding: readonly number[] | 'same-upper';
+  padding: readonly number[] | 'same-upper' | undefined;
 }
 
 /** `[y, x]` of a pair of fields, in which y follows x. */
@@ -17,6 +17,11 @@ export function pairIn(fields: Table, slotOfX: number, fallback = 0): number[] {
 
 export function padModeIn(fields: Table, slot: number): 'stated' | 'valid' | 'same' {
   return choose('padding mode', fields.byte(slot), ['stated', 'valid', 'same']);
+}
+
+/** The `stated` amounts, or what the mode puts in their place. */
+export function paddingIn(fields: Table, slotOfMode: number, stated: number[]): Sliding['padding'] {
+  return { stated, valid: undefined, same: 'same-upper' as const }[padModeIn(fields, slotOfMode)];
 }
 
 export function windowOf(node: Node, tag = Tag.Convolution): Table {
@@ -35,10 +40,9 @@ export function statedPadding(window: Table): number[] {
 
 export function slidingOf(node: Node): Sliding {
   const window = windowOf(node);
-  const paddings = { stated: statedPadding(window), valid: [0, 0, 0, 0], same: 'same-upper' as const };
   return {
     strides: pairIn(window, Window.strideX, 1),
     dilations: pairIn(window, Window.dilateX, 1),
-    padding: paddings[padModeIn(window, Window.padMode)],
+    padding: paddingIn(window, Window.padMode, statedPadding(window)),
   };
 }
