@@ -22,7 +22,9 @@ interface SubgraphOutput {
 const IDLE_ATTRIBUTES = /^(_.*|consumed_inputs|is_test|output_sequence|saturate|round_mode|stash_type)$/;
 
 // Types of attributes, by their numbers in the format. Floats and integers serve alike.
-const [NUMBER, NUMBERS, STRING] = [[1, 2], [6, 7], [3]];
+const NUMBER = [1, 2];
+const NUMBERS = [6, 7];
+const STRING = [3];
 
 export class OnnxNode extends NodeBuilder {
   readonly #read = new Set<string>();

@@ -4,14 +4,18 @@ import type { StoredGraph, StoredNode } from './model.ts';
 
 const capturesByGraph = new WeakMap<StoredGraph, string[]>();
 
+/** The names of a graph's inputs, weights and nodes' results. */
+export function namesMadeBy({ inputs, initializers, nodes }: StoredGraph): Set<string> {
+  return new Set([...inputs.map(({ name }) => name), ...initializers.keys(), ...nodes.flatMap((node) => node.outputs)]);
+}
+
 /** The names that a subgraph takes from the graphs around it. */
 function capturesOf(graph: StoredGraph): string[] {
   let captures = capturesByGraph.get(graph);
   if (!captures) {
+    const own = namesMadeBy(graph);
     const used = new Set([...graph.nodes.flatMap(namesUsedBy), ...graph.outputs.map(({ name }) => name)]);
-    for (const { name } of [...graph.inputs, ...graph.initializers.values()]) used.delete(name);
-    for (const node of graph.nodes) for (const name of node.outputs) used.delete(name);
-    captures = [...used];
+    captures = [...used].filter((name) => !own.has(name));
     capturesByGraph.set(graph, captures);
   }
   return captures;

@@ -1,7 +1,11 @@
 // The Protocol Buffers wire format. Every length is checked, and nothing is decoded or copied until it is asked for.
-import { invalidModel, TenselError } from '@tensel/ops/internal';
+import { indicesTo, invalidModel, TenselError } from '@tensel/ops/internal';
 
-const [VARINT, FIXED64, DELIMITED, FIXED32] = [0, 1, 2, 5];
+// Wire types.
+const VARINT = 0;
+const FIXED64 = 1;
+const DELIMITED = 2;
+const FIXED32 = 5;
 const MAX_REPEATS = 1_000_000;
 
 const NO_BYTES = new Uint8Array(0);
@@ -43,7 +47,6 @@ class Cursor {
 
 /** INT64_MAX, the usual "to the end", has to stay an int64 when it goes back into one. */
 function saturate(value: number | bigint): number {
-  if (typeof value === 'number') return value;
   return Math.max(-Number.MAX_SAFE_INTEGER, Math.min(Number(value), Number.MAX_SAFE_INTEGER));
 }
 
@@ -149,9 +152,7 @@ export class Message {
   floats(field: number): number[] {
     const { buffer, byteOffset, length } = this.fixed(field, 4);
     checkRepeats(length / 4);
-    const values: number[] = [];
-    for (let at = 0; at < length; at += 4) values.push(new DataView(buffer).getFloat32(byteOffset + at, true));
-    return values;
+    return indicesTo(length / 4).map((index) => new DataView(buffer).getFloat32(byteOffset + 4 * index, true));
   }
 }
 

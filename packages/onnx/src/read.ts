@@ -4,12 +4,12 @@ import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { Converter, type Scope } from './convert.ts';
 import { parseModel, type StoredGraph } from './model.ts';
 import { isSequence } from './operators/sequences.ts';
-import { namesUsedBy, nodesFor } from './order.ts';
+import { namesMadeBy, namesUsedBy, nodesFor } from './order.ts';
 import { dtypeOf, isTensorType } from './tensors.ts';
 
-function checkOutputs({ inputs, nodes, initializers }: StoredGraph, outputs: readonly string[]): void {
-  const known = new Set([...inputs.map(({ name }) => name), ...nodes.flatMap((node) => node.outputs)]);
-  for (const name of outputs) if (!name || !(known.has(name) || initializers.has(name))) lackTensor(name);
+function checkOutputs(graph: StoredGraph, outputs: readonly string[]): void {
+  const known = namesMadeBy(graph);
+  for (const name of outputs) if (!name || !known.has(name)) lackTensor(name);
 }
 
 /** Reads an ONNX file. The graph keeps views of `bytes` and of external files: leave them unchanged. */

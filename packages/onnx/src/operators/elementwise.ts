@@ -20,6 +20,14 @@ const row =
 const joined = (node: OnnxNode, name: ElementwiseName, inputs: Ref[]): Ref =>
   inputs.reduce((a, b) => node.apply(name, [a, b]));
 
+/** The sum of those that are given. */
+export const sumOf = (node: OnnxNode, ...terms: (Ref | undefined)[]): Ref =>
+  joined(
+    node,
+    'add',
+    terms.filter((term) => term !== undefined),
+  );
+
 export function swish(node: OnnxNode, x: Ref, alpha: number): Ref {
   if (alpha === 1) return node.silu(x);
   return node.mul(x, node.sigmoid(node.mul(x, alpha)));
@@ -66,9 +74,8 @@ export const elementwiseConversions: Conversions = {
   },
   Clip(node, [x, ...bounds]) {
     const [low, high] = node.opset < 11 ? [node.optionalNumber('min'), node.optionalNumber('max')] : bounds;
-    if (low !== undefined && high !== undefined) return node.clip(x, low, high);
-    if (low !== undefined) return node.larger(x, low);
-    return high === undefined ? x : node.smaller(x, high);
+    if (low === undefined) return high === undefined ? x : node.smaller(x, high);
+    return high === undefined ? node.larger(x, low) : node.clip(x, low, high);
   },
   Dropout(node, [x, ratio, training]) {
     node.attribute('ratio');
@@ -87,9 +94,8 @@ export const elementwiseConversions: Conversions = {
     return node.affine(x, node.number('scale', 1), bias);
   },
   IsInf(node, [x]) {
-    const [negative, positive] = [node.flag('detect_negative', true), node.flag('detect_positive', true)];
-    const withoutNegative = negative ? x : node.larger(x, 0);
-    return node.isInf(positive ? withoutNegative : node.smaller(withoutNegative, 0));
+    const withoutNegative = node.flag('detect_negative', true) ? x : node.larger(x, 0);
+    return node.isInf(node.flag('detect_positive', true) ? withoutNegative : node.smaller(withoutNegative, 0));
   },
   LessOrEqual: row('lessEqual'),
   Max: (node, inputs) => joined(node, 'max', inputs),
@@ -104,7 +110,8 @@ export const elementwiseConversions: Conversions = {
   Round: row('roundEven'),
   Selu: (node, [x]) => node.selu(x, node.number('alpha', 1.6732632423543772), node.number('gamma', 1.0507009873554805)),
   Shrink(node, [x]) {
-    const [bias, threshold] = [node.number('bias', 0), node.number('lambd', 0.5)];
+    const bias = node.number('bias', 0);
+    const threshold = node.number('lambd', 0.5);
     const value = isFloat(x.dtype) ? x : node.cast(x, 'float64');
     const above = node.where(node.greater(value, threshold), node.sub(value, bias), 0);
     const isBelow = node.less(value, -threshold);

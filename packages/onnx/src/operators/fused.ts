@@ -1,20 +1,15 @@
 // What ONNX Runtime's optimiser, and so Optimum, writes in place of common patterns.
 import type { Ref } from '@tensel/graph';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
-import { swish } from './elementwise.ts';
+import { sumOf, swish } from './elementwise.ts';
 import { convolving, gemm, scaled, transposing } from './layers.ts';
 import { activationOf } from './recurrent.ts';
-
-/** The sum of those that are given. */
-const sumOf = (node: OnnxNode, ...terms: (Ref | undefined)[]): Ref =>
-  terms.filter((term) => term !== undefined).reduce((a, b) => node.add(a, b));
 
 function activated(node: OnnxNode, x: Ref, [alpha, beta]: (number | undefined)[]): Ref {
   const name = node.string('activation');
   if (name === 'Clip') return node.clip(x, alpha, beta);
   if (!name) return x;
-  const lists = [alpha, beta].map((value) => (value === undefined ? [] : [value]));
-  const [row, ...parameters] = activationOf(node, name, lists);
+  const [row, ...parameters] = activationOf(node, name, [[alpha], [beta]]);
   return node.apply(row, [x, ...parameters]);
 }
 

@@ -13,8 +13,8 @@ function negativeLogLikelihood(node: OnnxNode, [scores, labels, classWeights]: R
   const losses = node.where(counts, node.neg(weighted), 0);
   const reduction = node.word('reduction', 'mean', 'sum', 'none');
   if (reduction === 'none') return losses;
-  const [total, weight] = [losses, weights].map((value) => node.reduce(value, undefined, 'sum'));
-  return reduction === 'sum' ? total : node.div(total, weight);
+  const total = node.reduce(losses, undefined, 'sum');
+  return reduction === 'sum' ? total : node.div(total, node.reduce(weights, undefined, 'sum'));
 }
 
 export const lossConversions: Conversions = {

@@ -16,22 +16,25 @@ export function lpNorm(node: OnnxNode, x: Ref, sum: (powers: Ref) => Ref): Ref {
 
 export const normConversions: Conversions = {
   BatchNormalization(node, [x, scale, bias, ...running]) {
-    const [epsilon, momentum] = [epsilonOf(node), node.number('momentum', 0.9)];
+    const epsilon = epsilonOf(node);
+    const momentum = node.number('momentum', 0.9);
     // The parameters' shape says the same.
     node.attribute('spatial');
-    if (!node.flag('training_mode')) return [node.apply('batchNorm', [x, scale, bias, ...running], { epsilon })];
+    const normalize = (statistics: Ref[]): Ref => node.apply('batchNorm', [x, scale, bias, ...statistics], { epsilon });
+    if (!node.flag('training_mode')) return normalize(running);
     const byChannel = node.apply('flatten', [node.moveAxis(x, 1, 0)], { axis: 1 });
     const current = moments(node, byChannel, [1], false);
     const updated = running.map((old, index) =>
       node.affine(old, momentum, node.mul(node.cast(current[index], old.dtype), 1 - momentum)),
     );
-    return [node.apply('batchNorm', [x, scale, bias, ...current], { epsilon }), ...updated];
+    return [normalize(current), ...updated];
   },
   GroupNormalization: (node, inputs) =>
     node.apply('groupNorm', inputs, { epsilon: epsilonOf(node), groups: node.number('num_groups') }),
   InstanceNormalization: (node, inputs) => node.apply('groupNorm', inputs, { epsilon: epsilonOf(node) }),
   LayerNormalization(node, inputs) {
-    const [axis, epsilon] = [node.number('axis', -1), epsilonOf(node)];
+    const axis = node.number('axis', -1);
+    const epsilon = epsilonOf(node);
     const result = node.apply('layerNorm', inputs, { axis, epsilon });
     if (!node.stored.outputs.slice(1).some(Boolean)) return [result];
     const x = node.cast(inputs[0], node.dtype('stash_type', 'float32'));

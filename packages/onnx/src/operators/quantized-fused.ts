@@ -2,7 +2,7 @@
 import type { Ref } from '@tensel/graph';
 import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
-import { elementwiseConversions } from './elementwise.ts';
+import { elementwiseConversions, sumOf } from './elementwise.ts';
 import { selfAttention } from './fused.ts';
 import { layerConversions, scaled, transposing } from './layers.ts';
 import { layoutConversions } from './layout.ts';
@@ -33,13 +33,14 @@ const pooled = (convert: Conversion): Conversion =>
 function matMulToFloat(node: OnnxNode, [a, b, aScale, bScale, aZero, bZero, bias]: Ref[]): Ref {
   const sums = node.cast(matMulInteger(node, [a, b, aZero, bZero]), 'float32');
   const product = node.mul(sums, node.mul(aScale, bScale));
-  return node.cast(bias ? node.add(product, bias) : product, aScale.dtype);
+  return node.cast(sumOf(node, product, bias), aScale.dtype);
 }
 
 /** Rows of packed integers, the first in the lowest bits, each row starting on a byte. */
 function unpacked(node: OnnxNode, packed: Ref, bits: number, shape: number[]): Ref {
   const bytes = packed.constant?.data ?? node.refuse('weights that are not constant');
-  const [rows, length] = [shape[0], shape[1] * shape[2]];
+  const [rows, blocks, blockSize] = shape;
+  const length = blocks * blockSize;
   const rowBytes = Math.ceil((length * bits) / 8);
   if (bytes.length !== rows * rowBytes)
     invalidModel(`${bytes.length} bytes do not hold ${rows} rows of ${length} values`);
@@ -70,7 +71,9 @@ export const quantizedFusedConversions: Conversions = {
   },
   MatMulIntegerToFloat: matMulToFloat,
   MatMulNBits(node, [a, packed, scales, zeroPoints, order, bias]) {
-    const [depth, columns, blockSize] = ['K', 'N', 'block_size'].map((name) => node.number(name));
+    const depth = node.number('K');
+    const columns = node.number('N');
+    const blockSize = node.number('block_size');
     const bits = node.number('bits', 4);
     // It only allows less precise arithmetic.
     node.attribute('accuracy_level');
@@ -83,7 +86,7 @@ export const quantizedFusedConversions: Conversions = {
     const blocks = dequantized(node, integers, node.reshape(scales, perBlock), zero);
     const weights = node.slice(node.apply('flatten', [blocks], { axis: 1 }), [0], [depth], [1]);
     const product = node.apply('matmul', [a, weights], { transposeB: true });
-    return bias ? node.add(product, bias) : product;
+    return sumOf(node, product, bias);
   },
   QAttention: (node, [x, weights, bias, scale, weightScale, mask, zero, weightZero, past]) =>
     selfAttention(node, matMulToFloat(node, [x, weights, scale, weightScale, zero, weightZero]), bias, [mask, past]),
@@ -94,7 +97,7 @@ export const quantizedFusedConversions: Conversions = {
       dequantized(node, b, undefined, bZero, node.flag('transB') ? 0 : 1),
     ];
     const sums = node.apply('integerMatmul', operands, transposing(node));
-    const biased = bias ? node.add(sums, bias) : sums;
+    const biased = sumOf(node, sums, bias);
     const scale = scaled(node, aScale, node.number('alpha', 1));
     if (resultScale) return requantized(node, biased, [scale, bScale, resultScale], resultZero, 1);
     return dequantized(node, biased, node.mul(scale, bScale), undefined);

@@ -5,7 +5,11 @@ import { ACTIVATIONS } from './elementwise.ts';
 type Activation = NonNullable<AttributesOf<'lstm'>['activations']>[number];
 
 /** An activation that the file names. Those that have an alpha or a beta take the next one from `parameters`. */
-export function activationOf(node: OnnxNode, name: string, parameters: (number[] | undefined)[]): Activation {
+export function activationOf(
+  node: OnnxNode,
+  name: string,
+  parameters: ((number | undefined)[] | undefined)[],
+): Activation {
   const known = Object.keys(ACTIVATIONS).find((key) => key.toLowerCase() === name.toLowerCase());
   const [row, ...defaults] = ACTIVATIONS[known ?? node.refuse(`the activation ${name}`)];
   return [row, ...defaults.map((fallback, index) => parameters[index]?.shift() ?? fallback)];

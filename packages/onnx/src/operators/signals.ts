@@ -1,5 +1,6 @@
 import { shortTimeFourier } from '@tensel/graph/internal';
 import type { Conversion, Conversions } from '../node.ts';
+import { sumOf } from './elementwise.ts';
 
 /** A window that is a sum of cosines, with these weights. */
 const cosineWindow =
@@ -9,8 +10,7 @@ const cosineWindow =
     const period = node.sub(size, node.flag('periodic', true) ? 0 : 1);
     const phase = node.div(node.range(0, size, 1), period);
     const waves = weights.map((weight, order) => node.mul(node.cos(node.mul(phase, 2 * Math.PI * order)), weight));
-    const sum = waves.reduce((a, b) => node.add(a, b));
-    return node.cast(sum, node.dtype('output_datatype', 'float32'));
+    return node.cast(sumOf(node, ...waves), node.dtype('output_datatype', 'float32'));
   };
 
 export const signalConversions: Conversions = {
