@@ -47,9 +47,9 @@ function forwardWeights(plan: Lowering, weights: Value, groups: number): Value {
 
 /** Where windows tile the result exactly, all their taps are the columns of one pointwise convolution. */
 function convolveTiles(plan: Lowering, x: Value, weights: Value, bias: Value | undefined, axes: WindowAxis[]): Value {
-  const [outputs, ...rest] = weights.shape;
+  const [outputs, ...sizes] = weights.shape.slice(0, -1);
   const rank = axes.length;
-  const [sizes, inputs] = [rest.slice(0, rank), rest[rank]];
+  const inputs = weights.shape[1 + rank];
   const columns = sizeOf(sizes) * outputs;
   const tapWeights = plan.denseAs(moveAxis(weights, 0, rank), [columns, 1, inputs]);
   const tapBias = bias && plan.denseAs(broadcastTo(bias, [sizeOf(sizes), outputs]), [columns]);

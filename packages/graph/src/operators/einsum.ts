@@ -1,5 +1,5 @@
 // Einstein summation as transposes, sums and matrix products.
-import { broadcastShapes, formatShape, indicesTo, invalidInput, sizeOf } from '@tensel/ops/internal';
+import { broadcastShapes, formatShape, indicesTo, invalidInput, quote, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { expand } from './layout.ts';
 import { matmul } from './matmul.ts';
@@ -60,9 +60,7 @@ function einsum(plan: Lowering, inputs: Value[], { equation }: { equation: strin
   const [given, result] = equation.replaceAll(' ', '').split('->');
   const texts = given.split(',');
   const misfit = (): never =>
-    invalidInput(
-      `${JSON.stringify(equation)} does not fit shapes ${inputs.map(({ shape }) => formatShape(shape)).join(', ')}`,
-    );
+    invalidInput(`${quote(equation)} does not fit shapes ${inputs.map(({ shape }) => formatShape(shape)).join(', ')}`);
   if (texts.length !== inputs.length) misfit();
   const ellipsisRanks = inputs.map(({ shape }, index) => shape.length - labelsOf(texts[index], 0).length);
   const terms = inputs.map((value, index): Term => {

@@ -17,7 +17,7 @@ import { addressIndex, BORDER, type IndexAddressing } from '@tensel/sampler/inte
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { gather, positionsAlong } from './indexing.ts';
-import { expectRank } from './layout.ts';
+import { expectRank, sliceAt } from './layout.ts';
 import { operator } from './operator.ts';
 
 export interface PointSampling {
@@ -129,9 +129,8 @@ function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling
   if (grid.shape.length !== rank || grid.shape[0] !== x.shape[0] || grid.shape[rank - 1] !== sizes.length) {
     invalidInput(`a grid of shape ${formatShape(grid.shape)} does not fit an input of shape ${formatShape(x.shape)}`);
   }
-  const shape = grid.shape.slice(0, -1);
   const positions = sizes.map((size, axis) => {
-    const coordinate = plan.reshape(sliceAxis(grid, rank - 1, sizes.length - 1 - axis, 1), shape);
+    const coordinate = sliceAt(plan, grid, sizes.length - 1 - axis, rank - 1);
     return plan.compute(grid.dtype, [coordinate, plan.filled(grid.dtype, [], size)], (at, length) => {
       const from = call('add', at, 1);
       return alignCorners
@@ -143,7 +142,8 @@ function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling
   const addressing = ({ zeros: 'clamp', border: 'clamp-to-edge', reflection } as const)[padding];
   const roundsUp = attributes.halvesUp && filter === 'nearest';
   const taken = roundsUp ? positions.map((at) => plan.map('floor', plan.map('add', at, 0.5))) : positions;
-  return channelsFirst(samplePoints(plan, x, positionsAlong(plan, shape, 0), taken, { filter, addressing }));
+  const images = positionsAlong(plan, grid.shape.slice(0, -1), 0);
+  return channelsFirst(samplePoints(plan, x, images, taken, { filter, addressing }));
 }
 
 function affineGrid(plan: Lowering, [matrices, shape]: Value[], { alignCorners }: GridSampling): Value {

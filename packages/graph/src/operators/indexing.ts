@@ -20,7 +20,7 @@ import {
   sliceAxis,
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
-import { alongAxis, expectRank, mapAxis } from './layout.ts';
+import { alongAxis, expectRank, mapAxis, sliceAt } from './layout.ts';
 import { operator } from './operator.ts';
 
 /** An index as i32, with those that do not fit still out of range. */
@@ -97,9 +97,7 @@ function slicePlaces(plan: Lowering, x: Value, indices: Value, batchAxes: number
   expectRank(x, depth, Infinity, 'the data');
   const shape = indices.shape.slice(0, last);
   const coordinates = indicesTo(depth).map((axis) =>
-    axis < batchAxes
-      ? positionsAlong(plan, shape, axis)
-      : plan.reshape(sliceAxis(indices, last, axis - batchAxes, 1), shape),
+    axis < batchAxes ? positionsAlong(plan, shape, axis) : sliceAt(plan, indices, axis - batchAxes, last),
   );
   const places = depth === 0 ? plan.filled('int32', shape, 0) : placesOf(plan, x.shape.slice(0, depth), coordinates);
   return { places, rest: x.shape.slice(depth) };
@@ -115,7 +113,7 @@ export function scatter(
   places: Value,
   rest: Shape,
   updates: Value,
-  { operation = 'replace' }: Scattering,
+  operation: Scattering['operation'] = 'replace',
 ): Value {
   const expected = [...places.shape, ...rest];
   if (!sameShape(updates.shape, expected)) {
@@ -163,14 +161,14 @@ export const indexingOperators = {
   scatterElements: operator<Scattering & { axis: number }>({
     required: 3,
     lower: (plan, [x, indices, updates, given], { axis, operation }) =>
-      scatter(plan, x, elementPlaces(plan, x, indices, given ? plan.number(given) : axis), [], updates, { operation }),
+      scatter(plan, x, elementPlaces(plan, x, indices, given ? plan.number(given) : axis), [], updates, operation),
   }),
   /** Inputs: the tensor, indices as for `gatherND`, and updates. */
   scatterND: operator<Scattering>({
     required: 3,
-    lower(plan, [x, indices, updates], attributes) {
+    lower(plan, [x, indices, updates], { operation }) {
       const { places, rest } = slicePlaces(plan, x, indices, 0);
-      return scatter(plan, x, places, rest, updates, attributes);
+      return scatter(plan, x, places, rest, updates, operation);
     },
   }),
 };

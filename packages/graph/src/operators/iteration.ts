@@ -4,6 +4,7 @@ import { fuse } from '../plan/fuse.ts';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
 import type { PlannedStep } from '../plan/plan.ts';
 import { concat } from './joining.ts';
+import { sliceAt } from './layout.ts';
 
 /** From one slice of each sequence and the states to the next states. It reads the sequences in no other way. */
 type Turn = (slices: Value[], states: Value[]) => Value[];
@@ -16,10 +17,6 @@ interface Iterated {
 
 /** Fewer turns plan about as quickly one by one, and then need no copy of the first states. */
 const FEWEST_REPEATS = 3;
-
-export function sliceAt(plan: Lowering, value: Value, index: number): Value {
-  return plan.reshape(sliceAxis(value, 0, index, 1), value.shape.slice(1));
-}
 
 export function stack(plan: Lowering, parts: readonly Value[], axis = 0): Value {
   const widened = parts.map((part) => plan.reshape(part, part.shape.toSpliced(axis, 0, 1)));
@@ -45,8 +42,8 @@ function repeat(plan: Lowering, sequences: Value[], initial: Value[], backwards:
   const inputs = body.flatMap(readsOf).filter((view) => body.every(({ output }) => output.storage !== view.storage));
   const advances = new Map([history, ...sequences].map(({ storage, strides }) => [storage, direction * strides[0]]));
   steps.push({ kind: 'repeat', inputs, output: history, body, count, advances, origins });
-  const after = sliceAxis(sliceAxis(history, 1, 0, 1), 0, backwards ? 0 : 1, count);
-  return { every: plan.reshape(after, [count, ...initial[0].shape]), last: statesAt(count - first) };
+  const every = sliceAxis(sliceAt(plan, history, 0, 1), 0, backwards ? 0 : 1, count);
+  return { every, last: statesAt(count - first) };
 }
 
 /** The sequences share their first axis, and the states their shape and dtype. */

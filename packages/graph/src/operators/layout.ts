@@ -74,6 +74,11 @@ export function expand(value: Value, shape: Shape): Value {
   return broadcastTo(value, shape);
 }
 
+/** The elements at one index of an axis, without that axis. The caller keeps the index in range. */
+export function sliceAt(plan: Lowering, value: Value, index: number, axis = 0): Value {
+  return plan.reshape(sliceAxis(value, axis, index, 1), value.shape.toSpliced(axis, 1));
+}
+
 /** Python's `value[start:end:step]` along one axis. */
 export function sliceRange(value: Value, axis: number, start: number, end: number, step = 1): Value {
   if (step === 0) invalidInput('the step of a slice cannot be 0');
@@ -181,7 +186,7 @@ export const layoutOperators = {
     required: 1,
     lower(plan, [x], { axis }) {
       const cut = axis === x.shape.length ? axis : resolveAxis(axis, x.shape.length);
-      return plan.reshape(x, [sizeOf(x.shape.slice(0, cut)), sizeOf(x.shape.slice(cut))]);
+      return plan.reshape(x, splitAround(x.shape, 0, cut).slice(1));
     },
   }),
   /** Inputs: the tensor, and the axes to drop; by default all of size 1. */

@@ -64,12 +64,8 @@ export function matmul(plan: Lowering, a: Value, b: Value): Value {
     isRow ? plan.reshape(a, [1, ...a.shape]) : a,
     isColumn ? plan.reshape(b, [...b.shape, 1]) : b,
   );
-  const [height, width] = product.shape.slice(-2);
-  return plan.reshape(product, [
-    ...product.shape.slice(0, -2),
-    ...(isRow ? [] : [height]),
-    ...(isColumn ? [] : [width]),
-  ]);
+  const shape = isRow ? product.shape.toSpliced(-2, 1) : product.shape;
+  return plan.reshape(product, isColumn ? shape.slice(0, -1) : shape);
 }
 
 /** Swaps the last two axes. */

@@ -5,7 +5,7 @@ import { type Convolving, channelsFirst, checkOperands, conv } from './conv.ts';
 import { samplePoints } from './grid-sample.ts';
 import { gatherElements, positionsAlong, scatter } from './indexing.ts';
 import { padAxis } from './joining.ts';
-import { expand, expectRank } from './layout.ts';
+import { expand, expectRank, sliceAt } from './layout.ts';
 import { transposed } from './matmul.ts';
 import { operator } from './operator.ts';
 import { type Pooling, poolAxes } from './pool.ts';
@@ -74,7 +74,7 @@ function fold(plan: Lowering, [x, ...lists]: Value[], sliding: Sliding): Value {
   const planes = batch * channels;
   const updates = transposed(plan.reshape(x, [planes, taps * windows]));
   const zeros = plan.filled(x.dtype, [pixels + 1, planes], 0);
-  const sums = scatter(plan, zeros, plan.reshape(places, [taps * windows]), [planes], updates, { operation: 'sum' });
+  const sums = scatter(plan, zeros, plan.reshape(places, [taps * windows]), [planes], updates, 'sum');
   return plan.reshape(transposed(sliceAxis(sums, 0, 0, pixels)), [batch, channels, ...sizes]);
 }
 
@@ -91,7 +91,7 @@ function deformConv(plan: Lowering, inputs: Value[], attributes: Convolving & { 
   const positions = axes.map(({ stride, dilation, before }, axis) => {
     const [tap, window] = [1, 1 + rank].map((first) => plan.cast(positionsAlong(plan, points, first + axis), x.dtype));
     const regular = plan.map('add', plan.map('mul', tap, dilation), plan.map('affine', window, stride, -before));
-    return plan.map('add', regular, plan.reshape(sliceAxis(shifts, 1 + rank, axis, 1), points));
+    return plan.map('add', regular, sliceAt(plan, shifts, axis, 1 + rank));
   });
   const planes = plan.reshape(x, [images, channels / offsetGroups, ...sizes]);
   const sampling = { filter: 'linear', addressing: 'clamp' } as const;

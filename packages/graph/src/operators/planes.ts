@@ -98,13 +98,13 @@ function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolat
   return resizeAxes(plan, x, axes);
 }
 
-function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): { blocks: number[]; pads: number[] } {
+function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): [blocks: number[], pads: number[]] {
   const [blocks, pads] = [plan.numbers(sizes), plan.numbers(amounts)];
   expectRank(x, blocks.length + 1, Infinity);
   if (pads.length !== 2 * blocks.length || blocks.some((size) => size < 1)) {
     invalidInput(`blocks ${formatShape(blocks)} with padding ${formatShape(pads)} make no sense`);
   }
-  return { blocks, pads };
+  return [blocks, pads];
 }
 
 function padSpatial(plan: Lowering, x: Value, pads: readonly number[]): Value {
@@ -115,7 +115,7 @@ function padSpatial(plan: Lowering, x: Value, pads: readonly number[]): Value {
 }
 
 function spaceToBatch(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
-  const { blocks, pads } = blocksOf(plan, x, sizes, amounts);
+  const [blocks, pads] = blocksOf(plan, x, sizes, amounts);
   const padded = padSpatial(plan, x, pads);
   const counts = blocks.map((size, axis) => padded.shape[1 + axis] / size);
   const rest = x.shape.slice(1 + blocks.length);
@@ -127,7 +127,7 @@ function spaceToBatch(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
 }
 
 function batchToSpace(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
-  const { blocks, pads } = blocksOf(plan, x, sizes, amounts);
+  const [blocks, pads] = blocksOf(plan, x, sizes, amounts);
   const { length } = blocks;
   const [counts, rest] = [x.shape.slice(1, 1 + length), x.shape.slice(1 + length)];
   const cut = inferShape(x.shape, [...blocks, -1, ...counts, sizeOf(rest)]);

@@ -38,7 +38,7 @@ export function pool(plan: Lowering, x: Value, operation: PoolStep['operation'],
 }
 
 /** With `countPadding`, taps on the padding count, but not those that a ceil-mode window has beyond it. */
-export function averagePool(plan: Lowering, x: Value, axes: readonly WindowAxis[], countPadding: boolean): Value {
+export function averagePool(plan: Lowering, x: Value, axes: readonly WindowAxis[], countPadding?: boolean): Value {
   const sums = pool(plan, x, 'sum', axes);
   const counts = axes.map(({ size, stride, dilation, before, after, outputSize }, axis) => {
     const [low, high] = countPadding ? [-before, x.shape[2 + axis] + after] : [0, x.shape[2 + axis]];
@@ -67,7 +67,7 @@ export interface Pooling extends Sliding {
 
 export function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
   if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
-  expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2, 'the input');
+  expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2);
   // Runtimes truncate, so an input a little smaller than the window still gives one result. Models rely on that.
   return windowAxes(x.shape.slice(2), attributes.sizes, attributes, attributes.ceil ? Math.ceil : Math.trunc);
 }
@@ -79,7 +79,7 @@ export const poolOperators = {
   }),
   averagePool: operator<Pooling & { countPadding?: boolean }>({
     required: 1,
-    lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding ?? false),
+    lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding),
   }),
   sumPool: operator<Pooling>({
     required: 1,

@@ -13,11 +13,12 @@ import {
   sliceAxis,
 } from '@tensel/ops/internal';
 import type { Lowering, Value } from '../plan/lowering.ts';
-import { iterate, sliceAt, stack } from './iteration.ts';
+import { positionsAlong } from './indexing.ts';
+import { iterate, stack } from './iteration.ts';
 import { split } from './joining.ts';
-import { expectRank } from './layout.ts';
+import { expectRank, sliceAt } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
-import { checkUnrolling, type Operator, operator } from './operator.ts';
+import { checkUnrolling, type Operator } from './operator.ts';
 import { roundToBytes } from './quantized.ts';
 import { expectFloat } from './reduction.ts';
 
@@ -131,8 +132,7 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   for (const state of initial) expectShape(state, stateShape, 'initial states');
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [batch, 1]);
   const isRagged = limits && !(limits.storage.data && plan.numbers(limits).every((limit) => limit >= steps));
-  const isRunning =
-    isRagged && plan.map('less', plan.reshape(plan.vector('int32', indicesTo(steps)), [steps, 1, 1]), limits);
+  const isRunning = isRagged && plan.map('less', positionsAlong(plan, x.shape, 0), limits);
 
   const runs = indicesTo(directions).map((run) => {
     const at = (value: Value): Value => sliceAt(plan, value, run);
@@ -174,11 +174,11 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
 }
 
 function recurrent(kind: Kind): Operator<Recurring> {
-  return operator<Recurring>({
+  return {
     required: 3,
     dtypes: ([dtype]) => new Array(1 + kind.states).fill(dtype),
     lower: (plan, inputs, attributes) => recur(kind, plan, inputs, attributes),
-  });
+  };
 }
 
 /**

@@ -14,8 +14,8 @@ import {
   unsupported,
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
-import { gather } from './indexing.ts';
-import { expand } from './layout.ts';
+import { gather, scatter } from './indexing.ts';
+import { alongAxis, expand } from './layout.ts';
 import { matmul } from './matmul.ts';
 import { checkUnrolling, operator } from './operator.ts';
 
@@ -127,11 +127,7 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
         turns && axis === 0
           ? regionOf(plan.dense(plan.cast(turns, 'int32')), [count], { offset: first, strides: [1] })
           : plan.vector('int32', indicesTo(length));
-      const spaced = plan.reshape(
-        along,
-        shape.map((_, each) => (each === axis ? length : 1)),
-      );
-      return plan.map('mul', spaced, plan.filled('int32', [], strides[axis]));
+      return plan.map('mul', alongAxis(plan, along, axis, shape.length), plan.filled('int32', [], strides[axis]));
     });
     return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, turns ? operand.offset : offset));
   };
@@ -163,12 +159,8 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
   }
   const operation = combine ? SCATTERING[combine as keyof typeof SCATTERING] : 'replace';
   if (!operation) unsupported(`a loop that joins overlapping regions by ${combine}`);
-  const updates = plan.denseAs(combine === 'sub' ? plan.map('neg', value) : value, [sizeOf(shape), 1]);
-  const places = plan.denseAs(placesOf(target, shape), [sizeOf(shape)]);
-  const result = plan.allocate(base.dtype, base.shape);
-  const output = plan.reshape(result, [sizeOf(base.shape), 1]);
-  plan.emit(copyStep(base, result), { kind: 'scatter', operation, inputs: [places, updates], output });
-  tensors[target.tensor] = result;
+  const updates = combine === 'sub' ? plan.map('neg', value) : value;
+  tensors[target.tensor] = scatter(plan, base, placesOf(target, shape), [], updates, operation);
 }
 
 function regionLoop(plan: Lowering, inputs: Value[], { setup, commands, turns, isParallel }: Looping): Value[] {

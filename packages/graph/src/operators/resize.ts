@@ -82,7 +82,7 @@ export function resizeAxes(plan: Lowering, x: Value, axes: readonly AxisResize[]
   const ordered = axes.filter(changes).sort((a, b) => grows(a) - grows(b) || x.strides[a.axis] - x.strides[b.axis]);
   const repeats = shape.map(() => 1);
   let result = x;
-  const tables = ordered.map((resizing) => {
+  const insides = ordered.map((resizing) => {
     const { axis, inSize, outSize } = resizing;
     const table = resizeTable(resizing);
     const factor = outSize / inSize;
@@ -90,10 +90,10 @@ export function resizeAxes(plan: Lowering, x: Value, axes: readonly AxisResize[]
     else if (Number.isInteger(factor) && table.indices.every((index, place) => index === Math.floor(place / factor))) {
       repeats[axis] = factor;
     } else result = pick(plan, result, axis, table.indices);
-    return table;
+    return table.inside;
   });
-  return tables.reduce(
-    (value, { inside: { start, end } }, index) => {
+  return insides.reduce(
+    (value, { start, end }, index) => {
       const { axis, outSize } = ordered[index];
       if (end - start === outSize) return value;
       return padAxis(plan, sliceAxis(value, axis, start, end - start), axis, start, outSize - end, extrapolation);

@@ -109,7 +109,7 @@ function storeSlices(plan: Lowering, [array, indices, values]: Value[]): Value {
   const stored = sizeOf(array.shape) > 0 ? array : plan.filled(values.dtype, [array.shape[0], ...element], 0);
   if (!sameShape(stored.shape.slice(1), element)) unsupported('an array of tensors that differ in shape');
   const grown = padAxis(plan, stored, 0, 0, Math.max(0, needed - array.shape[0]));
-  return scatter(plan, grown, places, element, values, {});
+  return scatter(plan, grown, places, element, values);
 }
 
 export const slicingOperators = {
