@@ -13,12 +13,12 @@ import {
   type Program,
   Turns,
 } from '@tensel/graph/internal';
-import { invalidInput, TenselError, type WideArray } from '@tensel/ops/internal';
-import { getDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
+import { invalidInput, quote, TenselError, type WideArray } from '@tensel/ops/internal';
+import { isSoftware, lossOf, sharedDevice } from './device.ts';
 import { takePicture, takePixels } from './images/picture.ts';
 import { lowerPlan } from './run/lower.ts';
 import { Lease, type Pool } from './run/memory.ts';
-import { compileProgram, type GpuProgram, type Outcome } from './run/program.ts';
+import { compileProgram, type GpuProgram } from './run/program.ts';
 import { joinRunners, type Runner, splitPlan } from './run/segments.ts';
 import { Uploads } from './run/uploads.ts';
 import { giveBuffer, takeTensor } from './tensors.ts';
@@ -73,7 +73,7 @@ export class WebGpuBackend implements Backend {
   /** An automatic backend also gives the CPU what the GPU fails at, or would be slower at. */
   constructor(device: GPUDevice, { precision = 'float32', createCpu }: EngineOptions, isAutomatic: boolean) {
     if (precision !== 'float32' && precision !== 'float16') {
-      invalidInput(`precision is float32 or float16, not ${JSON.stringify(precision)}`);
+      invalidInput(`precision is float32 or float16, not ${quote(precision)}`);
     }
     const loss = lossOf(device);
     if (loss) throw new TenselError('device', loss);
@@ -164,7 +164,13 @@ export class WebGpuBackend implements Backend {
     return {
       run: async (inputs, kept, options) => {
         options.signal?.throwIfAborted();
-        const turn = this.#turns.take(() => this.#runStaged(program, inputs, kept, options));
+        const turn = this.#turns.take(() => {
+          const staged = inputs.map((input) => (isResident(input) ? undefined : this.#uploads.take(input)));
+          const given = inputs.map((input, index) => staged[index] ?? input);
+          return program.run(given, kept, options).finally(() => {
+            for (const tensor of staged) tensor?.release();
+          });
+        });
         const outcome = await untilAborted(turn, options.signal);
         if (typeof outcome !== 'number') return outcome;
         // For an index out of range, the CPU throws the error that names it.
@@ -177,19 +183,6 @@ export class WebGpuBackend implements Backend {
         onCpu.dispose();
       },
     };
-  }
-
-  async #runStaged(program: GpuProgram, ...[inputs, kept, options]: Parameters<Runner['run']>): Promise<Outcome> {
-    const staged = inputs.map((input) => (isResident(input) ? undefined : this.#uploads.take(input)));
-    try {
-      return await program.run(
-        inputs.map((input, index) => staged[index] ?? input),
-        kept,
-        options,
-      );
-    } finally {
-      for (const tensor of staged) tensor?.release();
-    }
   }
 
   /** It compiles when it first runs. */
@@ -207,22 +200,19 @@ export class WebGpuBackend implements Backend {
   }
 }
 
-function checkDevice(device: GPUDevice): GPUDevice {
+async function deviceFor({ device }: WebGpuOptions, hardwareOnly: boolean): Promise<GPUDevice> {
+  if (device === undefined) return sharedDevice(hardwareOnly);
   return typeof device?.createBuffer === 'function' ? device : invalidInput('`device` must be a GPUDevice');
 }
 
 /** Runs plans on the GPU. It rejects with the code `device` where there is none. */
 export async function createWebGpuBackend(options: WebGpuOptions = {}): Promise<Backend> {
-  return new WebGpuBackend(
-    options.device === undefined ? await getDevice() : checkDevice(options.device),
-    options,
-    false,
-  );
+  return new WebGpuBackend(await deviceFor(options, false), options, false);
 }
 
 /** The backend for `auto`. It rejects with the code `device` unless the GPU is hardware. */
 export async function createAutomaticBackend(options: EngineOptions): Promise<Backend> {
-  const device = options.device === undefined ? await sharedDevice(true) : checkDevice(options.device);
+  const device = await deviceFor(options, true);
   if (isSoftware(device)) throw new TenselError('device', 'the only GPU is emulated in software');
   return new WebGpuBackend(device, options, true);
 }

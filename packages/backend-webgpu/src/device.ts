@@ -23,19 +23,18 @@ const RAISED_LIMITS = [
   'maxTextureDimension2D',
 ] as const;
 
-const losses = new WeakMap<GPUDevice, { message?: string }>();
+const losses = new WeakMap<GPUDevice, string | undefined>();
 let shared: Promise<GPUDevice> | undefined;
 
 /** Why the device was lost, if it has been. The first call starts to watch it. */
 export function lossOf(device: GPUDevice): string | undefined {
-  const known = losses.get(device);
-  if (known) return known.message;
-  const loss: { message?: string } = {};
-  losses.set(device, loss);
-  device.lost.then(({ message, reason }) => {
-    loss.message = `the GPU device was lost (${message.trim() || reason})`;
-  });
-  return undefined;
+  if (!losses.has(device)) {
+    losses.set(device, undefined);
+    device.lost.then(({ message, reason }) =>
+      losses.set(device, `the GPU device was lost (${message.trim() || reason})`),
+    );
+  }
+  return losses.get(device);
 }
 
 async function requestDevice(gpu: GPU): Promise<GPUDevice> {
@@ -74,9 +73,9 @@ export function getDevice(): Promise<GPUDevice> {
   return sharedDevice(false);
 }
 
-export function deviceError(device: GPUDevice, cause: unknown): TenselError {
+function deviceError(cause: unknown): TenselError {
   if (cause instanceof TenselError) return cause;
-  return new TenselError('device', lossOf(device) ?? `the GPU failed: ${messageOf(cause)}`, { cause });
+  return new TenselError('device', `the GPU failed: ${messageOf(cause)}`, { cause });
 }
 
 /**
@@ -102,13 +101,13 @@ export async function guarded<Result>(
   if (exhausted.status === 'fulfilled' && exhausted.value) {
     throw new TenselError('limit', `the GPU is out of memory: ${exhausted.value.message}`);
   }
-  if (invalid.status === 'rejected') throw deviceError(device, invalid.reason);
+  if (invalid.status === 'rejected') throw deviceError(invalid.reason);
   if (invalid.value) {
     throw new TenselError(
       refusal ? 'invalid-input' : 'device',
       `${refusal ?? 'the GPU failed'}: ${invalid.value.message}`,
     );
   }
-  if (result.status === 'rejected') throw deviceError(device, result.reason);
+  if (result.status === 'rejected') throw deviceError(result.reason);
   return result.value;
 }

@@ -1,5 +1,5 @@
 import { roundUp, submit } from './buffers.ts';
-import { BUFFER, deviceError } from './device.ts';
+import { BUFFER } from './device.ts';
 import type { Dispatch } from './wgsl/shader.ts';
 
 const MAX_PIPELINES = 2048;
@@ -29,7 +29,7 @@ export async function pipelineFor(device: GPUDevice, code: string): Promise<GPUC
     return await cached(device, code, (descriptor) => device.createComputePipelineAsync(descriptor));
   } catch (error) {
     caches.get(device)?.delete(code);
-    throw deviceError(device, error);
+    throw error;
   }
 }
 
@@ -67,9 +67,9 @@ export function bindAll<Resource>(
 export function recordPass(
   encoder: GPUCommandEncoder,
   launches: readonly Launch[],
-  descriptor?: GPUComputePassDescriptor,
+  descriptor: GPUComputePassDescriptor = {},
 ): void {
-  const pass = encoder.beginComputePass(descriptor ?? {});
+  const pass = encoder.beginComputePass(descriptor);
   for (const { pipeline, bindings, grid } of launches) {
     pass.setPipeline(pipeline);
     pass.setBindGroup(0, bindings);

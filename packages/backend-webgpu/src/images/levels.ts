@@ -32,8 +32,7 @@ export function bytesSource(source: PixelSource, [top, bottom]: readonly number[
     size: [width, height],
     isBytes: true,
     code(shader, upload) {
-      const rows = upload(data.subarray(start, start + roundUp(bottom * rowStep - start, 4)));
-      const words = shader.bind({ buffer: rows }, 'array<u32>', '<storage>');
+      const words = upload(data.subarray(start, start + roundUp(bottom * rowStep - start, 4)), 'u32');
       shader.declare(`fn byteAt(at: i32) -> f32 { return f32(extractBits(${words}[at >> 2], u32(at & 3) * 8, 8)); }`);
       const levels = [red, green, blue, alpha].map((offset) =>
         offset === undefined ? 255 : `byteAt(start + ${shader.int(offset)})`,

@@ -64,11 +64,7 @@ function storeCode(
 ): string {
   const { format } = target.texture;
   const operands = sources.map(({ texture }) => texelTypeOf(texture.format));
-  declareExpression(shader, {
-    name: 'evaluate',
-    operands,
-    expression: castExpression(result, DTYPES[storedTypeOf(target)]),
-  });
+  declareExpression(shader, 'evaluate', operands, castExpression(result, DTYPES[storedTypeOf(target)]));
   const output = shader.bind(target.texture.createView(), `texture_storage_2d<${format}, write>`);
   const lane = (index: number): string =>
     `evaluate(${repeat(sources.length, (source) => `texel${source}[${index}]`, ',')})`;
@@ -207,7 +203,7 @@ export async function remquo(
     const second = `${shader.int(length)} + thread`;
     const statements = (['remainder', 'remquoQuotient'] as const).map((row, index) => {
       const expression = rowExpression(row, 'float32', [operand(0, 'f32'), operand(1, 'f32')]);
-      declareExpression(shader, { name: `result${index}`, operands: ['f32', 'f32'], expression });
+      declareExpression(shader, `result${index}`, ['f32', 'f32'], expression);
       return `${output}[${index === 0 ? 'thread' : second}] = bitcast<i32>(result${index}(${input}[thread], ${input}[${second}]));`;
     });
     dispatchNow(device, shader.forEach(length, statements.join('\n')));

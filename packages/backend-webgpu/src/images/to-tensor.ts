@@ -4,11 +4,12 @@ import type { Size } from '@tensel/sampler';
 import type { AxisTable, PicturePlan, SeparableSampling, WarpSampling } from '@tensel/sampler/internal';
 import { uploadArray } from '../buffers.ts';
 import { dispatchNow } from '../pipelines.ts';
+import type { WgslType } from '../wgsl/expression.ts';
 import { repeat, Shader } from '../wgsl/shader.ts';
 import type { ImageShader } from './texture.ts';
 
-/** Puts an array in a buffer that lasts for the dispatch. */
-type Upload = (data: ArrayBufferView) => GPUBuffer;
+/** Puts an array in a buffer that lasts for the dispatch, and returns the name that the shader reads it by. */
+type Upload = (data: ArrayBufferView, type: WgslType) => string;
 
 export interface LevelSource {
   readonly size: Size;
@@ -28,13 +29,10 @@ const CHANNELS = {
 
 function separableCode(shader: ImageShader, { columns, rows }: SeparableSampling, upload: Upload): string {
   const loop = (name: string, place: string, { taps, indices, weights }: AxisTable): string => {
-    const [indexArray, weightArray] = [indices, weights].map((data) =>
-      shader.bind({ buffer: upload(data) }, data === indices ? 'array<i32>' : 'array<f32>', '<storage>'),
-    );
     const count = shader.int(taps);
     return `for (var tap = ${place} * ${count}; tap < (${place} + 1) * ${count}; tap++) {
-      let ${name} = ${indexArray}[tap];
-      let ${name}Weight = ${weightArray}[tap];`;
+      let ${name} = ${upload(indices, 'i32')}[tap];
+      let ${name}Weight = ${upload(weights, 'f32')}[tap];`;
   };
   return `${loop('row', 'at.y', rows)} ${loop('column', 'at.x', columns)}
     sum += rowWeight * columnWeight * levelsAt(vec2(column, row));
@@ -86,7 +84,11 @@ export function writeTensor(
   const { size, content, sampling, layout, mean, scale } = plan;
   const shader: ImageShader = new Shader();
   const uploaded: GPUBuffer[] = [];
-  const upload: Upload = (data) => uploaded[uploaded.push(uploadArray(device, data)) - 1];
+  const upload: Upload = (data, type) => {
+    const buffer = uploadArray(device, data);
+    uploaded.push(buffer);
+    return shader.bind({ buffer }, `array<${type}>`, '<storage>');
+  };
   const hasBorder = plan.outside === 'pad';
   declareLevels(shader, source, plan, upload);
   const output = shader.bind({ buffer: target }, `array<${isBytes ? 'i32' : 'f32'}>`, '<storage, read_write>');

@@ -16,12 +16,12 @@ export function declareStore(kernel: Kernel, { output, epilogue }: FusingStep, w
   const { expression, operands } = epilogue ?? { expression: operand(0, 'f32'), operands: [] };
   kernel.define('epilogue', ['f32', ...operands.map(({ storage }) => storage.type)], expression);
   const type = vectorOf('f32', width);
-  const place = ({ offset, strides }: View, moved: Width): string =>
-    `(${kernel.int(offset)} + row * ${kernel.int(strides[0])} + column * ${kernel.int(strides[1])}) >> ${Math.log2(moved)}`;
+  const place = ({ offset, strides }: View): string =>
+    `${kernel.int(offset)} + row * ${kernel.int(strides[0])} + column * ${kernel.int(strides[1])}`;
 
   const loads = operands.map((view, index) => {
     const moved = isUniformInRow(view) ? 1 : width;
-    return `let operand${index} = ${type}(${kernel.reader(view.storage, moved)(place(view, moved))});`;
+    return `let operand${index} = ${type}(${kernel.reader(view.storage, moved)(place(view))});`;
   });
   const names = ['result', ...operands.map((_, index) => `operand${index}`)];
   const lanes = repeat(
@@ -31,6 +31,6 @@ export function declareStore(kernel: Kernel, { output, epilogue }: FusingStep, w
   );
   kernel.declare(`fn store(row: i32, column: i32, result: ${type}) {
     ${loads.join('\n')}
-    ${kernel.writer(output.storage, width)(place(output, width), `${type}(${lanes})`)}
+    ${kernel.access(output.storage, width).write(place(output), `${type}(${lanes})`)}
   }`);
 }

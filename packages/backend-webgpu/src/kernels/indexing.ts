@@ -9,7 +9,7 @@ import {
   type View,
 } from '@tensel/ops/internal';
 import { NotOnGpu } from '../wgsl/expression.ts';
-import type { Kernel, StepDispatch } from './kernel.ts';
+import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 import { declareCombine } from './lines.ts';
 
 /** A thread that takes more turns than this is slower than the CPU, and may trip the system's watchdog. */
@@ -24,10 +24,6 @@ function checkTurns(turns: number): void {
 function denseReader(kernel: Kernel, { storage, offset }: View): (index: string) => string {
   const [read, start] = [kernel.reader(storage), kernel.int(offset)];
   return (index) => read(`${start} + ${index}`);
-}
-
-function writeDense(kernel: Kernel, { storage, offset }: View, index: string, value: string): string {
-  return kernel.writer(storage)(`${kernel.int(offset)} + ${index}`, value);
 }
 
 /** The rows that indices name, if they are known at planning and all in range. */
@@ -67,7 +63,7 @@ export function scatterKernel(
   const turns = rows?.every((row, place) => row !== rows[place - 1]) ? 1 : count;
   checkTurns(turns);
   if (operation !== 'replace') declareCombine(kernel, operation, output.storage.type);
-  const { read, write } = kernel.updater(output.storage);
+  const { read, write } = kernel.access(output.storage);
   const update = denseReader(kernel, updates)('place * inner + lane');
   const body = `
     ${kernel.ints({ inner, turns })}

@@ -4,7 +4,7 @@ import { type Dispatch, Shader } from '../wgsl/shader.ts';
 
 export type StepDispatch = Dispatch<Storage>;
 
-/** Elements that a thread moves at once. Indices of a buffer count in these. */
+/** Elements that a thread moves at once, from an index that is a multiple of this. */
 export type Width = 1 | 4;
 
 /** What the kernels of one plan share. */
@@ -28,6 +28,12 @@ export function isAligned({ shape, strides, offset }: View): boolean {
   return shape[last] % 4 === 0 && strides[last] === 1 && offset % 4 === 0 && strides.every(isWhole);
 }
 
+/** Code that reads and writes a storage, from code for an element's index. */
+interface Access {
+  read(index: string): string;
+  write(index: string, value: string): string;
+}
+
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
   #failure: string | undefined;
@@ -44,47 +50,39 @@ export class Kernel extends Shader<Storage> {
     return new Kernel(this.context, this.stepIndex);
   }
 
-  reader(storage: Storage, width: Width = 1): (index: string) => string {
+  reader(storage: Storage, width: Width = 1): Access['read'] {
     const { data } = storage;
     if (data instanceof BigInt64Array && !data.every(fits32Bits)) throw new NotOnGpu(PAST_32_BITS);
-    const name = this.#bindArray(storage, width, '<storage>');
-    return (index) => `${vectorOf(wgslType(storage.type), width)}(${name}[${index}])`;
+    return this.access(storage, width, '<storage>').read;
   }
 
-  writer(storage: Storage, width: Width = 1): (index: string, value: string) => string {
-    return this.updater(storage, width).write;
-  }
-
-  updater(
-    storage: Storage,
-    width: Width = 1,
-  ): { read(index: string): string; write(index: string, value: string): string } {
-    const name = this.#bindArray(storage, width, '<storage, read_write>');
+  /** Binds a storage, by default for both reading and writing. */
+  access(storage: Storage, width: Width = 1, addressSpace = '<storage, read_write>'): Access {
+    const isHalf = this.context.halves.has(storage);
+    if (isHalf) this.directives.add('enable f16;');
     const wide = vectorOf(wgslType(storage.type), width);
-    const stored = (value: string): string =>
-      this.context.halves.has(storage)
-        ? `${vectorOf('f16', width)}(clamp(${value}, ${wide}(-65504), ${wide}(65504)))`
-        : value;
+    const stored = isHalf ? vectorOf('f16', width) : wide;
+    const name = this.bind(storage, `array<${stored}>`, addressSpace);
+    const element = (index: string): string => `${name}[${width === 4 ? `(${index}) >> 2` : index}]`;
     return {
-      read: (index) => `${wide}(${name}[${index}])`,
-      write: (index, value) => `${name}[${index}] = ${stored(value)};`,
+      read: (index) => `${wide}(${element(index)})`,
+      write: (index, value) =>
+        `${element(index)} = ${isHalf ? `${stored}(clamp(${value}, ${wide}(-65504), ${wide}(65504)))` : value};`,
     };
   }
 
   /** A statement that has the run repeated on the CPU, which then gives the result or the error. */
   fail(): string {
-    this.#failure ??= this.writer(this.context.status)('0', this.int(this.stepIndex + 1));
+    this.#failure ??= this.access(this.context.status).write('0', this.int(this.stepIndex + 1));
     return this.#failure;
   }
 
   /** Declares a function that computes an expression. */
   define(name: string, operands: readonly ScalarType[], expression: Expression): void {
-    declareExpression(this, { name, operands, expression, onOverflow: () => this.fail() });
+    declareExpression(this, name, operands, expression, () => this.fail());
   }
+}
 
-  #bindArray(storage: Storage, width: Width, addressSpace: string): string {
-    const isHalf = this.context.halves.has(storage);
-    if (isHalf) this.directives.add('enable f16;');
-    return this.bind(storage, `array<${vectorOf(isHalf ? 'f16' : wgslType(storage.type), width)}>`, addressSpace);
-  }
+export function writeDense(kernel: Kernel, { storage, offset }: View, index: string, value: string): string {
+  return kernel.access(storage).write(`${kernel.int(offset)} + ${index}`, value);
 }

@@ -6,13 +6,14 @@ import {
   type NormStep,
   operand,
   type ReduceStep,
+  rangeOf,
   type ScalarType,
   type SoftmaxStep,
   type View,
 } from '@tensel/ops/internal';
-import { literalCode, wgslType } from '../wgsl/expression.ts';
+import { literalCode, WORD_DTYPES, wgslType } from '../wgsl/expression.ts';
 import { GROUP_SIZE } from '../wgsl/shader.ts';
-import type { Kernel, StepDispatch } from './kernel.ts';
+import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 
 const WANTED_THREADS = 65536;
 const LEAST_TURNS = 4;
@@ -38,8 +39,8 @@ export function declareCombine(kernel: Kernel, operation: keyof typeof combining
 interface Team {
   /** Runs a statement for each `value` that falls to the thread, at `index` of the line and `place` of the input. */
   each(statement: string): string;
-  /** Combines a variable across the team, by a function of two values. Every member gets the result. */
-  merge(variable: string, combine: (a: string, b: string) => string): string;
+  /** Declares a variable that joins `start` and the `term` of every value on the line. Every member gets the result. */
+  fold(variable: string, start: string, combine: (a: string, b: string) => string, term?: string): string;
 }
 
 interface Lines {
@@ -67,7 +68,9 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
       let value = ${read('offset + place')};
       ${statement}
     }`;
-  const merge: Team['merge'] = (variable, combine) => `
+  const fold: Team['fold'] = (variable, start, combine, term = 'value') => `
+    var ${variable} = ${start};
+    ${each(`${variable} = ${combine(variable, term)};`)}
     workgroupBarrier();
     shares[local] = ${variable};
     for (var reach = team >> 1; reach > 0; reach >>= 1) {
@@ -83,18 +86,17 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
     let leads = member == 0 && line < lines;
     ${kernel.unravel('line', { lane: inner, piece: pieces }, 'block')}
     let end = select(0, min(size, (piece + 1) * span), line < lines);
-    ${write({ each, merge })}`;
+    ${write({ each, fold })}`;
   return kernel.forEachGroup(Math.ceil(lines / groupLines), body);
 }
 
 /** The value that loses to every other. */
 function worst(kernel: Kernel, type: ScalarType, wantsLargest: boolean): string {
-  const ranges = { f32: [-Infinity, Infinity], i32: [-(2 ** 31), 2 ** 31 - 1], u32: [0, 2 ** 32 - 1] };
-  return literalCode(kernel, ranges[wgslType(type)][wantsLargest ? 0 : 1], type);
+  return literalCode(kernel, rangeOf(WORD_DTYPES[wgslType(type)])[wantsLargest ? 0 : 1], type);
 }
 
 function writeResult(kernel: Kernel, output: View, value: string): string {
-  return `if (leads) { ${kernel.writer(output.storage)(`${kernel.int(output.offset)} + line`, value)} }`;
+  return `if (leads) { ${writeDense(kernel, output, 'line', value)} }`;
 }
 
 function searchKernel(kernel: Kernel, input: View, output: View, wantsLargest: boolean): StepDispatch {
@@ -104,13 +106,12 @@ function searchKernel(kernel: Kernel, input: View, output: View, wantsLargest: b
       if (b.value ${wantsLargest ? '>' : '<'} a.value || (b.value == a.value && b.index < a.index)) { return b; }
       return a;
     }`);
+  const start = `Found(${worst(kernel, type, wantsLargest)}, 0)`;
   return teamKernel(
     kernel,
     { input, merged: 'Found' },
-    ({ each, merge }) => `
-      var best = Found(${worst(kernel, type, wantsLargest)}, 0);
-      ${each('best = better(best, Found(value, index));')}
-      ${merge('best', (a, b) => `better(${a}, ${b})`)}
+    ({ fold }) => `
+      ${fold('best', start, (a, b) => `better(${a}, ${b})`, 'Found(value, index)')}
       ${writeResult(kernel, output, 'best.index')}`,
   );
 }
@@ -130,10 +131,8 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
     return teamKernel(
       own,
       { input: source, merged: wgslType(type), pieces },
-      ({ each, merge }) => `
-        var total = ${start};
-        ${each('total = combine(total, value);')}
-        ${merge('total', (a, b) => `combine(${a}, ${b})`)}
+      ({ fold }) => `
+        ${fold('total', start, (a, b) => `combine(${a}, ${b})`)}
         ${writeResult(own, target, operation === 'mean' ? `divideClosely(total, ${own.float(divisor)})` : 'total')}`,
     );
   };
@@ -153,29 +152,21 @@ function rowKernel(
   prepare: (team: Team) => string,
   result: string,
 ): StepDispatch[] {
-  const { storage, offset } = step.output;
-  const write = kernel.writer(storage)(`${kernel.int(offset)} + place`, result);
+  const write = writeDense(kernel, step.output, 'place', result);
   return [teamKernel(kernel, { input: step.inputs[0], merged: 'f32' }, (team) => prepare(team) + team.each(write))];
 }
 
 export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[] {
-  const prepare = ({ each, merge }: Team): string => `
-    var largest = ${kernel.float(-Infinity)};
-    ${each('largest = max(largest, value);')}
-    ${merge('largest', (a, b) => `max(${a}, ${b})`)}
-    var total = 0f;
-    ${each('total += exp(value - largest);')}
-    ${merge('total', plus)}`;
+  const prepare = ({ fold }: Team): string => `
+    ${fold('largest', kernel.float(-Infinity), (a, b) => `max(${a}, ${b})`)}
+    ${fold('total', '0f', plus, 'exp(value - largest)')}`;
   return rowKernel(kernel, step, prepare, step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total');
 }
 
 export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
-  const prepare = ({ each, merge }: Team): string => `
-    var mean = 0f;
-    ${step.centred ? `${each('mean += value;')} ${merge('mean', plus)} mean = divideClosely(mean, f32(size));` : ''}
-    var squares = 0f;
-    ${each('squares += (value - mean) * (value - mean);')}
-    ${merge('squares', plus)}
+  const prepare = ({ fold }: Team): string => `
+    ${step.centred ? `${fold('mean', '0f', plus)} mean = divideClosely(mean, f32(size));` : 'var mean = 0f;'}
+    ${fold('squares', '0f', plus, '(value - mean) * (value - mean)')}
     let scale = inverseSqrt(squares / f32(size) + ${kernel.float(step.epsilon)});`;
   return rowKernel(kernel, step, prepare, '(value - mean) * scale');
 }

@@ -22,7 +22,7 @@ export function mapKernel(kernel: Kernel, { inputs, output, expression }: MapSte
   });
   const place = (index: number): string => `start${index} + along * step${index}`;
   const operands = inputs.map(({ storage }, index) => kernel.reader(storage)(place(index)));
-  const write = kernel.writer(output.storage);
+  const { write } = kernel.access(output.storage);
   const types = inputs.map(({ storage }) => storage.type);
   kernel.define('evaluate', types, expression);
 

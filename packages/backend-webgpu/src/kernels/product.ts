@@ -46,7 +46,7 @@ function batchStart(kernel: Kernel, { offset, strides }: View): string {
 function leftReader(kernel: Kernel, { left, isFixed }: Product): (start: string) => string {
   if (isFixed && isAligned(left)) {
     const read = kernel.reader(left.storage, 4);
-    return (start) => read(`(${start} + k) >> 2`);
+    return (start) => read(`${start} + k`);
   }
   const read = kernel.reader(left.storage);
   const element = (start: string, lane: number): string =>
@@ -60,7 +60,7 @@ function leftReader(kernel: Kernel, { left, isFixed }: Product): (start: string)
 function rightReader(kernel: Kernel, right: View, isPacked: boolean): (lane: number) => string {
   const [depthStep, columnStep] = right.strides.slice(-2).map((stride) => kernel.int(stride));
   const read = kernel.reader(right.storage, isPacked ? 4 : 1);
-  if (isPacked) return (lane) => read(`(rightTap + (k + ${lane}) * ${depthStep} + column) >> 2`);
+  if (isPacked) return (lane) => read(`rightTap + (k + ${lane}) * ${depthStep} + column`);
   const element = (lane: number, across: number): string =>
     read(
       `rightTap + min(k + ${lane}, depth - 1) * ${depthStep} + min(column + ${across}, columns - 1) * ${columnStep}`,

@@ -31,7 +31,7 @@ function weightCode(kernel: Kernel, weights: View, width: Width): string {
   const { storage, offset, strides } = taps.storage.data ? packWeights(kernel, taps, taps.shape.slice(-2)) : taps;
   const [, yStep, xStep, channelStep] = strides.map((stride) => kernel.int(stride));
   const place = `${kernel.int(offset)} + tapY * ${yStep} + tapX * ${xStep} + channel * ${channelStep}`;
-  return kernel.reader(storage, width)(`(${place}) >> ${Math.log2(width)}`);
+  return kernel.reader(storage, width)(place);
 }
 
 export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDispatch[] {
@@ -61,7 +61,7 @@ export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDis
         let at = corner.xy + vec2(tapX, tapY) * dilation;
         let isInside = all(vec2u(at) < vec2u(extent));
         let pixel = select(0, corner.z + at.y * extent.x + at.x, isInside);
-        let value = select(nothing, ${kernel.reader(input.storage, width)(`(${place}) >> ${Math.log2(width)}`)}, isInside);
+        let value = select(nothing, ${kernel.reader(input.storage, width)(place)}, isInside);
         result = ${combined};
       }
     }

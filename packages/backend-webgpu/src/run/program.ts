@@ -6,7 +6,7 @@ import { BUFFER, guarded } from '../device.ts';
 import type { StepDispatch } from '../kernels/kernel.ts';
 import { bindAll, type Launch, pipelineFor, recordPass } from '../pipelines.ts';
 import { BufferTensor } from '../tensors.ts';
-import { fits32Bits } from '../wgsl/expression.ts';
+import { fits32Bits, WORD_DTYPES } from '../wgsl/expression.ts';
 import type { LoweredPlan } from './lower.ts';
 import { assignBuffers, type Lease, pooledSize, wordsOf } from './memory.ts';
 import { timeSteps } from './profile.ts';
@@ -14,20 +14,15 @@ import { timeSteps } from './profile.ts';
 /** The outputs, or the index of a step that met an index out of range or an int64 past 32 bits. */
 export type Outcome = Elements[] | number;
 
-const WORD_DTYPES = { f32: 'float32', i32: 'int32', u32: 'uint32' } as const;
-
 function arrayOf({ type }: Storage, bytes: ArrayBuffer): WideArray {
   if (type === 'i64') return BigInt64Array.from(new Int32Array(bytes), BigInt);
   return new wideArrayTypes[type](bytes, 0, bytes.byteLength / 4);
 }
 
-/** What compiling makes of a plan. */
-interface Compiled {
-  readonly plan: Plan;
-  readonly steps: readonly Launch[][];
-  readonly bufferOf: (storage: Storage) => GPUBuffer;
-  /** The status word, if any step can fail. */
-  readonly watched: readonly Storage[];
+export interface GpuProgram {
+  /** One run at a time among the programs that share a pool. */
+  run(given: readonly Elements[], kept: readonly boolean[], options: ProgramOptions): Promise<Outcome>;
+  dispose(): void;
 }
 
 /** Every step of the plan must have dispatches. */
@@ -48,65 +43,28 @@ export async function compileProgram(lease: Lease, { plan, steps, halves, status
       bindAll(device, dispatches, pipelines, (storage) => ({ buffer: bufferOf(storage) })),
     );
     lease.keep(parameters);
-    return new GpuProgram(lease, {
-      plan,
-      bufferOf,
-      watched,
-      steps: groups.map(({ length }) => launches.splice(0, length)),
-    });
+    const stepLaunches = groups.map(({ length }) => launches.splice(0, length));
+    return createProgram(lease, plan, stepLaunches, bufferOf, watched);
   } catch (error) {
     lease.end();
     throw error;
   }
 }
 
-export class GpuProgram {
-  readonly #lease: Lease;
-  readonly #compiled: Compiled;
-  #readback: GPUBuffer | undefined;
+/** `watched` holds the status word, if any step can fail. */
+function createProgram(
+  lease: Lease,
+  plan: Plan,
+  steps: readonly Launch[][],
+  bufferOf: (storage: Storage) => GPUBuffer,
+  watched: readonly Storage[],
+): GpuProgram {
+  const { device } = lease;
+  let borrowed: GPUBuffer | undefined;
   /** The steps of the next run, recorded while the GPU was busy with the last. */
-  #recorded: GPUCommandBuffer | undefined;
+  let recorded: GPUCommandBuffer | undefined;
 
-  constructor(lease: Lease, compiled: Compiled) {
-    this.#lease = lease;
-    this.#compiled = compiled;
-  }
-
-  /** One run at a time among the programs that share a pool. */
-  async run(given: readonly Elements[], kept: readonly boolean[], { timings }: ProgramOptions): Promise<Outcome> {
-    const { device } = this.#lease;
-    const { plan, steps } = this.#compiled;
-    const inputs = await Promise.all(
-      given.map((input) => (input instanceof BufferTensor && input.holdsWords ? input : downloaded(input))),
-    );
-    const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
-    if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));
-
-    const runProfiled = async (into: number[]): Promise<Outcome> => {
-      await guarded(device, () => device.queue.submit([this.#upload(inputs)]));
-      into.push(...(await guarded(device, () => timeSteps(device, steps))));
-      return guarded(device, () => this.#collect([], kept));
-    };
-    const runAtOnce = (): Promise<Outcome> => {
-      const recorded = this.#recorded;
-      this.#recorded = undefined;
-      const outcome = this.#collect([this.#upload(inputs), recorded ?? this.#recordSteps()], kept);
-      this.#recorded = this.#recordSteps();
-      return outcome;
-    };
-    // Where an input failed, that is the cause of any other failure.
-    return (timings ? runProfiled(timings) : guarded(device, runAtOnce)).finally(() =>
-      Promise.all(inputs.map((input) => input instanceof BufferTensor && input.ready)),
-    );
-  }
-
-  dispose(): void {
-    this.#lease.end();
-  }
-
-  #upload(inputs: readonly Elements[]): GPUCommandBuffer {
-    const { device } = this.#lease;
-    const { plan, watched, bufferOf } = this.#compiled;
+  function upload(inputs: readonly Elements[]): GPUCommandBuffer {
     return record(device, (encoder) => {
       for (const status of watched) encoder.clearBuffer(bufferOf(status), 0, 4);
       inputs.forEach((input, index) => {
@@ -117,28 +75,25 @@ export class GpuProgram {
     });
   }
 
-  #recordSteps(): GPUCommandBuffer {
-    return record(this.#lease.device, (encoder) => recordPass(encoder, this.#compiled.steps.flat()));
+  function recordSteps(): GPUCommandBuffer {
+    return record(device, (encoder) => recordPass(encoder, steps.flat()));
   }
 
   /** The buffer that results are read back through. It is borrowed when a run first needs it. */
-  #readbackBuffer(bytes: number): GPUBuffer {
-    const { device } = this.#lease;
+  function readbackOf(bytes: number): GPUBuffer {
     const { maxBufferSize } = device.limits;
-    if (this.#readback && this.#readback.size >= bytes) return this.#readback;
+    if (borrowed && borrowed.size >= bytes) return borrowed;
     if (bytes > maxBufferSize) {
       throw new TenselError('limit', `outputs of ${bytes} bytes are past the GPU's limit of ${maxBufferSize}`);
     }
     const size = pooledSize(bytes, maxBufferSize);
     const create = (): GPUBuffer => device.createBuffer({ size, usage: BUFFER.mapRead | BUFFER.copyTarget });
-    this.#readback = this.#lease.borrow(device, `readback ${size}`, create);
-    return this.#readback;
+    borrowed = lease.borrow(device, `readback ${size}`, create);
+    return borrowed;
   }
 
   /** Submits `commands` together with the copies of the outputs, and waits for those that leave the GPU. */
-  async #collect(commands: GPUCommandBuffer[], kept: readonly boolean[]): Promise<Outcome> {
-    const { device } = this.#lease;
-    const { plan, watched, bufferOf } = this.#compiled;
+  async function collect(commands: GPUCommandBuffer[], kept: readonly boolean[]): Promise<Outcome> {
     const staying = new Map<Storage, BufferTensor>();
     plan.outputs.forEach((storage, index) => {
       const dtype = WORD_DTYPES[storage.type as keyof typeof WORD_DTYPES];
@@ -151,7 +106,7 @@ export class GpuProgram {
       starts.set(storage, bytes);
       bytes += 4 * storage.length;
     }
-    const readback = this.#readbackBuffer(bytes);
+    const readback = readbackOf(bytes);
     const copies = record(device, (encoder) => {
       const copy = (storage: Storage, target: GPUBuffer, start: number): void =>
         encoder.copyBufferToBuffer(bufferOf(storage), 0, target, start, 4 * storage.length);
@@ -177,4 +132,35 @@ export class GpuProgram {
       readback.unmap();
     }
   }
+
+  async function run(
+    given: readonly Elements[],
+    kept: readonly boolean[],
+    { timings }: ProgramOptions,
+  ): Promise<Outcome> {
+    const inputs = await Promise.all(
+      given.map((input) => (input instanceof BufferTensor && input.holdsWords ? input : downloaded(input))),
+    );
+    const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
+    if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));
+
+    const runProfiled = async (into: number[]): Promise<Outcome> => {
+      await guarded(device, () => device.queue.submit([upload(inputs)]));
+      into.push(...(await guarded(device, () => timeSteps(device, steps))));
+      return guarded(device, () => collect([], kept));
+    };
+    const runAtOnce = (): Promise<Outcome> => {
+      const commands = recorded;
+      recorded = undefined;
+      const outcome = collect([upload(inputs), commands ?? recordSteps()], kept);
+      recorded = recordSteps();
+      return outcome;
+    };
+    // Where an input failed, that is the cause of any other failure.
+    return (timings ? runProfiled(timings) : guarded(device, runAtOnce)).finally(() =>
+      Promise.all(inputs.map((input) => input instanceof BufferTensor && input.ready)),
+    );
+  }
+
+  return { run, dispose: () => lease.end() };
 }

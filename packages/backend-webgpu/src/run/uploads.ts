@@ -1,17 +1,12 @@
 // `writeBuffer` allocates for large arrays, and needs a private copy to be made first. A mapped buffer is that copy.
-import type { WideArray } from '@tensel/ops/internal';
+import { arrayTypes, type WideArray } from '@tensel/ops/internal';
 import { maxStorageBytes, roundUp } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
 import { BufferTensor } from '../tensors.ts';
+import { WORD_DTYPES } from '../wgsl/expression.ts';
 
 const LEAST_BYTES = 2 ** 18;
 const MOST_IDLE = 4;
-
-function dtypeOf(data: WideArray): 'float32' | 'int32' | 'uint32' | undefined {
-  if (data instanceof Float32Array) return 'float32';
-  if (data instanceof Int32Array) return 'int32';
-  return data instanceof Uint32Array ? 'uint32' : undefined;
-}
 
 /** A model's buffers for large inputs, which stay mapped between runs. */
 export class Uploads {
@@ -26,7 +21,7 @@ export class Uploads {
   /** Copies an array at once, if it is one that gains by this. */
   take(data: WideArray): BufferTensor | undefined {
     const device = this.#device;
-    const dtype = dtypeOf(data);
+    const dtype = Object.values(WORD_DTYPES).find((each) => data instanceof arrayTypes[each]);
     const { buffer: memory, byteOffset, byteLength } = data;
     if (!dtype || byteLength < LEAST_BYTES || byteLength > maxStorageBytes(device) - LEAST_BYTES) return undefined;
     const place = this.#idle.findIndex(({ size }) => size >= byteLength && size < 4 * byteLength);

@@ -9,6 +9,8 @@ export const PAST_32_BITS = 'an int64 value is past 32 bits';
 
 export type WgslType = 'f32' | 'i32' | 'u32';
 
+export const WORD_DTYPES = { f32: 'float32', i32: 'int32', u32: 'uint32' } as const;
+
 export function wgslType(type: ScalarType): WgslType {
   if (type === 'f64' || type === 'u64') throw new NotOnGpu(`WGSL has no ${type === 'f64' ? 'float64' : 'uint64'}`);
   return type === 'i64' ? 'i32' : type;
@@ -82,15 +84,20 @@ function argumentsOf(node: Expression | undefined, instruction: Instruction): re
   return node?.kind === 'call' && node.instruction === instruction ? node.args : [];
 }
 
+interface Form {
+  name: string;
+  args: readonly Expression[];
+}
+
 /** The table takes two results through float64 only to make them exact. The library has them without. */
-function exactForm(node: Call): { name: string; args: Expression[] } | undefined {
+function exactForm(node: Call): Form | undefined {
   const [wide] = argumentsOf(node, 'convert');
   if (wide?.type !== 'f64') return undefined;
-  const forms = {
+  const forms: Partial<Record<ScalarType, Form>> = {
     f32: { name: 'floorDivide', args: argumentsOf(argumentsOf(wide, 'floor')[0], 'div') },
     i32: { name: 'integerPower', args: argumentsOf(argumentsOf(wide, 'select')[2], 'pow') },
   };
-  const form = node.type === 'f32' || node.type === 'i32' ? forms[node.type] : undefined;
+  const form = forms[node.type];
   const args = form?.args.flatMap((argument) => argumentsOf(argument, 'convert')) ?? [];
   return form && args.length === 2 && args.every(({ type }) => type === node.type) ? { ...form, args } : undefined;
 }
@@ -105,16 +112,14 @@ export function literalCode(shader: Shader<unknown>, value: Scalar, type: Scalar
   return `${wgslType(type)}(${shader.int(Number(value))})`;
 }
 
-export interface ExpressionFunction {
-  name: string;
-  operands: readonly ScalarType[];
-  expression: Expression;
-  /** A statement that reports an int64 result past 32 bits. */
-  onOverflow?: () => string;
-}
-
-export function declareExpression(shader: Shader<unknown>, definition: ExpressionFunction): void {
-  const { name, operands, expression, onOverflow } = definition;
+/** Declares a function that computes an expression. `onOverflow` gives a statement that reports an int64 past 32 bits. */
+export function declareExpression(
+  shader: Shader<unknown>,
+  name: string,
+  operands: readonly ScalarType[],
+  expression: Expression,
+  onOverflow?: () => string,
+): void {
   const statements: string[] = [];
   const names = new Map<Expression, string>();
 
