@@ -1,5 +1,5 @@
 import { type AnyStep, isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
-import { readsOf } from '@tensel/ops/internal';
+import type { Storage } from '@tensel/ops/internal';
 import type { Schedule } from './steps/schedule.ts';
 import { scheduleStep } from './steps/step.ts';
 
@@ -16,7 +16,10 @@ export async function schedulePlan(
   plan: Plan<AnyStep>,
   note: (note: Note) => void,
 ): Promise<Timeline> {
-  const uses = lastUses(plan);
+  const ending: Storage[][] = plan.steps.map(() => []);
+  lastUses(plan).forEach((index, storage) => {
+    ending[index]?.push(storage);
+  });
   const stepEnds: number[] = [];
   const plainSteps: number[] = [];
   for (const storage of plan.inputs) schedule.place(storage);
@@ -32,10 +35,8 @@ export async function schedulePlan(
       }
     }
     schedule.endStep();
+    ending[index].forEach(schedule.vacate, schedule);
     stepEnds.push(schedule.taskCount);
-    readsOf(step).forEach(({ storage }) => {
-      if (uses.get(storage) === index && uses.delete(storage)) schedule.vacate(storage);
-    });
   }
   return { stepEnds, plainSteps };
 }

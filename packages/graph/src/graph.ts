@@ -33,6 +33,8 @@ export interface Activation {
   readonly rank: number;
   /** Of all the nodes, the first included. */
   readonly origins: readonly Origin[];
+  /** Operand 1 of the expression: a tensor that is added to the result. */
+  readonly residual?: Ref;
 }
 
 export interface GraphNode {

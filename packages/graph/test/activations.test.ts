@@ -25,6 +25,31 @@ test.each([
     ['conv', 'exp'],
   ],
   ['a second tensor', (apply, y, _, input) => ({ z: apply('add', [apply('abs', [y]), input]) }), ['conv', 'add']],
+  ['a residual', (apply, y, _, input) => ({ z: apply('relu', [apply('add', [input, y])]) }), ['conv']],
+  [
+    'a residual that lies as the result does, and is used again',
+    (apply, y, graph) => {
+      const bias = graph.constant({ dtype: 'float32', shape: [2], data: Float32Array.of(1, -2) });
+      const sum = apply('add', [apply('conv', [y, graph.constant(weights), bias]), y]);
+      return { z: apply('mul', [apply('relu', [sum]), y]) };
+    },
+    ['conv', 'conv', 'mul'],
+  ],
+  [
+    'a residual without a bias',
+    (apply, y, graph) => ({ z: apply('add', [y, apply('conv', [y, graph.constant(weights)])]) }),
+    ['conv', 'conv'],
+  ],
+  ...[[4], [2, 1, 1], [1, 2, 5, 4], [3, 1, 2, 5, 4]].map((shape) => {
+    const residual = seededTensor(random, shape);
+    return [
+      `a residual of shape [${shape}]`,
+      (apply, y, graph) => ({ z: apply('add', [y, graph.constant(residual)]) }),
+      ['conv'],
+    ];
+  }),
+  ['a result that is added to itself', (apply, y) => ({ z: apply('add', [y, y]) }), ['conv']],
+  ['a residual beside another use', (apply, y, _, input) => ({ y, z: apply('add', [y, input]) }), ['conv', 'add']],
   ['truth values on the way', (apply, y) => ({ z: apply('where', [apply('less', [y, 0]), 1, y]) }), ['conv']],
   ['truth values at the end', (apply, y) => ({ z: apply('less', [apply('abs', [y]), 1]) }), ['conv', 'less']],
   [
@@ -68,4 +93,14 @@ test.each([
     expect({ dtype, shape }).toEqual({ dtype: expected[name].dtype, shape: expected[name].shape });
     expect([...data]).toEqual(Array.from(expected[name].data, (value) => expect.closeTo(value, 5)));
   }
+});
+
+test('a residual that does not fit is blamed on its add', async () => {
+  const graph = createGraph();
+  const y = graph.apply('conv', [graph.input('x', 'float32'), graph.constant(weights)], {});
+  const sum = graph.apply('add', [y, graph.input('residual', 'float32')]);
+  const model = await createModel(graph.build({ z: graph.apply('relu', [sum]) }), createReferenceBackend());
+  await expect(model.run({ x, residual: seededTensor(random, [3]) })).rejects.toThrow(
+    /^a add node: .* do not broadcast/,
+  );
 });

@@ -46,6 +46,7 @@ export function resolveAxis(axis: number, rank: number): number {
 
 /** The shape that all of `shapes` broadcast to, aligned at their last axes. */
 export function broadcastShapes(shapes: readonly Shape[]): number[] {
+  if (shapes.every((shape) => sameShape(shape, shapes[0]))) return shapes[0]?.slice() ?? [];
   const result: number[] = [];
   for (const shape of shapes) while (result.length < shape.length) result.push(1);
   const rank = result.length;

@@ -57,8 +57,13 @@ export function isWhole(view: View): boolean {
 }
 
 export function sameView(a: View, b: View): boolean {
+  return a.storage === b.storage && sameLayout(a, b);
+}
+
+/** Whether each element lies at the same place in storages of one length. */
+export function sameLayout(a: View, b: View): boolean {
   return (
-    a.storage === b.storage &&
+    a.storage.length === b.storage.length &&
     a.offset === b.offset &&
     sameShape(a.shape, b.shape) &&
     a.strides.every((stride, axis) => stride === b.strides[axis] || a.shape[axis] === 1)
@@ -160,7 +165,9 @@ export function restride<V extends View>(view: V, shape: Shape): V | undefined {
 /** Drops axes of size 1 and merges the neighbours that all views, which share one shape, walk as one. */
 export function coalesce(views: readonly View[]): View[] {
   const shape: number[] = [];
-  const strides: number[][] = views.map(() => []);
+  const results = views.slice();
+  for (let index = 0; index < views.length; index++)
+    results[index] = createView(views[index].storage, shape, [], views[index].offset);
   const sizes = views[0].shape;
   for (let axis = 0; axis < sizes.length; axis++) {
     const size = sizes[axis];
@@ -168,10 +175,11 @@ export function coalesce(views: readonly View[]): View[] {
     const last = shape.length - 1;
     let merges = last >= 0;
     for (let index = 0; merges && index < views.length; index++)
-      merges = strides[index][last] === views[index].strides[axis] * size;
+      merges = results[index].strides[last] === views[index].strides[axis] * size;
     const place = merges ? last : last + 1;
     shape[place] = merges ? shape[last] * size : size;
-    for (let index = 0; index < views.length; index++) strides[index][place] = views[index].strides[axis];
+    for (let index = 0; index < views.length; index++)
+      (results[index].strides as number[])[place] = views[index].strides[axis];
   }
-  return views.map(({ storage, offset }, index) => createView(storage, shape, strides[index], offset));
+  return results;
 }

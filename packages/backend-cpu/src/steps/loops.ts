@@ -20,21 +20,25 @@ function withLongAxisLast(views: View[]): View[] {
 }
 
 /** Ranks below 2 would only make more kernels. */
-function withTwoAxes(view: View): View {
-  const { shape, strides } = view;
-  return shape.length >= 2 ? view : rearrange(view, [1, shape[0] ?? 1], [1, strides[0] ?? 1]);
+function withTwoAxes(views: View[]): View[] {
+  if (views[0].shape.length >= 2) return views;
+  return views.map((view) => rearrange(view, [1, view.shape[0] ?? 1], [1, view.strides[0] ?? 1]));
+}
+
+function laneStep({ strides }: View): 'same' | 'next' | 'strided' {
+  return (['same', 'next'] as const)[strides[strides.length - 1]] ?? 'strided';
 }
 
 function specOf(views: readonly View[]): LoopSpec {
   const rank = views[0].shape.length;
   const lanes = Math.min(LANES, views[0].shape[rank - 1]);
   const keys: unknown[] = [specOf, rank, lanes];
-  const items = views.map(({ storage: { type }, strides }) => {
-    const step = (['same', 'next'] as const)[strides[rank - 1]] ?? 'strided';
-    keys.push(type, step);
-    return { type, step };
-  });
-  return remember(keys, () => ({ rank, lanes, views: items }));
+  for (let index = 0; index < views.length; index++) keys.push(views[index].storage.type, laneStep(views[index]));
+  return remember(keys, () => ({
+    rank,
+    lanes,
+    views: views.map((view) => ({ type: view.storage.type, step: laneStep(view) })),
+  }));
 }
 
 /**
@@ -48,7 +52,7 @@ export function scheduleLoops(
   cycles: number,
   extra: readonly number[] = [],
 ): void {
-  const views = withLongAxisLast(coalesce(given)).map(withTwoAxes);
+  const views = withTwoAxes(withLongAxisLast(coalesce(given)));
   const { shape } = views[0];
   const last = shape.length - 1;
   const spec = specOf(views);
@@ -65,19 +69,21 @@ export function scheduleLoops(
       pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
     }
   }
+  const spans = split(shape[axis], pieces, axis === last ? LANES : 1);
   const args = shape.slice();
-  const starts = views.map((view) => {
-    const place = args.push(0) - 1;
-    for (let axis = 0; axis <= last; axis++) args.push(view.strides[axis] * bytesOf(view.storage.type));
-    return { place, address: schedule.addressOf(view) };
-  });
-  split(shape[axis], pieces, axis === last ? LANES : 1).forEach(({ start, count }) => {
+  for (let index = 0; index < views.length; index++) {
+    const view = views[index];
+    const bytes = bytesOf(view.storage.type);
+    args.push(schedule.addressOf(view));
+    for (let axis = 0; axis <= last; axis++) args.push(view.strides[axis] * bytes);
+  }
+  for (let piece = 0; piece < spans.length; piece++) {
+    const { count } = spans[piece];
     args[axis] = count;
-    starts.forEach(({ place, address }) => {
-      args[place] = address + start * args[place + 1 + axis];
-    });
     schedule.task();
     schedule.call(kernel, extra);
     schedule.pass(args);
-  });
+    // Each view's address, which its strides follow, moves on to the next piece.
+    for (let place = last + 1; place < args.length; place += last + 2) args[place] += count * args[place + 1 + axis];
+  }
 }

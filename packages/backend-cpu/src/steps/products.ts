@@ -134,10 +134,8 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   );
 }
 
-function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Window): boolean {
-  const isPlain = (axis: number): boolean =>
-    size[axis] === 1 && stride[axis] === 1 && padding[axis] === 0 && outputSize[axis] === shape[1 + axis];
-  return isPlain(0) && isPlain(1);
+function isPointwise({ shape }: View, { size, stride, padding, outputSize }: Window, axis: number): boolean {
+  return size[axis] === 1 && stride[axis] === 1 && padding[axis] === 0 && outputSize[axis] === shape[1 + axis];
 }
 
 function byGroups(weights: View, groups: number): View {
@@ -167,7 +165,7 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
     row: 0,
     column: group * columns,
   }));
-  if (isPointwise(input, window)) {
+  if (isPointwise(input, window, 0) && isPointwise(input, window, 1)) {
     scheduleProducts(schedule, products, { rows, depth, columns }, panels, 4 * channels, true, results);
     return;
   }

@@ -43,17 +43,23 @@ const byteStride = ({ shape, strides }: View, axis: number): number => (shape[ax
 export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
   const places = [schedule.addressOf(output), byteStride(output, 0), byteStride(output, 1)];
   if (!epilogue) return { spec: UNCHANGED, places };
-  const { expression } = epilogue;
-  const keys: unknown[] = [resultsOf, expression];
-  const operands = epilogue.operands.map((view) => {
+  const { expression, operands } = epilogue;
+  // Two bits for each operand.
+  let layouts = 1;
+  for (let index = 0; index < operands.length; index++) {
+    const view = operands[index];
     const rowBytes = byteStride(view, 0);
     const columnBytes = byteStride(view, 1);
-    const layout = { byRow: rowBytes !== 0, byColumn: columnBytes !== 0 };
     places.push(schedule.addressOf(view), rowBytes, columnBytes);
-    keys.push(layout.byRow, layout.byColumn);
-    return layout;
-  });
-  return { spec: remember(keys, () => ({ formula: formula(rebuild(expression, mergeFactors)), operands })), places };
+    layouts = 4 * layouts + (rowBytes && 2) + (columnBytes && 1);
+  }
+  return {
+    spec: remember([resultsOf, expression, layouts], () => ({
+      formula: formula(rebuild(expression, mergeFactors)),
+      operands: operands.map((view) => ({ byRow: byteStride(view, 0) !== 0, byColumn: byteStride(view, 1) !== 0 })),
+    })),
+    places,
+  };
 }
 
 /** Gives the last call its arguments for `resultWriter`, so that its first result is this one. */

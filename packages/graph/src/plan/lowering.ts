@@ -64,7 +64,7 @@ const MAX_FOLDED_FLOPS = 2 ** 22;
 const isKnown = ({ storage }: View): boolean => storage.data !== undefined;
 
 function foldsAtOnce(step: Step): boolean {
-  if (!step.inputs.every(isKnown)) return false;
+  if (!step.inputs.every(isKnown)) return !hasWork(step);
   return !takesEpilogue(step) || (readsOf(step).every(isKnown) && flopsOf(step) <= MAX_FOLDED_FLOPS);
 }
 
@@ -77,12 +77,16 @@ export function copyStep(source: View, target: View): MapStep {
   return { kind: 'map', inputs, output: permute(target, order), expression: operand(0, source.storage.type) };
 }
 
+/** How many elements it tells apart, with a constant just below an equal that is made at run time. */
+function extentOf({ shape, strides, storage }: View): number {
+  let extent = 1;
+  for (let axis = 0; axis < shape.length; axis++) if (strides[axis] !== 0) extent *= shape[axis];
+  return storage.data ? extent - 0.5 : extent;
+}
+
 /** The order for a result that is computed from these views: that of the largest one made at run time. */
 export function preferredOrder(views: readonly View[]): number[] {
-  const extent = ({ shape, strides, storage }: View): number =>
-    shape.reduce((product, size, axis) => (strides[axis] === 0 ? product : product * size), 1) -
-    (storage.data ? 0.5 : 0);
-  const lead = views.reduce((best, view) => (extent(view) > extent(best) ? view : best));
+  const lead = views.reduce((best, view) => (extentOf(view) > extentOf(best) ? view : best));
   const isRepeated = lead.shape.some((size, axis) => size > 1 && lead.strides[axis] === 0);
   return isRepeated ? indicesTo(lead.shape.length) : memoryOrder(lead);
 }
@@ -166,15 +170,14 @@ export class Lowering {
 
   emitAll(steps: readonly Step[]): void {
     const { storage } = steps[0].output;
-    const working = steps.filter(hasWork);
-    if (working.every(foldsAtOnce)) {
-      storage.data = new wideArrayTypes[storage.type](storage.length);
-      for (const step of working) runStep(step, (known) => known.data as WideArray);
-    } else {
-      working.forEach((step: Step & { origins?: readonly Origin[] }) => {
-        step.origins = this.origins;
-        this.steps.push(step as PlannedStep);
-      });
+    const folds = steps.every(foldsAtOnce);
+    if (folds) storage.data = new wideArrayTypes[storage.type](storage.length);
+    for (let index = 0; index < steps.length; index++) {
+      const step = steps[index] as PlannedStep;
+      if (!hasWork(step)) continue;
+      step.origins = this.origins;
+      if (folds) runStep(step, (known) => known.data as WideArray);
+      else this.steps.push(step);
     }
   }
 
@@ -228,8 +231,8 @@ export class Lowering {
     const inputs: View[] = [];
     const operands = views.map((view, index) => {
       const { type, data } = view.storage;
-      const isLiteral = weightStorages.has(view.storage) && sizeOf(values[index].shape) === 1;
-      if (data && isLiteral) return literal(data[view.offset], type);
+      const isLiteral = data && sizeOf(values[index].shape) === 1 && weightStorages.has(view.storage);
+      if (isLiteral) return literal(data[view.offset], type);
       return operand(inputs.push(permute(view, order)) - 1, type);
     });
     const result = this.allocate(dtype, shape, order);

@@ -1,5 +1,5 @@
 // What planning knows of a graph's nodes whatever the sizes, and what it keeps of them from one plan to the next.
-import { createView, sameView, type View } from '@tensel/ops/internal';
+import { createView, sameLayout, type View } from '@tensel/ops/internal';
 import { type Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 import { attachActivations } from '../passes/attach-activations.ts';
 import { isHostNode, lowerNode } from './lower-node.ts';
@@ -12,8 +12,11 @@ interface Lowered {
   readonly results: readonly Value[];
 }
 
+/** Its activation's residual is the last of its inputs. */
 export interface RouteNode extends GraphNode {
   readonly isOnHost: boolean;
+  /** The values of those inputs that are constants, once it has been lowered. */
+  readonly weights: (Value | undefined)[];
   /** How it was last lowered, where its values were small. */
   last: Lowered | undefined;
   /** Its last result, where a reduction wrote that. */
@@ -28,9 +31,21 @@ export interface Route {
 
 /** All come from this one literal, for the reason that views do. */
 function routeNode(node: GraphNode): RouteNode {
-  const { operator, inputs, outputs, attributes, origin, activation } = node;
+  const { operator, outputs, attributes, origin, activation } = node;
+  const inputs = activation?.residual ? [...node.inputs, activation.residual] : node.inputs;
   const isOnHost = isHostNode(node);
-  return { operator, inputs, outputs, attributes, origin, activation, isOnHost, last: undefined, reduced: undefined };
+  return {
+    operator,
+    inputs,
+    outputs,
+    attributes,
+    origin,
+    activation,
+    isOnHost,
+    weights: inputs.map(() => undefined),
+    last: undefined,
+    reduced: undefined,
+  };
 }
 
 export function routeThrough(graph: Graph): Route {
@@ -47,7 +62,7 @@ const isSmall = ({ storage }: Value): boolean => storage.length <= 4096;
 /** A global pool makes the input's size vanish. Its result then stays one object, so the nodes after it are reused. */
 function steadyResult(node: RouteNode, step: { output: View }, result: Value): Value {
   const { reduced } = node;
-  if (reduced?.storage.length === result.storage.length && sameView(reduced, { ...result, storage: reduced.storage })) {
+  if (reduced && sameLayout(reduced, result)) {
     const { shape, strides, offset } = step.output;
     step.output = createView(reduced.storage, shape, strides, offset);
     return reduced;
@@ -60,18 +75,30 @@ function steadyResult(node: RouteNode, step: { output: View }, result: Value): V
 export function lowerOrReuse(plan: Lowering, node: RouteNode, valueFor: (ref: Ref) => Value): readonly Value[] {
   const { steps } = plan;
   const { last } = node;
-  const inputs = node.inputs.map((ref) => ref && valueFor(ref));
-  if (last?.inputs.every((value, index) => value === inputs[index])) {
+  const inputs = node.weights.slice();
+  let isSame = last !== undefined;
+  let areSmall = true;
+  for (let index = 0; index < inputs.length; index++) {
+    const ref = node.inputs[index];
+    if (!ref || inputs[index]) continue;
+    const value = valueFor(ref);
+    inputs[index] = value;
+    if (ref.constant) node.weights[index] = value;
+    else areSmall &&= isSmall(value);
+    isSame &&= value === last?.inputs[index];
+  }
+  if (isSame && last) {
     for (const step of last.steps) steps.push(step);
     return last.results;
   }
   const first = steps.length;
-  const results = lowerNode(plan, node, inputs);
+  const results = node.activation?.residual
+    ? lowerNode(plan, node, inputs.slice(0, -1), inputs.at(-1))
+    : lowerNode(plan, node, inputs);
   const step = steps[Math.max(first, steps.length - 1)];
   if (step?.kind === 'reduce' && results.length === 1 && step.output.storage === results[0].storage) {
     results[0] = steadyResult(node, step, results[0]);
   }
-  const areSmall = inputs.every((value, index) => !value || node.inputs[index]?.constant || isSmall(value));
   if (areSmall && results.every(isSmall)) node.last = { inputs, steps: steps.slice(first), results };
   return results;
 }

@@ -85,7 +85,8 @@ export async function planStage(
       for (let index = 0; index < results.length; index++) values.set(node.outputs[index], results[index]);
     } catch (error) {
       if (error === STAGE_ENDS && end > start) break;
-      throw blame(node.origin, error);
+      // With several origins it is the activation that failed, and there the add of its residual.
+      throw blame(lowering.origins[1] ?? node.origin, error);
     }
   }
 

@@ -1,5 +1,6 @@
 // Rows know six scalar types. This is where the twelve dtypes meet them.
 import { invalidInput } from '../errors.ts';
+import { remember } from '../remember.ts';
 import { isFloatType, scalarTypes } from '../scalar.ts';
 import { type DType, isFloat } from '../tensor.ts';
 import { call, convert, type Expression } from './expression.ts';
@@ -23,9 +24,16 @@ export function castExpression(value: Expression, to: DType): Expression {
 export function sharedDType(name: ElementwiseName, dtypes: readonly (DType | undefined)[]): DType {
   const row: Row = elementwiseRows[name];
   if (dtypes.length !== row.operands) invalidInput(`${name} takes ${row.operands} operands, not ${dtypes.length}`);
-  const [shared = 'float32', ...others] = dtypes.filter((dtype, index) => dtype && index !== row.independent);
-  const stranger = others.find((dtype) => dtype && scalarTypes[dtype] !== scalarTypes[shared]);
-  if (stranger) invalidInput(`${name} takes operands of one dtype, not ${shared} and ${stranger}`);
+  let shared: DType | undefined;
+  for (let index = 0; index < dtypes.length; index++) {
+    const dtype = dtypes[index];
+    if (!dtype || index === row.independent) continue;
+    shared ??= dtype;
+    if (scalarTypes[dtype] !== scalarTypes[shared]) {
+      invalidInput(`${name} takes operands of one dtype, not ${shared} and ${dtype}`);
+    }
+  }
+  shared ??= 'float32';
   if (row.domain === 'integer' && isFloat(shared)) invalidInput(`${name} takes integers, not ${shared}`);
   return shared;
 }
@@ -37,9 +45,11 @@ export function resultDType(name: ElementwiseName, shared: DType): DType {
 
 /** A row's expression for operands of the `shared` dtype. */
 export function rowExpression(name: ElementwiseName, shared: DType, operands: readonly Expression[]): Expression {
-  const row: Row = elementwiseRows[name];
-  const throughFloat = row.domain === 'float' && !isFloat(shared);
-  const value = row.expression(...(throughFloat ? operands.map((item) => convert(item, 'f64')) : operands));
-  const dtype = resultDType(name, shared);
-  return wrap(convert(value, scalarTypes[dtype]), dtype);
+  return remember([rowExpression, name, shared, ...operands], () => {
+    const row: Row = elementwiseRows[name];
+    const throughFloat = row.domain === 'float' && !isFloat(shared);
+    const value = row.expression(...(throughFloat ? operands.map((item) => convert(item, 'f64')) : operands));
+    const dtype = resultDType(name, shared);
+    return wrap(convert(value, scalarTypes[dtype]), dtype);
+  });
 }
