@@ -47,7 +47,7 @@ export const MAX_RANK = 64;
 const MAX_EMPTY_AXIS = 2 ** 24;
 
 export function isFloat(dtype: DType): boolean {
-  return dtype.startsWith('float');
+  return dtype === 'float32' || dtype === 'float16' || dtype === 'float64';
 }
 
 /** Refuses a shape that is malformed or too large, before anything is allocated for it. */

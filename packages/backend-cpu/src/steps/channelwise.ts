@@ -50,12 +50,13 @@ export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolSte
   const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
-  split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels).forEach((span) => {
-    rowSpans.forEach((rows) => {
-      schedule.task();
-      schedule.call(kernel, [start, weights, rows.start, rows.start + rows.count, span.start, span.count]);
-      schedule.pass(geometry);
-      passResults(schedule, results, 0, 0);
-    });
-  });
+  const spans = split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels);
+  for (let task = 0; task < spans.length * rowSpans.length; task++) {
+    const span = spans[Math.floor(task / rowSpans.length)];
+    const rows = rowSpans[task % rowSpans.length];
+    schedule.task();
+    schedule.call(kernel, [start, weights, rows.start, rows.start + rows.count, span.start, span.count]);
+    schedule.pass(geometry);
+    passResults(schedule, results, 0, 0);
+  }
 }

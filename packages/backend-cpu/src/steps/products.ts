@@ -1,13 +1,5 @@
 // Matrix products, and the convolutions that are one.
-import {
-  type ConvStep,
-  indicesTo,
-  type MatmulStep,
-  moveAxis,
-  rearrange,
-  type View,
-  type Window,
-} from '@tensel/ops/internal';
+import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ops/internal';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { patchesKernel } from '../kernels/patches.ts';
 import type { ResultSpec } from '../kernels/results.ts';
@@ -88,18 +80,19 @@ function scheduleProducts(
     isStrideFixed && paysToFixStride(cycles),
     results.spec,
   );
-  split(products.length, pieces).forEach((batch) => {
-    columnSpans.forEach((span) => {
-      rowSpans.forEach(({ start, count }) => {
-        schedule.task();
-        for (let index = batch.start; index < batch.start + batch.count; index++) {
-          const { left, matrix, row, column } = products[index];
-          multiply(left + start * leftStride, count, matrix, span);
-          passResults(schedule, results, row + start, column + span.start);
-        }
-      });
-    });
-  });
+  const batches = split(products.length, pieces);
+  const tiles = columnSpans.length * rowSpans.length;
+  for (let task = 0; task < batches.length * tiles; task++) {
+    const batch = batches[Math.floor(task / tiles)];
+    const span = columnSpans[Math.floor((task % tiles) / rowSpans.length)];
+    const { start, count } = rowSpans[task % rowSpans.length];
+    schedule.task();
+    for (let index = batch.start; index < batch.start + batch.count; index++) {
+      const { left, matrix, row, column } = products[index];
+      multiply(left + start * leftStride, count, matrix, span);
+      passResults(schedule, results, row + start, column + span.start);
+    }
+  }
 }
 
 export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
@@ -159,12 +152,11 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const start = schedule.addressOf(input);
-  const products = indicesTo(groups).map((group) => ({
-    left: start + 4 * group * groupChannels,
-    matrix: panels.address + group * panels.matrixBytes,
-    row: 0,
-    column: group * columns,
-  }));
+  const products: Product[] = new Array(groups);
+  for (let group = 0; group < groups; group++) {
+    const matrix = panels.address + group * panels.matrixBytes;
+    products[group] = { left: start + 4 * group * groupChannels, matrix, row: 0, column: group * columns };
+  }
   if (isPointwise(input, window, 0) && isPointwise(input, window, 1)) {
     scheduleProducts(schedule, products, { rows, depth, columns }, panels, 4 * channels, true, results);
     return;

@@ -48,6 +48,11 @@ function convolveByTaps(
   return plan.reshape(sum, [x.shape[0], outputSize, ...sum.shape.slice(1)]);
 }
 
+/** A line as a plane of one row. */
+function planar(plan: Lowering, value: Value): Value {
+  return value.shape.length === 3 ? plan.reshape(value, value.shape.toSpliced(1, 0, 1)) : value;
+}
+
 /** Input, weights and result all have their channels last. */
 export function convolve(
   plan: Lowering,
@@ -58,7 +63,8 @@ export function convolve(
   groups: number,
 ): Value {
   const columns = weights.shape[0];
-  const shape = x.shape.with(-1, columns);
+  const shape = x.shape.slice();
+  shape[1 + axes.length] = columns;
   for (let axis = 0; axis < axes.length; axis++) shape[1 + axis] = axes[axis].outputSize;
   const size = sizeOf(shape);
   if (size === 0 || sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0) {
@@ -66,8 +72,6 @@ export function convolve(
   }
   if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups);
 
-  const planar = (value: Value): Value =>
-    axes.length === 1 ? plan.reshape(value, value.shape.toSpliced(1, 0, 1)) : value;
   const window = axes.length === 1 ? toWindow(UNIT_AXIS, axes[0]) : toWindow(axes[0], axes[1]);
   const result = plan.allocate(x.dtype, shape);
   const output = rearrange(result, [size / columns, columns], [columns, 1]);
@@ -76,7 +80,14 @@ export function convolve(
     expression: remember([convolve, type], () => call('add', operand(0, type), operand(1, type))),
     operands: [broadcastTo(bias, output.shape)],
   };
-  plan.emit({ kind: 'conv', window, groups, inputs: [plan.dense(planar(x)), planar(weights)], output, epilogue });
+  plan.emit({
+    kind: 'conv',
+    window,
+    groups,
+    inputs: [plan.dense(planar(plan, x)), planar(plan, weights)],
+    output,
+    epilogue,
+  });
   return result;
 }
 
@@ -107,15 +118,15 @@ export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): V
   const axes = windowAxes(x.shape.slice(2), weights.shape.slice(2), attributes);
   let taps = plan.cast(weights, x.dtype);
   // A wide dilation, as in atrous pyramids, may have outer taps that never reach the input.
-  axes.forEach((axis, index) => {
-    const { size, stride, dilation, before, outputSize } = axis;
-    if (dilation === 1) return;
+  for (let index = 0; index < axes.length; index++) {
+    const { size, stride, dilation, before, outputSize } = axes[index];
+    if (dilation === 1) continue;
     const first = Math.max(0, Math.ceil((before - (outputSize - 1) * stride) / dilation));
     const count = Math.min(size, Math.ceil((x.shape[2 + index] + before) / dilation)) - first;
-    if (count < 1) return;
+    if (count < 1) continue;
     taps = sliceAxis(taps, 2 + index, first, count);
-    axes[index] = { ...axis, size: count, before: before - first * dilation };
-  });
+    axes[index] = { ...axes[index], size: count, before: before - first * dilation };
+  }
   return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups));
 }
 

@@ -63,24 +63,28 @@ export function declaredAxes(sizes: Shape, rank: number, sliding: Sliding): read
 
 /** Where the count of windows rounds up, a last window may hang over the end, as long as it starts before the padding there. */
 export function windowAxes(inputSizes: Shape, sizes: Shape, sliding: Sliding, round = Math.floor): WindowAxis[] {
-  return declaredAxes(sizes, inputSizes.length, sliding).map((declared, axis) => {
+  const declared = declaredAxes(sizes, inputSizes.length, sliding);
+  const { padding } = sliding;
+  const axes = declared.slice() as WindowAxis[];
+  for (let axis = 0; axis < axes.length; axis++) {
     const input = inputSizes[axis];
-    const { size, stride, dilation, before, after } = declared;
-    if (typeof sliding.padding === 'string') {
-      const outputSize = Math.ceil(input / stride);
-      const total = Math.max(0, (outputSize - 1) * stride + spanOf(declared) - input);
-      const lead = sliding.padding === 'same-upper' ? Math.floor(total / 2) : Math.ceil(total / 2);
-      return { size, stride, dilation, before: lead, after: total - lead, outputSize };
-    }
-    let outputSize = round((input + before + after - spanOf(declared)) / stride) + 1;
-    if (round === Math.ceil && (outputSize - 1) * stride >= input + before) outputSize--;
+    let { size, stride, dilation, before, after } = declared[axis];
+    const span = spanOf(declared[axis]);
+    let outputSize = round((input + before + after - span) / stride) + 1;
+    if (typeof padding === 'string') {
+      outputSize = Math.ceil(input / stride);
+      const total = Math.max(0, (outputSize - 1) * stride + span - input);
+      before = padding === 'same-upper' ? Math.floor(total / 2) : Math.ceil(total / 2);
+      after = total - before;
+    } else if (round === Math.ceil && (outputSize - 1) * stride >= input + before) outputSize--;
     if (outputSize < 1 && input > 0) {
       invalidInput(
         `an input of size ${formatShape(inputSizes)} is smaller than the window of size ${formatShape(sizes)}`,
       );
     }
-    return { size, stride, dilation, before, after, outputSize: Math.max(0, outputSize) };
-  });
+    axes[axis] = { size, stride, dilation, before, after, outputSize: Math.max(0, outputSize) };
+  }
+  return axes;
 }
 
 export function toWindow(y: WindowAxis, x: WindowAxis): Window {

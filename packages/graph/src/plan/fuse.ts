@@ -98,13 +98,16 @@ export function fuse(
 ): { steps: AnyStep[]; isRead: (storage: Storage) => boolean } {
   const list: (AnyStep | undefined)[] = steps.slice();
   const usages = new Map<Storage, Usage>(outputs.map((storage) => [storage, { reads: 1, writer: undefined }]));
-  const countReads = (step: AnyStep, change: number): void =>
-    readsOf(step).forEach(({ storage }) => {
-      if (storage.data) return;
+  const countReads = (step: AnyStep, change: number): void => {
+    const reads = readsOf(step);
+    for (let index = 0; index < reads.length; index++) {
+      const { storage } = reads[index];
+      if (storage.data) continue;
       const usage = usages.get(storage);
       if (usage) usage.reads += change;
       else usages.set(storage, { reads: change, writer: undefined });
-    });
+    }
+  };
   for (let index = steps.length - 1; index >= 0; index--) {
     const usage = usages.get(steps[index].output.storage);
     if (usage) {

@@ -33,12 +33,13 @@ export interface Plan<Steps extends AnyStep = PlannedStep> {
 /** For each storage that is no constant, the index of the last step that needs it. Outputs outlive all steps. */
 export function lastUses({ outputs, steps }: Plan<AnyStep>): Map<Storage, number> {
   const uses = new Map<Storage, number>();
-  steps.forEach((step, index) => {
-    readsOf(step).forEach(({ storage }) => {
-      if (!storage.data) uses.set(storage, index);
-    });
-    uses.set(step.output.storage, index);
-  });
+  for (let index = 0; index < steps.length; index++) {
+    const reads = readsOf(steps[index]);
+    for (let place = 0; place < reads.length; place++) {
+      if (!reads[place].storage.data) uses.set(reads[place].storage, index);
+    }
+    uses.set(steps[index].output.storage, index);
+  }
   for (const storage of outputs) uses.set(storage, steps.length);
   return uses;
 }

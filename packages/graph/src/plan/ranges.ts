@@ -33,7 +33,8 @@ export class RangeAllocator {
     if (size === 0) return;
     const gaps = this.#gaps;
     const freed = { start, end: start + size };
-    let place = gaps.findLastIndex((gap) => gap.start < start) + 1;
+    let place = gaps.length;
+    while (place > 0 && gaps[place - 1].start >= start) place--;
     if (gaps[place]?.start === freed.end) freed.end = gaps.splice(place, 1)[0].end;
     if (gaps[place - 1]?.end === start) freed.start = gaps.splice(--place, 1)[0].start;
     if (freed.end === this.top) this.top = freed.start;
