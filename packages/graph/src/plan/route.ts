@@ -12,48 +12,58 @@ interface Lowered {
   readonly results: readonly Value[];
 }
 
-/** Its activation's residual is the last of its inputs. */
+/** Where planning finds the value of a ref. */
+export interface Cell {
+  readonly ref: Ref;
+  /** The index of the node that makes it: -1 for a ref from outside, and Infinity for a constant. */
+  readonly maker: number;
+  /** The index of the last node that needs it. */
+  lastUse: number;
+  /** A constant's, or else in the stage that is being planned, if that has made it. */
+  value: Value | undefined;
+}
+
 export interface RouteNode extends GraphNode {
   readonly isOnHost: boolean;
-  /** The values of those inputs that are constants, once it has been lowered. */
-  readonly weights: (Value | undefined)[];
+  /** For its inputs, and last for its activation's residual. */
+  readonly sources: readonly (Cell | undefined)[];
+  readonly targets: readonly Cell[];
   /** How it was last lowered, where its values were small. */
   last: Lowered | undefined;
   /** Its last result, where a reduction wrote that. */
   reduced: Value | undefined;
 }
 
-export interface Route {
-  readonly nodes: readonly RouteNode[];
-  /** For each ref, the index of the last node that needs it. */
-  readonly lastUses: ReadonlyMap<Ref, number>;
-}
-
-/** All come from this one literal, for the reason that views do. */
-function routeNode(node: GraphNode): RouteNode {
-  const { operator, outputs, attributes, origin, activation } = node;
-  const inputs = activation?.residual ? [...node.inputs, activation.residual] : node.inputs;
-  const isOnHost = isHostNode(node);
-  return {
-    operator,
-    inputs,
-    outputs,
-    attributes,
-    origin,
-    activation,
-    isOnHost,
-    weights: inputs.map(() => undefined),
-    last: undefined,
-    reduced: undefined,
-  };
-}
+export type Route = readonly RouteNode[];
 
 export function routeThrough(graph: Graph): Route {
-  const nodes = attachActivations(graph).map(routeNode);
-  const lastUses = new Map<Ref, number>();
-  for (const [index, node] of nodes.entries()) for (const ref of usesOf(node)) lastUses.set(ref, index);
-  for (const { ref } of graph.outputs) lastUses.set(ref, Infinity);
-  return { nodes, lastUses };
+  const cells = new Map<Ref, Cell>();
+  const cellOf = (ref: Ref, lastUse: number, maker = ref.constant ? Infinity : -1): Cell => {
+    const cell = cells.get(ref) ?? { ref, maker, lastUse, value: undefined };
+    cell.lastUse = lastUse;
+    cells.set(ref, cell);
+    return cell;
+  };
+  const route = attachActivations(graph).map((node, index): RouteNode => {
+    const { operator, inputs, outputs, attributes, origin, activation } = node;
+    for (const ref of usesOf(node)) cellOf(ref, index);
+    // All come from this one literal, for the reason that views do.
+    return {
+      operator,
+      inputs,
+      outputs,
+      attributes,
+      origin,
+      activation,
+      isOnHost: isHostNode(node),
+      sources: inputs.concat(activation?.residual ?? []).map((ref) => ref && cellOf(ref, index)),
+      targets: outputs.map((ref) => cellOf(ref, -1, index)),
+      last: undefined,
+      reduced: undefined,
+    };
+  });
+  for (const { ref } of graph.outputs) cellOf(ref, Infinity);
+  return route;
 }
 
 /** Larger values seldom stay the same from size to size, and keeping them would keep their data. */
@@ -72,19 +82,17 @@ function steadyResult(node: RouteNode, step: { output: View }, result: Value): V
 }
 
 /** A node that is given the very values that it had last time gives the same steps and results. */
-export function lowerOrReuse(plan: Lowering, node: RouteNode, valueFor: (ref: Ref) => Value): readonly Value[] {
+export function lowerOrReuse(plan: Lowering, node: RouteNode, valueIn: (cell: Cell) => Value): readonly Value[] {
   const { steps } = plan;
-  const { last } = node;
-  const inputs = node.weights.slice();
+  const { last, sources } = node;
+  const inputs: (Value | undefined)[] = new Array(sources.length);
   let isSame = last !== undefined;
   let areSmall = true;
-  for (let index = 0; index < inputs.length; index++) {
-    const ref = node.inputs[index];
-    if (!ref || inputs[index]) continue;
-    const value = valueFor(ref);
+  for (let index = 0; index < sources.length; index++) {
+    const cell = sources[index];
+    const value = cell && valueIn(cell);
     inputs[index] = value;
-    if (ref.constant) node.weights[index] = value;
-    else areSmall &&= isSmall(value);
+    if (value && cell.maker < Infinity) areSmall &&= isSmall(value);
     isSame &&= value === last?.inputs[index];
   }
   if (isSame && last) {

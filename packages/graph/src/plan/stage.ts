@@ -16,7 +16,7 @@ import { fuse } from './fuse.ts';
 import { blame } from './lower-node.ts';
 import { Lowering, type Value } from './lowering.ts';
 import type { AnyStep, Plan } from './plan.ts';
-import { lowerOrReuse, type Route } from './route.ts';
+import { type Cell, lowerOrReuse, type Route } from './route.ts';
 
 /** A tensor between stages. */
 export interface Slot extends WideTensor {
@@ -46,7 +46,7 @@ export interface Stage {
 const STAGE_ENDS = Symbol('stage ends');
 
 export async function planStage(
-  { nodes, lastUses }: Route,
+  nodes: Route,
   start: number,
   slots: ReadonlyMap<Ref, Slot>,
   repeats?: boolean,
@@ -60,7 +60,7 @@ export async function planStage(
     storage.data = assumption.data;
   };
   const lowering = new Lowering(reveal, repeats);
-  const values = new Map<Ref, Value>();
+  const entered = new Map<Ref, Value>();
 
   const enter = (ref: Ref): Value => {
     const { dtype, shape, planned } = slots.get(ref) as Slot;
@@ -68,12 +68,13 @@ export async function planStage(
     assumptions.set(storage, { ref, shape });
     if (planned || storage.length === 0) reveal(storage);
     const value = createView(storage, shape, denseStrides(shape), 0, dtype);
-    values.set(ref, value);
+    entered.set(ref, value);
     return value;
   };
-  const valueFor = (ref: Ref): Value => {
-    if (ref.constant) return lowering.weight(ref.constant);
-    return values.get(ref) ?? enter(ref);
+  const valueIn = (cell: Cell): Value => {
+    if (cell.maker < start) return entered.get(cell.ref) ?? enter(cell.ref);
+    cell.value ??= lowering.weight(cell.ref.constant as WideTensor);
+    return cell.value;
   };
 
   let end = start;
@@ -81,8 +82,8 @@ export async function planStage(
     if (isPauseDue()) await pause(signal);
     const node = nodes[end];
     try {
-      const results = lowerOrReuse(lowering, node, valueFor);
-      for (let index = 0; index < results.length; index++) values.set(node.outputs[index], results[index]);
+      const results = lowerOrReuse(lowering, node, valueIn);
+      for (let index = 0; index < results.length; index++) node.targets[index].value = results[index];
     } catch (error) {
       if (error === STAGE_ENDS && end > start) break;
       // With several origins it is the activation that failed, and there the add of its residual.
@@ -94,12 +95,13 @@ export async function planStage(
   const taken = new Set(assumptions.keys());
   const results: Stage['results'][number][] = [];
   for (let index = start; index < end; index++) {
-    const { origin, outputs: refs } = nodes[index];
-    for (let place = 0; place < refs.length; place++) {
-      const ref = refs[place];
-      if ((lastUses.get(ref) ?? -1) < end) continue;
+    const { origin, targets } = nodes[index];
+    for (let place = 0; place < targets.length; place++) {
+      const { ref, lastUse } = targets[place];
+      const value = targets[place].value as Value;
+      targets[place].value = undefined;
+      if (lastUse < end) continue;
       lowering.origins = [origin];
-      const value = valueFor(ref);
       const isTaken = !value.storage.data && taken.has(value.storage);
       const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
       taken.add(storage);

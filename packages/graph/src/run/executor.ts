@@ -116,10 +116,10 @@ export class Executor {
     do {
       if (isPauseDue()) await pause();
       execution.signal?.throwIfAborted();
-      if (index === route.nodes.length) break;
-      if (route.nodes[index].isOnHost) await this.#runHostNode(route.nodes[index++], slots, execution);
+      if (index === route.length) break;
+      if (route[index].isOnHost) await this.#runHostNode(route[index++], slots, execution);
       else index = await this.#runStage(route, index, slots, execution);
-    } while (index < route.nodes.length);
+    } while (index < route.length);
     return graph.outputs.map(({ ref }) => slotOf(ref, slots));
   }
 
@@ -144,7 +144,7 @@ export class Executor {
   async #runStage(route: Route, start: number, slots: Slots, execution: Execution): Promise<number> {
     const { signal, profile, gpuOutputs } = execution;
     const stage = await fetchingAsNeeded(
-      () => this.#stages.find(route.nodes[start], slots) ?? this.#compile(route, start, slots, signal),
+      () => this.#stages.find(route[start], slots) ?? this.#compile(route, start, slots, signal),
     );
     const timings: number[] = [];
     const inputs = stage.inputs.map((ref) => elementsIn(slotOf(ref, slots)));
@@ -172,12 +172,12 @@ export class Executor {
   async #compile(route: Route, start: number, slots: Slots, signal?: AbortSignal): Promise<CompiledStage> {
     const stage = await planStage(route, start, slots, this.#backend.repeats, signal);
     const program = stage.plan.steps.length > 0 ? await this.#backend.compile(stage.plan, this.#note) : undefined;
-    const next = route.nodes[stage.end];
+    const next = route[stage.end];
     if (this.#backend.gpu && next && !next.isOnHost) {
       this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
     }
     const compiled = { ...stage, program };
-    this.#stages.add(route.nodes[start], compiled);
+    this.#stages.add(route[start], compiled);
     return compiled;
   }
 
