@@ -31,6 +31,8 @@ export default defineConfig({
   external: ['#host'],
   removeNodeProtocol: false,
   clean: true,
+  // A second pass drops what esbuild keeps of unused imports, and bundlers would carry along.
+  treeshake: true,
   esbuildOptions(options) {
     options.mangleProps = new RegExp(`^(${Object.keys(shortNames).join('|')})$`);
     options.mangleCache = shortNames;

@@ -66,7 +66,7 @@ class CpuBackend implements Backend {
   }
 
   async compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
-    const { heap, library, constants } = this.#resources;
+    const { heap, library } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources);
     try {
@@ -76,12 +76,14 @@ class CpuBackend implements Backend {
       checkMemory(arenaBytes + threads * scratchBytes, this.#memoryLimit);
       await library.compile();
       const words = schedule.toWords();
-      const job = constants.acquire(words, 'job', words.byteLength, (address) => heap.write('i32', address, words));
-      held.push(job);
+      const bytes = words.byteLength;
+      const job = heap.allocate(bytes);
+      heap.write('i32', job, words);
+      held.push({ address: job, release: () => heap.free(job, bytes) });
       return new CpuProgram({
         stepEnds,
         plainSteps,
-        job: job.address,
+        job,
         constants: held,
         pool: this.#pool,
         library,

@@ -10,7 +10,7 @@ import {
 } from '@tensel/graph/internal';
 import { indexOutOfRange, runStep, type Step, type Storage, type WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
-import type { Constant } from './runtime/constants.ts';
+import type { Block } from './runtime/constants.ts';
 import type { Library } from './runtime/library.ts';
 import type { Pool } from './runtime/pool.ts';
 import { FAULT_OFFSET } from './steps/schedule.ts';
@@ -27,7 +27,7 @@ export interface ProgramParts extends Timeline {
   readonly firstRunThreads: number;
   /** The address of the job, which is the last of the constants. */
   readonly job: number;
-  readonly constants: readonly Constant[];
+  readonly constants: readonly Block[];
   readonly note: (note: Note) => void;
 }
 

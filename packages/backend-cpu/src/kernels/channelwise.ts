@@ -15,20 +15,22 @@ import {
   v128,
 } from '../wasm/instructions.ts';
 import { defineKernel } from './kernel.ts';
-import type { WindowSpec } from './patches.ts';
+import type { Taps } from './patches.ts';
 import { type ResultSpec, resultWriter } from './results.ts';
 
-export interface ChannelwiseSpec extends WindowSpec {
-  readonly operation: 'convolve' | 'max' | 'sum';
+type ChannelwiseSpec = [
+  window: Taps,
+  channels: number,
+  operation: 'convolve' | 'max' | 'sum',
   /** Neighbours in a row that are computed together. With 1, the window is not unrolled. */
-  readonly pixels: number;
-  readonly result: ResultSpec;
-}
+  pixels: number,
+  result: ResultSpec,
+];
 
 type Uses = { pixel: number; tap: number }[];
 
 /** The input pixels under one row of a tile's windows, from the left, each with the taps that fall on it. */
-function inputsOfTile({ pixels, size, stride, dilation }: ChannelwiseSpec): [at: number, uses: Uses][] {
+function inputsOfTile({ size, stride, dilation }: Taps, pixels: number): [at: number, uses: Uses][] {
   const inputs = new Map<number, Uses>();
   for (let pixel = 0; pixel < pixels; pixel++) {
     for (let tap = 0; tap < size[1]; tap++) {
@@ -43,11 +45,12 @@ function inputsOfTile({ pixels, size, stride, dilation }: ChannelwiseSpec): [at:
  * Computes the output rows `first` to `end`, counted through the whole batch, `countX` pixels from `firstX`.
  * There must be room for one tile of pixels. Weights are `[vector, y, x, lane]`.
  */
-export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (fn, spec) => {
-  const { size, stride, dilation, channels, operation, pixels } = spec;
+export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (fn, ...spec) => {
+  const [window, channels, operation, pixels, result] = spec;
+  const { size, stride, dilation } = window;
   const [input, weights] = [fn.address(), fn.address()];
   const [first, end, firstX, countX, height, width, outputHeight, outputWidth, padTop, padLeft] = fn.numbers(10);
-  const storeTile = resultWriter(fn, spec.result);
+  const storeTile = resultWriter(fn, result);
   const pixelBytes = 4 * channels;
   const lanes = Math.min(LANES, channels);
   const rowStep = fn.pin(i32.mul(width, pixelBytes * dilation[0]));
@@ -86,7 +89,7 @@ export const channelwiseKernel = defineKernel<ChannelwiseSpec>('channelwise', (f
     (left?: Term<'i32'>): AddRow =>
     (sums, source, taps) => {
       const rowTaps: Vector[] = [];
-      for (const [at, uses] of inputsOfTile(spec)) {
+      for (const [at, uses] of inputsOfTile(window, pixels)) {
         for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * VECTOR_BYTES);
         const add = (input: Vector): void => {
           const value = fn.let(input);

@@ -28,10 +28,10 @@ import type { Formula } from './formula.ts';
 import { defineKernel } from './kernel.ts';
 import { type Cursor, forEachLanes, type LoopSpec } from './loops.ts';
 
-export const mapKernel = defineKernel<{ loops: LoopSpec; formula: Formula }>('map', (fn, spec) =>
-  forEachLanes(fn, spec.loops, ([output, ...inputs]) => {
+export const mapKernel = defineKernel<[LoopSpec, Formula]>('map', (fn, loops, { expression }) =>
+  forEachLanes(fn, loops, ([output, ...inputs]) => {
     const operands = inputs.map((input) => input.load());
-    output.store(emitExpression(fn, spec.formula.expression, operands, spec.loops.lanes));
+    output.store(emitExpression(fn, expression, operands, loops.lanes));
   }),
 );
 
@@ -45,36 +45,34 @@ const splat = (value: Term<'i32'>, count: number): Lanes => ({ type: 'i32', coun
 type Combining = keyof typeof combiningInstructions;
 
 /** Combines `size` elements that lie `step` bytes apart. A mean divides by `divisor`. */
-export const reduceKernel = defineKernel<{ loops: LoopSpec; operation: Combining }>('reduce', (fn, spec) => {
+export const reduceKernel = defineKernel<[LoopSpec, Combining]>('reduce', (fn, loops, operation) => {
   const [size, step, divisor] = fn.numbers(3);
-  forEachLanes(fn, spec.loops, ([output, input]) => {
+  forEachLanes(fn, loops, ([output, input]) => {
     const total = variableLanes(fn, input.load());
     const address = fn.let(input.address);
     fn.forAny(1, size, 1, () => {
       fn.advance(address, step);
-      const sum = compute(fn, [total, input.load(address)], (a, b) =>
-        call(combiningInstructions[spec.operation], a, b),
-      );
+      const sum = compute(fn, [total, input.load(address)], (a, b) => call(combiningInstructions[operation], a, b));
       assignLanes(fn, total, sum);
     });
     const divide = (a: Expression, count: Expression): Expression => call('div', a, convert(count, a.type));
-    output.store(spec.operation === 'mean' ? compute(fn, [total, splat(divisor, spec.loops.lanes)], divide) : total);
+    output.store(operation === 'mean' ? compute(fn, [total, splat(divisor, loops.lanes)], divide) : total);
   });
 });
 
-export const bestIndexKernel = defineKernel<{ loops: LoopSpec; operation: Reduction }>('bestIndex', (fn, spec) => {
+export const bestIndexKernel = defineKernel<[LoopSpec, Reduction]>('bestIndex', (fn, loops, operation) => {
   const [size, step] = fn.numbers(2);
-  const isMax = spec.operation === 'argMax';
-  forEachLanes(fn, spec.loops, ([output, input]) => {
+  const isMax = operation === 'argMax';
+  forEachLanes(fn, loops, ([output, input]) => {
     const worst = isFloatType(input.type)
-      ? literalLanes(input.type, spec.loops.lanes, isMax ? -Infinity : Infinity)
+      ? literalLanes(input.type, loops.lanes, isMax ? -Infinity : Infinity)
       : input.load();
     const best = variableLanes(fn, worst);
-    const bestIndex = variableLanes(fn, literalLanes('i32', spec.loops.lanes, 0));
+    const bestIndex = variableLanes(fn, literalLanes('i32', loops.lanes, 0));
     fn.for(0, size, 1, (index) => {
       const value = input.load(fn.let(offsetBy(input.address, index, step)));
       const wins = compute(fn, isMax ? [best, value] : [value, best], (a, b) => call('less', a, b));
-      assignLanes(fn, bestIndex, compute(fn, [wins, splat(index, spec.loops.lanes), bestIndex], selectExpression));
+      assignLanes(fn, bestIndex, compute(fn, [wins, splat(index, loops.lanes), bestIndex], selectExpression));
       assignLanes(
         fn,
         best,
@@ -85,16 +83,16 @@ export const bestIndexKernel = defineKernel<{ loops: LoopSpec; operation: Reduct
   });
 });
 
-export const scanKernel = defineKernel<{ loops: LoopSpec; operation: Combining }>('scan', (fn, spec) => {
+export const scanKernel = defineKernel<[LoopSpec, Combining]>('scan', (fn, loops, operation) => {
   const [size, step] = fn.numbers(2);
-  forEachLanes(fn, spec.loops, ([output, input]) => {
+  forEachLanes(fn, loops, ([output, input]) => {
     // A long running sum in float32 would drift.
     const wide: ScalarType = input.type === 'f32' ? 'f64' : input.type;
-    const total = variableLanes(fn, literalLanes(wide, spec.loops.lanes, spec.operation === 'product' ? 1 : 0));
+    const total = variableLanes(fn, literalLanes(wide, loops.lanes, operation === 'product' ? 1 : 0));
     fn.for(0, size, 1, (index) => {
       const value = input.load(fn.let(offsetBy(input.address, index, step)));
       const combine = (a: Expression, b: Expression): Expression =>
-        call(combiningInstructions[spec.operation], a, convert(b, wide));
+        call(combiningInstructions[operation], a, convert(b, wide));
       assignLanes(fn, total, compute(fn, [total, value], combine));
       const result = compute(fn, [total], (a) => convert(a, input.type));
       storeLanes(fn, result, fn.let(offsetBy(output.address, index, step)), output.step);
@@ -121,7 +119,7 @@ function lookUp(
 }
 
 /** An index out of range is taken as 0 and reported at `fault`: `stepNumber`, which is never 0, then the index. */
-export const gatherKernel = defineKernel<{ loops: LoopSpec }>('gather', (fn, spec) => {
+export const gatherKernel = defineKernel<[LoopSpec]>('gather', (fn, loops) => {
   const [size, step, stepNumber] = fn.numbers(3);
   const fault = fn.address();
   const resolve = (term: Term<'i32'>): Term<'i32'> => {
@@ -133,31 +131,25 @@ export const gatherKernel = defineKernel<{ loops: LoopSpec }>('gather', (fn, spe
     });
     return index;
   };
-  forEachLanes(fn, spec.loops, ([output, input, indices]) =>
-    output.store(lookUp(fn, spec.loops.lanes, input, indices, step, resolve)),
+  forEachLanes(fn, loops, ([output, input, indices]) =>
+    output.store(lookUp(fn, loops.lanes, input, indices, step, resolve)),
   );
 });
 
 const MAX_UNROLLED_TAPS = 4;
 
 /** Takes `tapCount` as an argument where `taps` leaves it open. */
-export const resampleKernel = defineKernel<{ loops: LoopSpec; taps?: number }>('resample', (fn, spec) => {
+export const resampleKernel = defineKernel<[LoopSpec, number | undefined]>('resample', (fn, loops, taps) => {
   const [step, tapCount] = fn.numbers(2);
-  forEachLanes(fn, spec.loops, ([output, input, indices, weights]) => {
+  forEachLanes(fn, loops, ([output, input, indices, weights]) => {
     const sum = fn.let(constant('v128', 0));
     const addTap = (tap: Term<'i32'> | number): void => {
-      const value = lookUp(
-        fn,
-        spec.loops.lanes,
-        input,
-        { ...indices, address: offsetBy(indices.address, tap, 4) },
-        step,
-      );
+      const value = lookUp(fn, loops.lanes, input, { ...indices, address: offsetBy(indices.address, tap, 4) }, step);
       fn.set(sum, mulAdd(vectorOf(value), vectorOf(weights.load(offsetBy(weights.address, tap, 4))), sum));
     };
-    if (spec.taps === undefined) fn.for(0, tapCount, 1, addTap);
-    else for (let tap = 0; tap < spec.taps; tap++) addTap(tap);
-    output.store({ type: 'f32', count: spec.loops.lanes, parts: [sum] });
+    if (taps === undefined) fn.for(0, tapCount, 1, addTap);
+    else for (let tap = 0; tap < taps; tap++) addTap(tap);
+    output.store({ type: 'f32', count: loops.lanes, parts: [sum] });
   });
 });
 

@@ -10,17 +10,17 @@ import { type ResultSpec, resultWriter } from './results.ts';
 export const TILE_ROWS = 4;
 export const TILE_COLUMNS = 8;
 
-export interface GemmSpec {
+type GemmSpec = [
   /** The tile. A call covers at least one. */
-  readonly rows: number;
-  readonly columns: number;
+  rows: number,
+  columns: number,
   /** Bytes between rows of the left matrix, where the model fixes that. One pointer then serves all rows. */
-  readonly leftStride?: number;
-  readonly result: ResultSpec;
-}
+  leftStride: number | undefined,
+  result: ResultSpec,
+];
 
 /** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. */
-export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, { rows, columns, leftStride, result }) => {
+export const gemmKernel = defineKernel<GemmSpec>('gemm', (fn, rows, columns, leftStride, result) => {
   const [left, right] = [fn.address(), fn.address()];
   const [rowCount, columnBytes, depthBytes, givenStride] = fn.numbers(4);
   const stride = leftStride ?? givenStride;

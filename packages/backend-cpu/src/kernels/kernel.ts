@@ -40,13 +40,10 @@ export interface Kernel {
  * A kernel's key is all of its specialisation, so the two cannot drift apart. Objects in a specialisation should be
  * remembered ones, or the key is written out again for every plan.
  */
-export function defineKernel<Spec extends object>(
+export function defineKernel<Spec extends unknown[]>(
   name: string,
-  emit: (fn: KernelBuilder, spec: Spec) => void,
-): (spec: Spec) => Kernel {
-  return (spec) => {
-    const keys: unknown[] = [emit];
-    for (const field in spec) keys.push(field, spec[field]);
-    return remember(keys, () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, spec) }));
-  };
+  emit: (fn: KernelBuilder, ...spec: Spec) => void,
+): (...spec: Spec) => Kernel {
+  return (...spec) =>
+    remember([emit, ...spec], () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, ...spec) }));
 }

@@ -1,17 +1,14 @@
 // Lays the window of each output pixel out as one row of a matrix, a few rows at a time so that they stay in cache.
-import type { Pair } from '@tensel/ops/internal';
+import type { Window } from '@tensel/ops/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import type { FunctionBuilder, Variable } from '../wasm/function.ts';
 import { constant, type Int, i32, offsetBy, type Term, type Vector, v128 } from '../wasm/instructions.ts';
 import { defineKernel } from './kernel.ts';
 
-export interface WindowSpec {
-  readonly size: Pair;
-  readonly stride: Pair;
-  readonly dilation: Pair;
-  /** Of the input, in all groups together. */
-  readonly channels: number;
-}
+export type Taps = Pick<Window, 'size' | 'stride' | 'dilation'>;
+
+/** `channels` are the input's, and `depth` those of one group. */
+type PatchesSpec = [taps: Taps, channels: number, depth: number];
 
 const UNROLLED_BYTES = 4 * VECTOR_BYTES;
 
@@ -30,9 +27,8 @@ function append(fn: FunctionBuilder, target: Variable<'i32'>, bytes: number, sou
   fn.advance(target, bytes);
 }
 
-/** `depth` is the channels of one group. Pixels are counted through the whole batch. */
-export const patchesKernel = defineKernel<WindowSpec & { depth: number }>('patches', (fn, spec) => {
-  const { size, stride, dilation, channels, depth } = spec;
+/** Pixels are counted through the whole batch. */
+export const patchesKernel = defineKernel<PatchesSpec>('patches', (fn, { size, stride, dilation }, channels, depth) => {
   const [input, target] = [fn.address(), fn.address()];
   const [first, count, height, width, outputHeight, outputWidth, padTop, padLeft] = fn.numbers(8);
   const pixelBytes = 4 * channels;

@@ -14,11 +14,6 @@ import {
 } from '../wasm/instructions.ts';
 import { defineKernel, type KernelBuilder } from './kernel.ts';
 
-interface RowSpec {
-  /** The elements after a row's last whole vector. */
-  readonly tail: number;
-}
-
 /** One vector of a row. */
 interface Place {
   readonly input: Vector;
@@ -36,7 +31,8 @@ interface Row {
 /** Sums are taken in blocks, so that a very long row loses little to rounding. */
 const BLOCK_BYTES = 4096;
 
-function forEachRow(fn: KernelBuilder, { tail }: RowSpec, body: (row: Row) => void): void {
+/** `tail` is the elements after a row's last whole vector. */
+function forEachRow(fn: KernelBuilder, tail: number, body: (row: Row) => void): void {
   const [input, output] = [fn.address(), fn.address()];
   const [rows, size] = fn.numbers(2);
   const wholeBytes = fn.let(i32.mul(i32.sub(size, tail), 4));
@@ -70,30 +66,30 @@ function forEachRow(fn: KernelBuilder, { tail }: RowSpec, body: (row: Row) => vo
   });
 }
 
-export const softmaxKernel = defineKernel<RowSpec & { log: boolean }>('softmax', (fn, spec) =>
-  forEachRow(fn, spec, ({ each, fold }) => {
+export const softmaxKernel = defineKernel('softmax', (fn, tail: number, log: boolean) =>
+  forEachRow(fn, tail, ({ each, fold }) => {
     const largest = fold(f32x4.larger, -Infinity, ({ input }) => input);
     const total = fold(f32x4.add, 0, ({ input, store }) => {
       const power = fn.let(fallingExp(fn, f32x4.sub(input, largest)));
-      if (!spec.log) store(power);
+      if (!log) store(power);
       return power;
     });
-    const factor = fn.let(spec.log ? vectorFunctions.log(fn, total) : f32x4.div(1, total));
+    const factor = fn.let(log ? vectorFunctions.log(fn, total) : f32x4.div(1, total));
     each(({ input, output, store }) =>
-      store(spec.log ? f32x4.sub(f32x4.sub(input, largest), factor) : f32x4.mul(output, factor)),
+      store(log ? f32x4.sub(f32x4.sub(input, largest), factor) : f32x4.mul(output, factor)),
     );
   }),
 );
 
-export const normKernel = defineKernel<RowSpec & { centred: boolean; epsilon: number }>('norm', (fn, spec) =>
-  forEachRow(fn, spec, ({ size, each, fold }) => {
+export const normKernel = defineKernel('norm', (fn, tail: number, centred: boolean, epsilon: number) =>
+  forEachRow(fn, tail, ({ size, each, fold }) => {
     const meanOf = (visit: (place: Place) => Vector): Vector => fn.let(f32x4.div(fold(f32x4.add, 0, visit), size));
-    const mean = spec.centred ? meanOf(({ input }) => input) : 0;
+    const mean = centred ? meanOf(({ input }) => input) : 0;
     const variance = meanOf(({ input }) => {
       const deviation = fn.let(f32x4.sub(input, mean));
       return f32x4.mul(deviation, deviation);
     });
-    const factor = fn.let(f32x4.div(1, f32x4.sqrt(f32x4.add(variance, spec.epsilon))));
+    const factor = fn.let(f32x4.div(1, f32x4.sqrt(f32x4.add(variance, epsilon))));
     each(({ input, store }) => store(f32x4.mul(f32x4.sub(input, mean), factor)));
   }),
 );

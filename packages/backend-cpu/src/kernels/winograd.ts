@@ -49,15 +49,18 @@ function interpolate(fn: FunctionBuilder, m: readonly Vector[]): Vector[] {
   ];
 }
 
-interface TileSpec {
+type TileSpec = [side: TileSide, channels: number];
+
+interface TileLayout {
   readonly side: TileSide;
-  readonly channels: number;
+  readonly pointBytes: number;
+  readonly tileBytes: number;
 }
 
 /** A tile in scratch memory is `[y, x, channels]`, padded so that tiles do not all fall on the same cache sets. */
-export function tileLayout({ side, channels }: TileSpec): { pointBytes: number; tileBytes: number } {
+export function tileLayout(side: TileSide, channels: number): TileLayout {
   const pointBytes = Math.ceil(channels / LANES) * VECTOR_BYTES;
-  return { pointBytes, tileBytes: (side + 2) ** 2 * pointBytes + 64 };
+  return { side, pointBytes, tileBytes: (side + 2) ** 2 * pointBytes + 64 };
 }
 
 interface TilePlace {
@@ -69,14 +72,14 @@ interface TilePlace {
 }
 
 /** Visits `count` tiles from the `first`, which are counted through the whole batch. */
-function forEachTile(fn: KernelBuilder, spec: TileSpec, visit: (place: TilePlace) => void): void {
+function forEachTile(fn: KernelBuilder, { side, tileBytes }: TileLayout, visit: (place: TilePlace) => void): void {
   const tile = fn.address();
   const [first, count, down, across] = fn.numbers(4);
   fn.for(first, fn.let(i32.add(first, count)), 1, (index) => {
     const row = fn.let(i32.divU(index, across));
-    const [y, x] = [i32.remU(row, down), i32.remU(index, across)].map((place) => fn.let(i32.mul(place, spec.side)));
+    const [y, x] = [i32.remU(row, down), i32.remU(index, across)].map((place) => fn.let(i32.mul(place, side)));
     visit({ tile, image: fn.let(i32.divU(row, down)), y, x });
-    fn.advance(tile, tileLayout(spec).tileBytes);
+    fn.advance(tile, tileBytes);
   });
 }
 
@@ -84,12 +87,11 @@ function forEachTile(fn: KernelBuilder, spec: TileSpec, visit: (place: TilePlace
 function transformLine(
   fn: FunctionBuilder,
   transform: typeof evaluate,
-  { side, ...spec }: TileSpec,
+  { side, pointBytes }: TileLayout,
   start: Term<'i32'>,
   pointsApart: number,
   sources?: readonly Term<'i32'>[],
 ): void {
-  const { pointBytes } = tileLayout({ side, ...spec });
   const step = pointsApart * pointBytes;
   fn.for(0, pointBytes, VECTOR_BYTES, (channel) => {
     const cursor = fn.let(i32.add(start, channel));
@@ -101,13 +103,14 @@ function transformLine(
 }
 
 /** `zeros` is a pixel's worth of them, for the padding. */
-export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, spec) => {
+export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, side, channels) => {
   const [input, zeros] = [fn.address(), fn.address()];
   const [height, width, padTop, padLeft] = fn.numbers(4);
-  const points = spec.side + 2;
-  const { pointBytes } = tileLayout(spec);
-  const pixelBytes = 4 * spec.channels;
-  forEachTile(fn, spec, ({ tile, image, y, x }) => {
+  const points = side + 2;
+  const layout = tileLayout(side, channels);
+  const { pointBytes } = layout;
+  const pixelBytes = 4 * channels;
+  forEachTile(fn, layout, ({ tile, image, y, x }) => {
     const left = fn.let(i32.sub(x, padLeft));
     fn.for(0, points, 1, (row) => {
       const inputY = fn.let(i32.sub(i32.add(y, row), padTop));
@@ -116,35 +119,39 @@ export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, spec) => {
         const isInside = i32.and(i32.lessU(inputY, height), i32.lessU(i32.add(left, column), width));
         return fn.let(select(isInside, i32.add(rowStart, column * pixelBytes), zeros));
       });
-      transformLine(fn, evaluate, spec, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
+      transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
     });
     fn.for(0, points * pointBytes, pointBytes, (column) =>
-      transformLine(fn, evaluate, spec, fn.let(i32.add(tile, column)), points),
+      transformLine(fn, evaluate, layout, fn.let(i32.add(tile, column)), points),
     );
   });
 });
 
-export const interpolateKernel = defineKernel<TileSpec & { result: ResultSpec }>('interpolate', (fn, spec) => {
-  const [height, width] = fn.numbers(2);
-  const storeTile = resultWriter(fn, spec.result);
-  const lanes = Math.min(LANES, spec.channels);
-  const points = spec.side + 2;
-  const { pointBytes } = tileLayout(spec);
-  forEachTile(fn, spec, ({ tile, image, y, x }) => {
-    fn.for(0, points * pointBytes, pointBytes, (column) =>
-      transformLine(fn, interpolate, spec, fn.let(i32.add(tile, column)), points),
-    );
-    const room = fn.let(i32.sub(width, x));
-    fn.for(0, fn.let(min(i32.sub(height, y), spec.side)), 1, (row) => {
-      const line = fn.let(offsetBy(tile, row, points * pointBytes));
-      const pixel = fn.let(offsetBy(x, offsetBy(i32.add(y, row), image, height), width));
-      fn.forTiles(4 * spec.channels, 4 * lanes, (channel) => {
-        const values = times(points, (at) => fn.let(v128.load(i32.add(line, channel), at * pointBytes)));
-        const results = interpolate(fn, values).map((value) => fn.let(value));
-        results.forEach((result, at) => {
-          fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
+export const interpolateKernel = defineKernel<[...TileSpec, ResultSpec]>(
+  'interpolate',
+  (fn, side, channels, epilogue) => {
+    const [height, width] = fn.numbers(2);
+    const storeTile = resultWriter(fn, epilogue);
+    const lanes = Math.min(LANES, channels);
+    const points = side + 2;
+    const layout = tileLayout(side, channels);
+    const { pointBytes } = layout;
+    forEachTile(fn, layout, ({ tile, image, y, x }) => {
+      fn.for(0, points * pointBytes, pointBytes, (column) =>
+        transformLine(fn, interpolate, layout, fn.let(i32.add(tile, column)), points),
+      );
+      const room = fn.let(i32.sub(width, x));
+      fn.for(0, fn.let(min(i32.sub(height, y), side)), 1, (row) => {
+        const line = fn.let(offsetBy(tile, row, points * pointBytes));
+        const pixel = fn.let(offsetBy(x, offsetBy(i32.add(y, row), image, height), width));
+        fn.forTiles(4 * channels, 4 * lanes, (channel) => {
+          const values = times(points, (at) => fn.let(v128.load(i32.add(line, channel), at * pointBytes)));
+          const results = interpolate(fn, values).map((value) => fn.let(value));
+          results.forEach((result, at) => {
+            fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
+          });
         });
       });
     });
-  });
-});
+  },
+);

@@ -1,46 +1,64 @@
-import type { WideArray } from '@tensel/ops/internal';
+import { sameLayout, type View, type WideArray } from '@tensel/ops/internal';
 import type { Heap } from './heap.ts';
 
-export interface Constant {
+export interface Block {
   readonly address: number;
   release(): void;
 }
 
-interface Entry extends Constant {
+interface Constant extends Block {
+  readonly view: View;
+  readonly form: string;
   users: number;
 }
 
 /** A model's constants in the heap, each in the forms that kernels want, for as long as a program uses it. */
 export class Constants {
   readonly #heap: Heap;
-  readonly #forms = new WeakMap<WideArray, Map<string, Entry>>();
+  readonly #forms = new WeakMap<WideArray, Map<string, Constant>>();
+  /** What the last plan asked for, in order. The next one mostly asks for the same, and comparing is quickest. */
+  readonly #asked: (Constant | undefined)[] = [];
 
   constructor(heap: Heap) {
     this.#heap = heap;
   }
 
-  /** `form` tells apart the things that are made from one array; `fill` writes this one. */
-  acquire(data: WideArray, form: string, bytes: number, fill: (address: number) => void): Constant {
-    const known = this.#forms.get(data)?.get(form);
-    if (!known) return this.#add(data, form, bytes, fill);
-    known.users++;
-    return known;
+  /**
+   * A plan's constant number `turn`. `form` tells apart the things that are made from one view, and is empty for all
+   * of its storage as it is; `fill` writes this one.
+   */
+  acquire(turn: number, view: View, form: string, bytes: number, fill: (address: number) => void): Block {
+    let constant = this.#asked[turn];
+    const isSame =
+      constant?.users &&
+      constant.view.storage.data === view.storage.data &&
+      constant.form === form &&
+      (!form || sameLayout(constant.view, view));
+    if (!constant || !isSame) constant = this.#find(view, form, bytes, fill);
+    this.#asked[turn] = constant;
+    constant.users++;
+    return constant;
   }
 
-  #add(data: WideArray, form: string, bytes: number, fill: (address: number) => void): Constant {
-    const forms = this.#forms.get(data) ?? new Map<string, Entry>();
-    this.#forms.set(data, forms);
-    const entry: Entry = {
+  #find(view: View, form: string, bytes: number, fill: (address: number) => void): Constant {
+    const data = view.storage.data as WideArray;
+    const name = form && `${form} ${view.shape} ${view.strides} ${view.offset}`;
+    const forms = this.#forms.get(data) ?? new Map<string, Constant>();
+    const known = forms.get(name);
+    if (known) return known;
+    const constant: Constant = {
       address: this.#heap.allocate(bytes),
-      users: 1,
+      view,
+      form,
+      users: 0,
       release: () => {
-        if (--entry.users > 0) return;
-        forms.delete(form);
-        this.#heap.free(entry.address, bytes);
+        if (--constant.users > 0) return;
+        forms.delete(name);
+        this.#heap.free(constant.address, bytes);
       },
     };
-    fill(entry.address);
-    forms.set(form, entry);
-    return entry;
+    fill(constant.address);
+    this.#forms.set(data, forms.set(name, constant));
+    return constant;
   }
 }

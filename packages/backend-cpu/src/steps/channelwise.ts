@@ -36,14 +36,13 @@ function tileWidth(width: number, taps: number): number {
 export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {
   const input = withChannels(schedule, step.inputs[0], step.output.shape[1]);
   const { 0: batch, 3: channels } = input.shape;
-  const { size, stride, dilation } = tapsOf(step.window);
-  const { outputSize } = step.window;
+  const { size, outputSize } = step.window;
   const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : 0;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
   const pixels = tileWidth(outputSize[1], size[1]);
-  const kernel = channelwiseKernel({ size, stride, dilation, channels, operation, pixels, result: results.spec });
+  const kernel = channelwiseKernel(tapsOf(step.window), channels, operation, pixels, results.spec);
 
   const start = schedule.addressOf(input);
   const geometry = windowArguments(input, step.window);

@@ -35,7 +35,7 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
   const cycles = 3 + inputs.length + flatten(expression).nodes.length;
-  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel({ loops, formula: formula(expression) }), cycles);
+  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel(loops, formula(expression)), cycles);
 }
 
 export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
@@ -58,7 +58,7 @@ function scheduleCombining(
   const { 0: outer, 1: size, 2: inner } = input.shape;
   const { type } = input.storage;
   const combine = (from: View, to: View, count: number, step: number, how: typeof operation): void =>
-    scheduleLoops(schedule, [to, from], (loops) => reduceKernel({ loops, operation: how }), 2 * count, [
+    scheduleLoops(schedule, [to, from], (loops) => reduceKernel(loops, how), 2 * count, [
       count,
       step * bytesOf(type),
       divisor,
@@ -94,7 +94,7 @@ function linesOf(view: View): [View, [size: number, step: number]] {
 export function scheduleReduce(schedule: Schedule, { operation, inputs: [input], output }: ReduceStep): void {
   if (operation === 'argMax' || operation === 'argMin') {
     const [starts, line] = linesOf(input);
-    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel({ loops, operation }), 5 * line[0], line);
+    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel(loops, operation), 5 * line[0], line);
   } else {
     scheduleCombining(schedule, operation, input, output, input.shape[1]);
   }
@@ -102,13 +102,7 @@ export function scheduleReduce(schedule: Schedule, { operation, inputs: [input],
 
 export function scheduleScan(schedule: Schedule, { operation, inputs: [input], output }: ScanStep): void {
   const [starts, line] = linesOf(input);
-  scheduleLoops(
-    schedule,
-    [linesOf(output)[0], starts],
-    (loops) => scanKernel({ loops, operation }),
-    12 * line[0],
-    line,
-  );
+  scheduleLoops(schedule, [linesOf(output)[0], starts], (loops) => scanKernel(loops, operation), 12 * line[0], line);
 }
 
 /** The output, the input at index 0, and the tables, all in the output's shape. */
@@ -120,18 +114,14 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
 
 export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
   const [, line] = linesOf(step.inputs[0]);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel({ loops }), 8, [
-    ...line,
-    stepIndex + 1,
-    FAULT_OFFSET + IN_ARENA,
-  ]);
+  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, [...line, stepIndex + 1, FAULT_OFFSET + IN_ARENA]);
 }
 
 export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
   const [, [, lineStep]] = linesOf(step.inputs[0]);
   const tapCount = step.inputs[1].shape[1];
   const taps = unrolledTaps(tapCount);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, [
+  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel(loops, taps), 4 * tapCount, [
     lineStep,
     tapCount,
   ]);

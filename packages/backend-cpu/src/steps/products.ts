@@ -37,12 +37,7 @@ export function multiplier(
   isStrideFixed: boolean,
   result: ResultSpec,
 ): (left: number, rows: number, matrix: number, columns: Span) => void {
-  const kernel = gemmKernel({
-    rows: Math.min(TILE_ROWS, fewestRows),
-    columns: width,
-    leftStride: isStrideFixed ? leftStride : undefined,
-    result,
-  });
+  const kernel = gemmKernel(Math.min(TILE_ROWS, fewestRows), width, isStrideFixed ? leftStride : undefined, result);
   return (left, rows, matrix, { start, count }) =>
     schedule.call(kernel, [left, matrix + (start / width) * panelBytes, rows, 4 * count, 4 * depth, leftStride]);
 }
@@ -169,8 +164,7 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
   // Each further cut across the columns lays the patches out again.
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
-  const { size, stride, dilation } = tapsOf(window);
-  const layPatches = patchesKernel({ size, stride, dilation, channels, depth: groupChannels });
+  const layPatches = patchesKernel(tapsOf(window), channels, groupChannels);
   const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results.spec);
   const geometry = windowArguments(input, window);
   for (const { start: firstColumn, count: width } of columnSpans) {

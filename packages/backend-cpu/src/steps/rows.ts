@@ -6,10 +6,7 @@ import { type Schedule, split } from './schedule.ts';
 export function scheduleRows(schedule: Schedule, step: SoftmaxStep | NormStep): void {
   const [rows, size] = step.output.shape;
   const tail = size % LANES;
-  const kernel =
-    step.kind === 'softmax'
-      ? softmaxKernel({ tail, log: step.log })
-      : normKernel({ tail, centred: step.centred, epsilon: step.epsilon });
+  const kernel = step.kind === 'softmax' ? softmaxKernel(tail, step.log) : normKernel(tail, step.centred, step.epsilon);
   const [input, output] = [schedule.addressOf(step.inputs[0]), schedule.addressOf(step.output)];
   const cycles = rows * (50 + size * (step.kind === 'softmax' ? 4 : 2));
   for (const { start, count } of split(rows, schedule.piecesFor(cycles))) {

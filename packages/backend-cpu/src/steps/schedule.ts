@@ -1,16 +1,8 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
 import { RangeAllocator } from '@tensel/graph/internal';
-import {
-  bytesOf,
-  type ScalarType,
-  type Storage,
-  sameView,
-  TenselError,
-  type View,
-  type WideArray,
-} from '@tensel/ops/internal';
+import { bytesOf, type ScalarType, type Storage, TenselError, type View } from '@tensel/ops/internal';
 import { IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
-import type { Constant, Constants } from '../runtime/constants.ts';
+import type { Block, Constants } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
 import { Words } from './words.ts';
@@ -41,20 +33,9 @@ export interface Resources {
 
 const bytesIn = ({ type, length }: Storage): number => length * bytesOf(type);
 
-const lastNames = new WeakMap<Storage, { view: View; form: string; name: string }>();
-
-/** Most weights are wanted in the same form by every plan, and comparing is quicker than writing the name out. */
-function nameOf(view: View, form: string): string {
-  const last = lastNames.get(view.storage);
-  if (last?.form === form && sameView(last.view, view)) return last.name;
-  const name = `${form} ${view.shape} ${view.strides} ${view.offset}`;
-  lastNames.set(view.storage, { view, form, name });
-  return name;
-}
-
 export class Schedule {
   readonly offsets = new Map<Storage, number>();
-  readonly held: Constant[] = [];
+  readonly held: Block[] = [];
   arenaBytes = blockSize(0);
   scratchBytes = 0;
   cycles = 0;
@@ -97,17 +78,18 @@ export class Schedule {
     return storage;
   }
 
-  addressOf({ storage, offset }: View): number {
+  addressOf(view: View): number {
+    const { storage, offset } = view;
     const { type, data } = storage;
     const start = data
-      ? this.#constant(data, '', data.byteLength, (address) => this.#resources.heap.write(type, address, data))
+      ? this.#constant(view, '', data.byteLength, (address) => this.#resources.heap.write(type, address, data))
       : this.place(storage) + IN_ARENA;
     return start + offset * bytesOf(type);
   }
 
   /** The address of floats that are made from a constant, once for all of a model's plans. */
   derived(view: View, form: string, length: number, fill: (target: Float32Array) => void): number {
-    return this.#constant(view.storage.data as WideArray, nameOf(view, form), 4 * length, (address) =>
+    return this.#constant(view, form, 4 * length, (address) =>
       fill(this.#resources.heap.array('f32', address, length) as Float32Array),
     );
   }
@@ -194,8 +176,8 @@ export class Schedule {
     if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
   }
 
-  #constant(data: WideArray, form: string, bytes: number, fill: (address: number) => void): number {
-    const constant = this.#resources.constants.acquire(data, form, bytes, fill);
+  #constant(view: View, form: string, bytes: number, fill: (address: number) => void): number {
+    const constant = this.#resources.constants.acquire(this.held.length, view, form, bytes, fill);
     this.held.push(constant);
     return constant.address;
   }

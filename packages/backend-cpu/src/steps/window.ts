@@ -1,6 +1,5 @@
 import { remember, type View, type Window } from '@tensel/ops/internal';
-
-type Taps = Pick<Window, 'size' | 'stride' | 'dilation'>;
+import type { Taps } from '../kernels/patches.ts';
 
 /** What a kernel fixes of a window, as the same objects in every plan. */
 export function tapsOf({ size, stride, dilation }: Window): Taps {

@@ -108,24 +108,24 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const panels = packEvaluated(schedule, weights, side);
   const results = resultsOf(schedule, step);
   const { down, across, total } = tileCounts(step, side);
-  const before = tileLayout({ side, channels: depth });
+  const before = tileLayout(side, depth);
   const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
   const source = [schedule.addressOf(input), zeros, input.shape[1], input.shape[2], ...step.window.padding];
 
   const cycles = cyclesWith(step, side);
   const pieces = schedule.piecesFor(cycles);
-  const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout({ side, channels: columns }).tileBytes);
+  const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout(side, columns).tileBytes);
   const hasLargeWeights = (side + 2) ** 2 * panels.matrixBytes > TILE_BLOCK_BYTES;
   const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : TILE_ROWS, Math.min(fitting, total / pieces));
   const tileSpans = split(total, Math.round(total / blockTiles), TILE_ROWS);
   // Each further cut across the columns evaluates the tiles again.
   const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
-  const evaluate = evaluateKernel({ side, channels: depth });
+  const evaluate = evaluateKernel(side, depth);
   const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, paysToFixStride(cycles), UNCHANGED);
 
   for (const span of columnSpans) {
-    const after = tileLayout({ side, channels: span.count });
-    const interpolate = interpolateKernel({ side, channels: span.count, result: results.spec });
+    const after = tileLayout(side, span.count);
+    const interpolate = interpolateKernel(side, span.count, results.spec);
     for (const { start: first, count } of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
       const products = tiles + count * before.tileBytes;
