@@ -44,6 +44,7 @@ export function defineKernel<Spec extends unknown[]>(
   name: string,
   emit: (fn: KernelBuilder, ...spec: Spec) => void,
 ): (...spec: Spec) => Kernel {
+  const owner: unknown[] = [emit];
   return (...spec) =>
-    remember([emit, ...spec], () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, ...spec) }));
+    remember(owner.concat(spec), () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, ...spec) }));
 }

@@ -3,7 +3,8 @@ let sliceStart = 0;
 
 /** Whether computing has held the event loop for long enough that it should `pause`. */
 export function isPauseDue(): boolean {
-  return performance.now() - sliceStart > SLICE_MS;
+  // In Node `performance.now` costs as much as planning a small step. This clock may be set back, hence the `abs`.
+  return Math.abs(Date.now() - sliceStart) > SLICE_MS;
 }
 
 /** Lets timers and I/O run, then throws if the signal has been aborted. A timer would cost up to 4 ms. */
@@ -17,6 +18,6 @@ export async function pause(signal?: AbortSignal): Promise<void> {
     port1.onmessage = () => resolve(port1.close());
     port2.postMessage(undefined);
   });
-  sliceStart = performance.now();
+  sliceStart = Date.now();
   signal?.throwIfAborted();
 }
