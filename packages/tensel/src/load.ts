@@ -4,7 +4,7 @@ import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
 import { formatOf } from './format.ts';
-import { type ByteSource, type ReadBytesOptions, readBytes } from './source.ts';
+import { type ByteSource, isLocation, type ReadBytesOptions, readBytes } from './source.ts';
 
 export type ModelSource = ByteSource | Graph;
 
@@ -23,15 +23,20 @@ function selectOutputs(graph: Graph, names: readonly string[]): Graph {
   return prune(new Graph(graph.inputs, ports, graph.nodes));
 }
 
+const importReader = async (isMnn: boolean): Promise<typeof import('@tensel/onnx').readOnnx> =>
+  isMnn ? (await import('@tensel/mnn')).readMnn : (await import('@tensel/onnx')).readOnnx;
+
 export async function readGraph(source: ModelSource, options: LoadOptions): Promise<Graph> {
   const { outputs, externalData, signal } = options;
   if (outputs !== undefined && !(Array.isArray(outputs) && outputs.length > 0)) {
     invalidInput('`outputs` is a list of at least one name');
   }
   if (source instanceof Graph) return outputs ? selectOutputs(source, outputs) : source;
+  // The name only says which reader to fetch while the file comes. A failure shows below, if it is the right one.
+  const extension = isLocation(source) && /\.(mnn|onnx)($|\?)/.exec(`${source}`)?.[1];
+  if (extension) importReader(extension === 'mnn').catch(() => {});
   const bytes = await readBytes(source, options);
-  const read =
-    formatOf(bytes) === 'mnn' ? (await import('@tensel/mnn')).readMnn : (await import('@tensel/onnx')).readOnnx;
+  const read = await importReader(formatOf(bytes) === 'mnn');
   const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
     readBytes(findExternal(source, externalData, path), options);
   // Readers let the event loop turn only where there is a signal.

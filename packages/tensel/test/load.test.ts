@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { openAsBlob } from 'node:fs';
 import { mkdir, mkdtemp, readFile, rm, truncate, writeFile } from 'node:fs/promises';
@@ -10,6 +11,7 @@ import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { createGraph, load } from 'tensel';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readBytes } from '../src/source.ts';
 import { addend, addModel, failure, vector } from './models.ts';
 
 const bytes = addModel();
@@ -63,6 +65,24 @@ describe('sources', () => {
   ])('%s', async (_, source) => {
     await expectToAdd(load(source()));
     await expectToAdd(load(source(), { signal: null }));
+  });
+
+  test('a named pipe', async () => {
+    const path = join(folder, 'pipe');
+    execFileSync('mkfifo', [path]);
+    await Promise.all([expectToAdd(load(path)), writeFile(path, bytes)]);
+  });
+
+  test('a file that takes several reads comes whole and in order', async () => {
+    const path = join(folder, 'long.bin');
+    const content = Buffer.alloc(2 ** 26 + 1001, 'a period of 19 long');
+    await writeFile(path, content);
+    expect(content.equals(await readBytes(path, {}))).toBe(true);
+  });
+
+  test('an abort ends the reading of a file', async () => {
+    const reason = new Error('enough');
+    await expect(readBytes(join(folder, ODD_NAME), { signal: AbortSignal.abort(reason) })).rejects.toBe(reason);
   });
 
   test('a graph built in code', () => {

@@ -3,11 +3,33 @@ import { pathToFileURL } from 'node:url';
 
 // Node has loaded these already. To import them, or `fs/promises`, would load a dozen more modules.
 const builtIn = createRequire(process.execPath);
-const { readFile, stat }: typeof import('node:fs') = builtIn('node:fs');
+const fs: typeof import('node:fs') = builtIn('node:fs');
 const { promisify }: typeof import('node:util') = builtIn('node:util');
 
 export function locate(source: string | URL): URL {
   return typeof source === 'string' && !/^(https?|file):\/\//.test(source) ? pathToFileURL(source) : new URL(source);
+}
+
+/** An abort is heard between reads. */
+const LONGEST_READ = 2 ** 26;
+
+/** `readFile` needs this thread every half MiB, so it stands still while modules load. Long reads go on beside them. */
+async function readInLongPieces(url: URL, signal?: AbortSignal): Promise<Uint8Array> {
+  const file = await promisify(fs.open)(url, 'r');
+  try {
+    const bytes = new Uint8Array(fs.fstatSync(file).size);
+    let length = 0;
+    while (length < bytes.length) {
+      signal?.throwIfAborted();
+      const wanted = Math.min(bytes.length - length, LONGEST_READ);
+      const { bytesRead } = await promisify(fs.read)(file, bytes, length, wanted, length);
+      if (bytesRead === 0) break;
+      length += bytesRead;
+    }
+    return bytes.subarray(0, length);
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
 export async function open(
@@ -16,10 +38,13 @@ export async function open(
   signal?: AbortSignal,
 ): Promise<Uint8Array | Response> {
   if (url.protocol !== 'file:') return fetch(url, { signal });
-  checkSize((await promisify(stat)(url)).size);
+  const stats = await promisify(fs.stat)(url);
+  checkSize(stats.size);
+  if (stats.isFile() && stats.size > 0) return readInLongPieces(url, signal);
+  // A pipe does not tell its size.
   const options = { encoding: null, signal: signal ?? undefined };
   // A plain view, because a Buffer's `slice` does not copy.
-  const { buffer, byteOffset, length } = await promisify(readFile)(url, options);
+  const { buffer, byteOffset, length } = await promisify(fs.readFile)(url, options);
   return new Uint8Array(buffer, byteOffset, length);
 }
 
