@@ -42,6 +42,8 @@ export class Converter extends Reading {
   /** External data, by the path that the model names. */
   readonly files = new Map<string, Uint8Array>();
   readonly #functions: StoredModel['functions'];
+  /** Apart from a scope's refs, where nodes that cannot take such integers would find them. */
+  readonly #widened = new Map<StoredTensor, Ref>();
 
   constructor(bytes: Uint8Array, options: ReadOptions, { functions }: StoredModel) {
     super(bytes, options);
@@ -56,7 +58,11 @@ export class Converter extends Reading {
       return scope.parent ? this.find(name, scope.parent, widens) : invalidModel(`nothing makes ${quote(name)}`);
     }
     const packedType = widens && !stored.sparse && packedTypeOf(stored);
-    if (packedType) return scope.builder.constant(readPacked(stored, this.files, packedType));
+    if (packedType) {
+      const widened = this.#widened.get(stored) ?? scope.builder.constant(readPacked(stored, this.files, packedType));
+      this.#widened.set(stored, widened);
+      return widened;
+    }
     const ref = this.attempt(() => scope.builder.constant(readTensor(stored, this.files))) ?? STAND_IN;
     scope.refs.set(name, ref);
     return ref;

@@ -165,7 +165,8 @@ function readBytes(file: Uint8Array, start: number, end: number): Uint8Array {
 }
 
 function readString(file: Uint8Array, start: number, end: number): string {
-  return utf8.decode(readBytes(file, start, end));
+  // Browsers decode no shared memory.
+  return utf8.decode(readBytes(file, start, end).slice());
 }
 
 function checkRepeats(count: number): void {

@@ -12,7 +12,7 @@ import {
   stringField,
   tensorHeader,
 } from '@tensel/testing/onnx-writer';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readOnnx } from '../src/index.ts';
 import { expectOutputs, expectSameAsOnnxRuntime, seeded, vector, weight } from './helpers.ts';
 
@@ -297,4 +297,14 @@ test.each(backends)('nodes in any order run on %s', async (backend) => {
   expect(await runTensel({ bytes: writer.output('y').bytes(), inputs: { x: vector(3) } }, backend)).toEqual({
     y: vector(6),
   });
+});
+
+test('a file in shared memory is read without decoding that memory, which browsers refuse', async () => {
+  const { bytes } = oneNode('Neg', [vector(1)]);
+  const shared = new Uint8Array(new SharedArrayBuffer(bytes.length));
+  shared.set(bytes);
+  const decode = vi.spyOn(TextDecoder.prototype, 'decode');
+  onTestFinished(() => decode.mockRestore());
+  expect((await readOnnx(shared)).outputs).toMatchObject([{ name: 'y0' }]);
+  expect(new Set(decode.mock.calls.map(([view]) => view.buffer.constructor))).toEqual(new Set([ArrayBuffer]));
 });

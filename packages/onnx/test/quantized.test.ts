@@ -1,3 +1,4 @@
+import { readOnnx } from '@tensel/onnx';
 import { backends } from '@tensel/testing/backends';
 import { oneNode, runOnnxRuntime, runTensel, tensor } from '@tensel/testing/onnx-cases';
 import { messageField, OnnxWriter, tensorHeader } from '@tensel/testing/onnx-writer';
@@ -148,6 +149,15 @@ describe.each([
     return { bytes: writer.bytes(), inputs: {} };
   };
   test('can be dequantised', () => expectSameAsOnnxRuntime(model('DequantizeLinear', { block_size: 2 })));
+  test('are unpacked once for all the nodes that share them', async () => {
+    const writer = new OnnxWriter(21);
+    writer.add(messageField(5, tensorHeader('w', elementType, [3, 5]), messageField(9, [bytes([8]).data])));
+    for (const scale of [1, 2]) writer.output(writer.node('DequantizeLinear', ['w', writer.floats([scale], [])]));
+    const { nodes } = await readOnnx(writer.bytes());
+    const weights = nodes.flatMap(({ inputs }) => inputs).filter((ref) => ref?.constant?.data.length === 15);
+    expect(weights.length).toBeGreaterThan(1);
+    expect(new Set(weights).size).toBe(1);
+  });
   test('are refused elsewhere', () =>
     expect(runTensel(model('CastLike'), 'reference')).rejects.toMatchObject({ missing: [`the element type ${type}`] }));
 });
