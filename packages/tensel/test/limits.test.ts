@@ -90,8 +90,8 @@ describe.each([
   /** Loads under a clock on which a node takes a millisecond, and calls back on each turn of the event loop. */
   async function loadSlowly(onTurn, options) {
     await (await load(bytes, { backend: 'reference' })).dispose();
-    let now = performance.now();
-    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now++);
+    let now = Date.now();
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
     let turns = 0;
     let next = setImmediate(function turn() {
       onTurn(++turns);
