@@ -1,20 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { defineConfig, type Options } from 'tsup';
-import { foldConstants } from './scripts/build/constants.ts';
-import shortNames from './scripts/build/short-names.json' with { type: 'json' };
-import { compactWgsl, WGSL_FILES } from './scripts/build/wgsl.ts';
-import { compactWorker, WORKER_FILE } from './scripts/build/worker.ts';
+import { existsSync } from 'node:fs';
+import { defineConfig } from 'tsup';
 
 const present = (names: string[]): Record<string, string> =>
   Object.fromEntries(names.map((name) => [name, `src/${name}.ts`]).filter(([, path]) => existsSync(path)));
-
-type Plugin = NonNullable<Options['esbuildPlugins']>[number];
-
-const rewriting = (filter: RegExp, rewrite: (source: string) => Promise<string>): Plugin => ({
-  name: rewrite.name,
-  setup: ({ onLoad }) =>
-    onLoad({ filter }, async ({ path }) => ({ contents: await rewrite(readFileSync(path, 'utf8')), loader: 'ts' })),
-});
 
 // Shared by every package: paths are relative to the one being built.
 export default defineConfig({
@@ -33,10 +21,4 @@ export default defineConfig({
   clean: true,
   // A second pass drops what esbuild keeps of unused imports, and bundlers would carry along.
   treeshake: true,
-  esbuildOptions(options) {
-    options.mangleProps = new RegExp(`^(${Object.keys(shortNames).join('|')})$`);
-    options.mangleCache = shortNames;
-  },
-  esbuildPlugins: [rewriting(WGSL_FILES, compactWgsl), rewriting(WORKER_FILE, compactWorker)],
-  plugins: [{ name: 'constants', renderChunk: (_code, chunk) => foldConstants(chunk) }],
 });

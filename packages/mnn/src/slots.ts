@@ -1,5 +1,5 @@
 // biome-ignore-all format: a table to a line or two
-// The slots of the fields that MNN's CPU backend reads. They are enums so that the build leaves only their numbers.
+// The slots of the fields that MNN's CPU backend reads.
 
 export enum Net { bizCode, descriptions, ops = 3, outputNames, source = 6, tensorNames, usage = 9, subgraphs }
 export enum Subgraph { name, inputs, outputs, tensorNames, ops, descriptions }
