@@ -1,7 +1,7 @@
 import { createReferenceBackend } from '@tensel/graph/internal';
 import { denseView, readsOf, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import { expectClose, near } from '@tensel/testing/compare';
 import { seededRandom } from '@tensel/testing/seeded-values';
-import { expect } from 'vitest';
 import { createCpuBackend } from '../src/backend.ts';
 
 export const random = seededRandom(7);
@@ -47,17 +47,11 @@ export async function runOn(backend, steps, runs = 1) {
 /** Workers take no part until they have started, so with threads it is a later run that counts. */
 export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps, threads > 1 ? 40 : 1);
 
-export async function expectAsReference(steps, isClose = (a, b) => Math.abs(a - b) <= 2e-5 * (1 + Math.abs(b))) {
+/** A step's own `tolerance` overrides the one for all. With `null`, values must be the same. */
+export async function expectAsReference(steps, tolerance = near(2e-5)) {
   const [actual, expected] = [await onCpu(steps), await runOn(createReferenceBackend(), steps)];
   steps.forEach((step, index) => {
-    const [ours, theirs] = [actual[index], expected[index]];
-    const isExact = step.output.storage.type[0] !== 'f';
-    const at = theirs.findIndex(
-      (value, place) => !Object.is(value, ours[place]) && (isExact || !isClose(ours[place], value, step)),
-    );
-    if (at < 0) return;
-    const operands = step.kind === 'map' ? step.inputs.map(({ storage }) => contents.get(storage)[at]) : '';
     const shapes = JSON.stringify([step.window, step.groups, step.operation, ...step.inputs.map(({ shape }) => shape)]);
-    expect.fail(`${step.label ?? step.kind}(${operands}) ${shapes} at ${at}: ${ours[at]}, not ${theirs[at]}`);
+    expectClose(actual[index], expected[index], step.tolerance ?? tolerance, `${step.label ?? step.kind} ${shapes}`);
   });
 }

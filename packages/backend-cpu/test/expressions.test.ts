@@ -9,6 +9,7 @@ import {
   rowExpression,
   scalarTypes,
 } from '@tensel/ops/internal';
+import { expectClose } from '@tensel/testing/compare';
 import { expect, test } from 'vitest';
 import { blank, expectAsReference, filled, onCpu } from './compare.ts';
 
@@ -54,31 +55,30 @@ function mapOver(label, dtype, count, build) {
   return { kind: 'map', label: `${label} of ${dtype}`, inputs, expression, output: blank([length], expression.type) };
 }
 
-const isClose = (a, b, { output }) =>
-  Math.abs(a - b) <= (output.storage.type === 'f32' ? 2e-6 : 1e-13) * Math.abs(b) + 1e-44 && Number.isFinite(b);
+/** GELU's tail is 1 + erf, so its error there is absolute. */
+const toleranceOf = (name, { output }) => ({
+  relative: output.storage.type === 'f32' ? 2e-6 : 1e-13,
+  absolute: name === 'gelu' ? 1e-6 : 1e-44,
+});
 
 test.each(['float32', 'float64', 'int8', 'int32', 'uint32', 'int64', 'uint64'])(
   'every row agrees with the reference on %s',
   (dtype) => {
-    // GELU's tail is 1 + erf, so its error there is absolute.
     const rows = Object.entries(elementwiseRows).filter(([, row]) => !(row.domain === 'integer' && isFloat(dtype)));
-    const steps = rows.map(([name, row]) =>
-      mapOver(name, dtype, row.operands, (terms) => rowExpression(name, dtype, terms)),
-    );
-    return expectAsReference(
-      steps,
-      (a, b, step) => isClose(a, b, step) || (step.label.startsWith('gelu ') && Math.abs(a - b) < 1e-6),
-    );
+    const steps = rows.map(([name, row]) => {
+      const step = mapOver(name, dtype, row.operands, (terms) => rowExpression(name, dtype, terms));
+      return { ...step, tolerance: toleranceOf(name, step) };
+    });
+    return expectAsReference(steps);
   },
 );
 
 test('every cast is exact', () => {
   const dtypes = Object.keys(arrayTypes);
   const steps = dtypes.flatMap((from) => dtypes.map((to) => mapOver(to, from, 1, ([x]) => castExpression(x, to))));
-  return expectAsReference(steps, () => false);
+  return expectAsReference(steps, null);
 });
 
-const unitOf = (value) => 2 ** (Math.max(-126, Math.floor(Math.log2(Math.abs(value)))) - 23);
 const everyExponent = (index) => new Float32Array(Uint32Array.of(index * 21467 + 1).buffer)[0];
 
 test.each([
@@ -94,10 +94,7 @@ test.each([
   for (let x = -110; x < 110; x += 2 ** -9) values.push(x);
   const input = filled([values.length], { values });
   const step = { kind: 'map', inputs: [input], output: blank(input.shape), expression: call(name, operand(0, 'f32')) };
-  await expectAsReference(
-    [{ ...step, label: name }],
-    (a, b) => Number.isFinite(b) && Math.abs(a - b) <= units * unitOf(b),
-  );
+  await expectAsReference([{ ...step, label: name }], { ulps: units });
 });
 
 test.each(['sigmoid', 'silu'])('%s is within 4 units in the last place, down to subnormal results', async (name) => {
@@ -106,13 +103,9 @@ test.each(['sigmoid', 'silu'])('%s is within 4 units in the last place, down to 
   const input = filled([values.length], { values });
   const expression = rowExpression(name, 'float32', [operand(0, 'f32')]);
   const [results] = await onCpu([{ kind: 'map', inputs: [input], output: blank(input.shape), expression }]);
-  const strays = values.filter((x, index) => {
-    const scale = name === 'silu' ? x : 1;
-    const exact = scale / (1 + Math.exp(-x));
-    const allowed = 4 * unitOf(exact) + Math.abs(scale) * 2 ** -126;
-    return !Object.is(results[index], exact) && !(Math.abs(results[index] - exact) <= allowed);
-  });
-  expect(strays.slice(0, 5)).toEqual([]);
+  const scaleOf = (x) => (name === 'silu' ? x : 1);
+  const exact = values.map((x) => scaleOf(x) / (1 + Math.exp(-x)));
+  expectClose(results, exact, { ulps: 4, absolute: (_, index) => Math.abs(scaleOf(values[index])) * 2 ** -126 });
 });
 
 test('erf is exactly 1 far out, so that GELU ends at 0', async () => {

@@ -1,5 +1,7 @@
 // The reference backend takes a recurrent layer turn by turn, so it checks the addresses that this one works out.
+
 import { createGraph, createModel, createReferenceBackend } from '@tensel/graph';
+import { expectClose } from '@tensel/testing/compare';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { describe, expect, test } from 'vitest';
 import { createCpuBackend } from '../src/index.ts';
@@ -67,10 +69,7 @@ describe.each([
     for (const steps of [0, 1, 2, 3, 4, 13]) {
       const [alone, shared, expected] = await Promise.all(models.map((model) => model.run(inputsFor(steps))));
       expect(shared).toEqual(alone);
-      for (const [name, { shape, data }] of Object.entries(expected)) {
-        expect(alone[name].shape).toEqual(shape);
-        expect(data.findIndex((value, place) => !(Math.abs(value - alone[name].data[place]) < 1e-5))).toBe(-1);
-      }
+      for (const name of Object.keys(expected)) expectClose(alone[name], expected[name], { absolute: 1e-5 }, name);
     }
     await Promise.all(models.map((model) => model.dispose()));
   });

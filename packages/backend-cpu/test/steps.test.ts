@@ -5,13 +5,24 @@ import { between, blank, expectAsReference, filled, onCpu, oneOf } from './compa
 const many = (count, make) => Array.from({ length: count }, make);
 const anyType = () => oneOf('f32', 'f32', 'f64', 'i32', 'u32', 'i64');
 
-function withEpilogue(step) {
+const epilogues = {
+  // One to one, so that every wrong sum shows.
+  'a scale': (sum) => call('mul', sum, -1.25),
+  'a leaky ReLU': (sum) => call('larger', sum, call('mul', sum, 0.5)),
+  'a clamp': (sum) => call('mul', call('div', call('larger', sum, -0.5), 6), 7),
+};
+
+function withEpilogue(step, name) {
   const [rows, columns] = step.output.shape;
   const shapes = many(between(0, 2), () => oneOf([columns], [rows, columns], [rows, 1], []));
   const operands = shapes.map((shape) => broadcastTo(filled(shape, { constant: oneOf(true, false) }), [rows, columns]));
   const sum = operands.reduce((total, _, index) => call('add', total, operand(index + 1, 'f32')), operand(0, 'f32'));
-  return { ...step, epilogue: { expression: call('mul', call('div', call('larger', sum, -0.5), 6), 7), operands } };
+  const epilogue = { expression: epilogues[name](sum), operands };
+  return { ...step, label: `${step.kind} with ${name}`, epilogue, output: blank([rows, columns]) };
 }
+
+/** Each step twice: as it is, and with an epilogue. */
+const bareAndFused = (steps) => steps.flatMap((step) => [step, withEpilogue(step, oneOf(...Object.keys(epilogues)))]);
 
 function randomWindow(height, width) {
   const size = oneOf([1, 1], [3, 3], [3, 3], [5, 5], [between(1, 4), between(1, 17)]);
@@ -35,13 +46,13 @@ function conv([batch, height, width], groups, depth, columns, given) {
     constant: given !== undefined || oneOf(true, true, false),
   });
   const inputs = [filled([batch, height, width, groups * depth]), permute(weights, [0, 2, 3, 1])];
-  return withEpilogue({
+  return {
     kind: 'conv',
     window,
     groups,
     inputs,
     output: blank([batch * sizeOf(window.outputSize), groups * columns]),
-  });
+  };
 }
 
 const anyPlane = () => [between(1, 2), between(1, 9), between(1, 19)];
@@ -54,12 +65,15 @@ const same = (side, outputSize) => ({
 });
 
 test('dense and grouped convolutions', () =>
-  expectAsReference(many(120, () => conv(anyPlane(), oneOf(1, 1, 2, 3), between(1, 13), between(1, 21)))));
+  expectAsReference(
+    bareAndFused(many(120, () => conv(anyPlane(), oneOf(1, 1, 2, 3), between(1, 13), between(1, 21)))),
+  ));
 
-test('depthwise convolutions', () => expectAsReference(many(100, () => conv(anyPlane(), between(1, 14), 1, 1))));
+test('depthwise convolutions', () =>
+  expectAsReference(bareAndFused(many(100, () => conv(anyPlane(), between(1, 14), 1, 1)))));
 
 test('depthwise convolutions with several outputs for each channel', () =>
-  expectAsReference(many(60, () => conv(anyPlane(), between(1, 9), 1, between(2, 9)))));
+  expectAsReference(bareAndFused(many(60, () => conv(anyPlane(), between(1, 9), 1, between(2, 9))))));
 
 const largeConvs = () => [
   conv([1, 9, 7], 1, 600, 75, same(1, [9, 7])),
@@ -77,7 +91,7 @@ const largeConvs = () => [
   ),
 ];
 
-test('convolutions that take many tasks', () => expectAsReference(largeConvs(), (a, b) => Math.abs(a - b) < 3e-4));
+test('convolutions that take many tasks', () => expectAsReference(bareAndFused(largeConvs()), { absolute: 3e-4 }));
 
 test('pools', () => {
   const pool = () => {
@@ -85,9 +99,9 @@ test('pools', () => {
     const [batch, height, width, channels] = input.shape;
     const window = randomWindow(height, width);
     const output = blank([batch * sizeOf(window.outputSize), channels]);
-    return withEpilogue({ kind: 'pool', operation: oneOf('max', 'sum'), window, inputs: [input], output });
+    return { kind: 'pool', operation: oneOf('max', 'sum'), window, inputs: [input], output };
   };
-  return expectAsReference(many(60, pool));
+  return expectAsReference(bareAndFused(many(60, pool)));
 });
 
 test('matrix products', () => {
@@ -96,9 +110,9 @@ test('matrix products', () => {
     const left = permute(filled([p, rows, q, depth]), [0, 2, 1, 3]);
     const stored = filled([oneOf(1, p), oneOf(1, q), columns, depth], { constant: oneOf(true, false) });
     const right = broadcastTo(permute(stored, [0, 1, 3, 2]), [p, q, depth, columns]);
-    return withEpilogue({ kind: 'matmul', inputs: [left, right], output: blank([p * q * rows, columns]) });
+    return { kind: 'matmul', inputs: [left, right], output: blank([p * q * rows, columns]) };
   };
-  return expectAsReference(many(80, matmul));
+  return expectAsReference(bareAndFused(many(80, matmul)));
 });
 
 test('strided maps', () => {
@@ -189,7 +203,7 @@ test('work without end in sight is refused before it is planned', async () => {
 
 test('results are the same, bit for bit, on any number of threads', async () => {
   const sum = { kind: 'reduce', operation: 'sum', inputs: [filled([1, 9000, 24])], output: blank([1, 24]) };
-  const steps = [...largeConvs(), sum];
+  const steps = [...bareAndFused(largeConvs()), sum];
   const bytesOn = async (threads) =>
     Buffer.concat((await onCpu(steps, threads)).map(({ buffer }) => Buffer.from(buffer)));
   const alone = await bytesOn(1);

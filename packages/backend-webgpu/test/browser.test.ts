@@ -3,14 +3,14 @@ import { createServer, type Server } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { backends } from '@tensel/testing/backends';
 import { chromiumFlags } from '@tensel/testing/chromium';
-import { differenceOf, modelOf, readConformanceCases } from '@tensel/testing/conformance';
+import { differenceOf, expectClose } from '@tensel/testing/compare';
+import { conformanceTolerance, modelOf, readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
 import { findChromium } from '@tensel/testing/gpu';
-import { differences, within } from '@tensel/testing/vectors';
 import { build } from 'esbuild';
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { expectClose } from './steps.ts';
+import { expectNear } from './steps.ts';
 
 const executablePath = backends.includes('webgpu') && findChromium();
 /** Video frames reach WebGPU only where the rest of the browser draws with Vulkan too. */
@@ -49,7 +49,7 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     server?.close();
   });
 
-  it('runs a network as the reference does', async () => expectClose(...(await probe('network')), 1e-4));
+  it('runs a network as the reference does', async () => expectNear(...(await probe('network')), 1e-4));
 
   it('auto leaves a software adapter alone', async () => {
     const notes = [{ code: 'no-gpu', message: expect.stringContaining('software') }];
@@ -60,7 +60,7 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     'takes a %s as a picture',
     async (kind) => {
       const { actual, expected, closed } = await probe('picture', kind);
-      expect(differences(actual, expected, within(kind === 'video' ? 3 : 0.005))).toEqual([]);
+      expectClose(actual, expected, { absolute: kind === 'video' ? 3 : 0.005 });
       if (kind === 'ImageBitmap' || kind === 'VideoFrame') expect(closed).toBe('invalid-input');
     },
   );
@@ -73,7 +73,9 @@ describe.runIf(executablePath)('in headless Chromium', () => {
       const failure =
         typeof results === 'string'
           ? results
-          : expected.map(([name, tensor]) => differenceOf(results[name], tensor)).find(Boolean);
+          : expected
+              .map(([name, tensor]) => differenceOf(results[name], tensor, conformanceTolerance(tensor.dtype)))
+              .find(Boolean);
       if (failure) failures[each.name] = failure;
     }
     expect(failures).toEqual({});

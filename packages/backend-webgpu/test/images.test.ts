@@ -1,13 +1,14 @@
 import * as onCpu from '@tensel/ops';
 import { createImage, createSampler, readImage as readOnCpu } from '@tensel/sampler';
 import { backends } from '@tensel/testing/backends';
+import { expectClose, expectSame } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
 import { hasGpu } from '@tensel/testing/gpu';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
-import { differences, fromHex, kebabCase, readVectors, within } from '@tensel/testing/vectors';
+import { fromHex, kebabCase, readVectors } from '@tensel/testing/vectors';
 import { describe, expect, it } from 'vitest';
 import { binaryImage, copyImage, downloadImage, preluImage, readImage, remquo, uploadImage } from '../src/index.ts';
-import { expectClose } from './steps.ts';
+import { expectNear } from './steps.ts';
 
 const random = seededRandom(5);
 const isFullRun = backends.includes('webgpu');
@@ -25,7 +26,7 @@ async function expectSameImage(actual, expected, tolerance = 1e-5) {
     expected.shape,
     expected.layout,
   ]);
-  expectClose(image.data, expected.data, tolerance);
+  expectNear(image.data, expected.data, tolerance);
 }
 
 describe.runIf(hasGpu)('the sampler', () => {
@@ -51,10 +52,12 @@ describe.runIf(hasGpu)('the sampler', () => {
       for (const filter of ['nearest', 'linear']) {
         const sampler = createSampler({ normalized: addressing !== 'clamp', addressing, filter });
         const expected = points.flatMap((point) => readOnCpu(image, sampler, point));
-        expect(
-          differences(await readImage(onGpu, sampler, points.flat()), expected, within(1e-6)),
+        expectClose(
+          await readImage(onGpu, sampler, points.flat()),
+          expected,
+          { absolute: 1e-6 },
           `${addressing} ${filter}`,
-        ).toEqual([]);
+        );
       }
     }
   });
@@ -97,11 +100,8 @@ describe.runIf(hasGpu)('the sampler', () => {
           fromHex(coords, `${coordType}32`),
         );
         const expected = fromHex(hex, { f: 'float32', i: 'int32', ui: 'uint32' }[read]);
-        const scale = read === 'f' ? Math.max(...expected.map(Math.abs)) : 0;
-        const isClose = sampler.filter === 'linear' ? within(1e-5 * scale) : undefined;
-        expect(differences(values, expected, isClose), `${kind} ${order} ${type} ${JSON.stringify(sampler)}`).toEqual(
-          [],
-        );
+        const tolerance = sampler.filter === 'linear' ? { ofLargest: 1e-5 } : undefined;
+        expectClose(values, expected, tolerance, `${kind} ${order} ${type} ${JSON.stringify(sampler)}`);
       }
     }
   });
@@ -178,7 +178,7 @@ describe.runIf(hasGpu)('image operators against @tensel/ops', () => {
     const rows = Object.values(readVectors('remquo').float).flat();
     const [x, y, expected] = [0, 1, 2].map((column) => fromHex(rows.map((row) => row[column]).join(''), 'float32'));
     const { remainder, quotient } = await remquo(x, y);
-    expect(differences(remainder, expected)).toEqual([]);
+    expectSame(remainder, expected);
     expect([...quotient]).toEqual(rows.map((row) => row[3]));
   });
 });

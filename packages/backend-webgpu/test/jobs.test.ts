@@ -6,7 +6,7 @@ import { load } from '../../tensel/src/index.ts';
 import { createTextReader } from '../../vision/src/index.ts';
 import { sampleLines, samplePath } from '../../vision/test/sample.ts';
 import { lineOf, textLineNetwork } from './graphs.ts';
-import { expectClose } from './steps.ts';
+import { expectNear } from './steps.ts';
 
 describe.runIf(backends.includes('webgpu'))('whole jobs on webgpu', () => {
   it('reads the sample', async () => {
@@ -21,8 +21,8 @@ describe.runIf(backends.includes('webgpu'))('whole jobs on webgpu', () => {
       results.push((await model.run(lineOf(40))).y.data);
       expect(model.notes).toEqual([]);
     }
-    expectClose(results[0], results[1], 5e-3);
-    expect(() => expectClose(results[0], results[1], 1e-5)).toThrow();
+    expectNear(results[0], results[1], 5e-3);
+    expect(() => expectNear(results[0], results[1], 1e-5)).toThrow();
   });
 
   it.runIf(hasTestData)('reads a line that is upside down as the cpu backend does', async () => {

@@ -12,7 +12,7 @@ import { isSoftware } from '../src/device.ts';
 import { openGpu } from '../src/host/node.ts';
 import { getDevice } from '../src/index.ts';
 import { lineOf, passThrough, textLineNetwork } from './graphs.ts';
-import { expectClose } from './steps.ts';
+import { expectNear } from './steps.ts';
 
 const onGpu = (graph, options = {}) => load(graph, { backend: 'webgpu', ...options });
 const failure = (code, text = '') => ({ code, message: expect.stringContaining(text) });
@@ -51,7 +51,7 @@ describe.runIf(hasGpu)('a model on webgpu', () => {
     await model.run(lineOf(20));
     const compile = vi.spyOn(Object.getPrototypeOf(device), 'createComputePipelineAsync');
     for (const width of [21, 6, 130, 20])
-      expectClose((await model.run(lineOf(width))).y.data, await expected(graph, lineOf(width)), 1e-4);
+      expectNear((await model.run(lineOf(width))).y.data, await expected(graph, lineOf(width)), 1e-4);
     expect(compile).not.toHaveBeenCalled();
 
     const spies = ['writeBuffer', 'submit'].map((name) => vi.spyOn(Object.getPrototypeOf(device.queue), name));
@@ -155,7 +155,7 @@ describe.runIf(hasGpu)('GPU tensors', () => {
       const outputs = await model.run(inputs, { gpuOutputs: true });
       expect(outputs.y.shape).toEqual(shape);
       for (const { buffer } of Object.values(outputs)) {
-        expectClose(new Float32Array(await readBuffer(device, buffer, 400000)), inputs.x.data, 0);
+        expectNear(new Float32Array(await readBuffer(device, buffer, 400000)), inputs.x.data, 0);
         buffer.destroy();
       }
     }

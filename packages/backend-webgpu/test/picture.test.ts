@@ -1,7 +1,7 @@
 import { toHalves } from '@tensel/formats';
 import { createImage, pictureToTensor } from '@tensel/sampler';
+import { expectClose } from '@tensel/testing/compare';
 import { hasGpu } from '@tensel/testing/gpu';
-import { differences, within } from '@tensel/testing/vectors';
 import { describe, expect, it, vi } from 'vitest';
 import { load } from '../../tensel/src/index.ts';
 import { TEXTURE } from '../src/device.ts';
@@ -47,7 +47,7 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
     const expected = pictureToTensor(pixels, options);
     const { shape, data } = await convert(await textureOf('rgba8unorm', pixels.data), options);
     expect(shape).toEqual(expected.shape);
-    expect(differences(data, expected.data, within(0.005))).toEqual([]);
+    expectClose(data, expected.data, { absolute: 0.005 });
   });
 
   it.each([
@@ -61,7 +61,7 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
       channels: 'rgba',
     });
     const result = await convert(await textureOf(format, data), { channels: 'rgba' });
-    expect(differences(result.data, expected.data, within(0.005))).toEqual([]);
+    expectClose(result.data, expected.data, { absolute: 0.005 });
   });
 
   it('gives bytes to a uint8 input', async () => {
@@ -87,7 +87,7 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
     const { data } = await convert(picture, options);
     expect(submit).toHaveBeenCalled();
     submit.mockRestore();
-    expect(differences(data, pictureToTensor(picture, options).data, within(0.01))).toEqual([]);
+    expectClose(data, pictureToTensor(picture, options).data, { absolute: 0.01 });
   });
 
   it('is refused with the cause', async () => {

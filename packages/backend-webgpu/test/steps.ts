@@ -1,4 +1,5 @@
 // Builds single steps by hand, and runs them on the GPU and on the reference backend.
+
 import { createReferenceBackend, type Note, type Plan } from '@tensel/graph/internal';
 import {
   denseView,
@@ -9,6 +10,7 @@ import {
   type View,
   wideArrayTypes,
 } from '@tensel/ops/internal';
+import { expectClose, near } from '@tensel/testing/compare';
 import { expect } from 'vitest';
 import { createWebGpuBackend, type WebGpuOptions } from '../src/index.ts';
 
@@ -46,14 +48,10 @@ export function target(shape: number[], type: ScalarType = 'f32'): View {
   return denseView({ type, length: sizeOf(shape) }, shape);
 }
 
-export function expectClose(actual, expected, tolerance = 1e-5) {
+/** Arrays of one type. Float32 values are `near`, or with a bound of 0 the same; all others are the same. */
+export function expectNear(actual, expected, bound = 1e-5) {
   expect(actual.constructor).toBe(expected.constructor);
-  expect(actual.length).toBe(expected.length);
-  const isNear = (a, b) =>
-    Object.is(a, b) || (tolerance > 0 && Math.abs(a - b) <= tolerance * (1 + Math.abs(b)) && Number.isFinite(b));
-  const isRight = expected instanceof Float32Array ? isNear : Object.is;
-  const wrong = expected.findIndex((value, index) => !isRight(actual[index], value));
-  if (wrong >= 0) expect.fail(`element ${wrong} is ${actual[wrong]}, not ${expected[wrong]}`);
+  expectClose(actual, expected, bound > 0 && expected instanceof Float32Array ? near(bound) : undefined);
 }
 
 interface Comparison extends WebGpuOptions {
@@ -89,7 +87,7 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
       await backend.dispose();
     }
   }
-  for (const index of outputs.keys()) expectClose(results[0][index], results[1][index], tolerance);
+  for (const index of outputs.keys()) expectNear(results[0][index], results[1][index], tolerance);
   expect(notes.map(({ node }) => Number(node))).toEqual(onCpu);
   return notes;
 }

@@ -1,4 +1,4 @@
-import { differences } from '@tensel/testing/vectors';
+import { expectSame } from '@tensel/testing/compare';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fromHalf, fromHalves, toHalf, toHalves } from '../src/index.ts';
@@ -17,8 +17,8 @@ function definedValue(bits) {
 
 test('every half has the value that IEEE 754 defines', () => {
   const expected = Array.from(everyHalf, definedValue);
-  expect(differences(Array.from(everyHalf, fromHalf), expected)).toEqual([]);
-  expect(differences(fromHalves(everyHalf), expected)).toEqual([]);
+  expectSame(Array.from(everyHalf, fromHalf), expected);
+  expectSame(fromHalves(everyHalf), expected);
 });
 
 test.each(MODES)('all 65,536 halves round-trip under %s', (mode) => {
@@ -26,7 +26,7 @@ test.each(MODES)('all 65,536 halves round-trip under %s', (mode) => {
   const expected = everyHalf.map((bits) => (Number.isNaN(values[bits]) ? 0x7e00 : bits));
   const single = Array.from(values, (value) => toHalf(value, mode));
   for (const halves of [single, toHalves(values, mode), toHalves(Float64Array.from(values), mode)]) {
-    expect(differences(halves, expected)).toEqual([]);
+    expectSame(halves, expected);
   }
 });
 
@@ -46,8 +46,8 @@ test.each(MODES)('between every two halves, %s rounds a double once', (mode) => 
     }
   }
   const single = values.map((value) => toHalf(value, mode));
-  expect(differences(single, expected)).toEqual([]);
-  expect(differences(toHalves(Float64Array.from(values), mode), expected)).toEqual([]);
+  expectSame(single, expected);
+  expectSame(toHalves(Float64Array.from(values), mode), expected);
 });
 
 test.each([

@@ -1,5 +1,6 @@
+import { expectSame } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
-import { differences, fromHex, kebabCase, readVectors } from '@tensel/testing/vectors';
+import { fromHex, kebabCase, readVectors } from '@tensel/testing/vectors';
 import { describe, expect, test } from 'vitest';
 import { decodeTexels, encodeTexels, fromHalves, saturate, toHalf, toHalves } from '../src/index.ts';
 
@@ -39,7 +40,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
       );
       // Floats are compared by value, since any NaN will do.
       const seen = (bytes) => (type.endsWith('FLOAT') ? decodeTexels(format, bytes) : bytes);
-      expect(differences(seen(written), seen(memoryOf(stored, values.length))), type).toEqual([]);
+      expectSame(seen(written), seen(memoryOf(stored, values.length)), type);
       return values.length;
     });
   });
@@ -57,7 +58,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
       const expected = fromHex(hex, 'float32');
       const texels = decodeTexels({ order: 'r', type: kebabCase(type) }, memoryOf(stored, expected.length));
       const reds = texels.filter((_, i) => i % 4 === 0);
-      expect(differences(reds, expected), type).toEqual([]);
+      expectSame(reds, expected, type);
       return expected.length;
     });
   });
@@ -67,7 +68,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
       const values = fromHex(input, C_TYPES[from]);
       for (const [mode, { expect: hex }] of Object.entries(modes)) {
         for (const halves of [toHalves(values, mode), Uint16Array.from(values, (value) => toHalf(value, mode))]) {
-          expect(differences(fromHalves(halves), fromHalves(fromHex(hex, 'float16'))), `${from} ${mode}`).toEqual([]);
+          expectSame(fromHalves(halves), fromHalves(fromHex(hex, 'float16')), `${from} ${mode}`);
         }
       }
       return values.length * Object.keys(modes).length;
@@ -79,7 +80,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
       const values = Array.from(fromHex(input, C_TYPES[from]));
       for (const { to, mode, expect: hex } of results) {
         const converted = values.map((value) => saturate(value, C_TYPES[to], mode ?? undefined));
-        expect(differences(converted, fromHex(hex, C_TYPES[to])), `${from} to ${to} ${mode}`).toEqual([]);
+        expectSame(converted, fromHex(hex, C_TYPES[to]), `${from} to ${to} ${mode}`);
       }
       return values.length * results.length;
     });

@@ -1,3 +1,4 @@
+import { expectClose } from '@tensel/testing/compare';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { expect, test } from 'vitest';
 import { createGraph, createModel, createReferenceBackend } from '../src/index.ts';
@@ -89,10 +90,7 @@ test.each([
   const [actual, expected] = await Promise.all(
     [joined, apart].map(async (graph) => (await createModel(graph, createReferenceBackend())).run({ x })),
   );
-  for (const [name, { dtype, shape, data }] of Object.entries(actual)) {
-    expect({ dtype, shape }).toEqual({ dtype: expected[name].dtype, shape: expected[name].shape });
-    expect([...data]).toEqual(Array.from(expected[name].data, (value) => expect.closeTo(value, 5)));
-  }
+  for (const name of Object.keys(actual)) expectClose(actual[name], expected[name], { absolute: 5e-6 }, name);
 });
 
 test('a residual that does not fit is blamed on its add', async () => {

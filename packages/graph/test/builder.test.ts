@@ -1,4 +1,5 @@
 import { backends } from '@tensel/testing/backends';
+import { expectClose } from '@tensel/testing/compare';
 import { tensor } from '@tensel/testing/onnx-cases';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { runGraph } from '@tensel/testing/run-graph';
@@ -49,7 +50,7 @@ describe.each(backends)('on %s', (backend) => {
     const planar = await run(input, (graph, x) => graph.apply('groupNorm', [x], attributes));
     const pooled = (graph, x) => graph.apply('maxPool', [x], { sizes: [1, 1] });
     const packed = await run(input, (graph, x) => graph.apply('groupNorm', [pooled(graph, x)], attributes));
-    expect(packed).toEqual(planar.map((value) => expect.closeTo(value, 5)));
+    expectClose(packed, planar, { absolute: 5e-6 });
   });
 
   test('shapes that do not fit are named with their node', () =>

@@ -1,3 +1,4 @@
+import { expectClose } from '@tensel/testing/compare';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { describe, expect, test } from 'vitest';
 import { createGraph, createModel, createReferenceBackend } from '../src/index.ts';
@@ -17,8 +18,7 @@ async function operatorsAfterRewriting(build) {
   const [rewritten, plain] = await Promise.all(
     graphs.map(async (graph) => (await (await createModel(graph, createReferenceBackend())).run({ x })).y),
   );
-  expect(rewritten.shape).toEqual(plain.shape);
-  expect([...rewritten.data]).toEqual(Array.from(plain.data, (value) => expect.closeTo(value, 4)));
+  expectClose(rewritten, plain, { absolute: 5e-5 });
   return simplify(graphs[0]).nodes.map((node) => node.operator);
 }
 

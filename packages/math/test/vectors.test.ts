@@ -1,6 +1,7 @@
 import { fromHalves } from '@tensel/formats';
+import { expectSame } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
-import { differences, fromHex, readVectors } from '@tensel/testing/vectors';
+import { fromHex, readVectors } from '@tensel/testing/vectors';
 import { describe, expect, test } from 'vitest';
 import { compare, compareLanes, fract, fractLanes, remquo, remquoLanes } from '../src/index.ts';
 
@@ -38,7 +39,8 @@ describe.runIf(hasTestData)('reference vectors', () => {
       const expected = Array.from(fractions, (fraction, i) => ({ fraction, floor: floors[i] }));
       expect(Array.from(input, (value) => fract(value, precision))).toEqual(expected);
       const lanes = fractLanes(input);
-      expect([...differences(lanes.fraction, fractions), ...differences(lanes.floor, floors)]).toEqual([]);
+      expectSame(lanes.fraction, fractions);
+      expectSame(lanes.floor, floors);
       checked += input.length;
     }
     expect(checked).toBe(vectors.counts.fract);

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { operatorNames } from '@tensel/mnn/internal';
 import { arrayTypes } from '@tensel/ops/internal';
 import { backends } from '@tensel/testing/backends';
-import { differenceOf, readConformanceCases } from '@tensel/testing/conformance';
+import { expectClose, near } from '@tensel/testing/compare';
+import { readConformanceCases } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
 import { decode } from '@tensel/testing/flatbuffers-schema';
 import { netSchema, typeOf } from '@tensel/testing/mnn-schema';
@@ -20,7 +21,7 @@ describe.each(backends)('as native MNN, on %s', (backend) => {
     expect(results).toHaveLength(native[name].length);
     for (const [index, [dtype, shape, values]] of native[name].entries()) {
       const expected = { dtype, shape, data: new arrayTypes[dtype](values) };
-      expect(differenceOf(results[index], expected, { absolute: 2e-4, relative: 2e-4 })).toBeUndefined();
+      expectClose(results[index], expected, near(2e-4), `output ${index}`);
     }
   });
 });

@@ -1,4 +1,5 @@
 import { backends } from '@tensel/testing/backends';
+import { expectClose } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
 import { load } from '@tensel/testing/engine';
 import { readZooCase, zooCaseNames } from '@tensel/testing/zoo';
@@ -18,8 +19,8 @@ describe.runIf(hasTestData).each(backends)('the zoo on %s', (backend) => {
     for (const { name: output, dtype, shape, data, maxAbs } of outputs) {
       const result = results[output];
       expect({ dtype: result.dtype, shape: result.shape }).toEqual({ dtype, shape });
+      expectClose(Float32Array.from(result.data, Number), data, { absolute: tolerance * maxAbs }, output);
       const errors = data.map((value, index) => Math.abs(value - Number(result.data[index])) / maxAbs);
-      expect(errors.reduce((a, b) => Math.max(a, b))).toBeLessThanOrEqual(tolerance);
       expect(errors.reduce((a, b) => a + b) / errors.length).toBeLessThanOrEqual(meanTolerance);
     }
   });

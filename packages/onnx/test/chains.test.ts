@@ -1,9 +1,11 @@
 // Random chains of layers with odd sizes. fast-check shrinks a failing chain to its shortest form.
+
 import { backends } from '@tensel/testing/backends';
-import { relativeError, runOnnxRuntime, runTensel } from '@tensel/testing/onnx-cases';
+import { expectClose } from '@tensel/testing/compare';
+import { runOnnxRuntime, runTensel } from '@tensel/testing/onnx-cases';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { seeded } from './helpers.ts';
 
 /** Adds layers to a `[batch, channels, height, width]` tensor, and follows its shape. */
@@ -187,8 +189,7 @@ test('every backend agrees with ONNX Runtime on random chains of layers', { time
     const [{ [chain.x]: expected }] = await runOnnxRuntime(model.bytes, model.inputs);
     for (const backend of backends) {
       const { [chain.x]: actual } = await runTensel(model, backend);
-      expect(actual.shape, backend).toEqual(expected.shape);
-      expect(relativeError(actual, expected), backend).toBeLessThan(1e-4);
+      expectClose(actual, expected, { ofLargest: 1e-4 }, backend);
     }
   });
   await fc.assert(property, { seed: 4, numRuns: Number(process.env.TENSEL_TEST_RUNS ?? 100) });

@@ -1,6 +1,8 @@
 // Patterns that PyTorch's exporter and ONNX Runtime's quantiser write.
+
 import { backends } from '@tensel/testing/backends';
-import { differenceOf } from '@tensel/testing/conformance';
+import { expectClose } from '@tensel/testing/compare';
+import { conformanceTolerance } from '@tensel/testing/conformance';
 import { loadOn, oneNode, runOnnxRuntime, tensor } from '@tensel/testing/onnx-cases';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { describe, expect, test } from 'vitest';
@@ -98,7 +100,7 @@ test.each(backends)('large products of constants run once on %s, not in every ru
   const kinds = [];
   for (const [index, inputs] of runs.entries()) {
     const { y } = await model.run(inputs, { onProfile: (steps) => kinds.push(...steps.map(({ kind }) => kind)) });
-    expect(differenceOf(y, expected[index].y)).toBeUndefined();
+    expectClose(y, expected[index].y, conformanceTolerance(y.dtype));
   }
   await model.dispose();
   expect(kinds).toEqual(['map', 'map']);

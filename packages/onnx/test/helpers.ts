@@ -1,8 +1,8 @@
 import { backends } from '@tensel/testing/backends';
-import { differenceOf } from '@tensel/testing/conformance';
+import { expectClose } from '@tensel/testing/compare';
+import { conformanceTolerance } from '@tensel/testing/conformance';
 import { runOnnxRuntime, runTensel, tensor } from '@tensel/testing/onnx-cases';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
-import { expect } from 'vitest';
 
 /** Makers of seeded tensors, with a stream of numbers of their own. */
 export function seeded(seed) {
@@ -24,7 +24,8 @@ export async function expectOutputs(model, expected, tolerance, options) {
   for (const backend of backends) {
     const actual = await runTensel(model, backend, options);
     for (const name of Object.keys(expected)) {
-      expect(differenceOf(actual[name], expected[name], tolerance), `${name} on ${backend}`).toBeUndefined();
+      const allowed = tolerance ?? conformanceTolerance(expected[name].dtype);
+      expectClose(actual[name], expected[name], allowed, `${name} on ${backend}`);
     }
   }
 }

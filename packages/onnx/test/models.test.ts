@@ -1,6 +1,8 @@
 // Whole models on `cpu`, against ONNX Runtime.
+
 import { readFileSync } from 'node:fs';
-import { loadOn, relativeError, runOnnxRuntime } from '@tensel/testing/onnx-cases';
+import { expectClose } from '@tensel/testing/compare';
+import { loadOn, runOnnxRuntime } from '@tensel/testing/onnx-cases';
 import { mobileNetV2, resNet50, transformerEncoder } from '@tensel/testing/seeded-models';
 import { expect, test } from 'vitest';
 import { seeded } from './helpers.ts';
@@ -14,9 +16,8 @@ async function expectAgreement(bytes, runs) {
   for (const [index, inputs] of runs.entries()) {
     for (const [name, actual] of Object.entries(await model.run(inputs))) {
       const wanted = expected[index][name];
-      expect(actual.shape).toEqual(wanted.shape);
       expect(wanted.data.some((value) => Math.abs(value) > 0.4)).toBe(true);
-      expect(relativeError(actual, wanted), `${name} in run ${index}`).toBeLessThan(1e-4);
+      expectClose(actual, wanted, { ofLargest: 1e-4 }, `${name} in run ${index}`);
     }
   }
   await model.dispose();

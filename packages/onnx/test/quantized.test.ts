@@ -1,5 +1,6 @@
 import { readOnnx } from '@tensel/onnx';
 import { backends } from '@tensel/testing/backends';
+import { expectClose } from '@tensel/testing/compare';
 import { oneNode, runOnnxRuntime, runTensel, tensor } from '@tensel/testing/onnx-cases';
 import { messageField, OnnxWriter, tensorHeader } from '@tensel/testing/onnx-writer';
 import { describe, expect, test } from 'vitest';
@@ -82,9 +83,7 @@ test.each([
   expect(new Set(expected.data).size).toBeGreaterThan(2);
   for (const backend of backends) {
     const { y0: actual } = await runTensel(model, backend);
-    expect(actual.shape).toEqual(expected.shape);
-    const steps = Array.from(actual.data, (value, index) => Math.abs(value - expected.data[index]));
-    expect(Math.max(...steps)).toBeLessThanOrEqual(1);
+    expectClose(actual, expected, { integer: 1 }, backend);
   }
 });
 

@@ -1,5 +1,5 @@
 // Every backend is held to the reference primitives, so these are held to small cases with evident answers.
-import { differences, within } from '@tensel/testing/vectors';
+import { expectClose } from '@tensel/testing/compare';
 import { expect, test } from 'vitest';
 import {
   broadcastTo,
@@ -27,11 +27,12 @@ function run(kind, inputs, output, settings) {
   return [...output.storage.data];
 }
 
-const expectClose = (actual, expected) => expect(differences(actual, expected, within(1e-6))).toEqual([]);
 const matrix = view([1, 2, 3, 4, 5, 6], [2, 3]);
 const square = view([1, 2, 3, 4, 5, 6, 7, 8, 9], [1, 3, 3, 1]);
 const window = { size: [2, 2], stride: [1, 1], dilation: [1, 1], padding: [0, 0], outputSize: [2, 2] };
 const [first, second] = [operand(0, 'f32'), operand(1, 'f32')];
+
+const ROUNDING = { absolute: 1e-6 };
 
 test('map follows the strides of its inputs and its output', () => {
   const inputs = [reverseAxis(permute(matrix, [1, 0]), 0), broadcastTo(view([10, 20]), [3, 2])];
@@ -93,14 +94,14 @@ test('a sum of 64-bit integers is exact', () => {
 
 test('softmax does not overflow', () => {
   const input = view([1000, 1000, 0, Math.log(3)], [2, 2]);
-  expectClose(run('softmax', [input], blank([2, 2]), { log: false }), [0.5, 0.5, 0.25, 0.75]);
-  expectClose(run('softmax', [input], blank([2, 2]), { log: true }), [0.5, 0.5, 0.25, 0.75].map(Math.log));
+  expectClose(run('softmax', [input], blank([2, 2]), { log: false }), [0.5, 0.5, 0.25, 0.75], ROUNDING);
+  expectClose(run('softmax', [input], blank([2, 2]), { log: true }), [0.5, 0.5, 0.25, 0.75].map(Math.log), ROUNDING);
 });
 
 test('norm', () => {
   const input = view([1, 7], [1, 2]);
-  expectClose(run('norm', [input], blank([1, 2]), { centred: true, epsilon: 7 }), [-0.75, 0.75]);
-  expectClose(run('norm', [input], blank([1, 2]), { centred: false, epsilon: 0 }), [0.2, 1.4]);
+  expectClose(run('norm', [input], blank([1, 2]), { centred: true, epsilon: 7 }), [-0.75, 0.75], ROUNDING);
+  expectClose(run('norm', [input], blank([1, 2]), { centred: false, epsilon: 0 }), [0.2, 1.4], ROUNDING);
 });
 
 test('resample', () => {

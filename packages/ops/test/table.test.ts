@@ -1,7 +1,7 @@
 import { fromHalf } from '@tensel/formats';
 import { flooredMod, fmod, remainder, remquo } from '@tensel/math';
+import { expectClose, expectSame } from '@tensel/testing/compare';
 import { runGraph } from '@tensel/testing/run-graph';
-import { differences } from '@tensel/testing/vectors';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { elementwise } from '../src/index.ts';
@@ -29,7 +29,7 @@ describe('the modulo rows mean what @tensel/math means', () => {
     ]) {
       for (const [index, name] of names.entries()) {
         const expected = x.map((dividend, i) => meanings[name](dividend, y[i], dtype));
-        expect(differences(valuesOf(results[index]), expected), name).toEqual([]);
+        expectSame(valuesOf(results[index]), expected, name);
       }
     }
   });
@@ -109,26 +109,22 @@ describe('float rows follow their formulas', () => {
     ['pow', (x) => x ** 1.5, [1.5]],
   ])('%s', (name, formula, parameters) => {
     for (const [dtype, tolerance] of Object.entries({ float32: 1e-6, float64: 1e-13 })) {
-      const isClose = (a, b) => Math.abs(a - b) <= tolerance * Math.max(Math.abs(b), 0.01);
+      const absolute = (expected) => tolerance * Math.max(Math.abs(expected), 0.01);
       const results = apply(name, dtype, inputs, ...parameters.map((value) => [value]));
-      expect(
-        differences(
-          results,
-          inputs.map((x) => formula(x)),
-          isClose,
-        ),
+      expectClose(
+        results,
+        inputs.map((x) => formula(x)),
+        { absolute },
         dtype,
-      ).toEqual([]);
+      );
     }
   });
 
   test('erf and gelu have their tabulated values', () => {
-    const isClose = (a, b) => Math.abs(a - b) < 1e-14;
+    const tolerance = { absolute: 1e-14 };
     const erf = [0.5204998778130465, -0.8427007929497149, 0.9999779095030014, 1, NaN];
-    expect(differences(apply('erf', 'float64', [0.5, -1, 3, Infinity, NaN]), erf, isClose)).toEqual([]);
-    expect(differences(apply('gelu', 'float64', [1, -2]), [0.8413447460685429, -0.04550026389635842], isClose)).toEqual(
-      [],
-    );
+    expectClose(apply('erf', 'float64', [0.5, -1, 3, Infinity, NaN]), erf, tolerance);
+    expectClose(apply('gelu', 'float64', [1, -2]), [0.8413447460685429, -0.04550026389635842], tolerance);
   });
 });
 

@@ -1,6 +1,7 @@
+import { expectClose, expectSame } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
 import { runGraph } from '@tensel/testing/run-graph';
-import { differences, float32Steps, fromHex, readVectors } from '@tensel/testing/vectors';
+import { fromHex, readVectors } from '@tensel/testing/vectors';
 import { describe, expect, test } from 'vitest';
 import { binary, binaryImage, elementwise, packImage, prelu, preluImage, unpackImage } from '../src/index.ts';
 import { binaryRow } from '../src/internal.ts';
@@ -53,8 +54,8 @@ describe.runIf(hasTestData)('reference vectors', () => {
       const label = `${op} ${dtype} ${kind}${relu ? ' with ReLU' : ''}`;
       const result = await ways[way].binary(op, tensorOf(item.a, dtype), tensorOf(item.b, dtype), { relu });
       expect([result.dtype, result.shape], label).toEqual([item.outType, item.out.shape]);
-      const isClose = (a, b) => result.dtype === 'float32' && (relu || ulp > 0) && float32Steps(a, b) <= ulp;
-      expect.soft(differences(result.data, expectedOf(item), isClose), label).toEqual([]);
+      const tolerance = relu || ulp > 0 ? { ulps: ulp } : undefined;
+      expectClose(result.data, expectedOf(item), tolerance, label);
     }
   });
 
@@ -64,7 +65,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
     for (const { x, slope, out } of vectors.prelu) {
       const result = await ways[way].prelu(tensorOf(x, 'float32'), tensorOf(slope, 'float32'));
       expect(result.shape).toEqual(out.shape);
-      expect(differences(result.data, fromHex(out.data, 'float32'))).toEqual([]);
+      expectSame(result.data, fromHex(out.data, 'float32'));
     }
   });
 
@@ -78,7 +79,7 @@ describe.runIf(hasTestData)('reference vectors', () => {
         const column = (index) =>
           tensorOf({ shape: [cases.length], data: cases.map((row) => row[index]).join('') }, dtype);
         const remainders = await run('remainder', column(0), column(1));
-        expect(differences(valuesOf(remainders), valuesOf(column(2)))).toEqual([]);
+        expectSame(valuesOf(remainders), valuesOf(column(2)));
         const quotients = await run('remquoQuotient', column(0), column(1));
         expect(quotients.data).toEqual(Int32Array.from(cases, (row) => row[3]));
       },

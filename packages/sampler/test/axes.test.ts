@@ -1,4 +1,4 @@
-import { differences, within } from '@tensel/testing/vectors';
+import { expectClose } from '@tensel/testing/compare';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addressIndex, BORDER, resizeTable } from '../src/internal.ts';
@@ -33,7 +33,7 @@ test.each([
   [{ filter: 'nearest', outSize: 2, rounding: 'round-prefer-ceil' }, [20, 40]],
   [{ filter: 'cubic', outSize: 2 }, [14.0625, 35.9375]],
 ])('%j', (axis, expected) => {
-  expect(differences(resize([10, 20, 30, 40], axis), expected, within(1e-5))).toEqual([]);
+  expectClose(resize([10, 20, 30, 40], axis), expected, { absolute: 1e-5 });
 });
 
 test('every table reads inside the axis, with weights that sum to 1', () => {
@@ -48,9 +48,7 @@ test('every table reads inside the axis, with weights that sum to 1', () => {
   });
   fc.assert(
     fc.property(axes, (axis) => {
-      expect(differences(resize(Array(axis.inSize).fill(1), axis), Array(axis.outSize).fill(1), within(1e-5))).toEqual(
-        [],
-      );
+      expectClose(resize(Array(axis.inSize).fill(1), axis), Array(axis.outSize).fill(1), { absolute: 1e-5 });
     }),
     { numRuns: 500 },
   );

@@ -1,5 +1,5 @@
 import { encodeTexels } from '@tensel/formats';
-import { differences, within } from '@tensel/testing/vectors';
+import { expectClose } from '@tensel/testing/compare';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createImage, createSampler, mapPoint, pictureToTensor, readImage, tensorToPicture } from '../src/index.ts';
@@ -7,9 +7,7 @@ import { noisePicture, paint } from './pictures.ts';
 
 const FILTERS = ['nearest', 'linear', 'antialias'];
 const values = (picture, options) => [...pictureToTensor(picture, options).data];
-function expectClose(actual, expected, tolerance = 1e-3) {
-  expect(differences(actual, expected, within(tolerance))).toEqual([]);
-}
+const expectLevels = (actual, expected, absolute = 1e-3) => expectClose(actual, expected, { absolute });
 const pair = { data: Uint8ClampedArray.of(10, 20, 30, 255, 40, 50, 60, 0), width: 2, height: 1 };
 
 test.each([
@@ -27,7 +25,7 @@ test.each([
 ])('%j', (options, shape, expected) => {
   const tensor = pictureToTensor(pair, options);
   expect(tensor.shape).toEqual(shape);
-  expectClose(tensor.data, expected);
+  expectLevels(tensor.data, expected);
 });
 
 describe('every way to hold a picture gives the same tensor', () => {
@@ -60,7 +58,7 @@ describe('every way to hold a picture gives the same tensor', () => {
     for (const filter of FILTERS) {
       for (const crop of [undefined, { x: 1, y: 1, width: 9, height: 5, angle: 0.4 }]) {
         const options = { size: [4, 3], channels: 'rgba', background: 9, filter, crop };
-        expectClose(values(picture, options), values(plain, options));
+        expectLevels(values(picture, options), values(plain, options));
       }
     }
   });
@@ -88,7 +86,7 @@ test('a turned crop reads what the OpenCL sampler reads where toPicture points',
         const { data, toPicture } = pictureToTensor(picture, { crop, size, outside, channels: 'gray' });
         const sampler = createSampler({ filter: 'linear', addressing: outside === 'pad' ? 'clamp' : 'clamp-to-edge' });
         const centreOf = (i) => [(i % size[0]) + 0.5, Math.floor(i / size[0]) + 0.5];
-        expectClose(
+        expectLevels(
           data,
           data.map((_, i) => 255 * readImage(image, sampler, mapPoint(toPicture, centreOf(i)))[0]),
         );
@@ -103,7 +101,7 @@ test('with any geometry, a flat picture stays flat and every element is written'
     fc.property(anyOptions, (options) => {
       const into = new Float32Array(options.size[0] * options.size[1] * 3).fill(NaN);
       pictureToTensor(flat, { ...options, pad: [200, 100, 50], mean: [200, 100, 50] }, into);
-      expectClose(into, new Float32Array(into.length));
+      expectLevels(into, new Float32Array(into.length));
     }),
     { numRuns: 500 },
   );
@@ -115,7 +113,7 @@ test('a background is laid under the pixels before they are filtered', () => {
   const flattened = paint(13, 11, (x, y) => [255 - alphaAt(x, y)]);
   fc.assert(
     fc.property(anyOptions, (options) =>
-      expectClose(values(glass, { ...options, background: 255 }), values(flattened, options)),
+      expectLevels(values(glass, { ...options, background: 255 }), values(flattened, options)),
     ),
     { numRuns: 500 },
   );
@@ -130,7 +128,7 @@ test('a quarter turn is exact', () => {
     [0, 0],
   ];
   for (const crop of [{ corners }, { x: 0.5, y: -0.5, width: 2, height: 3, angle: Math.PI / 2 }]) {
-    for (const filter of FILTERS) expectClose(values(picture, { crop, filter, channels: 'gray' }), [3, 6, 2, 5, 1, 4]);
+    for (const filter of FILTERS) expectLevels(values(picture, { crop, filter, channels: 'gray' }), [3, 6, 2, 5, 1, 4]);
   }
 });
 
@@ -139,7 +137,7 @@ test('antialiasing averages fine stripes, turned or not, at any shrink', () => {
   for (const angle of [0, 0.01]) {
     for (const height of [2, 30]) {
       const options = { crop: { x: 10, y: 0, width: 20, height: 600, angle }, size: [2, height], filter: 'antialias' };
-      expectClose(values(stripes, options), Array(6 * height).fill(100), 4);
+      expectLevels(values(stripes, options), Array(6 * height).fill(100), 4);
     }
   }
 });

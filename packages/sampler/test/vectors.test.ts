@@ -1,5 +1,6 @@
+import { expectSame } from '@tensel/testing/compare';
 import { hasTestData } from '@tensel/testing/data';
-import { differences, fromHex, kebabCase, readVectors } from '@tensel/testing/vectors';
+import { fromHex, kebabCase, readVectors } from '@tensel/testing/vectors';
 import { expect, test } from 'vitest';
 import { createImage, createSampler, readImage, readTexel, resample } from '../src/index.ts';
 
@@ -25,10 +26,10 @@ test.runIf(hasTestData)('every reference read has the expected bits, singly and 
       const points = Array.from({ length: grid.length / count }, (_, i) => grid.subarray(i * count, (i + 1) * count));
       const read = (point) =>
         coordType === 'int' ? readTexel(image, point, sampler) : readImage(image, sampler, point);
-      expect(differences(points.flatMap(read), expected), label).toEqual([]);
+      expectSame(points.flatMap(read), expected, label);
       if (sampler) {
         const bulk = resample(image, sampler, { size: [points.length, 1], grid });
-        expect(differences(bulk.data, expected), label).toEqual([]);
+        expectSame(bulk.data, expected, label);
       }
       checked += points.length;
     }

@@ -1,8 +1,9 @@
 // Runs the cases of `conformance/*.jsonl.gz` in the external test data.
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { arrayTypes, type DType, formatShape, sameShape, type Tensor, widen } from '@tensel/ops/internal';
+import { arrayTypes, type DType, type Tensor } from '@tensel/ops/internal';
 import { type BackendName, load } from 'tensel';
+import { differenceOf, type Tolerance } from './compare.ts';
 import { testDataPath } from './data.ts';
 
 interface StoredTensor {
@@ -39,30 +40,9 @@ export function modelOf({ model, inputs }: ConformanceCase): { bytes: Uint8Array
   return { bytes: decode(model), inputs: Object.fromEntries(inputs.map((input) => [input.name, tensorOf(input)])) };
 }
 
-export interface Tolerance {
-  absolute: number;
-  relative: number;
-}
-
-const FLOAT_TOLERANCE = { absolute: 1e-5, relative: 1e-3 };
-const HALF_TOLERANCE = { absolute: 1e-3, relative: 4e-3 };
-
-/** The first way in which two tensors differ. Types, shapes and integers must match exactly. */
-export function differenceOf(actual: Tensor, expected: Tensor, tolerance?: Tolerance): string | undefined {
-  const describe = ({ dtype, shape }: Tensor): string => `${dtype} ${formatShape(shape)}`;
-  if (actual.dtype !== expected.dtype || !sameShape(actual.shape, expected.shape)) {
-    return `${describe(actual)} in place of ${describe(expected)}`;
-  }
-  const { absolute, relative } = tolerance ?? (expected.dtype === 'float16' ? HALF_TOLERANCE : FLOAT_TOLERANCE);
-  const [got, wanted] = [actual, expected].map((tensor) => widen(tensor).data);
-  for (let index = 0; index < wanted.length; index++) {
-    if (Object.is(got[index], wanted[index])) continue;
-    const [a, b] = [Number(got[index]), Number(wanted[index])];
-    const isClose = Number.isFinite(b) && Math.abs(a - b) <= absolute + relative * Math.abs(b);
-    if (!isClose || !expected.dtype.startsWith('float'))
-      return `element ${index} is ${got[index]}, not ${wanted[index]}`;
-  }
-  return undefined;
+/** What the cases allow. */
+export function conformanceTolerance(dtype: DType): Tolerance {
+  return dtype === 'float16' ? { absolute: 1e-3, relative: 4e-3 } : { absolute: 1e-5, relative: 1e-3 };
 }
 
 /** How a case's results differ from the recorded ones, if they do. A refused model throws. */
@@ -72,7 +52,7 @@ export async function runConformanceCase(each: ConformanceCase, backend: Backend
   try {
     const results = await model.run(inputs);
     for (const output of each.outputs) {
-      const difference = differenceOf(results[output.name], tensorOf(output));
+      const difference = differenceOf(results[output.name], tensorOf(output), conformanceTolerance(output.dtype));
       if (difference) return `${output.name}: ${difference}`;
     }
     return undefined;

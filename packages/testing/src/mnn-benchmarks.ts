@@ -18,7 +18,7 @@ interface Listing {
 const listings = (): Listing[] => readZooJson<{ benchmark: Listing[] }>('index.json').benchmark;
 const nameOf = ({ model }: Listing): string => basename(model, '.mnn');
 
-function withWeights(op: Op, random: Random): Draft<Op> {
+function withWeights(op: Op, random: Random, extraGain: number): Draft<Op> {
   const seeded = (length: number, deviation: number, mean = 0): Float32Array =>
     seededTensor(random, [length], deviation, mean).data;
   const { Convolution2D, Scale, Blob } = op.main;
@@ -26,7 +26,7 @@ function withWeights(op: Op, random: Random): Draft<Op> {
     const { common } = Convolution2D;
     const groupInputs = typeOf(op).includes('Depthwise') ? 1 : common.inputCount / common.group;
     const taps = groupInputs * common.kernelY * common.kernelX;
-    const gain = common.relu || common.relu6 ? 2 : 1;
+    const gain = extraGain * (common.relu || common.relu6 ? 2 : 1);
     const weight = seeded(common.outputCount * taps, Math.sqrt(gain / taps));
     return { ...op, main: { Convolution2D: { common, weight, bias: seeded(common.outputCount, 0.05) } } };
   }
@@ -44,12 +44,12 @@ export function mnnBenchmarkNames(): string[] {
   return listings().map(nameOf);
 }
 
-/** One of those networks as a whole `.mnn` file, with a seeded input. */
-export function mnnBenchmarkModel(name: string, seed = 1): SeededModel {
+/** One of those networks as a whole `.mnn` file, with a seeded input. `gain` scales the variance of its weights. */
+export function mnnBenchmarkModel(name: string, { seed = 1, gain = 1 } = {}): SeededModel {
   const listing = listings().find((each) => nameOf(each) === name);
   if (!listing) throw new Error(`there is no benchmark network ${name}`);
   const random = seededRandom(seed);
   const net = decode(readFileSync(testDataPath('zoo', listing.model)), netSchema);
-  const bytes = encodeMnn({ ...net, bizCode: 'tensel', ops: net.ops.map((op) => withWeights(op, random)) });
+  const bytes = encodeMnn({ ...net, bizCode: 'tensel', ops: net.ops.map((op) => withWeights(op, random, gain)) });
   return { name, bytes, inputs: { [listing.input]: seededTensor(random, listing.shape) } };
 }

@@ -87,13 +87,3 @@ export async function runOnnxRuntime(bytes: Uint8Array, ...runs: Tensors[]): Pro
     await session.release();
   }
 }
-
-/** The L2 norm of the difference, over that of `expected`. */
-export function relativeError(actual: Tensor, expected: Tensor): number {
-  let [error, norm] = [0, 0];
-  for (let index = 0; index < expected.data.length; index++) {
-    error += (Number(actual.data[index]) - Number(expected.data[index])) ** 2;
-    norm += Number(expected.data[index]) ** 2;
-  }
-  return error === 0 ? 0 : Math.sqrt(error / norm);
-}

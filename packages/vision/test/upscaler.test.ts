@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { tensorToPicture } from '@tensel/sampler';
+import { expectClose } from '@tensel/testing/compare';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { seededRandom } from '@tensel/testing/seeded-values';
@@ -19,7 +20,6 @@ function paint(width, height, colourAt) {
 }
 
 const pixelAt = ({ data, width }, x, y) => [...data.subarray(4 * (y * width + x), 4 * (y * width + x + 1))];
-const largestDifference = (a, b) => a.reduce((most, value, at) => Math.max(most, Math.abs(value - b[at])), 0);
 
 let upscaler: Upscaler;
 beforeAll(async () => {
@@ -55,7 +55,7 @@ test('tiles give what one piece gives', async () => {
   const tiled = await upscaler.upscale(picture, { onProgress: (share) => shares.push(share) });
   expect(shares).toEqual([0.25, 0.5, 0.75, 1]);
   expect(tiled).toMatchObject({ width: 602, height: 526 });
-  expect(largestDifference(tiled.data, expected)).toBeLessThanOrEqual(1);
+  expectClose(tiled.data, expected, { integer: 1 });
 });
 
 test.each([[[0, 0, 0]], [[255, 255, 255]], [[128, 128, 128]], [[200, 30, 90]]])(
@@ -63,7 +63,7 @@ test.each([[[0, 0, 0]], [[255, 255, 255]], [[128, 128, 128]], [[200, 30, 90]]])(
   async (colour) => {
     for (const side of [1, 20]) {
       const { data } = await upscaler.upscale(paint(side, side, () => colour));
-      expect(largestDifference(data, paint(2 * side, 2 * side, () => [...colour, 255]).data)).toBeLessThanOrEqual(1);
+      expectClose(data, paint(2 * side, 2 * side, () => [...colour, 255]).data, { integer: 1 });
     }
   },
 );
@@ -78,7 +78,7 @@ test('alpha is kept, and hidden colours make no fringe', async () => {
   const row = Array.from({ length: 72 }, (_, x) => pixelAt(result, x, 16));
   expect([0, 22, 25, 46, 49, 71].map((x) => row[x][3])).toEqual([0, 0, 255, 255, 100, 100]);
   for (const pixel of row.filter(([, , , alpha]) => alpha > 0)) {
-    expect(largestDifference([250, 200, 40], pixel)).toBeLessThan(8);
+    expectClose([...pixel].slice(0, 3), [250, 200, 40], { absolute: 7 });
   }
 });
 
