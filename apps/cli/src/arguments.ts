@@ -6,8 +6,13 @@ import type { BackendOptions } from 'tensel';
 /** Wrong usage that only shows once a command has begun. */
 export class UsageError extends Error {}
 
-export interface CommonOptions extends BackendOptions {
+export interface CommonOptions extends Pick<BackendOptions, 'backend' | 'threads'> {
   json?: boolean;
+}
+
+/** The flags that are options of `load` and the jobs, which give a note about any other. */
+export function backendOptionsOf({ backend, threads }: CommonOptions): BackendOptions {
+  return { backend, threads };
 }
 
 /** What `name=value` says. The name may be left out. */

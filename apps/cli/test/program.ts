@@ -31,6 +31,8 @@ export function createWorkspace() {
     async json(...args) {
       const { code, stdout, stderr } = await tensel(...args, '--json');
       expect(code, stderr).toBe(0);
+      // A command must not hand its own flags to `load` or a job.
+      expect(stderr).not.toContain('unknown option');
       return JSON.parse(stdout);
     },
   };

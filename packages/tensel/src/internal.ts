@@ -1,5 +1,5 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 
-export { readGraph } from './load.ts';
+export { LOAD_OPTIONS, readGraph } from './load.ts';
 export { outlineOf } from './outline.ts';
 export { readBytes } from './source.ts';

@@ -1,5 +1,5 @@
 import { createModel, type Model } from '@tensel/graph';
-import { checkOptions, Graph, pause, prune } from '@tensel/graph/internal';
+import { checkOptions, Graph, type OptionNames, pause, prune, unknownOptionNotes } from '@tensel/graph/internal';
 import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
@@ -14,6 +14,18 @@ export interface LoadOptions extends BackendOptions, ReadBytesOptions {
   /** Weights that the model keeps in other files. Default: the files beside its path or URL. */
   externalData?: ExternalData;
 }
+
+export const LOAD_OPTIONS: OptionNames<LoadOptions> = {
+  backend: true,
+  threads: true,
+  memoryLimit: true,
+  device: true,
+  precision: true,
+  outputs: true,
+  externalData: true,
+  onProgress: true,
+  signal: true,
+};
 
 function selectOutputs(graph: Graph, names: readonly string[]): Graph {
   const ports = names.map(
@@ -50,5 +62,7 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   const graph = await readGraph(source, options);
   // An abort may have been waiting since the reader last yielded.
   if (options.signal) await pause(options.signal);
-  return createModel(graph, await createBackend(graph, options));
+  const model = await createModel(graph, await createBackend(graph, options));
+  model.notes.push(...unknownOptionNotes('load', options, LOAD_OPTIONS));
+  return model;
 }

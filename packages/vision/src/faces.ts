@@ -1,10 +1,19 @@
 // Finds faces with UltraFace, in any of its sizes and exports.
-import { checkOptions, Graph, prune } from '@tensel/graph/internal';
+import { checkOptions, Graph, type OptionNames, prune, unknownOptionNotes } from '@tensel/graph/internal';
 import { formatShape, invalidInput, invalidModel } from '@tensel/ops/internal';
 import type { Pixels, Size } from '@tensel/sampler';
-import type { Model, ModelSource, Tensor } from 'tensel';
+import type { Model, ModelSource, Note, Tensor } from 'tensel';
 import { type Box, boxWithin } from './box.ts';
-import { checkProbability, Job, type JobOptions, loadAll, readPictureModel, type TaskOptions } from './job.ts';
+import {
+  checkProbability,
+  JOB_OPTIONS,
+  Job,
+  type JobOptions,
+  loadAll,
+  type Method,
+  readPictureModel,
+  type TaskOptions,
+} from './job.ts';
 import type { PictureSource } from './picture.ts';
 
 export interface FaceFinderOptions extends JobOptions {
@@ -16,6 +25,9 @@ export interface FindOptions extends TaskOptions {
   /** Faces under this confidence are left out. Default 0.7. */
   minConfidence?: number;
 }
+
+const FACE_FINDER_OPTIONS: OptionNames<FaceFinderOptions> = { model: true, ...JOB_OPTIONS };
+const FIND: Method<FindOptions> = { name: 'find', options: { minConfidence: true, signal: true } };
 
 export interface Face {
   confidence: number;
@@ -91,8 +103,8 @@ export class FaceFinder extends Job {
   readonly #size: Size;
   readonly #priors: readonly Prior[];
 
-  constructor(model: Model, decoded: readonly string[]) {
-    super([model]);
+  constructor(model: Model, decoded: readonly string[], notes: readonly Note[]) {
+    super([model], notes);
     this.#model = model;
     this.#decodedOutputs = decoded;
     const [, , height, width] = model.inputs[0].shape ?? [];
@@ -101,7 +113,7 @@ export class FaceFinder extends Job {
   }
 
   find(picture: PictureSource, options: FindOptions = {}): Promise<FaceResult> {
-    return this.perform(picture, options, (pixels) => this.#findIn(pixels, options));
+    return this.perform(FIND, picture, options, (pixels) => this.#findIn(pixels, options));
   }
 
   async #findIn(picture: Pixels, { signal, minConfidence = 0.7 }: FindOptions): Promise<FaceResult> {
@@ -149,5 +161,6 @@ export async function createFaceFinder(options: FaceFinderOptions): Promise<Face
   checkOptions(options);
   const graph = await readPictureModel(options.model, options);
   const [model] = await loadAll([graph], options);
-  return new FaceFinder(model, decodedOutputs(graph));
+  const notes = unknownOptionNotes('createFaceFinder', options, FACE_FINDER_OPTIONS);
+  return new FaceFinder(model, decodedOutputs(graph), notes);
 }

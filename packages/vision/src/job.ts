@@ -1,5 +1,6 @@
 // What all jobs share: loading their models, and ending in good order.
 import type { Graph } from '@tensel/graph';
+import { checkOptions, type OptionNames, pickOptions, unknownOptionNotes } from '@tensel/graph/internal';
 import { formatShape, invalidInput, invalidModel, TenselError } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import {
@@ -11,7 +12,7 @@ import {
   type Note,
   type Progress,
 } from 'tensel';
-import { readGraph } from 'tensel/internal';
+import { LOAD_OPTIONS, readGraph } from 'tensel/internal';
 import { prepareDecoder } from '#host';
 import { decodePicture, type PictureSource } from './picture.ts';
 
@@ -26,6 +27,10 @@ export interface LongTaskOptions extends TaskOptions {
   /** Called with the share of the work that is done, from 0 to 1. */
   onProgress?: (share: number) => void;
 }
+
+const { outputs: _outputs, ...loadOptionsOfJobs } = LOAD_OPTIONS;
+export const JOB_OPTIONS: OptionNames<JobOptions> = loadOptionsOfJobs;
+export const LONG_TASK_OPTIONS: OptionNames<LongTaskOptions> = { onProgress: true, signal: true };
 
 /** Makes one copy of the options for each file of a job, whose reports of progress add up. */
 export function shareProgress(options: JobOptions): () => JobOptions {
@@ -57,7 +62,7 @@ export function checkProbability(name: string, value: number): void {
 }
 
 export async function readPictureModel(source: ModelSource, options: JobOptions): Promise<Graph> {
-  const graph = await readGraph(source, options);
+  const graph = await readGraph(source, pickOptions(options, JOB_OPTIONS));
   const { inputs, outputs } = graph;
   if (inputs.length !== 1 || (inputs[0].shape?.length ?? 4) !== 4 || outputs.length === 0) {
     const described = inputs.map(({ name, shape }) => `${JSON.stringify(name)} ${shape ? formatShape(shape) : ''}`);
@@ -71,7 +76,7 @@ export async function loadAll(graphs: readonly Graph[], options: JobOptions): Pr
   await prepareDecoder();
   const models: Model[] = [];
   try {
-    for (const graph of graphs) models.push(await load(graph, options));
+    for (const graph of graphs) models.push(await load(graph, pickOptions(options, JOB_OPTIONS)));
     return models;
   } catch (error) {
     await Promise.all(models.map((model) => model.dispose()));
@@ -79,21 +84,30 @@ export async function loadAll(graphs: readonly Graph[], options: JobOptions): Pr
   }
 }
 
+/** A method of a job that takes a picture. */
+export interface Method<Options> {
+  name: string;
+  options: OptionNames<Options>;
+}
+
 export class Job {
   /** The backend of the model that does most of the work. */
   readonly backend: BackendName;
   readonly #models: readonly Model[];
+  /** The job's own, by message: a call that is repeated adds none. */
+  readonly #notes = new Map<string, Note>();
   readonly #tasks = new Set<Promise<unknown>>();
   #isDisposed = false;
 
-  constructor(models: readonly Model[]) {
+  constructor(models: readonly Model[], notes: readonly Note[]) {
     this.#models = models;
+    this.#addNotes(notes);
     this.backend = models[0].backend;
   }
 
-  /** Every fallback that the job's models have taken so far, and why. */
+  /** Every fallback that the job's models have taken so far, and every option that was ignored. */
   get notes(): Note[] {
-    const notes = this.#models.flatMap((model) => model.notes);
+    const notes = [...this.#models.flatMap((model) => model.notes), ...this.#notes.values()];
     return [...new Map(notes.map((note) => [`${note.node} ${note.message}`, note])).values()];
   }
 
@@ -108,12 +122,15 @@ export class Job {
     return this.dispose();
   }
 
-  protected async perform<Result>(
+  protected async perform<Options extends TaskOptions, Result>(
+    method: Method<Options>,
     picture: PictureSource,
-    options: TaskOptions,
+    options: Options,
     work: (pixels: Pixels) => Promise<Result>,
   ): Promise<Result> {
     if (this.#isDisposed) throw new TenselError('disposed', 'the job has been disposed');
+    checkOptions(options);
+    this.#addNotes(unknownOptionNotes(method.name, options, method.options));
     const task = decodePicture(picture, options).then(work);
     this.#tasks.add(task);
     try {
@@ -121,5 +138,9 @@ export class Job {
     } finally {
       this.#tasks.delete(task);
     }
+  }
+
+  #addNotes(notes: readonly Note[]): void {
+    for (const note of notes) this.#notes.set(note.message, note);
   }
 }

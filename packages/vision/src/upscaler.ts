@@ -1,9 +1,18 @@
-import { checkOptions } from '@tensel/graph/internal';
+import { checkOptions, type OptionNames, unknownOptionNotes } from '@tensel/graph/internal';
 import { formatShape, invalidModel, sameShape, TenselError } from '@tensel/ops/internal';
 import { type Pixels, pictureToTensor, type Rectangle, type RgbaPixels, tensorToPicture } from '@tensel/sampler';
-import type { Model, ModelSource, Tensor } from 'tensel';
+import type { Model, ModelSource, Note, Tensor } from 'tensel';
 import { alphaOf, bleedColors, isTranslucent, setAlpha } from './alpha.ts';
-import { Job, type JobOptions, type LongTaskOptions, loadAll, readPictureModel } from './job.ts';
+import {
+  JOB_OPTIONS,
+  Job,
+  type JobOptions,
+  LONG_TASK_OPTIONS,
+  type LongTaskOptions,
+  loadAll,
+  type Method,
+  readPictureModel,
+} from './job.ts';
 import { pace } from './pace.ts';
 import type { PictureSource } from './picture.ts';
 import { copyRectangle, type Tiling, tilesOf } from './tiles.ts';
@@ -12,6 +21,9 @@ export interface UpscalerOptions extends JobOptions {
   /** Where to find `upscaler.mnn`, if not in this package. */
   model?: ModelSource;
 }
+
+const UPSCALER_OPTIONS: OptionNames<UpscalerOptions> = { model: true, ...JOB_OPTIONS };
+const UPSCALE: Method<LongTaskOptions> = { name: 'upscale', options: LONG_TASK_OPTIONS };
 
 const ENCODING = { mean: 127.5, scale: 1 / 127.5 };
 /** Five 3x3 convolutions see 5 pixels far, and bleeding 3 more: with that margin, tiles meet without a seam. */
@@ -31,14 +43,14 @@ function doubled({ x, y, width, height }: Rectangle): Rectangle {
 export class Upscaler extends Job {
   readonly #model: Model;
 
-  constructor(model: Model) {
-    super([model]);
+  constructor(model: Model, notes: readonly Note[]) {
+    super([model], notes);
     this.#model = model;
   }
 
   /** The picture at twice its width and height, shaped like an `ImageData`. */
   upscale(picture: PictureSource, options: LongTaskOptions = {}): Promise<RgbaPixels> {
-    return this.perform(picture, options, (pixels) => this.#upscalePixels(pixels, options));
+    return this.perform(UPSCALE, picture, options, (pixels) => this.#upscalePixels(pixels, options));
   }
 
   async #upscalePixels(pixels: Pixels, { signal, onProgress }: LongTaskOptions): Promise<RgbaPixels> {
@@ -92,5 +104,5 @@ export async function createUpscaler(options: UpscalerOptions = {}): Promise<Ups
   checkOptions(options);
   const { model: source = new URL('../models/upscaler.mnn', import.meta.url) } = options;
   const [model] = await loadAll([await readPictureModel(source, options)], options);
-  return new Upscaler(model);
+  return new Upscaler(model, unknownOptionNotes('createUpscaler', options, UPSCALER_OPTIONS));
 }

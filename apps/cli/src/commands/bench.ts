@@ -1,4 +1,5 @@
 import { load, type ProfileEntry } from 'tensel';
+import { backendOptionsOf } from '../arguments.ts';
 import { describeShapes, type InputOptions, trialInputs } from '../models/inputs.ts';
 import { withProgress } from '../progress.ts';
 import { metric, milliseconds, print, printJson, printNotes, printTable } from '../terminal.ts';
@@ -47,7 +48,7 @@ function printProfile(profile: readonly ProfileEntry[], top: number): void {
 
 export async function bench(file: string, options: BenchOptions): Promise<void> {
   const start = performance.now();
-  await using model = await load(file, options);
+  await using model = await load(file, backendOptionsOf(options));
   const loadTime = performance.now() - start;
   const { inputs, shapes, attempt } = await trialInputs(model.inputs, options);
   const runOnce = (): Promise<unknown> => model.run(inputs);

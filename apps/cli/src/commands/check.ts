@@ -1,6 +1,7 @@
 import { describeOrigin } from '@tensel/graph/internal';
 import { type BackendOptions, load, type Note } from 'tensel';
 import { readGraph } from 'tensel/internal';
+import { backendOptionsOf } from '../arguments.ts';
 import { compare, type Difference, type Runner } from '../models/compare.ts';
 import { type InputOptions, trialInputs } from '../models/inputs.ts';
 import { oneLine, paint, print, printJson, printNotes } from '../terminal.ts';
@@ -25,7 +26,7 @@ export async function check(file: string, options: CheckOptions): Promise<void> 
   const graph = await readGraph(file, {});
   const { inputs, shapes, attempt } = await trialInputs(graph.inputs, options);
   // Loading first refuses a missing backend before the slow reference run, and settles what `auto` means.
-  await using whole = await load(graph, options);
+  await using whole = await load(graph, backendOptionsOf(options));
   const { backend } = whole;
   const notes: Note[] = [];
   const runnerOn =
@@ -37,7 +38,7 @@ export async function check(file: string, options: CheckOptions): Promise<void> 
       return outputs;
     };
   const { nodes, departure, largest } = await attempt(
-    compare(graph, runnerOn({ ...options, backend }), runnerOn({ backend: 'reference' }), tolerance),
+    compare(graph, runnerOn({ ...backendOptionsOf(options), backend }), runnerOn({ backend: 'reference' }), tolerance),
   );
 
   printNotes([...new Map(notes.map((note) => [note.message, note])).values()]);

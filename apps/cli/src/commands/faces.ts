@@ -1,4 +1,5 @@
 import { createFaceFinder, type Face } from '@tensel/vision';
+import { backendOptionsOf } from '../arguments.ts';
 import { type BatchOptions, planBatch, runBatch } from '../batch.ts';
 import { printNotes } from '../terminal.ts';
 
@@ -13,7 +14,7 @@ function describeFace({ confidence, box }: Face): string {
 
 export async function faces(files: string[], options: FacesOptions): Promise<void> {
   const tasks = planBatch(files, options);
-  await using finder = await createFaceFinder(options);
+  await using finder = await createFaceFinder({ ...backendOptionsOf(options), model: options.model });
   await runBatch(tasks, options, async (pixels) => {
     const { faces } = await finder.find(pixels, { minConfidence: options.minConfidence });
     const text = faces.length > 0 ? faces.map(describeFace) : ['no face'];

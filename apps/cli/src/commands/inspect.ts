@@ -2,6 +2,7 @@ import { Graph, type Outline, type OutlinePort, type Ref } from '@tensel/graph/i
 import { formatShape, isFloat, messageOf } from '@tensel/ops/internal';
 import { load, TenselError } from 'tensel';
 import { outlineOf, readBytes, readGraph } from 'tensel/internal';
+import { backendOptionsOf } from '../arguments.ts';
 import { protectInputs, save } from '../files.ts';
 import { describeShapes, type InputOptions, trialInputs } from '../models/inputs.ts';
 import { metric, oneLine, print, printJson, printNote, printTable } from '../terminal.ts';
@@ -57,7 +58,7 @@ function countOperators({ nodes, innerNodes }: Outline): Record<string, number> 
 
 async function runTrial(graph: Graph, options: InspectOptions): Promise<Trial> {
   const { inputs, shapes, attempt } = await trialInputs(graph.inputs, options);
-  await using model = await load(graph, options);
+  await using model = await load(graph, backendOptionsOf(options));
   let flops = 0;
   const outputs = await attempt(
     model.run(inputs, {

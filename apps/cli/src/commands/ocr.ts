@@ -1,4 +1,5 @@
 import { createTextReader } from '@tensel/vision';
+import { backendOptionsOf } from '../arguments.ts';
 import { type BatchOptions, planBatch, runBatch } from '../batch.ts';
 import { printNotes } from '../terminal.ts';
 
@@ -11,9 +12,15 @@ interface OcrOptions extends BatchOptions {
 }
 
 export async function ocr(files: string[], options: OcrOptions): Promise<void> {
-  const { minConfidence, maxPixels } = options;
+  const { detector, classifier, recognizer, dictionary, minConfidence, maxPixels } = options;
   const tasks = planBatch(files, options);
-  await using reader = await createTextReader(options);
+  await using reader = await createTextReader({
+    ...backendOptionsOf(options),
+    detector,
+    classifier,
+    recognizer,
+    dictionary,
+  });
   await runBatch(tasks, options, async (pixels, onProgress) => {
     const { lines } = await reader.read(pixels, { minConfidence, maxPixels, onProgress });
     return { json: { lines }, text: lines.map(({ text }) => text), boxes: lines.map(({ box }) => box) };

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { formatShape, type Scalar, widen } from '@tensel/ops/internal';
 import { load, type Tensor } from 'tensel';
-import { UsageError } from '../arguments.ts';
+import { backendOptionsOf, UsageError } from '../arguments.ts';
 import { distinctNames, protectInputs, save } from '../files.ts';
 import { filesFor, type InputOptions, readInputs } from '../models/inputs.ts';
 import { writeNpy } from '../npy.ts';
@@ -44,7 +44,7 @@ function preview(tensor: Tensor): string {
 }
 
 export async function run(file: string, options: RunOptions): Promise<void> {
-  await using model = await load(file, { ...options, outputs: options.tensor });
+  await using model = await load(file, { ...backendOptionsOf(options), outputs: options.tensor });
   const names = model.outputs.map(({ name }) => name);
   const paths = pathsFor(names, options.output);
   protectInputs([file, ...filesFor(model.inputs, options).values()], paths);

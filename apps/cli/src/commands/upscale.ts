@@ -1,5 +1,5 @@
 import { createUpscaler, decodePicture } from '@tensel/vision';
-import type { CommonOptions } from '../arguments.ts';
+import { backendOptionsOf, type CommonOptions } from '../arguments.ts';
 import { protectInputs } from '../files.ts';
 import { checkPictureName, open, savePicture } from '../pictures.ts';
 import { withProgress } from '../progress.ts';
@@ -14,7 +14,7 @@ export async function upscale(file: string, options: UpscaleOptions): Promise<vo
   checkPictureName(output);
   protectInputs([file], [output]);
   const pixels = await decodePicture(file);
-  await using upscaler = await createUpscaler(options);
+  await using upscaler = await createUpscaler(backendOptionsOf(options));
   const start = performance.now();
   const result = await withProgress(file, (onProgress) => upscaler.upscale(pixels, { onProgress }));
   const time = performance.now() - start;

@@ -1,8 +1,8 @@
 // What the readers of all formats do around their nodes: keep to the limits, yield, and gather what Tensel lacks.
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import { describeOrigin, type Origin, type Ref } from '../graph.ts';
+import { checkOptions } from '../options.ts';
 import { MAX_DEPTH, MAX_NODES, type ReadOptions } from '../reader.ts';
-import { checkOptions } from '../run/inputs.ts';
 import { isPauseDue, pause } from '../run/pause.ts';
 
 /** Takes the place of what could not be read, so that the walk goes on and finds all else that is missing. */

@@ -85,18 +85,6 @@ export function labelled<Result>(label: string, work: () => Result): Result {
   }
 }
 
-/** Checks what the options of every call have in common: a signal, and callbacks. */
-export function checkOptions(options: { signal?: AbortSignal }): void {
-  if (typeof options !== 'object' || !options) invalidInput(`the options must be an object, not ${String(options)}`);
-  for (const [name, value] of Object.entries(options)) {
-    const isCallback = /^(onProgress|onProfile|readExternal)$/.test(name);
-    if (isCallback && value != null && typeof value !== 'function') invalidInput(`\`${name}\` must be a function`);
-  }
-  const { signal } = options;
-  if (signal != null && typeof signal.throwIfAborted !== 'function') invalidInput('`signal` must be an AbortSignal');
-  signal?.throwIfAborted();
-}
-
 function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gpu?: GpuAccess): WideTensor {
   const { dtype } = port;
   if (dtype !== 'float32' && dtype !== 'float16' && dtype !== 'uint8') {

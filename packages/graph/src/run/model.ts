@@ -2,8 +2,9 @@ import { invalidInput, narrow, TenselError, type Tensor, type WideTensor } from 
 import type { Backend, BackendName, Note } from '../backend.ts';
 import type { GpuAccess, GpuTensor } from '../gpu.ts';
 import { type Graph, type TensorInfo, usesOf } from '../graph.ts';
+import { checkOptions } from '../options.ts';
 import { Executor, type ProfileEntry } from './executor.ts';
-import { checkOptions, type Input, takeInputs } from './inputs.ts';
+import { type Input, takeInputs } from './inputs.ts';
 import { elementsIn, releaseAll } from './resident.ts';
 import { Turns } from './turns.ts';
 

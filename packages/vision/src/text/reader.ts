@@ -1,17 +1,20 @@
-import { checkOptions } from '@tensel/graph/internal';
+import { checkOptions, type OptionNames, unknownOptionNotes } from '@tensel/graph/internal';
 import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
-import type { ByteSource, Graph, Model, ModelSource } from 'tensel';
+import type { ByteSource, Graph, Model, ModelSource, Note } from 'tensel';
 import { readBytes } from 'tensel/internal';
 import { locateTextModel } from '#host';
 import { chooseBackground } from '../background.ts';
 import { type Box, boxWithin } from '../box.ts';
 import {
   checkProbability,
+  JOB_OPTIONS,
   Job,
   type JobOptions,
+  LONG_TASK_OPTIONS,
   type LongTaskOptions,
   loadAll,
+  type Method,
   naming,
   readPictureModel,
   shareProgress,
@@ -40,6 +43,18 @@ export interface ReadOptions extends LongTaskOptions {
   minConfidence?: number;
 }
 
+const TEXT_READER_OPTIONS: OptionNames<TextReaderOptions> = {
+  detector: true,
+  classifier: true,
+  recognizer: true,
+  dictionary: true,
+  ...JOB_OPTIONS,
+};
+const READ: Method<ReadOptions> = {
+  name: 'read',
+  options: { maxPixels: true, minConfidence: true, ...LONG_TASK_OPTIONS },
+};
+
 export interface TextLine {
   text: string;
   /** The mean probability of its signs. */
@@ -66,15 +81,19 @@ export class TextReader extends Job {
   readonly #detector: Model;
   readonly #classifier: Model;
 
-  constructor([recognizer, detector, classifier]: readonly Model[], dictionary: readonly string[]) {
-    super([recognizer, detector, classifier]);
+  constructor(
+    [recognizer, detector, classifier]: readonly Model[],
+    dictionary: readonly string[],
+    notes: readonly Note[],
+  ) {
+    super([recognizer, detector, classifier], notes);
     this.#recognizer = { model: recognizer, dictionary };
     this.#detector = detector;
     this.#classifier = classifier;
   }
 
   read(picture: PictureSource, options: ReadOptions = {}): Promise<TextResult> {
-    return this.perform(picture, options, (pixels) => this.#readPixels(pixels, options));
+    return this.perform(READ, picture, options, (pixels) => this.#readPixels(pixels, options));
   }
 
   async #readPixels(pixels: Pixels, options: ReadOptions): Promise<TextResult> {
@@ -130,5 +149,6 @@ export async function createTextReader(options: TextReaderOptions = {}): Promise
       ? [...dictionary]
       : naming('dictionary', readDictionary(dictionary as ByteSource, optionsForFile())),
   ]);
-  return new TextReader(await loadAll([withArgMax(recognizer), detector, classifier], options), signs);
+  const models = await loadAll([withArgMax(recognizer), detector, classifier], options);
+  return new TextReader(models, signs, unknownOptionNotes('createTextReader', options, TEXT_READER_OPTIONS));
 }
