@@ -11,6 +11,7 @@ const sections: Record<string, () => Promise<void>> = {
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
   size: async () => (await import('./sections/size.ts')).benchSize(),
+  memory: async () => (await import('./sections/memory.ts')).benchMemory(),
   page: async () => (await import('./sections/page.ts')).benchPage(),
   stalls: async () => (await import('./sections/page.ts')).benchStalls(),
   zoo: async () => (await import('./sections/zoo.ts')).benchZoo(),
@@ -22,7 +23,7 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu'];
-const NEED_DATA = ['page', 'stalls', 'zoo'];
+const NEED_DATA = ['memory', 'page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;

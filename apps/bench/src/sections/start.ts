@@ -12,7 +12,7 @@ const REPEATS = 9;
 const PROLOGUE = `const [path, name, threads] = args;
 const [shape, data] = [[1, 3, 224, 224], new Float32Array(3 * 224 * 224).fill(0.5)];`;
 const EPILOGUE = `const [{ data: [first] }] = Object.values(outputs);
-console.log(JSON.stringify([performance.now(), process.resourceUsage().maxRSS / 1024, first]));`;
+console.log(JSON.stringify([performance.now(), (await peakResidentBytes()) / 2 ** 20, first]));`;
 const PROGRAMS = {
   Tensel: `import { load } from 'tensel';
 const outputs = await (await load(path, { backend: 'cpu', threads })).run({ [name]: { data, shape } });`,
