@@ -1,25 +1,27 @@
-import { fileURLToPath } from 'node:url';
-import { gzipSync } from 'node:zlib';
-import { buildSync } from 'esbuild';
+import { subjects } from '../models.ts';
+import { bundle, chunksLoadedFor, downloadOf, PAGE_BUDGET } from '../page-load.ts';
 import { printTable } from '../table.ts';
 
-const ENGINE = "export * from 'tensel'";
-const ENTRIES: [name: string, contents: string, external?: string[]][] = [
-  ['tensel, with both readers and all backends', ENGINE],
-  ['the part for ONNX on cpu', ENGINE, ['@tensel/mnn', '@tensel/backend-webgpu']],
-  ['the part for MNN on webgpu', ENGINE, ['@tensel/onnx', '@tensel/backend-cpu']],
+const IMPORTS: [name: string, contents: string][] = [
+  ['tensel, with all readers, operators and backends', "export * from 'tensel'"],
   ['@tensel/sampler', "export * from '@tensel/sampler'"],
   ['its pictureToTensor alone', "export { pictureToTensor } from '@tensel/sampler'"],
   ['@tensel/formats', "export * from '@tensel/formats'"],
   ['its toHalf alone', "export { toHalf } from '@tensel/formats'"],
 ];
 
-export function benchSize(): void {
-  const resolveDir = fileURLToPath(new URL('.', import.meta.url));
-  const rows = ENTRIES.map(([name, contents, external]) => {
-    const options = { bundle: true, minify: true, format: 'esm', write: false } as const;
-    const [bundle] = buildSync({ ...options, external, stdin: { contents, resolveDir } }).outputFiles;
-    return { Import: name, Minified: bundle.contents.length, Gzipped: gzipSync(bundle.contents).length };
+export async function benchSize(): Promise<void> {
+  const pages = [];
+  for (const { name, open } of subjects) {
+    const { chunks, minified, gzipped } = downloadOf(chunksLoadedFor(await open()));
+    const share = `${((100 * gzipped) / PAGE_BUDGET).toFixed(0)}%`;
+    pages.push({ Model: name, Chunks: String(chunks), Minified: minified, Gzipped: gzipped, 'Of the budget': share });
+  }
+  printTable(`Bytes that a page loads for ONNX on cpu, split by esbuild. The budget is ${PAGE_BUDGET} gzipped.`, pages);
+
+  const imports = IMPORTS.map(([name, contents]) => {
+    const { minified, gzipped } = downloadOf(bundle(contents));
+    return { Import: name, Minified: minified, Gzipped: gzipped };
   });
-  printTable('Bytes of one esbuild bundle for browsers, with all that it would load on demand.', rows);
+  printTable('Bytes of one esbuild bundle for browsers, with all that it would load on demand.', imports);
 }

@@ -51,7 +51,7 @@ export async function benchSizes(): Promise<void> {
         Threads: String(threads),
         'New size': first,
         'Known size': again,
-        'Extra runs': ratio(first / again - 1),
+        'New over known': ratio(first / again),
       });
     }
   }
