@@ -53,6 +53,19 @@ describe.each(backends)('on %s', (backend) => {
     expectClose(packed, planar, { absolute: 5e-6 });
   });
 
+  test.each([
+    ['sum', 'uint8', [200, 1], [44, 1]],
+    ['sum', 'int8', [100, 1], [-56, 1]],
+    ['product', 'int16', [1000, 1], [-31072, 1]],
+  ])("a scatter's %s wraps in %s before the next node reads it", async (operation, dtype, values, expected) => {
+    const wrapped = await run(tensor(dtype, [2], values), (graph, x) => {
+      const updates = graph.constant(tensor(dtype, [1], [100]));
+      const scattered = graph.apply('scatterElements', [x, [0], updates], { axis: 0, operation });
+      return graph.apply('cast', [scattered], { to: 'float32' });
+    });
+    expect(wrapped).toEqual(expected);
+  });
+
   test('shapes that do not fit are named with their node', () =>
     expect(run(row, (graph, x) => graph.apply('reshape', [x, [2, 2]]))).rejects.toEqual(
       failure('invalid-input', /reshape node: shape \[1, 1, 3\] cannot be reshaped to \[2, 2\]/),

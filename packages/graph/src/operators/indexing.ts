@@ -20,7 +20,7 @@ import {
   sliceAxis,
 } from '@tensel/ops/internal';
 import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
-import { alongAxis, expectRank, mapAxis, sliceAt } from './layout.ts';
+import { alongAxis, expectRank, mapAxis, sliceAt, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
 
 /** An index as i32, with those that do not fit still out of range. */
@@ -127,7 +127,7 @@ export function scatter(
   const inputs = [indexVector(plan, places), plan.denseAs(plan.cast(updates, x.dtype), [sizeOf(places.shape), inner])];
   const output = plan.reshape(result, [sizeOf(x.shape) / inner, inner]);
   plan.emit(copyStep(x, result), { kind: 'scatter', operation, inputs, output });
-  return result;
+  return operation === 'sum' || operation === 'product' ? wrapped(plan, result) : result;
 }
 
 export const indexingOperators = {

@@ -54,6 +54,11 @@ export function mapAxis(
   return permute(plan.reshape(output, stored.shape.with(place, count)), invertOrder(order));
 }
 
+/** Sums and products of narrow integers are taken in 32 bits, so they have to be wrapped back. */
+export function wrapped(plan: Lowering, value: Value): Value {
+  return value.storage.type === 'i32' ? plan.cast({ ...value, dtype: 'int32' }, value.dtype) : value;
+}
+
 /** A vector shaped so that it broadcasts along one axis of a tensor of this rank. */
 export function alongAxis(plan: Lowering, vector: Value, axis: number, rank: number): Value {
   return plan.reshape(

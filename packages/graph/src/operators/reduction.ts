@@ -18,7 +18,7 @@ import {
 import type { Lowering, Value } from '../plan/lowering.ts';
 import { gatherElements } from './indexing.ts';
 import { concat } from './joining.ts';
-import { mapAxis, splitAround } from './layout.ts';
+import { mapAxis, splitAround, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
 
 export function expectFloat(value: Value): void {
@@ -29,11 +29,6 @@ function emptyResult(operation: Reduction, dtype: DType): Scalar {
   if (operation === 'argMax' || operation === 'argMin') invalidInput('an empty axis has no best element');
   const [lowest, highest] = rangeOf(dtype);
   return { sum: 0, mean: isFloat(dtype) ? Number.NaN : 0, product: 1, max: lowest, min: highest }[operation];
-}
-
-/** Sums and products of narrow integers are taken in 32 bits, so they have to be wrapped back. */
-function wrapped(plan: Lowering, value: Value): Value {
-  return value.storage.type === 'i32' ? plan.cast({ ...value, dtype: 'int32' }, value.dtype) : value;
 }
 
 /** Leaves the reduced axes in place, with size 1. `argMax` and `argMin` give int32. */
