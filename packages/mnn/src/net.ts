@@ -18,6 +18,12 @@ export interface OpList {
   readonly descriptions: ReadonlyMap<number, Table>;
 }
 
+export interface StoredSubgraph extends OpList {
+  readonly name: string;
+  readonly inputs: readonly number[];
+  readonly outputs: readonly number[];
+}
+
 export function typeOf(op: Table): string {
   const type = op.int(Operator.type);
   return typeNames.get(type) ?? `operator number ${type}`;

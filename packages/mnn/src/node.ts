@@ -3,14 +3,14 @@ import type { GraphBuilder, Operand, OperatorName, Ref } from '@tensel/graph';
 import { type AttributeArgument, NodeBuilder } from '@tensel/graph/internal';
 import { formatShape, invalidModel, sizeOf } from '@tensel/ops/internal';
 import type { Table } from './flatbuffers.ts';
-import { type Op, type OpList, parametersOf } from './net.ts';
+import { type Op, type OpList, parametersOf, type StoredSubgraph } from './net.ts';
 import { rankAfter, rankOf, withRank } from './ranks.ts';
 import { Axis, Blob, Description, Operator, Tag } from './slots.ts';
-import type { Translation } from './translation.ts';
 import { type Layout, layoutIn } from './types.ts';
+import type { WeightStore } from './weight-store.ts';
 
 /** MNN tags each tensor with a layout, and several operators read the tag. NC4HW4 data lies as NCHW here. */
-export interface Tagged {
+export interface TaggedRef {
   readonly ref: Ref;
   readonly layout: Layout;
   /** In a model that is quantised throughout: the int8 grid that the tensor is meant to lie on. */
@@ -20,16 +20,27 @@ export interface Tagged {
 }
 
 /** A bare ref takes the tag of the first input. */
-export type Result = Ref | Tagged;
+export type TranslatedRef = Ref | TaggedRef;
 /** Inputs that the operator lacks are `undefined`, whatever their type says. */
-export type Translator = (node: Node, ...inputs: Ref[]) => Result | Result[];
+export type Translator = (node: Node, ...inputs: Ref[]) => TranslatedRef | TranslatedRef[];
 export type Translators = Record<string, Translator>;
 
 export interface Scope {
   readonly builder: GraphBuilder;
   readonly list: OpList;
   /** All that earlier operators gave. */
-  readonly tensors: Map<number, Tagged | undefined>;
+  readonly tensors: Map<number, TaggedRef | undefined>;
+}
+
+/** What a translator may ask of the walk over the whole file. */
+export interface TranslationContext {
+  readonly store: WeightStore;
+  /** Whether all tensors have a described shape. */
+  readonly isStatic: boolean;
+  readonly isFromOnnx: boolean;
+  subgraph(name: string): StoredSubgraph;
+  /** Adds the operators of a subgraph to a graph, and returns all the subgraph's outputs. */
+  inline(builder: GraphBuilder, list: StoredSubgraph, inputs: readonly (TaggedRef | undefined)[]): TaggedRef[];
 }
 
 export class Node extends NodeBuilder {
@@ -40,10 +51,10 @@ export class Node extends NodeBuilder {
   readonly description: Table | undefined;
 
   constructor(
-    readonly translation: Translation,
+    readonly translation: TranslationContext,
     readonly scope: Scope,
     readonly op: Op,
-    readonly inputs: readonly Tagged[],
+    readonly inputs: readonly TaggedRef[],
   ) {
     super(scope.builder);
     this.defaultLayout = layoutIn(op.table, Operator.defaultLayout, 'NHWC');

@@ -109,5 +109,5 @@ export enum List { ints = 1 }
 export enum If { whenTrue, whenFalse, inputs, outputs }
 export enum While { condition, body, inputs, outputs, updates }
 export enum Aliases { names }
-export enum Loop { outputs = 1, inputs, descriptions, parallel, turns, commands, initCommands }
+export enum Loop { outputs = 1, inputs, descriptions, parallel, iterations, commands, initCommands }
 export enum Command { op, steps, size, indexes, views, fuse, iterIndexes }

@@ -11,21 +11,16 @@ import {
   type OpList,
   opListOf,
   outputsOf,
+  type StoredSubgraph,
   unreadTensors,
 } from './net.ts';
-import { Node, type Scope, type Tagged } from './node.ts';
+import { Node, type Scope, type TaggedRef, type TranslationContext } from './node.ts';
 import { withGrids } from './operators/int8.ts';
 import { translators } from './operators/table.ts';
 import { withRank } from './ranks.ts';
 import { Blob, Description, Extra, Input, Net, Operator, Subgraph, Tag } from './slots.ts';
 import { DataType, dtypeOf, layoutIn } from './types.ts';
 import { WeightStore } from './weight-store.ts';
-
-export interface StoredSubgraph extends OpList {
-  readonly name: string;
-  readonly inputs: readonly number[];
-  readonly outputs: readonly number[];
-}
 
 const STATIC_USAGE = 2;
 const ONNX_SOURCE = 3;
@@ -39,21 +34,21 @@ function subgraphOf(table: Table): StoredSubgraph {
   };
 }
 
-function tensorAt({ list, tensors }: Scope, index: number): Tagged {
+function tensorAt({ list, tensors }: Scope, index: number): TaggedRef {
   return (
     tensors.get(index) ??
     invalidModel(`tensor ${quote(nameOf(list, index))} is read before anything gives it, as in a cycle`)
   );
 }
 
-function declareInput(node: Node, name: string): Tagged {
+function declareInput(node: Node, name: string): TaggedRef {
   const input = node.parameters(Tag.Input);
   const shape = declaredShape(input.ints(Input.dims));
   const ref = node.builder.input(name, dtypeOf(input.int(Input.dataType, DataType.float)), shape, { resizable: true });
   return { ref: withRank(ref, shape?.length ?? Number.NaN), layout: layoutIn(input, Input.layout, 'NC4HW4') };
 }
 
-function resultsOf(node: Node): Tagged[] {
+function resultsOf(node: Node): TaggedRef[] {
   const { type, table } = node.op;
   const extra = type === 'Extra' && node.optional(Tag.Extra)?.string(Extra.type);
   if (!Object.hasOwn(translators, type)) unsupported(extra ? `Extra (${extra})` : type);
@@ -63,16 +58,15 @@ function resultsOf(node: Node): Tagged[] {
 }
 
 /** The operators of a static model leave it to the description of a result to give its shape. */
-function asDescribed(node: Node, result: Tagged, blob: Table | undefined): Tagged {
+function asDescribed(node: Node, result: TaggedRef, blob: Table | undefined): TaggedRef {
   if (!blob || result.ref.constant || ['Input', 'DetectionOutput'].includes(node.op.type)) return result;
   return { ...result, ref: node.reshape(result.ref, blob.ints(Blob.dims) ?? []), layout: layoutIn(blob, Blob.layout) };
 }
 
-export class Translation extends Reading {
+export class Translation extends Reading implements TranslationContext {
   readonly list: OpList;
   readonly subgraphs: ReadonlyMap<string, StoredSubgraph>;
   readonly store: WeightStore;
-  /** Whether all tensors have a described shape. */
   readonly isStatic: boolean;
   readonly isFromOnnx: boolean;
   readonly #net: Table;
@@ -118,8 +112,7 @@ export class Translation extends Reading {
     return this.subgraphs.get(name) ?? invalidModel(`there is no subgraph ${quote(name)}`);
   }
 
-  /** Adds the operators of a subgraph to a graph, and returns all the subgraph's outputs. */
-  inline(builder: GraphBuilder, list: StoredSubgraph, inputs: readonly (Tagged | undefined)[]): Tagged[] {
+  inline(builder: GraphBuilder, list: StoredSubgraph, inputs: readonly (TaggedRef | undefined)[]): TaggedRef[] {
     if (this.#open.includes(list)) invalidModel(`subgraph ${quote(list.name)} runs itself`);
     const { origin } = builder;
     try {

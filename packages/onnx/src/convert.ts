@@ -1,32 +1,22 @@
 // Walks graphs, subgraphs and functions, and hands each node to its conversion.
-import type { GraphBuilder, ReadOptions, Ref } from '@tensel/graph';
+import type { ReadOptions, Ref } from '@tensel/graph';
 import { Reading, STAND_IN } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import {
   type Attribute,
   functionKey,
-  type Opsets,
   type StoredGraph,
   type StoredModel,
   type StoredNode,
   type StoredTensor,
 } from './model.ts';
-import { OnnxNode } from './node.ts';
-import { isSequence, sequenceConversions } from './operators/sequences.ts';
+import { type ConversionContext, OnnxNode } from './node.ts';
+import { sequenceConversions } from './operators/sequences.ts';
 import { conversions } from './operators/table.ts';
 import { nodesFor } from './order.ts';
+import type { Scope } from './scope.ts';
+import { isSequence } from './sequence.ts';
 import { packedTypeOf, readPacked, readTensor } from './tensors.ts';
-
-export interface Scope {
-  readonly builder: GraphBuilder;
-  readonly refs: Map<string, Ref | undefined>;
-  readonly initializers: ReadonlyMap<string, StoredTensor>;
-  readonly opsets: Opsets;
-  readonly depth: number;
-  readonly parent?: Scope;
-  /** Within a function: the attributes of its call. */
-  readonly given?: ReadonlyMap<string, Attribute>;
-}
 
 function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   if (!given) return node;
@@ -38,8 +28,7 @@ function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   return { ...node, attributes };
 }
 
-export class Converter extends Reading {
-  /** External data, by the path that the model names. */
+export class Converter extends Reading implements ConversionContext {
   readonly files = new Map<string, Uint8Array>();
   readonly #functions: StoredModel['functions'];
   /** Apart from a scope's refs, where nodes that cannot take such integers would find them. */
@@ -84,7 +73,6 @@ export class Converter extends Reading {
     for (const [index, name] of outputs.entries()) if (name) scope.refs.set(name, results?.[index] ?? STAND_IN);
   }
 
-  /** Adds the nodes of a subgraph or a function to a builder, and gives its outputs. */
   inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[] {
     const { initializers } = graph;
     const declared = graph.inputs.filter(({ name }, index) => index < inputs.length || !initializers.has(name));

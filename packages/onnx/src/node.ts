@@ -1,17 +1,25 @@
 // What the conversion of one ONNX operator works with.
 
 import type { Graph, GraphBuilder, Ref, TensorInfo } from '@tensel/graph';
-import { NodeBuilder } from '@tensel/graph/internal';
+import { NodeBuilder, type Reading } from '@tensel/graph/internal';
 import { type DType, invalidModel, quote, unsupported } from '@tensel/ops/internal';
-import type { Converter, Scope } from './convert.ts';
-import type { Attribute, StoredNode } from './model.ts';
-import { isSequence } from './operators/sequences.ts';
+import type { Attribute, StoredGraph, StoredNode } from './model.ts';
 import type { Message } from './protobuf.ts';
-import { dtypeOf, readTensor } from './tensors.ts';
+import type { Scope } from './scope.ts';
+import { isSequence } from './sequence.ts';
+import { dtypeOf, type ExternalFiles, readTensor } from './tensors.ts';
 
 /** Inputs that the node leaves out are `undefined`, whatever their type says; so may be outputs that nothing wants. */
 export type Conversion = (node: OnnxNode, inputs: Ref[]) => Ref | (Ref | undefined)[];
 export type Conversions = Record<string, Conversion>;
+
+/** What a conversion may ask of the walk over the whole file. */
+export interface ConversionContext extends Pick<Reading, 'count'> {
+  /** External data, by the path that the model names. */
+  readonly files: ExternalFiles;
+  /** Adds the nodes of a subgraph or a function to a builder, and gives its outputs. */
+  inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[];
+}
 
 interface SubgraphOutput {
   readonly ref: Ref;
@@ -32,7 +40,7 @@ export class OnnxNode extends NodeBuilder {
   constructor(
     readonly stored: StoredNode,
     readonly opset: number,
-    readonly converter: Converter,
+    readonly converter: ConversionContext,
     readonly scope: Scope,
   ) {
     super(scope.builder);

@@ -1,10 +1,11 @@
 import { createGraph, type Graph, type ReadOptions, type Ref } from '@tensel/graph';
 import { lackTensor, STAND_IN } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
-import { Converter, type Scope } from './convert.ts';
+import { Converter } from './convert.ts';
 import { parseModel, type StoredGraph } from './model.ts';
-import { isSequence } from './operators/sequences.ts';
 import { namesMadeBy, namesUsedBy, nodesFor } from './order.ts';
+import type { Scope } from './scope.ts';
+import { isSequence } from './sequence.ts';
 import { dtypeOf, isTensorType } from './tensors.ts';
 
 function checkOutputs(graph: StoredGraph, outputs: readonly string[]): void {

@@ -56,7 +56,8 @@ const inserting = (count, positionIn) =>
   written((writer) => {
     const position = positionIn(writer);
     let sequence = writer.node('SequenceEmpty', []);
-    for (let turn = 0; turn < count; turn++) sequence = writer.node('SequenceInsert', [sequence, 'x', position]);
+    for (let iteration = 0; iteration < count; iteration++)
+      sequence = writer.node('SequenceInsert', [sequence, 'x', position]);
     writer.node('SequenceLength', [sequence], {}, 'y');
   });
 
@@ -169,8 +170,8 @@ test('a mutated file runs, or fails with a TenselError', { timeout: 0 }, async (
   const below = (count) => Math.floor(random() * count);
   const cases = hasTestData ? readConformanceCases('onnx').filter(({ model }) => model.length < 3000) : [];
   const outcomes = new Set();
-  for (let turn = 0; turn < Number(process.env.TENSEL_TEST_RUNS ?? 600); turn++) {
-    const { bytes, inputs } = turn % 8 === 0 || !hasTestData ? encoder : modelOf(cases[below(cases.length)]);
+  for (let iteration = 0; iteration < Number(process.env.TENSEL_TEST_RUNS ?? 600); iteration++) {
+    const { bytes, inputs } = iteration % 8 === 0 || !hasTestData ? encoder : modelOf(cases[below(cases.length)]);
     const mutated = bytes.slice();
     for (let count = 1 + below(2); count > 0; count--) {
       const place = below(mutated.length);
@@ -182,7 +183,7 @@ test('a mutated file runs, or fails with a TenselError', { timeout: 0 }, async (
       outcomes.add('ran');
     } catch (error) {
       // A mutated loop may well be endless.
-      if (error.name !== 'TimeoutError') expect(error, `turn ${turn}`).toBeInstanceOf(TenselError);
+      if (error.name !== 'TimeoutError') expect(error, `iteration ${iteration}`).toBeInstanceOf(TenselError);
       outcomes.add(error.code);
     }
   }

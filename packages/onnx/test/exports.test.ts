@@ -14,13 +14,13 @@ const { floats, integers } = seeded(21);
 describe('a list that a loop appends to', () => {
   const append = (body, list, item) => body.node('SequenceInsert', [list, item]);
 
-  /** Each turn doubles a carried tensor, appends `itemOf` it to the list, and gives its sum to stack. */
+  /** Each iteration doubles a carried tensor, appends `itemOf` it to the list, and gives its sum to stack. */
   function looping({ itemOf = (_body, next) => next, grow = append, start, join = { axis: 0 } }) {
     const [body, writer] = [new OnnxWriter(), new OnnxWriter()];
-    const [turn, condition] = [body.input('turn', 'int64', []), body.input('go', 'bool', [])];
+    const [iteration, condition] = [body.input('iteration', 'int64', []), body.input('go', 'bool', [])];
     const [list, state] = ['list', 'state'].map((name) => body.input(name, 'float32'));
     const next = body.node('Add', [state, state]);
-    body.output(condition, 'bool').output(grow(body, list, itemOf(body, next, turn)));
+    body.output(condition, 'bool').output(grow(body, list, itemOf(body, next, iteration)));
     body.output(next).output(body.node('ReduceSum', [next], { keepdims: 0 }));
     const x = writer.input('x', 'float32');
     const first = start ? writer.node(start, [x]) : writer.node('SequenceEmpty', []);
@@ -38,7 +38,8 @@ describe('a list that a loop appends to', () => {
     }));
 
   test('may hold tensors of different sizes, as for repeat_interleave', () => {
-    const itemOf = (body, next, turn) => body.node('Expand', [next, body.node('Add', [turn, body.integers([1])])]);
+    const itemOf = (body, next, iteration) =>
+      body.node('Expand', [next, body.node('Add', [iteration, body.integers([1])])]);
     const joined = tensor('float32', [2, 3], [2, 4, 4, 6, 12, 12]);
     return expectOutputs(looping({ itemOf, join: { axis: 1 } }), { joined });
   });

@@ -221,10 +221,10 @@ describe('control flow', () => {
     const [grow, shrink, body, writer] = [0, 1, 2, 3].map(() => new OnnxWriter());
     grow.output(grow.node('Concat', ['state', 'x'], { axis: 0 }));
     shrink.output(shrink.node('Neg', ['state']));
-    const turn = body.input('turn', 'int64', []);
+    const iteration = body.input('iteration', 'int64', []);
     body.input('on', 'bool', []);
     body.input('state', 'float32');
-    const isOdd = body.node('Cast', [body.node('Mod', [turn, body.integers([2], [])])], { to: 9 });
+    const isOdd = body.node('Cast', [body.node('Mod', [iteration, body.integers([2], [])])], { to: 9 });
     const next = body.node('If', [isOdd], { then_branch: grow, else_branch: shrink });
     body.output(body.node('Less', [body.node('Size', [next]), body.integers([7], [])]), 'bool');
     body.output(next).output(body.node('ReduceSum', [next]));

@@ -1,7 +1,7 @@
 import type { Ref } from '@tensel/graph';
 import { arrayTypes, checkShape, formatShape, invalidModel, sizeOf, type TensorData } from '@tensel/ops/internal';
 import { aligned, type Table } from '../flatbuffers.ts';
-import type { Node, Tagged, Translator, Translators } from '../node.ts';
+import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Blob, Random, Tag } from '../slots.ts';
 import { DataType, dtypeOf, layoutIn } from '../types.ts';
 import { halvesIn } from '../weights.ts';
@@ -41,7 +41,7 @@ export function constantOf(node: Node, blob: Table = invalidModel('one of its co
   return node.slice(node.reshape(node.transpose(take(packed), [1, 0, 3, 2]), shape.with(1, -1)), [0], [channels], [1]);
 }
 
-function constant(node: Node): Tagged {
+function constant(node: Node): TaggedRef {
   const blob = node.parameters(Tag.Blob);
   return { ref: constantOf(node, blob), layout: layoutIn(blob, Blob.layout) };
 }

@@ -3,25 +3,24 @@ import { createGraph, type Graph, type GraphBuilder, type Ref } from '@tensel/gr
 import { startBody } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import type { Table } from '../flatbuffers.ts';
-import { nameOf } from '../net.ts';
-import type { Node, Tagged, Translators } from '../node.ts';
+import { nameOf, type StoredSubgraph } from '../net.ts';
+import type { Node, TaggedRef, Translators } from '../node.ts';
 import { Aliases, If, Tag, While } from '../slots.ts';
-import type { StoredSubgraph } from '../translation.ts';
 import type { Layout } from '../types.ts';
 import { regionLoop } from './regions.ts';
 
-type Named = ReadonlyMap<string, Tagged>;
+type RefsByName = ReadonlyMap<string, TaggedRef>;
 
 function aliasesIn(fields: Table, slot: number): (readonly string[])[] {
   return fields.tables(slot).map((aliases) => aliases.strings(Aliases.names));
 }
 
 /** Each input of the node, under every name that it has in the subgraphs. */
-function aliased(node: Node, aliases: (readonly string[])[]): Named {
+function aliased(node: Node, aliases: (readonly string[])[]): RefsByName {
   return new Map(aliases.flatMap((names, index) => names.map((name) => [name, node.inputs[index]] as const)));
 }
 
-function inlineByName(node: Node, builder: GraphBuilder, subgraph: StoredSubgraph, tensors: Named): Tagged[] {
+function inlineByName(node: Node, builder: GraphBuilder, subgraph: StoredSubgraph, tensors: RefsByName): TaggedRef[] {
   const inputs = subgraph.inputs.map((index) => tensors.get(nameOf(subgraph, index)));
   return node.translation.inline(builder, subgraph, inputs);
 }
@@ -30,37 +29,37 @@ function placeOfOutput(subgraph: StoredSubgraph, name: string): number {
   return subgraph.outputs.findIndex((index) => nameOf(subgraph, index) === name);
 }
 
-function outputNamed(subgraph: StoredSubgraph, results: readonly Tagged[], name: string): Tagged {
+function outputNamed(subgraph: StoredSubgraph, results: readonly TaggedRef[], name: string): TaggedRef {
   return (
     results[placeOfOutput(subgraph, name)] ??
     invalidModel(`subgraph ${quote(subgraph.name)} has no output ${quote(name)}`)
   );
 }
 
-function build(builder: GraphBuilder, results: readonly Tagged[]): Graph {
+function build(builder: GraphBuilder, results: readonly TaggedRef[]): Graph {
   return builder.build(Object.entries(results.map(({ ref }) => ref)));
 }
 
-function tagLike(refs: readonly Ref[], tensors: readonly Tagged[]): Tagged[] {
+function tagLike(refs: readonly Ref[], tensors: readonly TaggedRef[]): TaggedRef[] {
   return refs.map((ref, place) => ({ ref, layout: tensors[place].layout }));
 }
 
-/** A body's inputs are the turn, the condition, and one like each of the carried tensors. */
-function startLoop(layout: Layout, carried: readonly Tagged[]): [GraphBuilder, Tagged[]] {
+/** A body's inputs are the iteration, the condition, and one like each of the carried tensors. */
+function startLoop(layout: Layout, carried: readonly TaggedRef[]): [GraphBuilder, TaggedRef[]] {
   const [builder, refs] = startBody(['int32', 'int32', ...carried.map(({ ref }) => ref.dtype)]);
   return [builder, refs.map((ref, place) => ({ ref, layout: carried[place - 2]?.layout ?? layout }))];
 }
 
 /** TensorFlow's while: a subgraph for the condition, and a list of which result of the body renews which input. */
-function conditionedLoop(node: Node, fields: Table, body: StoredSubgraph): Tagged[] {
+function conditionedLoop(node: Node, fields: Table, body: StoredSubgraph): TaggedRef[] {
   const condition = node.translation.subgraph(fields.string(While.condition));
   const outputs = fields.strings(While.outputs);
   const initial = aliased(node, aliasesIn(fields, While.inputs));
   const updates = aliasesIn(fields, While.updates).filter(([, input]) => initial.has(input));
   const renewing = updates.map(([output]) => output);
   if (renewing.some((name) => placeOfOutput(body, name) < 0)) unsupported('a While whose condition renews a variable');
-  const carried = updates.map(([, input]) => initial.get(input) as Tagged);
-  const renewed = (values: readonly Tagged[]): Named =>
+  const carried = updates.map(([, input]) => initial.get(input) as TaggedRef);
+  const renewed = (values: readonly TaggedRef[]): RefsByName =>
     new Map([...initial, ...updates.map(([, input], place) => [input, values[place]] as const)]);
 
   // A result that renews nothing is carried all the same, starting out empty.

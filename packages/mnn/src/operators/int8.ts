@@ -2,7 +2,7 @@
 import type { Ref } from '@tensel/graph';
 import { invalidModel } from '@tensel/ops/internal';
 import type { Table } from '../flatbuffers.ts';
-import type { Node, Tagged, Translator, Translators } from '../node.ts';
+import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Convolution, Description, EltwiseInt8, Encoding, Grid, Int8, Tag, Unary, Window } from '../slots.ts';
 import { DataType } from '../types.ts';
 import { scaleBlocks, signed, weightsOf } from '../weights.ts';
@@ -99,7 +99,7 @@ function isInt8(grid: Table | undefined): boolean {
   return !!grid?.float(Grid.scale) && [DataType.int8, DataType.invalid].includes(grid.int(Grid.type));
 }
 
-function snapToGrid(node: Node, tensor: Tagged): Tagged {
+function snapToGrid(node: Node, tensor: TaggedRef): TaggedRef {
   const { ref, grid } = tensor;
   if (!grid || tensor.isOnGrid) return tensor;
   const scale = grid.float(Grid.scale);
@@ -113,7 +113,7 @@ function snapToGrid(node: Node, tensor: Tagged): Tagged {
  * A model that is quantised throughout keeps float operators and gives its tensors grids. MNN runs an operator in
  * int8 where it can and all its tensors have one; that equals the float operator between two roundings.
  */
-export function withGrids(node: Node, translate: Translator): Tagged[] {
+export function withGrids(node: Node, translate: Translator): TaggedRef[] {
   const { inputs, description, op } = node;
   const inherited = KEEPING_GRID.test(op.type) ? inputs[0]?.grid : undefined;
   const grid = description?.table(Description.grid) ?? inherited;

@@ -3,7 +3,7 @@ import type { AttributesOf, Ref } from '@tensel/graph';
 import { type DType, invalidModel, unsupported } from '@tensel/ops/internal';
 import type { Table } from '../flatbuffers.ts';
 import { outputsOf, parametersOf, regionsAt, typeOf } from '../net.ts';
-import type { Node, Tagged, Translators } from '../node.ts';
+import type { Node, TaggedRef, Translators } from '../node.ts';
 import {
   Attribute,
   Binary,
@@ -31,7 +31,7 @@ function viewOf(view: Table | undefined): { offset: number; strides: readonly nu
 }
 
 /** A static model keeps the regions of a Raster with its result or, if it is old, with its one input. */
-function describedRaster(node: Node, inputs: Ref[]): Tagged {
+function describedRaster(node: Node, inputs: Ref[]): TaggedRef {
   const blob = node.description?.table(Description.blob);
   const stored = [node.op.outputs, node.op.table.ints(Operator.inputs) ?? []]
     .map(([index]) => regionsAt(node.scope.list.descriptions, index))
@@ -56,11 +56,11 @@ function workOf(node: Node, op: Table | undefined, dtype: DType): LoopCommand['w
   return type === 'MatMul' ? 'matmul' : unsupported(`a loop command with ${type}`);
 }
 
-/** The converter's While: commands on regions, with each tensor at its own step from turn to turn. */
-export function regionLoop(node: Node): Tagged[] {
+/** The converter's While: commands on regions, with each tensor at its own step from one iteration to the next. */
+export function regionLoop(node: Node): TaggedRef[] {
   const { op, scope } = node;
   const loop = node.parameters(Tag.Loop);
-  const results = op.outputs.map((index, place): Tagged => {
+  const results = op.outputs.map((index, place): TaggedRef => {
     const description = loop.tables(Loop.descriptions)[place] ?? scope.list.descriptions.get(index);
     const blob = description?.table(Description.blob) ?? invalidModel('its results have no shapes');
     const ref = node.filled(0, dtypeOf(blob.int(Blob.dataType, DataType.float)), blob.ints(Blob.dims) ?? []);
@@ -76,14 +76,17 @@ export function regionLoop(node: Node): Tagged[] {
     return indexes.lastIndexOf(indexes[numbering.lastIndexOf(index)]);
   };
   const convert = (command: Table, fuse: number): LoopCommand => {
-    const [used, turners, steps, size] = [Command.indexes, Command.iterIndexes, Command.steps, Command.size].map(
-      (slot) => command.ints(slot) ?? [],
-    );
+    const [used, iterationSources, steps, size] = [
+      Command.indexes,
+      Command.iterIndexes,
+      Command.steps,
+      Command.size,
+    ].map((slot) => command.ints(slot) ?? []);
     const operands = used.map((index, place) => ({
       ...viewOf(command.tables(Command.views)[place] ?? invalidModel('a command lacks a view')),
       tensor: tensorAt(index),
       step: steps[place] ?? 0,
-      turnsFrom: turners[place] >= 0 ? tensorAt(turners[place]) : undefined,
+      turnsFrom: iterationSources[place] >= 0 ? tensorAt(iterationSources[place]) : undefined,
     }));
     const { dtype } = tensors[operands[1].tensor].ref;
     const inner = command.table(Command.op);
@@ -108,7 +111,7 @@ export function regionLoop(node: Node): Tagged[] {
   const refs = node.applyAll('regionLoop', given, {
     setup: setup.map((command) => convert(command, -1)),
     commands: loop.tables(Loop.commands).map((command) => convert(command, command.int(Command.fuse, -1))),
-    turns: loop.int(Loop.turns),
+    turns: loop.int(Loop.iterations),
     isParallel: loop.flag(Loop.parallel, true),
   });
   const places = outputsOf(op).map((index) => indexes.lastIndexOf(index));

@@ -50,9 +50,9 @@ const branch = (condition: number) => (net: Net) => {
 
 function countedLoop(net: Net): void {
   const body = new Net();
-  const inputs = [scalarInput(body, 'turn'), scalarInput(body, 'goOn'), body.input('value', [2])];
+  const inputs = [scalarInput(body, 'iteration'), scalarInput(body, 'goOn'), body.input('value', [2])];
   const doubled = body.binary(ADD, 'value', 'value');
-  const outputs = [body.binary(LESS, 'turn', body.integers([2], [])), doubled, body.op('TanH', ['value'])];
+  const outputs = [body.binary(LESS, 'iteration', body.integers([2], [])), doubled, body.op('TanH', ['value'])];
   net.frame = { subgraphs: [body.subgraph('body', inputs, outputs)] };
   net.opAll(
     'While',
@@ -122,7 +122,7 @@ function command(
   };
 }
 
-/** Each operand is its tensor, step, offset, three strides, and optionally the tensor of its turns. */
+/** Each operand is its tensor, step, offset, three strides, and optionally the tensor of its iterations. */
 function regionLoop(net: Net, inputs: string[], dims: number[], loop: MnnParameters['LoopParam']): void {
   const numbering = {
     tensorNumber: inputs.length + 1,
@@ -246,7 +246,7 @@ export const sequenceCases: Cases = {
         ),
       ],
     }),
-  'a region loop whose turns build on each other': (net) =>
+  'a region loop whose iterations build on each other': (net) =>
     regionLoop(net, [net.x([4, 2])], [4, 2], {
       loopNumber: 3,
       parallel: false,

@@ -2,7 +2,8 @@ import type { Ref } from '@tensel/graph';
 import { FAR, NodeBuilder, startBody } from '@tensel/graph/internal';
 import type { DType } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
-import { addedInLoop, isSequence, listAfterLoop, listInLoop } from './sequences.ts';
+import { isSequence } from '../sequence.ts';
+import { addedInLoop, listAfterLoop, listInLoop } from './sequences.ts';
 
 const dtypesOf = (refs: Ref[]): DType[] => refs.map((ref) => ref.dtype);
 
@@ -36,7 +37,7 @@ export const controlConversions: Conversions = {
       whenTrue: node.subgraph('then_branch', ...startBody([])),
       whenFalse: node.subgraph('else_branch', ...startBody([])),
     }),
-  /** A list is not carried: the loop collects each turn's tensor and its shape. */
+  /** A list is not carried: the loop collects each iteration's tensor and its shape. */
   Loop(node, [limit, condition, ...carried]) {
     const tensors = carried.filter((ref) => !isSequence(ref));
     const [builder, inputs] = startBody(['int64', 'bool', ...dtypesOf(tensors)]);

@@ -4,27 +4,9 @@ import type { Ref } from '@tensel/graph';
 import { stack } from '@tensel/graph/internal';
 import { invalidModel } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
-
-interface Sequence extends Ref {
-  /** Its tensors, or the split or the loop that makes them. */
-  readonly items: ListedItems | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean } | LoopedItems;
-}
-
-/** The first `length` of `list`, which the sequences that were appended to this one share. */
-interface ListedItems {
-  readonly list: Ref[];
-  readonly length: number;
-}
-
-/** Within a loop's body, `added` is the empty list and what this turn has appended. After the loop, the elements and the shapes of all turns. */
-interface LoopedItems {
-  readonly added?: Ref[];
-  readonly collected?: Ref[];
-}
+import type { ListedItems, LoopedItems, Sequence } from '../sequence.ts';
 
 const loopedItemsOf = (sequence: Ref): LoopedItems => ((sequence as Sequence).items ?? {}) as LoopedItems;
-
-export const isSequence = (value: Ref | undefined): value is Sequence => value !== undefined && 'items' in value;
 
 const listOf = (list: Ref[], dtype = list[0].dtype): Sequence => ({ dtype, items: { list, length: list.length } });
 
@@ -39,7 +21,7 @@ function copyOf(node: OnnxNode, { list, length }: ListedItems): Ref[] {
   return list.slice(0, length);
 }
 
-/** What a loop's body takes for a list. The list must start empty, and each turn must append one tensor. */
+/** What a loop's body takes for a list. The list must start empty, and each iteration must append one tensor. */
 export function listInLoop(node: OnnxNode, list: Ref): Sequence {
   if (itemsOf(node, list).length > 0) node.refuse('a sequence that does not start empty');
   return { dtype: list.dtype, items: { added: [list] } };
@@ -47,7 +29,7 @@ export function listInLoop(node: OnnxNode, list: Ref): Sequence {
 
 export function addedInLoop(node: OnnxNode, list: Ref, result: Ref): Ref {
   const [start, item, another] = loopedItemsOf(result).added ?? [];
-  return start === list && item && !another ? item : node.refuse('a sequence that does not grow by one each turn');
+  return start === list && item && !another ? item : node.refuse('a sequence that does not grow by one each iteration');
 }
 
 export const listAfterLoop = (collected: Ref[]): Sequence => ({ dtype: collected[0].dtype, items: { collected } });
