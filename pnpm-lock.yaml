@@ -133,6 +133,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../../packages/graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../../packages/ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../../packages/ops
@@ -204,21 +207,25 @@ importers:
 
   packages/backend-cpu:
     dependencies:
-      '@tensel/graph':
+      '@tensel/ir':
         specifier: workspace:*
-        version: link:../graph
+        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops
+    devDependencies:
+      '@tensel/graph':
+        specifier: workspace:*
+        version: link:../graph
 
   packages/backend-webgpu:
     dependencies:
       '@tensel/formats':
         specifier: workspace:*
         version: link:../formats
-      '@tensel/graph':
+      '@tensel/ir':
         specifier: workspace:*
-        version: link:../graph
+        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops
@@ -229,6 +236,9 @@ importers:
         specifier: ^0.1.60
         version: 0.1.74
     devDependencies:
+      '@tensel/graph':
+        specifier: workspace:*
+        version: link:../graph
       esbuild:
         specifier: ^0.27.0
         version: 0.27.7
@@ -242,6 +252,21 @@ importers:
   packages/formats: {}
 
   packages/graph:
+    dependencies:
+      '@tensel/formats':
+        specifier: workspace:*
+        version: link:../formats
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
+      '@tensel/ops':
+        specifier: workspace:*
+        version: link:../ops
+      '@tensel/sampler':
+        specifier: workspace:*
+        version: link:../sampler
+
+  packages/ir:
     dependencies:
       '@tensel/formats':
         specifier: workspace:*
@@ -267,6 +292,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops
@@ -276,6 +304,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops
@@ -313,6 +344,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
       '@tensel/mnn':
         specifier: workspace:*
         version: link:../mnn
@@ -337,6 +371,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
       '@tensel/mnn':
         specifier: workspace:*
         version: link:../mnn
@@ -358,6 +395,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops

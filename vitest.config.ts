@@ -9,6 +9,7 @@ export default defineConfig({
   resolve: { alias: isBuilt ? [toBuilt] : [] },
   test: {
     include: ['{packages,apps}/*/test/**/*.test.ts'],
+    setupFiles: isBuilt ? [] : ['packages/graph/test/verify-plans.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // No test changes shared state, and loading the engine once per file would double the run.

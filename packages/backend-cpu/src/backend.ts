@@ -2,12 +2,13 @@ import {
   type AnyStep,
   type Backend,
   checkMemory,
+  compileWidened,
   flopsOf,
   memoryLimitOf,
   type Note,
   type Plan,
   type Program,
-} from '@tensel/graph/internal';
+} from '@tensel/ir/internal';
 import { invalidInput, messageOf, TenselError } from '@tensel/ops/internal';
 import { availableCores } from '#host';
 import { schedulePlan } from './compile.ts';
@@ -65,7 +66,11 @@ class CpuBackend implements Backend {
     this.#pool.join(library);
   }
 
-  async compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
+  compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
+    return compileWidened(plan, (wide) => this.#compile(wide, note));
+  }
+
+  async #compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
     const { heap, library } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources);

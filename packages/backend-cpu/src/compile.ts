@@ -1,5 +1,4 @@
-import { type AnyStep, isPauseDue, lastUses, type Note, type Plan, pause } from '@tensel/graph/internal';
-import type { Storage } from '@tensel/ops/internal';
+import { type AnyStep, isPauseDue, lastUses, type Note, type Plan, pause, type Storage } from '@tensel/ir/internal';
 import type { Schedule } from './steps/schedule.ts';
 import { scheduleStep } from './steps/step.ts';
 

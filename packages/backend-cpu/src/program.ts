@@ -1,14 +1,20 @@
 import {
   type AnyStep,
   blame,
+  type Contents,
+  indexOutOfRange,
   isPauseDue,
   type Note,
   type Plan,
   type Program,
   type ProgramOptions,
   pause,
-} from '@tensel/graph/internal';
-import { indexOutOfRange, runStep, type Step, type Storage, type WideArray } from '@tensel/ops/internal';
+  readContents,
+  runStep,
+  type Step,
+  type Storage,
+} from '@tensel/ir/internal';
+import type { WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
 import type { Block } from './runtime/constants.ts';
 import type { Library } from './runtime/library.ts';
@@ -58,10 +64,11 @@ export class CpuProgram implements Program {
     this.#parts = parts;
   }
 
-  run(inputs: readonly WideArray[], options: ProgramOptions): Promise<WideArray[]> {
+  async run(given: readonly Contents[], options: ProgramOptions): Promise<WideArray[]> {
+    const inputs = (await Promise.all(given.map(readContents))) as WideArray[];
     const { pool, arenaBytes, scratchBytes, threads, note } = this.#parts;
     const bytes = arenaBytes + threads * scratchBytes;
-    return pool.turns.take(async () => {
+    return pool.mutex.runExclusive(async () => {
       options.signal?.throwIfAborted();
       const arena = pool.heap.allocate(bytes);
       try {
@@ -84,7 +91,7 @@ export class CpuProgram implements Program {
     const { heap } = pool;
     const addressOf = (storage: Storage): number => arena + (offsets.get(storage) as number);
     const arrayOf = (storage: Storage): WideArray =>
-      storage.data ?? heap.array(storage.type, addressOf(storage), storage.length);
+      (storage.constant?.read() as WideArray) ?? heap.array(storage.type, addressOf(storage), storage.length);
     const fault = (): Int32Array => heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
     fault().fill(0);
     for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);

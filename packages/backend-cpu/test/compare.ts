@@ -1,5 +1,5 @@
-import { createReferenceBackend } from '@tensel/graph/internal';
-import { denseView, readsOf, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import { createConstant, createReferenceBackend, createStorage, denseView, readsOf } from '@tensel/ir/internal';
+import { sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { seededRandom } from '@tensel/testing/seeded-values';
 import { createCpuBackend } from '../src/backend.ts';
@@ -11,7 +11,7 @@ export const oneOf = (...items) => items[between(0, items.length - 1)];
 const contents = new WeakMap();
 
 export function blank(shape, type = 'f32') {
-  return denseView({ type, length: sizeOf(shape) }, shape);
+  return denseView(createStorage(type, sizeOf(shape)), shape);
 }
 
 /** A view that is given to the run, or else is a constant of the plan. */
@@ -20,14 +20,14 @@ export function filled(shape, { type = 'f32', constant = false, values } = {}) {
   const draw = () => (type[0] === 'f' ? 2 * random() - 1 : between(type[0] === 'u' ? 0 : -9, 9));
   const list = values ?? Array.from({ length: sizeOf(shape) }, draw);
   const data = wideArrayTypes[type].from(list, type.endsWith('64') && type !== 'f64' ? BigInt : Number);
-  if (constant) view.storage.data = data;
+  if (constant) view.storage.constant = createConstant(type, data);
   contents.set(view.storage, data);
   return view;
 }
 
 export async function runOn(backend, steps, runs = 1) {
   const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
-  const inputs = [...read].filter((storage) => !storage.data);
+  const inputs = [...read].filter((storage) => !storage.constant);
   const origins = [{ name: 'step', operator: 'Test' }];
   const outputs = steps.map((step) => step.output.storage);
   const program = await backend.compile(

@@ -1,4 +1,5 @@
-import { broadcastTo, call, operand, permute, reverseAxis, sizeOf, sliceAxis } from '@tensel/ops/internal';
+import { broadcastTo, permute, reverseAxis, sliceAxis } from '@tensel/ir/internal';
+import { call, operand, sizeOf } from '@tensel/ops/internal';
 import { expect, test } from 'vitest';
 import { between, blank, expectAsReference, filled, onCpu, oneOf } from './compare.ts';
 

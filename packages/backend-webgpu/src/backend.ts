@@ -1,19 +1,20 @@
 import {
   type Backend,
   type BackendName,
+  compileWidened,
   createReferenceBackend,
   describeOrigin,
-  downloaded,
   flopsOf,
   type GpuAccess,
-  isResident,
+  isBuffer,
+  Mutex,
   type Note,
   type Plan,
   type PlannedStep,
   type Program,
-  Turns,
-} from '@tensel/graph/internal';
-import { invalidInput, quote, TenselError, type WideArray } from '@tensel/ops/internal';
+  untilAborted,
+} from '@tensel/ir/internal';
+import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import { isSoftware, lossOf, sharedDevice } from './device.ts';
 import { takePicture, takePixels } from './images/picture.ts';
 import { lowerPlan } from './run/lower.ts';
@@ -47,20 +48,11 @@ function noteOnCpu({ origins }: PlannedStep, reason: string, note: Noting): void
   }
 }
 
-/** The GPU cannot be interrupted, but nobody has to wait for it. */
-function untilAborted<Result>(work: Promise<Result>, signal?: AbortSignal): Promise<Result> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
-
 export class WebGpuBackend implements Backend {
   name: BackendName = 'webgpu';
   readonly notes: Note[] = [];
   readonly gpu: GpuAccess;
+  readonly upload: Backend['upload'];
   readonly #device: GPUDevice;
   readonly #usesHalves: boolean;
   readonly #isAutomatic: boolean;
@@ -68,7 +60,7 @@ export class WebGpuBackend implements Backend {
   readonly #pool: Pool = new WeakMap();
   readonly #uploads: Uploads;
   #cpu: Promise<Backend> | undefined;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
   /** An automatic backend also gives the CPU what the GPU fails at, or would be slower at. */
   constructor(device: GPUDevice, { precision = 'float32', createCpu }: EngineOptions, isAutomatic: boolean) {
@@ -88,25 +80,28 @@ export class WebGpuBackend implements Backend {
     this.gpu = {
       takeTensor: (tensor) => takeTensor(device, tensor),
       takePicture: (picture, options, dtype) => takePicture(device, picture, options, dtype),
-      give: (elements, dtype) => giveBuffer(device, elements, dtype),
+      give: (contents) => giveBuffer(device, contents),
     };
     // An input that is only on the GPU would be lost with it, and an automatic backend has to outlive that.
     if (isAutomatic) return;
-    this.gpu.takeArray = (data) => this.#uploads.take(data);
+    this.upload = (data) => this.#uploads.take(data);
     this.gpu.takePixels = (pixels, options, dtype) => takePixels(device, pixels, options, dtype);
   }
 
-  async compile(plan: Plan, note: Noting): Promise<Program> {
+  compile(plan: Plan, note: Noting): Promise<Program> {
+    return compileWidened(plan, (wide) => this.#compile(wide as Plan, note));
+  }
+
+  async #compile(plan: Plan, note: Noting): Promise<Program> {
     const runner = await (this.#isAutomatic ? this.#compileBest(plan, note) : this.#compileSplit(plan, note));
     return {
-      run: (inputs, options) => runner.run(inputs, [], options) as Promise<WideArray[]>,
-      runOnGpu: runner.run,
+      run: (inputs, options) => runner.run(inputs, options.keep ?? [], options),
       dispose: runner.dispose,
     };
   }
 
   async dispose(): Promise<void> {
-    await this.#turns.take(async () => {});
+    await this.#mutex.runExclusive(async () => {});
     this.#uploads.dispose();
     await this.#cpu?.then((cpu) => cpu.dispose());
   }
@@ -164,8 +159,8 @@ export class WebGpuBackend implements Backend {
     return {
       run: async (inputs, kept, options) => {
         options.signal?.throwIfAborted();
-        const turn = this.#turns.take(() => {
-          const staged = inputs.map((input) => (isResident(input) ? undefined : this.#uploads.take(input)));
+        const turn = this.#mutex.runExclusive(() => {
+          const staged = inputs.map((input) => (isBuffer(input) ? undefined : this.#uploads.take(input)));
           const given = inputs.map((input, index) => staged[index] ?? input);
           return program.run(given, kept, options).finally(() => {
             for (const tensor of staged) tensor?.release();
@@ -193,7 +188,7 @@ export class WebGpuBackend implements Backend {
         this.#cpu ??= this.#createCpu();
         program ??= await (await this.#cpu).compile(plan, note);
         options.timings?.splice(0);
-        return program.run(await Promise.all(inputs.map(downloaded)), options);
+        return program.run(inputs, { ...options, keep: [] });
       },
       dispose: () => program?.dispose(),
     };

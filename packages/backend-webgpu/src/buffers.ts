@@ -14,7 +14,7 @@ export function checkStorageSize(device: GPUDevice, bytes: number): void {
   if (bytes > limit) throw new TenselError('limit', `a tensor of ${bytes} bytes is past the GPU's limit of ${limit}`);
 }
 
-export function createStorage(device: GPUDevice, bytes: number): GPUBuffer {
+export function createStorageBuffer(device: GPUDevice, bytes: number): GPUBuffer {
   checkStorageSize(device, bytes);
   // Whole vectors, so that any array type can be bound to it.
   return device.createBuffer({ size: Math.max(16, roundUp(bytes, 16)), usage: STORAGE_USAGE });
@@ -32,7 +32,7 @@ export function writeArray(device: GPUDevice, buffer: GPUBuffer, data: ArrayBuff
 }
 
 export function uploadArray(device: GPUDevice, data: ArrayBufferView): GPUBuffer {
-  const buffer = createStorage(device, data.byteLength);
+  const buffer = createStorageBuffer(device, data.byteLength);
   writeArray(device, buffer, data);
   return buffer;
 }
@@ -48,7 +48,7 @@ export function submit(device: GPUDevice, commands: (encoder: GPUCommandEncoder)
 }
 
 export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): GPUBuffer {
-  const copy = createStorage(device, bytes);
+  const copy = createStorageBuffer(device, bytes);
   submit(device, (encoder) => encoder.copyBufferToBuffer(source, 0, copy, 0, roundUp(bytes, 4)));
   return copy;
 }

@@ -1,20 +1,11 @@
 // Tensors that enter and leave a model in GPU buffers.
-import { type Elements, type GpuTensor, isResident, type Resident } from '@tensel/graph/internal';
-import {
-  arrayTypes,
-  type DType,
-  invalidInput,
-  narrow,
-  sizeOf,
-  type Tensor,
-  type WideArray,
-  widen,
-} from '@tensel/ops/internal';
-import { checkStorageSize, copyOf, createStorage, readBuffer, roundUp, submit, uploadArray } from './buffers.ts';
+import { BackendBuffer, type Contents, dtypeFormats, type GpuTensor, readContents } from '@tensel/ir/internal';
+import { arrayTypes, type DType, invalidInput, sizeOf, type TensorData, withTruthValues } from '@tensel/ops/internal';
+import { checkStorageSize, copyOf, createStorageBuffer, readBuffer, roundUp, submit, uploadArray } from './buffers.ts';
 import { BUFFER, guarded, STORAGE_USAGE } from './device.ts';
 
 /** A tensor in a buffer of the backend's own, as the bytes of its dtype. */
-export class BufferTensor implements Resident {
+export class BufferTensor extends BackendBuffer {
   /** Rejects if the buffer could not be filled. */
   readonly ready: Promise<void>;
   #release: (() => void) | undefined;
@@ -23,10 +14,11 @@ export class BufferTensor implements Resident {
     readonly device: GPUDevice,
     readonly buffer: GPUBuffer,
     readonly dtype: DType,
-    readonly length: number,
+    length: number,
     ready: Promise<void> = Promise.resolve(),
     release = (): void => buffer.destroy(),
   ) {
+    super(dtypeFormats[dtype], length);
     this.ready = ready;
     this.#release = release;
     // A tensor that the model never reads is never waited for.
@@ -42,21 +34,21 @@ export class BufferTensor implements Resident {
     return this.length * arrayTypes[this.dtype].BYTES_PER_ELEMENT;
   }
 
-  async download(): Promise<WideArray> {
+  async read(): Promise<TensorData> {
     const [bytes] = await Promise.all([readBuffer(this.device, this.buffer, this.bytes), this.ready]);
     const { dtype } = this;
-    return widen({ dtype, shape: [this.length], data: new arrayTypes[dtype](bytes) } as Tensor).data;
+    return withTruthValues({ dtype, shape: [this.length], data: new arrayTypes[dtype](bytes) }).data;
   }
 
   /** The buffer itself the first time, if it is one that shaders can use, and otherwise a copy. */
   async handOver(): Promise<GPUBuffer> {
-    const canGive = this.#release !== undefined && this.buffer.usage === STORAGE_USAGE;
+    const canGive = !this.isShared && this.buffer.usage === STORAGE_USAGE;
     if (canGive) this.#release = undefined;
     await this.ready;
     return canGive ? this.buffer : guarded(this.device, () => copyOf(this.device, this.buffer, this.bytes));
   }
 
-  release(): void {
+  protected free(): void {
     this.#release?.();
     this.#release = undefined;
   }
@@ -74,7 +66,7 @@ export function filledTensor(
   checkStorageSize(device, bytes);
   let buffer: GPUBuffer | undefined;
   const work = (): void => {
-    buffer = createStorage(device, bytes);
+    buffer = createStorageBuffer(device, bytes);
     fill(buffer);
   };
   const ready = guarded(device, work, refusal);
@@ -90,11 +82,8 @@ export function takeTensor(device: GPUDevice, { dtype, shape, buffer }: GpuTenso
   return filledTensor(device, dtype, sizeOf(shape), copy, "an input's buffer cannot be read");
 }
 
-export async function giveBuffer(device: GPUDevice, elements: Elements, dtype: DType): Promise<GPUBuffer> {
-  const tensor = elements as BufferTensor;
-  if (isResident(elements) && tensor.bytes === tensor.length * arrayTypes[dtype].BYTES_PER_ELEMENT)
-    return tensor.handOver();
-  const data = isResident(elements) ? await elements.download() : elements;
-  if (isResident(elements)) elements.release();
-  return guarded(device, () => uploadArray(device, narrow({ dtype, shape: [], data }).data));
+export async function giveBuffer(device: GPUDevice, contents: Contents): Promise<GPUBuffer> {
+  if (contents instanceof BufferTensor && contents.device === device) return contents.handOver();
+  const data = await readContents(contents);
+  return guarded(device, () => uploadArray(device, data));
 }

@@ -1,4 +1,5 @@
-import { broadcastTo, call, operand, permute, reverseAxis, sizeOf, sliceAxis } from '@tensel/ops/internal';
+import { broadcastTo, permute, reverseAxis, sliceAxis } from '@tensel/ir/internal';
+import { call, operand, sizeOf } from '@tensel/ops/internal';
 import { hasGpu } from '@tensel/testing/gpu';
 import { describe, expect, it } from 'vitest';
 import { getDevice } from '../src/index.ts';

@@ -1,15 +1,17 @@
 // Builds single steps by hand, and runs them on the GPU and on the reference backend.
 
-import { createReferenceBackend, type Note, type Plan } from '@tensel/graph/internal';
 import {
+  createConstant,
+  createReferenceBackend,
+  createStorage,
   denseView,
+  type Note,
+  type Plan,
   readsOf,
-  type ScalarType,
   type Step,
-  sizeOf,
   type View,
-  wideArrayTypes,
-} from '@tensel/ops/internal';
+} from '@tensel/ir/internal';
+import { type ScalarType, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { expect } from 'vitest';
 import { createWebGpuBackend, type WebGpuOptions } from '../src/index.ts';
@@ -39,13 +41,13 @@ export function source(
   for (let index = offset; index < data.length; index++) {
     data[index] = typeof fill === 'function' ? fill() : fill[index - offset];
   }
-  const storage = { type, length: data.length, data: constant ? data : undefined };
+  const storage = createStorage(type, data.length, constant ? createConstant(type, data) : undefined);
   values.set(storage, data);
   return { ...denseView(storage, shape), offset };
 }
 
 export function target(shape: number[], type: ScalarType = 'f32'): View {
-  return denseView({ type, length: sizeOf(shape) }, shape);
+  return denseView(createStorage(type, sizeOf(shape)), shape);
 }
 
 /** Arrays of one type. Float32 values are `near`, or with a bound of 0 the same; all others are the same. */
@@ -69,7 +71,7 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
     .map((step, index) => ({ ...step, origins: [{ name: `${index}`, operator: step.kind }] }));
   const { tolerance, onCpu = [], outputs = [steps[steps.length - 1].output] } = options;
   const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
-  const inputs = [...read].filter((storage) => !storage.data && values.has(storage));
+  const inputs = [...read].filter((storage) => !storage.constant && values.has(storage));
   const plan: Plan = { inputs, outputs: outputs.map(({ storage }) => storage), steps };
   const notes: Note[] = [];
   const results = [];

@@ -1,3 +1,4 @@
+import { createConstant, describeOrigin, dtypeFormats, type Origin } from '@tensel/ir/internal';
 import {
   checkTensor,
   type DType,
@@ -7,10 +8,11 @@ import {
   messageOf,
   sharedDType,
   type Tensor,
-  widen,
   wideTensor,
+  withTruthValues,
 } from '@tensel/ops/internal';
-import { describeOrigin, Graph, type GraphNode, type Origin, type Port, prune, type Ref } from './graph.ts';
+import { constantRef } from './constant-ref.ts';
+import { Graph, type GraphNode, type Port, prune, type Ref } from './graph.ts';
 import { type AttributesOf, type OperatorName, operatorNamed, operators } from './operators/table.ts';
 
 /** A number becomes a scalar with the dtype of the operands beside it; a list of numbers, an int64 vector. */
@@ -57,7 +59,8 @@ export class GraphBuilder {
   /** The graph may keep the tensor's data: leave it unchanged. */
   constant(tensor: Tensor): Ref {
     checkTensor(tensor, 'a constant');
-    return { dtype: tensor.dtype, constant: widen(tensor) };
+    const { dtype, shape, data } = withTruthValues(tensor);
+    return constantRef(dtype, shape, createConstant(dtypeFormats[dtype], data));
   }
 
   /** Adds an operator and returns its first result. */

@@ -1,5 +1,5 @@
-import type { DType, Expression, WideTensor } from '@tensel/ops/internal';
-import type { OperatorName } from './operators/table.ts';
+import type { Origin } from '@tensel/ir/internal';
+import type { DType, WideTensor } from '@tensel/ops/internal';
 
 /** One tensor of a graph. Its identity ties the node that makes it to those that use it. */
 export interface Ref {
@@ -20,32 +20,14 @@ export interface Port extends TensorInfo {
   readonly ref: Ref;
 }
 
-/** The node of the model file that a graph node comes from, for messages and profiles. */
-export interface Origin {
-  readonly name: string;
-  readonly operator: string;
-}
-
-/** Element-wise nodes that a node has taken in, as one expression of its result. */
-export interface Activation {
-  readonly expression: Expression;
-  /** The fewest axes that the result has, since the nodes' scalars broadcast. */
-  readonly rank: number;
-  /** Of all the nodes, the first included. */
-  readonly origins: readonly Origin[];
-  /** Operand 1 of the expression: a tensor that is added to the result. */
-  readonly residual?: Ref;
-}
-
 export interface GraphNode {
-  readonly operator: OperatorName;
+  /** A name in the table of operators. */
+  readonly operator: string;
   readonly inputs: readonly (Ref | undefined)[];
   readonly outputs: readonly Ref[];
   /** Any value here that is a Graph is a subgraph, which may use the refs around it. */
   readonly attributes: Readonly<Record<string, unknown>>;
   readonly origin: Origin;
-  /** Only in the nodes that are planned: no pass sees one. */
-  readonly activation?: Activation;
 }
 
 /**
@@ -58,10 +40,6 @@ export class Graph {
     readonly outputs: readonly Port[],
     readonly nodes: readonly GraphNode[],
   ) {}
-}
-
-export function describeOrigin({ name, operator }: Origin): string {
-  return name ? `node ${JSON.stringify(name)} (${operator})` : `a ${operator} node`;
 }
 
 const capturesByGraph = new WeakMap<Graph, Ref[]>();
@@ -81,8 +59,7 @@ export function capturesOf(graph: Graph): Ref[] {
 /** A node's inputs, and what its subgraphs capture. */
 export function usesOf(node: GraphNode): Ref[] {
   const uses = node.inputs.filter((ref) => ref !== undefined);
-  for (const value of Object.values(node.attributes)) if (value instanceof Graph) uses.push(...capturesOf(value));
-  return uses;
+  return uses.concat(subgraphsOf(node).flatMap(capturesOf));
 }
 
 /** Drops the nodes that the outputs do not need. */
@@ -94,4 +71,15 @@ export function prune({ inputs, outputs, nodes }: Graph): Graph {
     return true;
   });
   return new Graph(inputs, outputs, kept.reverse());
+}
+
+/** The same node with each of its subgraphs replaced. */
+export function withSubgraphs(node: GraphNode, replacements: ReadonlyMap<Graph, Graph>): GraphNode {
+  const entries = Object.entries(node.attributes);
+  const attributes = entries.map(([name, value]) => [name, replacements.get(value as Graph) ?? value]);
+  return { ...node, attributes: Object.fromEntries(attributes) };
+}
+
+export function subgraphsOf(node: GraphNode): Graph[] {
+  return Object.values(node.attributes).filter((value) => value instanceof Graph);
 }

@@ -1,10 +1,12 @@
-export type { BackendName, Note } from './backend.ts';
+export type { BackendName, GpuPicture, GpuTensor, Note, Origin } from '@tensel/ir/internal';
+export { createReferenceBackend } from '@tensel/ir/internal';
 export { createGraph, type GraphBuilder, type Operand, type Output } from './builder.ts';
-export type { GpuPicture, GpuTensor } from './gpu.ts';
-export type { Graph, Origin, Ref, TensorInfo } from './graph.ts';
+export type { Graph, Ref, TensorInfo } from './graph.ts';
 export type { AttributesOf, OperatorName } from './operators/table.ts';
 export type { ReadOptions } from './reader.ts';
-export type { ProfileEntry } from './run/executor.ts';
 export type { GpuTensorInput, Input, PictureInput, TensorInput } from './run/inputs.ts';
-export { createModel, type Model, type RunOptions } from './run/model.ts';
-export { createReferenceBackend } from './run/reference-backend.ts';
+export type { KeptTensor } from './run/kept-tensor.ts';
+export { createModel, type Model } from './run/model.ts';
+export type { ProfileEntry } from './run/profile.ts';
+export type { RunOptions } from './run/runner.ts';
+export type { Stream, StreamOptions } from './run/stream.ts';

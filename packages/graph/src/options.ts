@@ -1,6 +1,7 @@
 // What is done with the options of every call. Plain JavaScript has no compiler to catch a wrong type or a misspelt name.
+
+import type { Note } from '@tensel/ir/internal';
 import { invalidInput, quote } from '@tensel/ops/internal';
-import type { Note } from './backend.ts';
 
 /** The names of a call's options, as the keys of an object, so that the compiler reports one that is left out. */
 export type OptionNames<Options> = { readonly [Name in keyof Options]-?: true };

@@ -19,7 +19,7 @@ async function operatorsAfterRewriting(build) {
     graphs.map(async (graph) => (await (await createModel(graph, createReferenceBackend())).run({ x })).y),
   );
   expectClose(rewritten, plain, { absolute: 5e-5 });
-  return simplify(graphs[0]).nodes.map((node) => node.operator);
+  return (await simplify(graphs[0], { backend: createReferenceBackend() })).nodes.map((node) => node.operator);
 }
 
 describe('padding before a convolution', () => {

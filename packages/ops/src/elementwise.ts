@@ -1,15 +1,15 @@
 import { invalidInput } from './errors.ts';
 import { resultDType, rowExpression, sharedDType } from './expression/dtypes.ts';
+import { evaluate, type StridedArray } from './expression/evaluate.ts';
 import { operand } from './expression/expression.ts';
 import { type ElementwiseName, elementwiseRows } from './expression/table.ts';
-import { runMap } from './reference/map.ts';
-import { bytesOf, narrow, scalarTypes, type WideArray, type WideTensor, wideArrayTypes, widen } from './scalar.ts';
-import { broadcastShapes, sizeOf } from './shape.ts';
+import { bytesOf, narrow, scalarTypes, type WideTensor, wideArrayTypes, widen } from './scalar.ts';
+import { broadcastShapes, denseStrides, type Shape, sizeOf } from './shape.ts';
 import { checkShape, checkTensor, type Tensor } from './tensor.ts';
-import { broadcastTo, denseView, type View } from './view.ts';
 
-export function viewOf({ dtype, shape, data }: WideTensor): View {
-  return denseView({ type: scalarTypes[dtype], length: data.length, data }, shape);
+function broadcast({ shape: own, data }: WideTensor, shape: Shape): StridedArray {
+  const strides = denseStrides(own).map((stride, axis) => (own[axis] === 1 ? 0 : stride));
+  return { data, strides: [...Array<number>(shape.length - own.length).fill(0), ...strides], offset: 0 };
 }
 
 /** Applies one element-wise operator to tensors, with broadcasting. */
@@ -21,14 +21,14 @@ export function elementwise(name: ElementwiseName, ...operands: Tensor[]): Tenso
     operands.map((tensor) => tensor.dtype),
   );
   const shape = broadcastShapes(operands.map((tensor) => tensor.shape));
-  const inputs = operands.map((tensor) => broadcastTo(viewOf(widen(tensor)), shape));
   const expression = rowExpression(
     name,
     shared,
-    inputs.map((view, index) => operand(index, view.storage.type)),
+    operands.map(({ dtype }, index) => operand(index, scalarTypes[dtype])),
   );
   checkShape(shape, bytesOf(expression.type));
   const result = { dtype: resultDType(name, shared), shape, data: new wideArrayTypes[expression.type](sizeOf(shape)) };
-  runMap({ kind: 'map', inputs, output: viewOf(result), expression }, (storage) => storage.data as WideArray);
+  const inputs = operands.map((tensor) => broadcast(widen(tensor), shape));
+  evaluate(expression, shape, inputs, broadcast(result, shape));
   return narrow(result);
 }

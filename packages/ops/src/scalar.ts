@@ -1,5 +1,4 @@
-// Inside the engine every element is 4 or 8 bytes wide, so that kernels need six types, not twelve.
-// Narrow types are widened on the way in and narrowed on the way out.
+// Arithmetic has six types, each 4 or 8 bytes wide. The narrower dtypes are computed in one of those.
 import { narrowSingles, widenHalves } from '@tensel/formats/internal';
 import type { Shape } from './shape.ts';
 import { arrayTypes, type DType, type Tensor, type TensorData } from './tensor.ts';

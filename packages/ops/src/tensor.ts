@@ -82,3 +82,9 @@ export function checkTensor(tensor: Tensor, label: string): void {
     invalidInput(`${label} has ${data.length} values, but its shape ${formatShape(shape)} needs ${sizeOf(shape)}`);
   }
 }
+
+/** A `bool` tensor with every true value as 1. Any other is returned as it is. */
+export function withTruthValues(tensor: Tensor): Tensor {
+  const { dtype, shape, data } = tensor;
+  return dtype === 'bool' ? { dtype, shape, data: new Uint8Array(data as Uint8Array).map(Math.sign) } : tensor;
+}

@@ -1,7 +1,8 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
-import { type Backend, createReferenceBackend, type Graph, type Note } from '@tensel/graph/internal';
-import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
+import type { Graph } from '@tensel/graph/internal';
+import { type Backend, createReferenceBackend, type Note } from '@tensel/ir/internal';
+import { invalidInput, quote, sizeOf, TenselError } from '@tensel/ops/internal';
 import { checkForGpu } from '#host';
 
 export interface BackendOptions {
@@ -49,7 +50,7 @@ async function createGpu(options: BackendOptions, isAutomatic: boolean): Promise
 /** Only weights outside branches and loops count, since each turn of those is a round trip. */
 function gainsByGpu({ nodes }: Graph): boolean {
   const products = nodes.filter(({ operator }) => ['conv', 'convTranspose', 'matmul'].includes(operator));
-  const weights = products.reduce((sum, { inputs }) => sum + (inputs[1]?.constant?.data.length ?? 0), 0);
+  const weights = products.reduce((sum, { inputs }) => sum + sizeOf(inputs[1]?.constant?.shape ?? [0]), 0);
   return weights >= LEAST_GPU_WEIGHTS;
 }
 

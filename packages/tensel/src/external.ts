@@ -1,4 +1,5 @@
 // Finds the weights that a model keeps in other files.
+
 import { lackExternal } from '@tensel/graph/internal';
 import { invalidModel, quote } from '@tensel/ops/internal';
 import { locate } from '#host';

@@ -1,5 +1,5 @@
-import { createModel, type Model } from '@tensel/graph';
-import { checkOptions, Graph, type OptionNames, pause, prune, unknownOptionNotes } from '@tensel/graph/internal';
+import type { Model } from '@tensel/graph';
+import { checkOptions, Graph, type OptionNames, openModel, prune, unknownOptionNotes } from '@tensel/graph/internal';
 import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
@@ -60,9 +60,7 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   checkOptions(options);
   prefetchBackend(options);
   const graph = await readGraph(source, options);
-  // An abort may have been waiting since the reader last yielded.
-  if (options.signal) await pause(options.signal);
-  const model = await createModel(graph, await createBackend(graph, options));
+  const model = await openModel(graph, await createBackend(graph, options), options.signal);
   model.notes.push(...unknownOptionNotes('load', options, LOAD_OPTIONS));
   return model;
 }

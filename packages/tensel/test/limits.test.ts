@@ -1,5 +1,5 @@
 // Each limit of docs/limits.md that no reader's test meets, from both sides where the near side is cheap.
-import { pause } from '@tensel/graph/internal';
+import { pause } from '@tensel/ir/internal';
 import { MnnWriter } from '@tensel/testing/mnn-writer';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { createGraph, load } from 'tensel';

@@ -1,4 +1,5 @@
-import { checkOptions, type DomObject, labelled } from '@tensel/graph/internal';
+import { checkOptions, labelled } from '@tensel/graph/internal';
+import type { DomObject } from '@tensel/ir/internal';
 import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import { pixelSourceOf } from '@tensel/sampler/internal';

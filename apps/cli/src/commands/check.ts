@@ -1,4 +1,4 @@
-import { describeOrigin } from '@tensel/graph/internal';
+import { describeOrigin } from '@tensel/ir/internal';
 import { type BackendOptions, load, type Note } from 'tensel';
 import { readGraph } from 'tensel/internal';
 import { backendOptionsOf } from '../arguments.ts';

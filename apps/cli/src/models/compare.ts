@@ -1,5 +1,6 @@
 // Finds the first node of a graph at which two ways of running it part.
-import { Graph, type Origin, type Port, prune, type Ref, usesOf } from '@tensel/graph/internal';
+import { Graph, type Port, prune, type Ref, usesOf } from '@tensel/graph/internal';
+import type { Origin } from '@tensel/ir/internal';
 import { isFloat, sameShape, widen } from '@tensel/ops/internal';
 import type { Tensor } from 'tensel';
 

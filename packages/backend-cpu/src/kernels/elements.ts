@@ -1,12 +1,11 @@
 // Maps, reductions, scans and lookups, each on the loop nest.
+import { combiningInstructions, type Reduction } from '@tensel/ir/internal';
 import {
   call,
-  combiningInstructions,
   convert,
   type Expression,
   isFloatType,
   operand,
-  type Reduction,
   type ScalarType,
   select as selectExpression,
 } from '@tensel/ops/internal';

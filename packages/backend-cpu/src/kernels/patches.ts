@@ -1,5 +1,5 @@
 // Lays the window of each output pixel out as one row of a matrix, a few rows at a time so that they stay in cache.
-import type { Window } from '@tensel/ops/internal';
+import type { Window } from '@tensel/ir/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import type { FunctionBuilder, Variable } from '../wasm/function.ts';
 import { constant, type Int, i32, offsetBy, type Term, type Vector, v128 } from '../wasm/instructions.ts';

@@ -1,4 +1,4 @@
-import { sameLayout, type View, type WideArray } from '@tensel/ops/internal';
+import { sameLayout, type View } from '@tensel/ir/internal';
 import type { Heap } from './heap.ts';
 
 export interface Block {
@@ -15,7 +15,7 @@ interface Constant extends Block {
 /** A model's constants in the heap, each in the forms that kernels want, for as long as a program uses it. */
 export class Constants {
   readonly #heap: Heap;
-  readonly #forms = new WeakMap<WideArray, Map<string, Constant>>();
+  readonly #forms = new WeakMap<object, Map<string, Constant>>();
   /** What the last plan asked for, in order. The next one mostly asks for the same, and comparing is quickest. */
   readonly #asked: (Constant | undefined)[] = [];
 
@@ -31,7 +31,7 @@ export class Constants {
     let constant = this.#asked[turn];
     const isSame =
       constant?.users &&
-      constant.view.storage.data === view.storage.data &&
+      constant.view.storage.constant === view.storage.constant &&
       constant.form === form &&
       (!form || sameLayout(constant.view, view));
     if (!constant || !isSame) constant = this.#find(view, form, bytes, fill);
@@ -41,7 +41,7 @@ export class Constants {
   }
 
   #find(view: View, form: string, bytes: number, fill: (address: number) => void): Constant {
-    const data = view.storage.data as WideArray;
+    const data = view.storage.constant as object;
     const name = form && `${form} ${view.shape} ${view.strides} ${view.offset}`;
     const forms = this.#forms.get(data) ?? new Map<string, Constant>();
     const known = forms.get(name);

@@ -1,5 +1,5 @@
 // One memory serves all models: engines are slow to give a dropped one back, and refuse more than a few.
-import { megabytes, RangeAllocator } from '@tensel/graph/internal';
+import { megabytes, RangeAllocator } from '@tensel/ir/internal';
 import { type ScalarType, TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';

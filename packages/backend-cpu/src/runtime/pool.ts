@@ -1,5 +1,5 @@
 // The threads that all models share. The caller's thread works too, and gives way to its event loop between tasks.
-import { isPauseDue, pause, Turns } from '@tensel/graph/internal';
+import { isPauseDue, Mutex, pause } from '@tensel/ir/internal';
 import { messageOf, TenselError } from '@tensel/ops/internal';
 import { sleepOn, startThread } from '#host';
 import { Heap } from './heap.ts';
@@ -31,7 +31,7 @@ export interface Launch extends Pick<JobMessage, 'job' | 'first' | 'end' | 'aren
 export class Pool {
   readonly heap = new Heap();
   /** Runs take turns, since each wants all the threads. */
-  readonly turns = new Turns();
+  readonly mutex = new Mutex();
   /** Why no more workers are started, once one could not be. */
   refusal: string | undefined;
   /** By thread number; the caller is 0. */

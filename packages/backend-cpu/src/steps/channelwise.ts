@@ -1,4 +1,5 @@
-import { type ConvStep, denseView, type PoolStep, rearrange, sizeOf, type View } from '@tensel/ops/internal';
+import { type ConvStep, denseView, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import { channelwiseKernel } from '../kernels/channelwise.ts';
 import { TILE_COLUMNS } from '../kernels/gemm.ts';
 import { LANES } from '../lanes/lanes.ts';

@@ -1,19 +1,16 @@
 // The steps that run on the loop nest.
 import {
-  bytesOf,
   createView,
   denseView,
-  flatten,
   type GatherStep,
   type MapStep,
-  operand,
   type ReduceStep,
   type ResampleStep,
   rearrange,
   type ScanStep,
-  type Shape,
   type View,
-} from '@tensel/ops/internal';
+} from '@tensel/ir/internal';
+import { bytesOf, flatten, operand, type Shape } from '@tensel/ops/internal';
 import {
   bestIndexKernel,
   gatherKernel,

@@ -1,4 +1,5 @@
-import { bytesOf, coalesce, moveAxis, rearrange, remember, sizeOf, type View } from '@tensel/ops/internal';
+import { coalesce, moveAxis, rearrange, type View } from '@tensel/ir/internal';
+import { bytesOf, remember, sizeOf } from '@tensel/ops/internal';
 import type { Kernel } from '../kernels/kernel.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
 import { LANES } from '../lanes/lanes.ts';

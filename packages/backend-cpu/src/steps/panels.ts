@@ -1,6 +1,7 @@
 // Weights are read in panels: a few columns side by side, for the whole depth. The last panel moves back to end on
 // the last column, as the kernels' last tile does.
-import { coalesce, denseView, rearrange, type Storage, sizeOf, sliceAxis, type View } from '@tensel/ops/internal';
+import { coalesce, createStorage, denseView, rearrange, type Storage, sliceAxis, type View } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleCopy } from './elements.ts';
 import type { Schedule } from './schedule.ts';
@@ -68,7 +69,7 @@ function copiesInto(packed: View, weights: View, columnAxis: number, width: numb
  * must wait for.
  */
 export function packPanels(schedule: Schedule, weights: View, columnAxis: number, widest: number): Panels {
-  const { data } = weights.storage;
+  const { constant } = weights.storage;
   const width = Math.min(widest, weights.shape[columnAxis]);
   const padded = Math.ceil(width / LANES) * LANES;
   const columns = weights.shape[columnAxis];
@@ -78,11 +79,11 @@ export function packPanels(schedule: Schedule, weights: View, columnAxis: number
     denseView(storage, [...weights.shape.with(columnAxis, panelCount), padded]);
 
   let address: number;
-  if (data) {
+  if (constant) {
     address = schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
       if (width < padded) floats.fill(0);
-      for (const [source, target] of copiesInto(layOut({ type: 'f32', length }), weights, columnAxis, width)) {
-        copyFloats(data as Float32Array, source, floats, target);
+      for (const [source, target] of copiesInto(layOut(createStorage('f32', length)), weights, columnAxis, width)) {
+        copyFloats(constant.read() as Float32Array, source, floats, target);
       }
     });
   } else {

@@ -1,5 +1,5 @@
 // Matrix products, and the convolutions that are one.
-import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ops/internal';
+import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ir/internal';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { patchesKernel } from '../kernels/patches.ts';
 import type { ResultSpec } from '../kernels/results.ts';
@@ -110,7 +110,7 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
     }
   }
   const stride = rows === 1 ? depth : left.strides[2];
-  const isFixed = right.storage.data !== undefined && stride === depth;
+  const isFixed = right.storage.constant !== undefined && stride === depth;
   scheduleProducts(
     schedule,
     products,

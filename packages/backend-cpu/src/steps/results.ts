@@ -1,14 +1,5 @@
-import {
-  type ConvStep,
-  call,
-  type Expression,
-  type MatmulStep,
-  operand,
-  type PoolStep,
-  rebuild,
-  remember,
-  type View,
-} from '@tensel/ops/internal';
+import type { ConvStep, MatmulStep, PoolStep, View } from '@tensel/ir/internal';
+import { call, type Expression, operand, rebuild, remember } from '@tensel/ops/internal';
 import { formula } from '../kernels/formula.ts';
 import type { ResultSpec } from '../kernels/results.ts';
 import type { Schedule } from './schedule.ts';

@@ -1,4 +1,4 @@
-import type { NormStep, SoftmaxStep } from '@tensel/ops/internal';
+import type { NormStep, SoftmaxStep } from '@tensel/ir/internal';
 import { normKernel, softmaxKernel } from '../kernels/rows.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { type Schedule, split } from './schedule.ts';

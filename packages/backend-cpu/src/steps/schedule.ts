@@ -1,6 +1,6 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
-import { RangeAllocator } from '@tensel/graph/internal';
-import { bytesOf, type ScalarType, type Storage, TenselError, type View } from '@tensel/ops/internal';
+import { byteLengthOf, createStorage, RangeAllocator, type Storage, type View } from '@tensel/ir/internal';
+import { bytesOf, type ScalarType, TenselError, type WideArray } from '@tensel/ops/internal';
 import { IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
 import type { Block, Constants } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
@@ -73,16 +73,18 @@ export class Schedule {
 
   /** A storage that lasts until the end of the step. */
   temporary(type: ScalarType, length: number): Storage {
-    const storage = { type, length };
+    const storage = createStorage(type, length);
     this.#temporaries.push(storage);
     return storage;
   }
 
   addressOf(view: View): number {
     const { storage, offset } = view;
-    const { type, data } = storage;
-    const start = data
-      ? this.#constant(view, '', data.byteLength, (address) => this.#resources.heap.write(type, address, data))
+    const { type, constant } = storage;
+    const start = constant
+      ? this.#constant(view, '', byteLengthOf(storage), (address) =>
+          this.#resources.heap.write(type, address, constant.read() as WideArray),
+        )
       : this.place(storage) + IN_ARENA;
     return start + offset * bytesOf(type);
   }

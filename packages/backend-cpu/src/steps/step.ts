@@ -1,5 +1,4 @@
-import type { AnyStep, RepeatStep } from '@tensel/graph/internal';
-import type { ConvStep } from '@tensel/ops/internal';
+import type { AnyStep, ConvStep, RepeatStep } from '@tensel/ir/internal';
 import { isDepthwise, scheduleChannelwise } from './channelwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';

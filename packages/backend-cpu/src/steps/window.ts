@@ -1,4 +1,5 @@
-import { remember, type View, type Window } from '@tensel/ops/internal';
+import type { View, Window } from '@tensel/ir/internal';
+import { remember } from '@tensel/ops/internal';
 import type { Taps } from '../kernels/patches.ts';
 
 /** What a kernel fixes of a window, as the same objects in every plan. */

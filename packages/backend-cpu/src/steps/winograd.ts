@@ -1,4 +1,4 @@
-import type { ConvStep, View } from '@tensel/ops/internal';
+import type { ConvStep, View } from '@tensel/ir/internal';
 import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout, weightTransform } from '../kernels/winograd.ts';
 import { LANES } from '../lanes/lanes.ts';
@@ -32,7 +32,7 @@ export function winogradSide(step: ConvStep): TileSide | undefined {
   const { size, stride, dilation } = step.window;
   const weights = step.inputs[1];
   const isPlain3x3 = (axis: number): boolean => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1;
-  if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.data) return undefined;
+  if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.constant) return undefined;
   const [columns, , , depth] = weights.shape;
   if (depth < TILE_COLUMNS || step.isExact) return undefined;
   const side = cyclesWith(step, 4) < cyclesWith(step, 2) ? 4 : 2;
@@ -72,7 +72,7 @@ function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panel
   const matrixLength = Math.ceil(columns / width) * depth * padded;
   const address = schedule.derived(weights, `winograd ${side}`, points * points * matrixLength, (target) => {
     if (width < padded) target.fill(0);
-    const source = weights.storage.data as Float32Array;
+    const source = weights.storage.constant?.read() as Float32Array;
     const factors = Float64Array.from(weightTransform(side).flat());
     const lineLength = 3 * TILE_COLUMNS;
     const lines = new Float32Array(points * lineLength);

@@ -15,7 +15,7 @@ import {
   sharedDType,
   sizeOf,
 } from '@tensel/ops/internal';
-import { createStorage, readBuffer, uploadArray } from '../buffers.ts';
+import { createStorageBuffer, readBuffer, uploadArray } from '../buffers.ts';
 import { getDevice, guarded } from '../device.ts';
 import { dispatchNow } from '../pipelines.ts';
 import { declareExpression } from '../wgsl/expression.ts';
@@ -197,7 +197,7 @@ export async function remquo(
   const device = ownDevice ?? (await getDevice());
   const work = (): Promise<ArrayBuffer> => {
     const shader: ImageShader = new Shader();
-    const [given, results] = [uploadArray(device, pairs), createStorage(device, pairs.byteLength)];
+    const [given, results] = [uploadArray(device, pairs), createStorageBuffer(device, pairs.byteLength)];
     const input = shader.bind({ buffer: given }, 'array<f32>', '<storage>');
     const output = shader.bind({ buffer: results }, 'array<i32>', '<storage, read_write>');
     const second = `${shader.int(length)} + thread`;

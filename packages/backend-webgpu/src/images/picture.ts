@@ -1,5 +1,6 @@
 // Pictures as a model's inputs. Each has been read when its function returns, so a frame may be closed right after.
-import type { GpuPicture, TakenPicture } from '@tensel/graph/internal';
+
+import type { GpuPicture, TakenPicture } from '@tensel/ir/internal';
 import { type DType, invalidInput, messageOf, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
 import { type PicturePlan, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
@@ -30,7 +31,7 @@ function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: ()
   const isBytes = dtype === 'uint8';
   const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, isBytes);
   const { shape } = plan;
-  return { shape, resident: filledTensor(device, isBytes ? 'int32' : 'float32', sizeOf(shape), fill, REFUSAL) };
+  return { shape, buffer: filledTensor(device, isBytes ? 'int32' : 'float32', sizeOf(shape), fill, REFUSAL) };
 }
 
 export function takePicture(

@@ -2,7 +2,7 @@
 import type { TexelValues } from '@tensel/formats';
 import { invalidInput, withSampler } from '@tensel/ops/internal';
 import { createSampler, type Sampler, type SamplerDescription } from '@tensel/sampler';
-import { createStorage, readBuffer, uploadArray } from '../buffers.ts';
+import { createStorageBuffer, readBuffer, uploadArray } from '../buffers.ts';
 import { guarded } from '../device.ts';
 import { dispatchNow } from '../pipelines.ts';
 import type { WgslType } from '../wgsl/expression.ts';
@@ -116,7 +116,7 @@ export async function readImage(
   // After the texels comes a word that tells whether any read met the border.
   const bytes = 16 * count + 4;
   const work = (): Promise<ArrayBuffer> => {
-    const [given, results] = [uploadArray(device, points), createStorage(device, bytes)];
+    const [given, results] = [uploadArray(device, points), createStorageBuffer(device, bytes)];
     const view = shader.bind(texture.createView({ dimension: viewDimensionOf(image) }), textureTypeOf(image));
     const input = shader.bind({ buffer: given }, 'array<f32>', '<storage>');
     const output = shader.bind({ buffer: results }, `array<vec4<${type}>>`, '<storage, read_write>');

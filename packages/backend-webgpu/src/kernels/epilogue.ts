@@ -1,4 +1,5 @@
-import { type ConvStep, type MatmulStep, operand, type PoolStep, type View } from '@tensel/ops/internal';
+import type { ConvStep, MatmulStep, PoolStep, View } from '@tensel/ir/internal';
+import { operand } from '@tensel/ops/internal';
 import { repeat } from '../wgsl/shader.ts';
 import { isAligned, type Kernel, vectorOf, type Width } from './kernel.ts';
 

@@ -1,13 +1,6 @@
 // The steps that pick elements by index, or go through them in order.
-import {
-  type GatherStep,
-  type ResampleStep,
-  type ScanStep,
-  type ScatterStep,
-  sizeOf,
-  type TopKStep,
-  type View,
-} from '@tensel/ops/internal';
+import type { GatherStep, ResampleStep, ScanStep, ScatterStep, TopKStep, View } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import { NotOnGpu } from '../wgsl/expression.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 import { declareCombine } from './lines.ts';
@@ -28,7 +21,7 @@ function denseReader(kernel: Kernel, { storage, offset }: View): (index: string)
 
 /** The rows that indices name, if they are known at planning and all in range. */
 function knownRows({ storage, offset, shape }: View, size: number): Int32Array | undefined {
-  const indices = (storage.data as Int32Array | undefined)?.subarray(offset, offset + shape[0]);
+  const indices = (storage.constant?.read() as Int32Array | undefined)?.subarray(offset, offset + shape[0]);
   const rows = indices?.map((index) => (index < 0 ? index + size : index));
   return rows?.every((row) => row >= 0 && row < size) ? rows : undefined;
 }

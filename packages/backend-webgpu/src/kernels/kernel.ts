@@ -1,4 +1,5 @@
-import type { Expression, ScalarType, Storage, View } from '@tensel/ops/internal';
+import type { Storage, View } from '@tensel/ir/internal';
+import type { Expression, ScalarType } from '@tensel/ops/internal';
 import { declareExpression, fits32Bits, NotOnGpu, PAST_32_BITS, wgslType } from '../wgsl/expression.ts';
 import { type Dispatch, Shader } from '../wgsl/shader.ts';
 
@@ -51,7 +52,7 @@ export class Kernel extends Shader<Storage> {
   }
 
   reader(storage: Storage, width: Width = 1): Access['read'] {
-    const { data } = storage;
+    const data = storage.type === 'i64' ? storage.constant?.read() : undefined;
     if (data instanceof BigInt64Array && !data.every(fits32Bits)) throw new NotOnGpu(PAST_32_BITS);
     return this.access(storage, width, '<storage>').read;
   }

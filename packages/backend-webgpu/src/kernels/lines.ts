@@ -1,16 +1,14 @@
 // Reductions, softmax and normalisation. A team of threads in one group shares each line along the middle axis.
 import {
-  call,
   combiningInstructions,
+  createStorage,
   denseView,
   type NormStep,
-  operand,
   type ReduceStep,
-  rangeOf,
-  type ScalarType,
   type SoftmaxStep,
   type View,
-} from '@tensel/ops/internal';
+} from '@tensel/ir/internal';
+import { call, operand, rangeOf, type ScalarType } from '@tensel/ops/internal';
 import { literalCode, WORD_DTYPES, wgslType } from '../wgsl/expression.ts';
 import { GROUP_SIZE } from '../wgsl/shader.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
@@ -140,7 +138,7 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
   const turns = size / teamSizeFor(outer * inner, size, inner);
   if (turns <= MOST_TURNS || outer * inner >= WANTED_THREADS) return [pass(kernel, input, output, 1, size)];
   const pieces = Math.ceil(Math.min(turns / (2 * LEAST_TURNS), Math.sqrt(size)));
-  const partial = denseView({ type, length: outer * pieces * inner }, [outer, pieces, inner]);
+  const partial = denseView(createStorage(type, outer * pieces * inner), [outer, pieces, inner]);
   return [pass(kernel, input, partial, pieces, 1), pass(kernel.sibling(), partial, output, 1, size)];
 }
 

@@ -1,4 +1,5 @@
-import { coalesce, type MapStep, sizeOf } from '@tensel/ops/internal';
+import { coalesce, type MapStep } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import type { Kernel, StepDispatch } from './kernel.ts';
 
 /** Fewer axes are padded to this many, so that they all share a pipeline. */

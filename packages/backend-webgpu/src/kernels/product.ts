@@ -1,6 +1,7 @@
 // Convolutions and matrix products. A thread keeps a tile of rows by four columns in registers. Where there are too
 // few tiles to fill a GPU, as in late layers at batch 1, several threads of a group share each tile's sum.
-import { type ConvStep, type MatmulStep, sameShape, sizeOf, type View, type Window } from '@tensel/ops/internal';
+import type { ConvStep, MatmulStep, View, Window } from '@tensel/ir/internal';
+import { sameShape, sizeOf } from '@tensel/ops/internal';
 import { GROUP_SIZE, repeat } from '../wgsl/shader.ts';
 import { declareStore, storesVectors } from './epilogue.ts';
 import { isAligned, type Kernel, type StepDispatch } from './kernel.ts';
@@ -72,7 +73,7 @@ function rightReader(kernel: Kernel, right: View, isPacked: boolean): (lane: num
 function accumulation(kernel: Kernel, product: Product): string {
   const { left, sliding, isFixed } = product;
   const [depth, columns] = product.right.shape.slice(-2);
-  const isPacked = product.right.storage.data !== undefined;
+  const isPacked = product.right.storage.constant !== undefined;
   const lanes = isFixed ? Math.min(4, depth) : 4;
   const padded = [lanes < 4 ? depth : 4 * quadsOf(depth), 4 * quadsOf(columns)];
   const right = isPacked ? packWeights(kernel, product.right, padded) : product.right;
@@ -193,6 +194,6 @@ export function matmulKernel(kernel: Kernel, step: MatmulStep): StepDispatch[] {
     right: { ...right, shape: right.shape.toSpliced(2, 0, 1, 1), strides: right.strides.toSpliced(2, 0, 0, 0) },
     rows,
     batchStep: [rows, 0],
-    isFixed: right.storage.data !== undefined,
+    isFixed: right.storage.constant !== undefined,
   });
 }

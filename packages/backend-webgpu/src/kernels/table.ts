@@ -1,4 +1,4 @@
-import type { Step } from '@tensel/ops/internal';
+import type { Step } from '@tensel/ir/internal';
 import { gatherKernel, resampleKernel, scanKernel, scatterKernel, topKKernel } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { normKernel, reduceKernel, softmaxKernel } from './lines.ts';

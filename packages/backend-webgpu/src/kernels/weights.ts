@@ -1,9 +1,10 @@
-import { denseStrides, type Shape, type Storage, sizeOf, type View, type WideArray } from '@tensel/ops/internal';
+import { type Constant, createStorage, type Storage, type View } from '@tensel/ir/internal';
+import { denseStrides, type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Kernel } from './kernel.ts';
 
 /** Constant weights in the order that a kernel reads them. A model packs each `source` and `key` once. */
 export interface PackedStorage extends Storage {
-  readonly source: WideArray;
+  readonly source: Constant;
   readonly key: string;
   pack(): Float32Array;
 }
@@ -37,19 +38,18 @@ function copyInto(target: Float32Array, targetStrides: number[], source: Float32
 
 /** A constant view made dense, with its last two axes padded with zeros to `matrix`. Repeated matrices stand once. */
 export function packWeights({ context }: Kernel, view: View, matrix: Shape): View {
-  const source = view.storage.data as Float32Array;
+  const source = view.storage.constant as Constant;
   const outer = view.shape.slice(0, -2).map((size, axis) => (view.strides[axis] === 0 ? 1 : size));
   const shape = [...outer, ...matrix];
   const strides = denseStrides(shape).map((stride, axis) => (outer[axis] === 1 ? 0 : stride));
   const distinct = { ...view, shape: [...outer, ...view.shape.slice(-2)] };
   const storage: PackedStorage = {
-    type: view.storage.type,
-    length: sizeOf(shape),
+    ...createStorage(view.storage.type, sizeOf(shape)),
     source,
     key: `${distinct.shape} ${view.strides} ${view.offset} ${matrix}`,
     pack() {
       const packed = new Float32Array(storage.length);
-      copyInto(packed, strides, source, distinct);
+      copyInto(packed, strides, source.read() as Float32Array, distinct);
       return packed;
     },
   };

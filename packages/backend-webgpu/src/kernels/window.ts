@@ -1,5 +1,5 @@
 // Pooling and depthwise convolution: each channel on its own, under a sliding window.
-import { type ConvStep, type Pair, type PoolStep, permute, type View, type Window } from '@tensel/ops/internal';
+import { type ConvStep, type Pair, type PoolStep, permute, type View, type Window } from '@tensel/ir/internal';
 import { declareStore, storesVectors } from './epilogue.ts';
 import { type Kernel, type StepDispatch, vectorOf, type Width } from './kernel.ts';
 import { packWeights } from './weights.ts';
@@ -28,7 +28,7 @@ export function isDepthwise({ groups, inputs: [, weights] }: ConvStep): boolean 
 
 function weightCode(kernel: Kernel, weights: View, width: Width): string {
   const taps = permute(weights, [3, 1, 2, 0]);
-  const { storage, offset, strides } = taps.storage.data ? packWeights(kernel, taps, taps.shape.slice(-2)) : taps;
+  const { storage, offset, strides } = taps.storage.constant ? packWeights(kernel, taps, taps.shape.slice(-2)) : taps;
   const [, yStep, xStep, channelStep] = strides.map((stride) => kernel.int(stride));
   const place = `${kernel.int(offset)} + tapY * ${yStep} + tapX * ${xStep} + channel * ${channelStep}`;
   return kernel.reader(storage, width)(place);
@@ -38,7 +38,7 @@ export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDis
   const [input, weights] = step.inputs;
   const [pixels, channels] = step.output.shape;
   const isConv = step.kind === 'conv';
-  const canVectorize = storesVectors(step) && input.offset % 4 === 0 && (!isConv || weights.storage.data);
+  const canVectorize = storesVectors(step) && input.offset % 4 === 0 && (!isConv || weights.storage.constant);
   const width = canVectorize ? 4 : 1;
   const type = vectorOf('f32', width);
   const isMax = !isConv && step.operation === 'max';

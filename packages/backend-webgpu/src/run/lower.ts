@@ -1,5 +1,4 @@
-import { blame, type Plan, type PlannedStep } from '@tensel/graph/internal';
-import { readsOf, type Storage } from '@tensel/ops/internal';
+import { blame, createStorage, type Plan, type PlannedStep, readsOf, type Storage } from '@tensel/ir/internal';
 import { checkStorageSize } from '../buffers.ts';
 import { Kernel, type KernelContext, type StepDispatch } from '../kernels/kernel.ts';
 import { dispatchesFor } from '../kernels/table.ts';
@@ -17,13 +16,13 @@ function halvesOf({ inputs, outputs, steps }: Plan): Set<Storage> {
     step.kind === 'conv' || step.kind === 'matmul' ? [step.inputs[0].storage] : [],
   );
   const isInner = (storage: Storage): boolean =>
-    !storage.data && !inputs.includes(storage) && !outputs.includes(storage);
+    !storage.constant && !inputs.includes(storage) && !outputs.includes(storage);
   return new Set(taken.filter(isInner));
 }
 
 export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): LoweredPlan {
   const halves = usesHalves ? halvesOf(plan) : new Set<Storage>();
-  const context: KernelContext = { usesHalves, halves, status: { type: 'i32', length: 1 } };
+  const context: KernelContext = { usesHalves, halves, status: createStorage('i32', 1) };
   const mostBuffers = device.limits.maxStorageBuffersPerShaderStage;
 
   const lowerStep = (step: PlannedStep, index: number): StepDispatch[] | NotOnGpu => {

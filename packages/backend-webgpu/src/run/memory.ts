@@ -1,7 +1,8 @@
 // Plans hold no memory of their own: those of one model borrow the same buffers, since they run one at a time.
 import { narrowSingles } from '@tensel/formats/internal';
-import type { Storage, WideArray } from '@tensel/ops/internal';
-import { createStorage, maxStorageBytes, uploadArray } from '../buffers.ts';
+import type { Storage } from '@tensel/ir/internal';
+import type { WideArray } from '@tensel/ops/internal';
+import { createStorageBuffer, maxStorageBytes, uploadArray } from '../buffers.ts';
 import type { StepDispatch } from '../kernels/kernel.ts';
 import type { PackedStorage } from '../kernels/weights.ts';
 
@@ -83,18 +84,18 @@ export function assignBuffers(lease: Lease, { dispatches, first, last, halves }:
     if (fitting) return free.splice(free.indexOf(fitting), 1)[0];
     const size = pooledSize(bytes, maxStorageBytes(device));
     const key = `${size} ${borrowed.filter((buffer) => buffer.size === size).length}`;
-    borrowed.push(lease.borrow(device, key, () => createStorage(device, size)));
+    borrowed.push(lease.borrow(device, key, () => createStorageBuffer(device, size)));
     return borrowed[borrowed.length - 1];
   };
   const bufferFor = (storage: Storage): GPUBuffer => {
-    const { data, length } = storage;
+    const { constant, length } = storage;
     const isHalf = halves.has(storage);
     if (isPacked(storage)) {
       const upload = (): GPUBuffer => uploadArray(device, isHalf ? narrowSingles(storage.pack()) : storage.pack());
       return lease.borrow(storage.source, storage.key, upload);
     }
-    return data
-      ? lease.borrow(data, '', () => uploadArray(device, wordsOf(data)))
+    return constant
+      ? lease.borrow(constant, '', () => uploadArray(device, wordsOf(constant.read() as WideArray)))
       : workspace(length * (isHalf ? 2 : 4));
   };
 

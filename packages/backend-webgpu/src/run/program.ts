@@ -1,7 +1,14 @@
 // A plan with its pipelines and bind groups built. A run is one upload, one submit and one readback.
-import { downloaded, type Elements, type Plan, type ProgramOptions } from '@tensel/graph/internal';
-import { readsOf, type Storage, TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
-import { createStorage, record, writeArray } from '../buffers.ts';
+import {
+  type Contents,
+  type Plan,
+  type ProgramOptions,
+  readContents,
+  readsOf,
+  type Storage,
+} from '@tensel/ir/internal';
+import { TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
+import { createStorageBuffer, record, writeArray } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
 import type { StepDispatch } from '../kernels/kernel.ts';
 import { bindAll, type Launch, pipelineFor, recordPass } from '../pipelines.ts';
@@ -12,7 +19,7 @@ import { assignBuffers, type Lease, pooledSize, wordsOf } from './memory.ts';
 import { timeSteps } from './profile.ts';
 
 /** The outputs, or the index of a step that met an index out of range or an int64 past 32 bits. */
-export type Outcome = Elements[] | number;
+export type Outcome = Contents[] | number;
 
 function arrayOf({ type }: Storage, bytes: ArrayBuffer): WideArray {
   if (type === 'i64') return BigInt64Array.from(new Int32Array(bytes), BigInt);
@@ -21,7 +28,7 @@ function arrayOf({ type }: Storage, bytes: ArrayBuffer): WideArray {
 
 export interface GpuProgram {
   /** One run at a time among the programs that share a pool. */
-  run(given: readonly Elements[], kept: readonly boolean[], options: ProgramOptions): Promise<Outcome>;
+  run(given: readonly Contents[], kept: readonly boolean[], options: ProgramOptions): Promise<Outcome>;
   dispose(): void;
 }
 
@@ -64,7 +71,7 @@ function createProgram(
   /** The steps of the next run, recorded while the GPU was busy with the last. */
   let recorded: GPUCommandBuffer | undefined;
 
-  function upload(inputs: readonly Elements[]): GPUCommandBuffer {
+  function upload(inputs: readonly Contents[]): GPUCommandBuffer {
     return record(device, (encoder) => {
       for (const status of watched) encoder.clearBuffer(bufferOf(status), 0, 4);
       inputs.forEach((input, index) => {
@@ -98,7 +105,10 @@ function createProgram(
     plan.outputs.forEach((storage, index) => {
       const dtype = WORD_DTYPES[storage.type as keyof typeof WORD_DTYPES];
       if (!kept[index] || !dtype) return;
-      staying.set(storage, new BufferTensor(device, createStorage(device, 4 * storage.length), dtype, storage.length));
+      staying.set(
+        storage,
+        new BufferTensor(device, createStorageBuffer(device, 4 * storage.length), dtype, storage.length),
+      );
     });
     const starts = new Map<Storage, number>();
     let bytes = 0;
@@ -134,12 +144,12 @@ function createProgram(
   }
 
   async function run(
-    given: readonly Elements[],
+    given: readonly Contents[],
     kept: readonly boolean[],
     { timings }: ProgramOptions,
   ): Promise<Outcome> {
     const inputs = await Promise.all(
-      given.map((input) => (input instanceof BufferTensor && input.holdsWords ? input : downloaded(input))),
+      given.map((input) => (input instanceof BufferTensor && input.holdsWords ? input : readContents(input))),
     );
     const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
     if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));

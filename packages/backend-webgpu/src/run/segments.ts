@@ -1,10 +1,16 @@
 // Cuts a plan where it has to pass between the GPU and the CPU.
-import type { Elements, Plan, PlannedStep, ProgramOptions } from '@tensel/graph/internal';
-import { readsOf, type Storage } from '@tensel/ops/internal';
+import {
+  type Contents,
+  type Plan,
+  type PlannedStep,
+  type ProgramOptions,
+  readsOf,
+  type Storage,
+} from '@tensel/ir/internal';
 
 /** A compiled plan, on either processor. */
 export interface Runner {
-  run(inputs: readonly Elements[], kept: readonly boolean[], options: ProgramOptions): Promise<Elements[]>;
+  run(inputs: readonly Contents[], kept: readonly boolean[], options: ProgramOptions): Promise<Contents[]>;
   dispose(): void;
 }
 
@@ -33,7 +39,7 @@ export function splitPlan(plan: Plan, cpuSteps: ReadonlySet<PlannedStep>): Segme
   return runs.map(({ steps, isOnCpu }, index) => {
     const written = new Set(steps.map(({ output }) => output.storage));
     const neededLater = new Set([...plan.outputs, ...runs.slice(index + 1).flatMap((run) => storagesRead(run.steps))]);
-    const inputs = [...new Set(storagesRead(steps))].filter((storage) => !storage.data && !written.has(storage));
+    const inputs = [...new Set(storagesRead(steps))].filter((storage) => !storage.constant && !written.has(storage));
     return { plan: { inputs, outputs: [...written].filter((storage) => neededLater.has(storage)), steps }, isOnCpu };
   });
 }
@@ -42,8 +48,8 @@ export function joinRunners(plan: Plan, segments: readonly Segment[], runners: r
   return {
     async run(inputs, kept, { signal, timings }) {
       const values = new Map(plan.inputs.map((storage, index) => [storage, inputs[index]]));
-      const valuesOf = (storages: readonly Storage[]): Elements[] =>
-        storages.map((storage) => values.get(storage) as Elements);
+      const valuesOf = (storages: readonly Storage[]): Contents[] =>
+        storages.map((storage) => values.get(storage) as Contents);
       for (const [index, { plan: part }] of segments.entries()) {
         const partKept = part.outputs.map((storage) => kept[plan.outputs.indexOf(storage)]);
         const partTimings: number[] = [];

@@ -1,5 +1,5 @@
 // `writeBuffer` allocates for large arrays, and needs a private copy to be made first. A mapped buffer is that copy.
-import { arrayTypes, type WideArray } from '@tensel/ops/internal';
+import { arrayTypes, type TensorData } from '@tensel/ops/internal';
 import { maxStorageBytes, roundUp } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
 import { BufferTensor } from '../tensors.ts';
@@ -19,7 +19,7 @@ export class Uploads {
   }
 
   /** Copies an array at once, if it is one that gains by this. */
-  take(data: WideArray): BufferTensor | undefined {
+  take(data: TensorData): BufferTensor | undefined {
     const device = this.#device;
     const dtype = Object.values(WORD_DTYPES).find((each) => data instanceof arrayTypes[each]);
     const { buffer: memory, byteOffset, byteLength } = data;

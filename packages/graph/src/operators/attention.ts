@@ -1,6 +1,8 @@
 // The parts of a transformer that newer model files hold as one node.
-import { invalidInput, moveAxis, sizeOf, sliceAxis } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+
+import { moveAxis, sliceAxis } from '@tensel/ir/internal';
+import { invalidInput, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { gather, positionsAlong } from './indexing.ts';
 import { concat, padAxis } from './joining.ts';
 import { expectRank, inferShape } from './layout.ts';
@@ -9,13 +11,13 @@ import { operator } from './operator.ts';
 import { reduce, softmax } from './reduction.ts';
 
 /** `[batch, tokens, heads * size]` as `[batch, heads, tokens, size]`, unless it is that already. */
-function splitHeads(plan: Lowering, x: Value, heads = 0): Value {
+function splitHeads(plan: Lowering, x: TensorView, heads = 0): TensorView {
   expectRank(x, 3, 4, 'an operand');
   if (x.shape.length === 4) return x;
   return moveAxis(plan.reshape(x, [x.shape[0], x.shape[1], ...inferShape([x.shape[2]], [heads, -1])]), 2, 1);
 }
 
-function joinHeads(plan: Lowering, x: Value): Value {
+function joinHeads(plan: Lowering, x: TensorView): TensorView {
   const [batch, heads, tokens, size] = x.shape;
   return plan.reshape(moveAxis(x, 1, 2), [batch, tokens, heads * size]);
 }
@@ -37,17 +39,17 @@ export interface Attending {
 /** What to add to scores of this shape: 0, a mask's value or -Infinity. */
 function biasOf(
   plan: Lowering,
-  scores: Value,
-  mask: Value,
-  lengths: Value,
+  scores: TensorView,
+  mask: TensorView,
+  lengths: TensorView,
   past: number,
   reach: Attending['reach'],
-): Value | undefined {
+): TensorView | undefined {
   const [, , queries, keys] = scores.shape;
-  const count = (value: number): Value => plan.filled('int32', [], value);
+  const count = (value: number): TensorView => plan.filled('int32', [], value);
   const zero = plan.filled(scores.dtype, [], 0);
-  let bias: Value | undefined;
-  const allow = (isAllowed: Value): void => {
+  let bias: TensorView | undefined;
+  const allow = (isAllowed: TensorView): void => {
     bias = plan.map('where', isAllowed, bias ?? zero, -Infinity);
   };
   if (mask) {
@@ -69,7 +71,7 @@ function biasOf(
   return bias;
 }
 
-function attention(plan: Lowering, inputs: Value[], attributes: Attending): Value[] {
+function attention(plan: Lowering, inputs: TensorView[], attributes: Attending): TensorView[] {
   const [givenQuery, givenKey, givenValue, mask, pastKey, pastValue, lengths] = inputs;
   const { heads: headCount, keyHeads = headCount, softcap, reach, report = 'product' } = attributes;
   const query = splitHeads(plan, givenQuery, headCount);
@@ -81,7 +83,7 @@ function attention(plan: Lowering, inputs: Value[], attributes: Attending): Valu
   const [, shared, keys] = key.shape;
   if (heads % shared !== 0) invalidInput(`${heads} heads cannot share ${shared} heads of keys`);
   // The heads that share keys are rows of one product.
-  const multiply = (a: Value, b: Value): Value => {
+  const multiply = (a: TensorView, b: TensorView): TensorView => {
     const rows = plan.reshape(a, [batch, shared, (heads / shared) * queries, a.shape[3]]);
     return plan.reshape(matmul(plan, rows, b), [batch, heads, queries, b.shape[3]]);
   };
@@ -92,13 +94,13 @@ function attention(plan: Lowering, inputs: Value[], attributes: Attending): Valu
   const weights = softmax(plan, masked, 3);
   // A query that may look at nothing gives 0.
   const isBlind = bias && keys > 0 && plan.map('equal', reduce(plan, bias, [bias.shape.length - 1], 'max'), -Infinity);
-  const seen = (x: Value): Value => (isBlind ? plan.map('where', isBlind, 0, x) : x);
+  const seen = (x: TensorView): TensorView => (isBlind ? plan.map('where', isBlind, 0, x) : x);
   const result = seen(multiply(weights, value));
   const reported = report === 'weights' ? seen(weights) : { product, capped, masked }[report];
   return [givenQuery.shape.length === 3 ? joinHeads(plan, result) : result, key, value, reported];
 }
 
-function paddingMask(plan: Lowering, [mask, keys, pastKeys]: Value[], { fill }: { fill: number }): Value {
+function paddingMask(plan: Lowering, [mask, keys, pastKeys]: TensorView[], { fill }: { fill: number }): TensorView {
   expectRank(mask, 1, 3, 'the mask');
   const batch = keys.shape[0];
   const count = (keys.shape.at(-2) ?? 0) + (pastKeys?.shape[2] ?? 0);
@@ -121,7 +123,7 @@ export interface Rotating {
   interleaved?: boolean;
 }
 
-function rotate(plan: Lowering, [given, cosines, sines, places]: Value[], attributes: Rotating): Value {
+function rotate(plan: Lowering, [given, cosines, sines, places]: TensorView[], attributes: Rotating): TensorView {
   const x = splitHeads(plan, given, attributes.heads);
   const size = attributes.size || x.shape[3];
   if (size % 2 !== 0 || size > x.shape[3]) invalidInput(`${size} of ${x.shape[3]} features cannot turn in pairs`);

@@ -1,40 +1,52 @@
 import {
+  arrayTypes,
   bytesOf,
   checkShape,
+  type DType,
   formatShape,
   invalidInput,
   invalidModel,
+  narrow,
   sameShape,
   scalarTypes,
   sizeOf,
-  type WideTensor,
-  wideArrayTypes,
+  type Tensor,
+  widen,
   wideTensor,
 } from '@tensel/ops/internal';
 import type { Graph, Port } from '../graph.ts';
-import { type HostContext, operator } from './operator.ts';
+import { RunTensor } from '../run-tensor.ts';
+import { operator, type RunGraph } from './operator.ts';
 
-function scalarOf({ shape, data }: WideTensor): number {
-  if (data.length !== 1) invalidInput(`one value is expected, not shape ${formatShape(shape)}`);
-  return Number(data[0]);
+async function scalarOf(tensor: RunTensor): Promise<number> {
+  if (sizeOf(tensor.shape) !== 1) invalidInput(`one value is expected, not shape ${formatShape(tensor.shape)}`);
+  return Number(widen(await tensor.read()).data[0]);
+}
+
+function scalar(dtype: DType, value: number): RunTensor {
+  return RunTensor.of(narrow(wideTensor(dtype, [], [value])));
 }
 
 /** Parts that are `ragged` may differ in shape, and their elements make one vector. */
-function stack(parts: readonly WideTensor[], port: Port, ragged = false): WideTensor {
-  const partShape = parts[0]?.shape ?? port.shape?.map((size) => size ?? 0) ?? [];
+function stack(parts: readonly Tensor[], { dtype, shape: declared }: Port, ragged = false): RunTensor {
+  const partShape = parts[0]?.shape ?? declared?.map((size) => size ?? 0) ?? [];
   const shape = ragged ? [parts.reduce((sum, { data }) => sum + data.length, 0)] : [parts.length, ...partShape];
-  const type = scalarTypes[port.dtype];
-  checkShape(shape, bytesOf(type));
-  const data = new wideArrayTypes[type](sizeOf(shape));
+  checkShape(shape, bytesOf(scalarTypes[dtype]));
+  const data = new arrayTypes[dtype](sizeOf(shape));
   let end = 0;
   for (const part of parts) {
     if (!ragged && !sameShape(part.shape, partShape)) {
-      invalidInput(`turns of a loop give the shapes ${formatShape(partShape)} and ${formatShape(part.shape)}`);
+      invalidInput(`iterations of a loop give the shapes ${formatShape(partShape)} and ${formatShape(part.shape)}`);
     }
     data.set(part.data as never, end);
     end += part.data.length;
   }
-  return { dtype: port.dtype, shape, data };
+  return RunTensor.of({ dtype, shape, data });
+}
+
+/** Adds an iteration's last results to the lists, one to each. */
+async function collect(lists: readonly Tensor[][], results: readonly RunTensor[]): Promise<void> {
+  for (const [index, list] of lists.entries()) list.push(await results[results.length - lists.length + index].read());
 }
 
 export interface Looping {
@@ -44,49 +56,45 @@ export interface Looping {
 }
 
 async function loop(
-  [limit, condition, ...initial]: WideTensor[],
+  [limit, condition, ...initial]: RunTensor[],
   { body, ragged = 0 }: Looping,
-  context: HostContext,
-): Promise<WideTensor[]> {
-  const turns = limit ? scalarOf(limit) : Infinity;
+  runGraph: RunGraph,
+): Promise<RunTensor[]> {
+  const count = limit ? await scalarOf(limit) : Infinity;
   const collectedPorts = body.outputs.slice(1 + initial.length);
-  const collected: WideTensor[][] = collectedPorts.map(() => []);
+  const collected: Tensor[][] = collectedPorts.map(() => []);
   let carried = initial;
-  let goOn = condition ?? wideTensor(body.inputs[1].dtype, [], [1]);
-  for (let turn = 0; turn < turns && scalarOf(goOn) !== 0; turn++) {
-    const [next, ...results] = await context.runGraph(body, [
-      wideTensor(body.inputs[0].dtype, [], [turn]),
-      goOn,
-      ...carried,
-    ]);
+  let goOn = condition ?? scalar(body.inputs[1].dtype, 1);
+  for (let iteration = 0; iteration < count && (await scalarOf(goOn)) !== 0; iteration++) {
+    const [next, ...results] = await runGraph(body, [scalar(body.inputs[0].dtype, iteration), goOn, ...carried]);
     if (condition) goOn = next;
     carried = results.slice(0, initial.length);
-    for (const [index, list] of collected.entries()) list.push(results[initial.length + index]);
+    await collect(collected, results);
   }
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index], index < ragged))];
 }
 
 async function eachSlice(
-  inputs: WideTensor[],
+  inputs: RunTensor[],
   { body, sliced }: { body: Graph; sliced: number },
-  context: HostContext,
-): Promise<WideTensor[]> {
+  runGraph: RunGraph,
+): Promise<RunTensor[]> {
   let carried = inputs.slice(0, -sliced);
-  const sequences = inputs.slice(-sliced);
-  const [turns] = sequences[0].shape;
-  if (turns === undefined || sequences.some(({ shape }) => shape[0] !== turns)) {
+  const sequences = await Promise.all(inputs.slice(-sliced).map((tensor) => tensor.read()));
+  const [count] = sequences[0].shape;
+  if (count === undefined || sequences.some(({ shape }) => shape[0] !== count)) {
     invalidInput(`shapes ${sequences.map(({ shape }) => formatShape(shape)).join(', ')} do not share a first axis`);
   }
   const collectedPorts = body.outputs.slice(carried.length);
-  const collected: WideTensor[][] = collectedPorts.map(() => []);
-  for (let turn = 0; turn < turns; turn++) {
+  const collected: Tensor[][] = collectedPorts.map(() => []);
+  for (let iteration = 0; iteration < count; iteration++) {
     const slices = sequences.map(({ dtype, shape, data }) => {
-      const size = data.length / turns;
-      return { dtype, shape: shape.slice(1), data: data.slice(turn * size, (turn + 1) * size) };
+      const size = data.length / count;
+      return RunTensor.of({ dtype, shape: shape.slice(1), data: data.slice(iteration * size, (iteration + 1) * size) });
     });
-    const results = await context.runGraph(body, [...carried, ...slices]);
+    const results = await runGraph(body, [...carried, ...slices]);
     carried = results.slice(0, carried.length);
-    for (const [index, list] of collected.entries()) list.push(results[carried.length + index]);
+    await collect(collected, results);
   }
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
 }
@@ -106,7 +114,7 @@ export const controlOperators = {
       }
       return results;
     },
-    run: eachSlice,
+    control: eachSlice,
   }),
   /** Inputs: the condition. The branches have no inputs of their own; they use the refs around them. */
   if: operator<{ whenTrue: Graph; whenFalse: Graph }>({
@@ -116,12 +124,12 @@ export const controlOperators = {
       if (a.join() !== b.join()) invalidModel(`one branch gives (${a.join(', ')}) and the other (${b.join(', ')})`);
       return a;
     },
-    run: ([condition], { whenTrue, whenFalse }, context) =>
-      context.runGraph(scalarOf(condition) !== 0 ? whenTrue : whenFalse, []),
+    control: async ([condition], { whenTrue, whenFalse }, runGraph) =>
+      runGraph((await scalarOf(condition)) !== 0 ? whenTrue : whenFalse, []),
   }),
   /**
-   * Inputs: the most turns and the first condition, both optional, then the carried tensors. The body takes the turn,
-   * the condition and the carried tensors; it gives the next condition, the carried tensors, and tensors to stack.
+   * Inputs: the most iterations and the first condition, both optional, then the carried tensors. The body takes the
+   * iteration's number, the condition and the carried tensors; it gives the next condition, the carried tensors, and tensors to stack.
    * Without a first condition the body's is ignored.
    */
   loop: operator<Looping>({
@@ -134,6 +142,6 @@ export const controlOperators = {
       }
       return results;
     },
-    run: loop,
+    control: loop,
   }),
 };

@@ -1,17 +1,8 @@
 // A transposed convolution needs no primitive: the results at one phase of the stride are an ordinary convolution.
-import {
-  broadcastTo,
-  formatShape,
-  indicesTo,
-  invalidInput,
-  moveAxis,
-  permute,
-  type Shape,
-  type Step,
-  sizeOf,
-  sliceAxis,
-} from '@tensel/ops/internal';
-import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+
+import { broadcastTo, copyStep, moveAxis, permute, type Step, sliceAxis } from '@tensel/ir/internal';
+import { formatShape, indicesTo, invalidInput, type Shape, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { type Convolving, channelsFirst, channelsLast, checkOperands, convolve } from './conv.ts';
 import { checkUnrolling, operator } from './operator.ts';
 import { declaredAxes, spanOf, UNIT_AXIS, type WindowAxis } from './window.ts';
@@ -39,14 +30,20 @@ function transposedAxes(inputSizes: Shape, sizes: Shape, attributes: Transposing
 }
 
 /** `[inputs, outputs / groups, ...sizes]` as `[outputs, ...sizes, inputs / groups]`. */
-function forwardWeights(plan: Lowering, weights: Value, groups: number): Value {
+function forwardWeights(plan: Lowering, weights: TensorView, groups: number): TensorView {
   const [inputs, groupOutputs, ...sizes] = weights.shape;
   const grouped = plan.reshape(weights, [groups, inputs / groups, groupOutputs, ...sizes]);
   return plan.reshape(moveAxis(grouped, 1, sizes.length + 2), [groups * groupOutputs, ...sizes, inputs / groups]);
 }
 
 /** Where windows tile the result exactly, all their taps are the columns of one pointwise convolution. */
-function convolveTiles(plan: Lowering, x: Value, weights: Value, bias: Value | undefined, axes: WindowAxis[]): Value {
+function convolveTiles(
+  plan: Lowering,
+  x: TensorView,
+  weights: TensorView,
+  bias: TensorView | undefined,
+  axes: WindowAxis[],
+): TensorView {
   const [outputs, ...sizes] = weights.shape.slice(0, -1);
   const rank = axes.length;
   const inputs = weights.shape[1 + rank];
@@ -69,16 +66,16 @@ function convolveTiles(plan: Lowering, x: Value, weights: Value, bias: Value | u
 
 function convolvePhases(
   plan: Lowering,
-  x: Value,
-  weights: Value,
-  bias: Value | undefined,
+  x: TensorView,
+  weights: TensorView,
+  bias: TensorView | undefined,
   axes: WindowAxis[],
   groups: number,
-): Value {
+): TensorView {
   const result = plan.allocate(x.dtype, [x.shape[0], ...axes.map((axis) => axis.outputSize), weights.shape[0]]);
   checkUnrolling(sizeOf(axes.map(({ stride, outputSize }) => Math.min(stride, outputSize))), 'phases of a stride');
   const copies: Step[] = [];
-  const visit = (phaseWeights: Value, target: Value, phaseAxes: WindowAxis[]): void => {
+  const visit = (phaseWeights: TensorView, target: TensorView, phaseAxes: WindowAxis[]): void => {
     const axis = phaseAxes.length;
     if (axis === axes.length) {
       copies.push(copyStep(convolve(plan, x, phaseWeights, bias, phaseAxes, groups), target));
@@ -112,7 +109,7 @@ function convolvePhases(
   return result;
 }
 
-export function convTranspose(plan: Lowering, inputs: Value[], attributes: Transposing): Value {
+export function convTranspose(plan: Lowering, inputs: TensorView[], attributes: Transposing): TensorView {
   const [x, weights] = inputs;
   const { groups = 1 } = attributes;
   const bias = checkOperands(plan, inputs, groups, true);

@@ -1,18 +1,8 @@
 // Tensors are `[batch, channels, ...sizes]` to the graph, and channels-last in memory.
-import {
-  broadcastTo,
-  call,
-  formatShape,
-  indicesTo,
-  invalidInput,
-  moveAxis,
-  operand,
-  rearrange,
-  remember,
-  sizeOf,
-  sliceAxis,
-} from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+
+import { broadcastTo, moveAxis, rearrange, sliceAxis } from '@tensel/ir/internal';
+import { call, formatShape, indicesTo, invalidInput, operand, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { padAxis } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
@@ -23,18 +13,19 @@ export interface Convolving extends Sliding {
   groups?: number;
 }
 
-export const channelsLast = (value: Value): Value => moveAxis(value, 1, value.shape.length - 1);
-export const channelsFirst = (value: Value): Value => moveAxis(value, value.shape.length - 1, 1);
+export const channelsLast = (value: TensorView): TensorView => moveAxis(value, 1, value.shape.length - 1);
+export const channelsFirst = (value: TensorView): TensorView => moveAxis(value, value.shape.length - 1, 1);
 
 /** Past two axes, each tap along the first is a convolution of its own, with that axis as part of the batch. */
 function convolveByTaps(
   plan: Lowering,
-  x: Value,
-  weights: Value,
-  bias: Value | undefined,
+  x: TensorView,
+  weights: TensorView,
+  bias: TensorView | undefined,
   axes: WindowAxis[],
   groups: number,
-): Value {
+  isExact?: boolean,
+): TensorView {
   const [{ size, stride, dilation, before, outputSize }, ...rest] = axes;
   const reach = (outputSize - 1) * stride + (size - 1) * dilation + 1;
   const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1]);
@@ -42,26 +33,27 @@ function convolveByTaps(
     const planes = sliceAxis(padded, 1, tap * dilation, outputSize, stride);
     const input = plan.reshape(planes, [x.shape[0] * outputSize, ...x.shape.slice(2)]);
     const tapWeights = plan.reshape(sliceAxis(weights, 1, tap, 1), weights.shape.toSpliced(1, 1));
-    return convolve(plan, input, tapWeights, tap === 0 ? bias : undefined, rest, groups);
+    return convolve(plan, input, tapWeights, tap === 0 ? bias : undefined, rest, groups, isExact);
   });
   const sum = parts.reduce((a, b) => plan.map('add', a, b));
   return plan.reshape(sum, [x.shape[0], outputSize, ...sum.shape.slice(1)]);
 }
 
 /** A line as a plane of one row. */
-function planar(plan: Lowering, value: Value): Value {
+function planar(plan: Lowering, value: TensorView): TensorView {
   return value.shape.length === 3 ? plan.reshape(value, value.shape.toSpliced(1, 0, 1)) : value;
 }
 
 /** Input, weights and result all have their channels last. */
 export function convolve(
   plan: Lowering,
-  x: Value,
-  weights: Value,
-  bias: Value | undefined,
+  x: TensorView,
+  weights: TensorView,
+  bias: TensorView | undefined,
   axes: WindowAxis[],
   groups: number,
-): Value {
+  isExact?: boolean,
+): TensorView {
   const columns = weights.shape[0];
   const shape = x.shape.slice();
   shape[1 + axes.length] = columns;
@@ -70,20 +62,21 @@ export function convolve(
   if (size === 0 || sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0) {
     return bias ? broadcastTo(bias, shape) : plan.filled(x.dtype, shape, 0);
   }
-  if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups);
+  if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups, isExact);
 
   const window = axes.length === 1 ? toWindow(UNIT_AXIS, axes[0]) : toWindow(axes[0], axes[1]);
   const result = plan.allocate(x.dtype, shape);
   const output = rearrange(result, [size / columns, columns], [columns, 1]);
   const { type } = output.storage;
   const epilogue = bias && {
-    expression: remember([convolve, type], () => call('add', operand(0, type), operand(1, type))),
+    expression: call('add', operand(0, type), operand(1, type)),
     operands: [broadcastTo(bias, output.shape)],
   };
   plan.emit({
     kind: 'conv',
     window,
     groups,
+    isExact,
     inputs: [plan.dense(planar(plan, x)), planar(plan, weights)],
     output,
     epilogue,
@@ -94,10 +87,10 @@ export function convolve(
 /** Checks the operands against each other, and gives the bias as a dense vector. */
 export function checkOperands(
   plan: Lowering,
-  { 0: x, 1: weights, 2: bias }: Value[],
+  { 0: x, 1: weights, 2: bias }: TensorView[],
   groups: number,
   transposed: boolean,
-): Value | undefined {
+): TensorView | undefined {
   expectFloat(x);
   expectRank(weights, 3, Infinity, 'the tensor of weights');
   expectRank(x, weights.shape.length, weights.shape.length, 'the input');
@@ -111,7 +104,7 @@ export function checkOperands(
   return bias && plan.denseAs(plan.cast(bias, x.dtype), [transposed ? grouped : whole]);
 }
 
-export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): Value {
+export function conv(plan: Lowering, inputs: TensorView[], attributes: Convolving, isExact?: boolean): TensorView {
   const { 0: x, 1: weights } = inputs;
   const { groups = 1 } = attributes;
   const bias = checkOperands(plan, inputs, groups, false);
@@ -127,7 +120,7 @@ export function conv(plan: Lowering, inputs: Value[], attributes: Convolving): V
     taps = sliceAxis(taps, 2 + index, first, count);
     axes[index] = { ...axes[index], size: count, before: before - first * dilation };
   }
-  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups));
+  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups, isExact));
 }
 
 export const convOperators = {

@@ -1,15 +1,16 @@
 // The ends of single-shot detectors: their prior boxes, and the choice among the boxes that they predict.
+
+import { sliceAxis } from '@tensel/ir/internal';
 import {
   checkShape,
   formatShape,
   indicesTo,
   invalidInput,
   sizeOf,
-  sliceAxis,
   type WideTensor,
   wideTensor,
 } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { channelsFirst } from './conv.ts';
 import { samplePoints } from './grid-sample.ts';
 import { positionsAlong } from './indexing.ts';
@@ -29,7 +30,7 @@ export interface Priors {
   clip: boolean;
 }
 
-function priorBoxes(plan: Lowering, [map, image]: Value[], priors: Priors): Value {
+function priorBoxes(plan: Lowering, [map, image]: TensorView[], priors: Priors): TensorView {
   const { boxes, variances, offset, clip } = priors;
   expectRank(map, 4, 4);
   const cells = [map.shape[3], map.shape[2]];
@@ -150,13 +151,17 @@ export interface Cropping {
   extrapolation: number;
 }
 
-function cropAndResize(plan: Lowering, [x, boxes, images, given]: Value[], { filter, extrapolation }: Cropping): Value {
+function cropAndResize(
+  plan: Lowering,
+  [x, boxes, images, given]: TensorView[],
+  { filter, extrapolation }: Cropping,
+): TensorView {
   expectRank(x, 4, 4);
   expectRank(boxes, 2, 2, 'the tensor of boxes');
-  const perBox = (value: Value): Value => plan.reshape(value, [boxes.shape[0], 1, 1]);
+  const perBox = (value: TensorView): TensorView => plan.reshape(value, [boxes.shape[0], 1, 1]);
   const sizes = plan.numbers(given);
   checkShape([boxes.shape[0], ...sizes, x.shape[3]], 4);
-  const number = (value: number): Value => plan.filled('float32', [], value);
+  const number = (value: number): TensorView => plan.filled('float32', [], value);
   const positions = [0, 1].map((axis) => {
     const [start, end] = [axis, axis + 2].map((column) => perBox(sliceAxis(boxes, 1, column, 1)));
     const last = number(x.shape[1 + axis] - 1);
@@ -191,5 +196,5 @@ export const detectionOperators = {
    */
   detectByAnchor: operator<Anchoring>({ required: 3, dtypes: floats(4), run: detectByAnchor }),
   /** Inputs: images with channels last, boxes as y1, x1, y2, x2 from 0 to 1, each one's image, and the crops' size. */
-  cropAndResize: operator<Cropping>({ required: 4, dtypes: floats(1), lower: cropAndResize }),
+  cropAndResize: operator<Cropping>({ required: 4, staticInputs: [3], dtypes: floats(1), lower: cropAndResize }),
 };

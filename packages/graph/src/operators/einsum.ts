@@ -1,6 +1,7 @@
 // Einstein summation as transposes, sums and matrix products.
+
 import { broadcastShapes, formatShape, indicesTo, invalidInput, quote, sizeOf } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { expand } from './layout.ts';
 import { matmul } from './matmul.ts';
 import { operator } from './operator.ts';
@@ -8,7 +9,7 @@ import { reduce } from './reduction.ts';
 
 /** A tensor and the label of each of its axes. The axes of an ellipsis are labelled by their distance from its end. */
 interface Term {
-  value: Value;
+  value: TensorView;
   labels: string[];
 }
 
@@ -18,7 +19,7 @@ function labelsOf(text: string, ellipsisRank: number): string[] {
 }
 
 /** The axes in the order of `wanted`. A label that stands twice walks the diagonal; one that is absent gets size 1. */
-function arrange({ value, labels }: Term, wanted: readonly string[]): Value {
+function arrange({ value, labels }: Term, wanted: readonly string[]): TensorView {
   const shape = wanted.map((label) => value.shape[labels.indexOf(label)] ?? 1);
   const strides = wanted.map((label) =>
     value.strides.reduce((sum, stride, axis) => sum + (labels[axis] === label ? stride : 0), 0),
@@ -44,7 +45,7 @@ function contract(plan: Lowering, left: Term, right: Term, needed: readonly stri
   const labels = [...batch, ...rows, ...columns];
   if (inner.length === 0) return { value: plan.map('mul', arrange(a, labels), arrange(b, labels)), labels };
   const sizesOf = (group: string[]): number[] => broadcastShapes([a, b].map((term) => arrange(term, group).shape));
-  const asMatrices = (term: Term, first: string[], second: string[]): Value => {
+  const asMatrices = (term: Term, first: string[], second: string[]): TensorView => {
     const leading = arrange(term, batch).shape;
     const whole = expand(arrange(term, [...batch, ...first, ...second]), [
       ...leading,
@@ -56,7 +57,7 @@ function contract(plan: Lowering, left: Term, right: Term, needed: readonly stri
   return { value: plan.reshape(product, sizesOf(labels)), labels };
 }
 
-function einsum(plan: Lowering, inputs: Value[], { equation }: { equation: string }): Value {
+function einsum(plan: Lowering, inputs: TensorView[], { equation }: { equation: string }): TensorView {
   const [given, result] = equation.replaceAll(' ', '').split('->');
   const texts = given.split(',');
   const misfit = (): never =>

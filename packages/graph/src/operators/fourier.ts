@@ -1,14 +1,8 @@
 // The discrete Fourier transform as a matrix product, which suits the short frames of speech models.
-import {
-  checkShape,
-  formatShape,
-  indicesTo,
-  invalidInput,
-  moveAxis,
-  resolveAxis,
-  sliceAxis,
-} from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+
+import { moveAxis, sliceAxis } from '@tensel/ir/internal';
+import { checkShape, formatShape, indicesTo, invalidInput, resolveAxis } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { matmul } from './matmul.ts';
 import { operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
@@ -19,7 +13,11 @@ export interface Transforming {
   oneSided?: boolean;
 }
 
-function fourier(plan: Lowering, [x, givenAxis, givenLength]: Value[], { inverse, oneSided }: Transforming): Value {
+function fourier(
+  plan: Lowering,
+  [x, givenAxis, givenLength]: TensorView[],
+  { inverse, oneSided }: Transforming,
+): TensorView {
   expectFloat(x);
   const last = x.shape.length - 1;
   const axis = resolveAxis(plan.number(givenAxis), last + 1);
@@ -62,5 +60,5 @@ function fourier(plan: Lowering, [x, givenAxis, givenLength]: Value[], { inverse
 
 export const fourierOperators = {
   /** Inputs: a signal whose last axis is `[real]` or `[real, imaginary]`, the axis, and optionally a length to cut or pad to. */
-  fourier: operator<Transforming>({ required: 2, lower: fourier }),
+  fourier: operator<Transforming>({ required: 2, staticInputs: [1, 2], lower: fourier }),
 };

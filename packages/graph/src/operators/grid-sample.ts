@@ -1,4 +1,6 @@
 // Sampling at positions that are only known at run time. What lies past an edge comes from the sampler's rules.
+
+import { sliceAxis } from '@tensel/ir/internal';
 import {
   call,
   checkShape,
@@ -11,10 +13,9 @@ import {
   isFloat,
   select,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
 import { addressIndex, BORDER, type IndexAddressing } from '@tensel/sampler/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { gather, positionsAlong } from './indexing.ts';
 import { expectRank, sliceAt } from './layout.ts';
@@ -28,8 +29,8 @@ export interface PointSampling {
 
 interface Tap {
   /** A row of the channels-last input, or `BORDER`. */
-  place: Value;
-  weight?: Value;
+  place: TensorView;
+  weight?: TensorView;
 }
 
 const TAP_OFFSETS = { nearest: [0], linear: [0, 1], cubic: [-1, 0, 1, 2] };
@@ -46,7 +47,7 @@ function tapWeight(position: Expression, offset: number, filter: PointSampling['
   ) as Expression;
 }
 
-function axisTaps(plan: Lowering, position: Value, size: number, stride: number, sampling: PointSampling): Tap[] {
+function axisTaps(plan: Lowering, position: TensorView, size: number, stride: number, sampling: PointSampling): Tap[] {
   const { filter, addressing } = sampling;
   // One period of the addressing, or the axis and one element past each end, tells all of it.
   const isPeriodic = !addressing.startsWith('clamp');
@@ -85,11 +86,11 @@ function combine(plan: Lowering, a: Tap, b: Tap): Tap {
  */
 export function samplePoints(
   plan: Lowering,
-  x: Value,
-  images: Value,
-  positions: readonly Value[],
+  x: TensorView,
+  images: TensorView,
+  positions: readonly TensorView[],
   sampling: PointSampling,
-): Value {
+): TensorView {
   const [batch, channels, ...sizes] = x.shape;
   if (sizeOf(sizes) === 0) invalidInput(`an input of shape ${formatShape(x.shape)} has nothing to sample`);
   const rows = plan.denseAs(channelsLast(x), [batch * sizeOf(sizes), channels]);
@@ -99,7 +100,7 @@ export function samplePoints(
     const along = axisTaps(plan, position, sizes[axis], strides[axis], sampling);
     taps = taps.flatMap((tap) => along.map((other) => combine(plan, tap, other)));
   });
-  const perChannel = (value: Value): Value => plan.reshape(value, [...value.shape, 1]);
+  const perChannel = (value: TensorView): TensorView => plan.reshape(value, [...value.shape, 1]);
   const parts = taps.map(({ place, weight }) => {
     // To gather, BORDER is the last row: it is read and then dropped.
     const read = gather(plan, rows, place, 0);
@@ -120,7 +121,7 @@ export interface GridSampling {
   halvesUp?: boolean;
 }
 
-function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling): Value {
+function gridSample(plan: Lowering, [x, grid]: TensorView[], attributes: GridSampling): TensorView {
   const { filter = 'linear', padding = 'zeros', alignCorners } = attributes;
   if (!isFloat(x.dtype) && filter !== 'nearest') return gridSample(plan, [plan.cast(x, 'float64'), grid], attributes);
   expectRank(x, 3, 5);
@@ -146,11 +147,11 @@ function gridSample(plan: Lowering, [x, grid]: Value[], attributes: GridSampling
   return channelsFirst(samplePoints(plan, x, images, taken, { filter, addressing }));
 }
 
-function affineGrid(plan: Lowering, [matrices, shape]: Value[], { alignCorners }: GridSampling): Value {
+function affineGrid(plan: Lowering, [matrices, shape]: TensorView[], { alignCorners }: GridSampling): TensorView {
   const [batch, , ...sizes] = plan.numbers(shape);
   const rank = sizes.length;
   checkShape([batch, ...sizes, rank], 4);
-  const column = (index: number): Value =>
+  const column = (index: number): TensorView =>
     plan.reshape(sliceAxis(plan.reshape(matrices, [batch, rank, rank + 1]), 2, index, 1), [
       batch,
       ...sizes.map(() => 1),
@@ -170,7 +171,7 @@ function affineGrid(plan: Lowering, [matrices, shape]: Value[], { alignCorners }
 
 export const gridSampleOperators = {
   /** A grid for `gridSample`. Inputs: affine matrices `[batch, axes, axes + 1]`, and the shape of the sampled result. */
-  affineGrid: operator<Pick<GridSampling, 'alignCorners'>>({ required: 2, lower: affineGrid }),
+  affineGrid: operator<Pick<GridSampling, 'alignCorners'>>({ required: 2, staticInputs: [1], lower: affineGrid }),
   /** Inputs: the tensor `[batch, channels, ...sizes]`, and a grid `[batch, ...outputs, axes]` from -1 to 1, x first. */
   gridSample: operator<GridSampling>({ required: 2, lower: gridSample }),
 };

@@ -1,25 +1,23 @@
 // Operators that read or write at indices. Negative indices count from the end; those out of range fail the run.
+
+import { BAD_INDEX, copyStep, indexOutOfRange, type ScatterStep, sliceAxis } from '@tensel/ir/internal';
 import {
-  BAD_INDEX,
   call,
   checkShape,
   convert,
   denseStrides,
   type Expression,
   formatShape,
-  indexOutOfRange,
   indicesTo,
   invalidInput,
   isFloat,
   resolveAxis,
-  type ScatterStep,
   type Shape,
   sameShape,
   select,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
-import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { alongAxis, expectRank, mapAxis, sliceAt, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
 
@@ -30,16 +28,16 @@ function narrowIndex(index: Expression): Expression {
   return convert(index.type.startsWith('u') ? capped : call('max', capped, -BAD_INDEX), 'i32');
 }
 
-function indexVector(plan: Lowering, indices: Value): Value {
+function indexVector(plan: Lowering, indices: TensorView): TensorView {
   if (isFloat(indices.dtype)) invalidInput(`indices are integers, not ${indices.dtype}`);
   const narrowed = indices.storage.type === 'i32' ? indices : plan.compute('int32', [indices], narrowIndex);
   return plan.denseAs(narrowed, [sizeOf(indices.shape)]);
 }
 
-export function gather(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+export function gather(plan: Lowering, x: TensorView, indices: TensorView, axis: number): TensorView {
   const shape = x.shape.toSpliced(axis, 1, ...indices.shape);
   const count = sizeOf(indices.shape);
-  if (count === 1 && indices.storage.data) {
+  if (count === 1 && indices.storage.constant) {
     const index = plan.number(indices);
     if (index < -x.shape[axis] || index >= x.shape[axis]) indexOutOfRange(index, x.shape[axis]);
     return plan.reshape(sliceAxis(x, axis, index < 0 ? index + x.shape[axis] : index, 1), shape);
@@ -51,7 +49,7 @@ export function gather(plan: Lowering, x: Value, indices: Value, axis: number): 
 }
 
 /** Row-major places in `shape`, from one tensor of coordinates for each axis. The tensors broadcast together. */
-function placesOf(plan: Lowering, shape: Shape, coordinates: readonly Value[]): Value {
+function placesOf(plan: Lowering, shape: Shape, coordinates: readonly TensorView[]): TensorView {
   const strides = denseStrides(shape);
   return coordinates.reduce(
     (places, coordinate, axis) => {
@@ -69,13 +67,13 @@ function placesOf(plan: Lowering, shape: Shape, coordinates: readonly Value[]): 
 }
 
 /** Each element's own coordinate along one axis of `shape`. */
-export function positionsAlong(plan: Lowering, shape: Shape, axis: number): Value {
+export function positionsAlong(plan: Lowering, shape: Shape, axis: number): TensorView {
   checkShape([shape[axis]], 4);
   const data = new Int32Array(shape[axis]).map((_, index) => index);
   return alongAxis(plan, plan.constant({ dtype: 'int32', shape: [data.length], data }), axis, shape.length);
 }
 
-function elementPlaces(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+function elementPlaces(plan: Lowering, x: TensorView, indices: TensorView, axis: number): TensorView {
   const rank = x.shape.length;
   expectRank(indices, rank, rank, 'the tensor of indices');
   const along = resolveAxis(axis, rank);
@@ -85,12 +83,17 @@ function elementPlaces(plan: Lowering, x: Value, indices: Value, axis: number): 
   return placesOf(plan, x.shape, coordinates);
 }
 
-export function gatherElements(plan: Lowering, x: Value, indices: Value, axis: number): Value {
+export function gatherElements(plan: Lowering, x: TensorView, indices: TensorView, axis: number): TensorView {
   return gather(plan, plan.reshape(x, [sizeOf(x.shape)]), elementPlaces(plan, x, indices, axis), 0);
 }
 
 /** The places of the slices that the last axis of `indices` addresses, and the shape of one slice. */
-function slicePlaces(plan: Lowering, x: Value, indices: Value, batchAxes: number): { places: Value; rest: Shape } {
+function slicePlaces(
+  plan: Lowering,
+  x: TensorView,
+  indices: TensorView,
+  batchAxes: number,
+): { places: TensorView; rest: Shape } {
   expectRank(indices, batchAxes + 1, Infinity, 'the tensor of indices');
   const last = indices.shape.length - 1;
   const depth = batchAxes + indices.shape[last];
@@ -109,12 +112,12 @@ export interface Scattering {
 
 export function scatter(
   plan: Lowering,
-  x: Value,
-  places: Value,
+  x: TensorView,
+  places: TensorView,
   rest: Shape,
-  updates: Value,
+  updates: TensorView,
   operation: Scattering['operation'] = 'replace',
-): Value {
+): TensorView {
   const expected = [...places.shape, ...rest];
   if (!sameShape(updates.shape, expected)) {
     invalidInput(
@@ -140,12 +143,14 @@ export const indexingOperators = {
   /** Inputs: the tensor, and the indices of slices along `axis`. A further input overrides `axis`, here and below. */
   gather: operator<{ axis: number }>({
     required: 2,
+    staticInputs: [2],
     lower: (plan, [x, indices, given], { axis }) =>
       gather(plan, x, indices, resolveAxis(given ? plan.number(given) : axis, x.shape.length)),
   }),
   /** Inputs: the tensor, and for each element of the result its index along `axis`. */
   gatherElements: operator<{ axis: number }>({
     required: 2,
+    staticInputs: [2],
     lower: (plan, [x, indices, given], { axis }) => gatherElements(plan, x, indices, given ? plan.number(given) : axis),
   }),
   /** Inputs: the tensor, and indices whose last axis holds coordinates. The two share `batchAxes` leading axes. */
@@ -160,6 +165,7 @@ export const indexingOperators = {
   /** Inputs: the tensor, indices as for `gatherElements`, and updates. */
   scatterElements: operator<Scattering & { axis: number }>({
     required: 3,
+    staticInputs: [3],
     lower: (plan, [x, indices, updates, given], { axis, operation }) =>
       scatter(plan, x, elementPlaces(plan, x, indices, given ? plan.number(given) : axis), [], updates, operation),
   }),

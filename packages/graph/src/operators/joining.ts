@@ -1,21 +1,14 @@
 // Operators that put tensors together or take them apart.
-import {
-  formatShape,
-  indexOutOfRange,
-  indicesTo,
-  invalidInput,
-  resolveAxis,
-  sameShape,
-  sizeOf,
-  sliceAxis,
-} from '@tensel/ops/internal';
+
+import { copyStep, indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
+import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf } from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
-import { copyStep, type Lowering, preferredOrder, type Value } from '../plan/lowering.ts';
+import { type Lowering, preferredOrder, type TensorView } from '../plan/lowering.ts';
 import { gather } from './indexing.ts';
 import { expand, resolveAxes } from './layout.ts';
 import { operator } from './operator.ts';
 
-export function concat(plan: Lowering, values: readonly Value[], axis: number): Value {
+export function concat(plan: Lowering, values: readonly TensorView[], axis: number): TensorView {
   // Exporters join empty placeholders of any shape.
   const filled = values.filter((value) => sizeOf(value.shape) > 0);
   const parts = filled.length > 0 ? filled : values;
@@ -41,7 +34,7 @@ export function concat(plan: Lowering, values: readonly Value[], axis: number): 
   return result;
 }
 
-export function split(value: Value, axis: number, sizes: readonly number[]): Value[] {
+export function split(value: TensorView, axis: number, sizes: readonly number[]): TensorView[] {
   if (sizes.some((size) => size < 0) || sizes.reduce((sum, size) => sum + size, 0) !== value.shape[axis]) {
     invalidInput(`an axis of size ${value.shape[axis]} does not split into ${formatShape(sizes)}`);
   }
@@ -60,12 +53,12 @@ const ADDRESSING = { edge: 'clamp-to-edge', reflect: 'reflect', symmetric: 'mirr
 /** Negative amounts crop. `fill` is a number, a scalar, or the mode that picks what to repeat. */
 export function padAxis(
   plan: Lowering,
-  value: Value,
+  value: TensorView,
   axis: number,
   before: number,
   after: number,
-  fill: number | Value | Exclude<PadMode, 'constant'> = 0,
-): Value {
+  fill: number | TensorView | Exclude<PadMode, 'constant'> = 0,
+): TensorView {
   const total = value.shape[axis] + before + after;
   if (total < 0)
     invalidInput(`padding of ${before} and ${after} removes more than an axis of size ${value.shape[axis]} has`);
@@ -74,7 +67,7 @@ export function padAxis(
   if (size === total) return kept;
   const lead = Math.min(Math.max(before, 0), total);
   const scalar = typeof fill === 'object' ? fill : plan.filled(value.dtype, [], typeof fill === 'number' ? fill : 0);
-  const border = (count: number): Value => expand(scalar, value.shape.with(axis, count));
+  const border = (count: number): TensorView => expand(scalar, value.shape.with(axis, count));
   if (typeof fill !== 'string') return concat(plan, [border(lead), kept, border(total - size - lead)], axis);
   if (size === 0) invalidInput(`an empty axis cannot be padded in ${fill} mode`);
   if (sizeOf(border(total).shape) === 0) return border(total);
@@ -82,7 +75,11 @@ export function padAxis(
   return gather(plan, kept, plan.vector('int32', sources), axis);
 }
 
-function pad(plan: Lowering, [x, amounts, value, axes]: Value[], { mode = 'constant' }: { mode?: PadMode }): Value {
+function pad(
+  plan: Lowering,
+  [x, amounts, value, axes]: TensorView[],
+  { mode = 'constant' }: { mode?: PadMode },
+): TensorView {
   const rank = x.shape.length;
   const padded = axes ? resolveAxes(plan.numbers(axes), rank) : indicesTo(rank);
   const pads = plan.numbers(amounts);
@@ -96,7 +93,7 @@ function pad(plan: Lowering, [x, amounts, value, axes]: Value[], { mode = 'const
   );
 }
 
-function tile(plan: Lowering, [x, repeats]: Value[]): Value {
+function tile(plan: Lowering, [x, repeats]: TensorView[]): TensorView {
   const counts = plan.numbers(repeats);
   if (counts.length !== x.shape.length)
     invalidInput(`repeats ${formatShape(counts)} do not fit shape ${formatShape(x.shape)}`);
@@ -116,9 +113,9 @@ function tile(plan: Lowering, [x, repeats]: Value[]): Value {
 
 function part(
   plan: Lowering,
-  [x, position, given]: Value[],
+  [x, position, given]: TensorView[],
   attributes: { axis: number; keepAxis?: boolean },
-): Value[] {
+): TensorView[] {
   const axis = resolveAxis(attributes.axis, x.shape.length);
   const total = x.shape[axis];
   const [size] = given ? plan.numbers(given) : [1];
@@ -140,6 +137,7 @@ export const joiningOperators = {
    */
   part: operator<{ axis: number; keepAxis?: boolean }>({
     required: 1,
+    staticInputs: [1, 2],
     dtypes: ([dtype]) => [dtype, 'int64'],
     lower: part,
   }),
@@ -147,6 +145,7 @@ export const joiningOperators = {
   /** Joins or `stacks` parts along an axis. Inputs: all their elements as a vector, and their shapes `[parts, rank]`. */
   concatRagged: operator<{ axis: number; stacks: boolean }>({
     required: 2,
+    staticInputs: [1],
     lower(plan, [elements, given], { axis, stacks }) {
       const [count, rank] = given.shape;
       if (!count) invalidInput('there is nothing to join');
@@ -160,6 +159,7 @@ export const joiningOperators = {
   /** Inputs: the tensor and the sizes of its `count` parts. Without sizes they are equal, but for a shorter last one. */
   split: operator<{ axis: number; count: number }>({
     required: 1,
+    staticInputs: [1],
     dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
     lower(plan, [x, given], { axis, count }) {
       const along = resolveAxis(axis, x.shape.length);
@@ -172,7 +172,7 @@ export const joiningOperators = {
     },
   }),
   /** Inputs: the tensor, the amounts (all those before, then all those after), and optionally a value and the axes. */
-  pad: operator<{ mode?: PadMode }>({ required: 2, lower: pad }),
+  pad: operator<{ mode?: PadMode }>({ required: 2, staticInputs: [1, 3], lower: pad }),
   /** Inputs: the tensor, and how often to repeat it along each axis. */
-  tile: operator({ required: 2, lower: tile }),
+  tile: operator({ required: 2, staticInputs: [1], lower: tile }),
 };

@@ -1,22 +1,18 @@
 // Operators that only look at their input in another way.
+
+import { broadcastTo, invertOrder, memoryOrder, moveAxis, permute, sliceAxis } from '@tensel/ir/internal';
 import {
   broadcastShapes,
-  broadcastTo,
   bytesOf,
   checkShape,
   formatShape,
   indicesTo,
   invalidInput,
-  invertOrder,
-  memoryOrder,
-  moveAxis,
-  permute,
   resolveAxis,
   type Shape,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { operator } from './operator.ts';
 
 export function resolveAxes(axes: readonly number[], rank: number): number[] {
@@ -25,7 +21,7 @@ export function resolveAxes(axes: readonly number[], rank: number): number[] {
   return resolved;
 }
 
-export function expectRank(value: Value, lowest: number, highest: number, label = 'the input'): void {
+export function expectRank(value: TensorView, lowest: number, highest: number, label = 'the input'): void {
   const rank = value.shape.length;
   if (rank >= lowest && rank <= highest) return;
   const expected = lowest === highest ? lowest : `${lowest} ${highest === Infinity ? 'or more' : `to ${highest}`}`;
@@ -40,11 +36,11 @@ export function splitAround(shape: Shape, from: number, to = from + 1): number[]
 /** Runs a primitive from `[outer, size, inner]` to `[outer, count, inner]` along an axis, keeping the memory order. */
 export function mapAxis(
   plan: Lowering,
-  x: Value,
+  x: TensorView,
   axis: number,
   count: number,
-  emit: (input: Value, output: Value) => void,
-): Value {
+  emit: (input: TensorView, output: TensorView) => void,
+): TensorView {
   const order = memoryOrder(x);
   const stored = permute(x, order);
   const place = order.indexOf(axis);
@@ -55,12 +51,12 @@ export function mapAxis(
 }
 
 /** Sums and products of narrow integers are taken in 32 bits, so they have to be wrapped back. */
-export function wrapped(plan: Lowering, value: Value): Value {
+export function wrapped(plan: Lowering, value: TensorView): TensorView {
   return value.storage.type === 'i32' ? plan.cast({ ...value, dtype: 'int32' }, value.dtype) : value;
 }
 
 /** A vector shaped so that it broadcasts along one axis of a tensor of this rank. */
-export function alongAxis(plan: Lowering, vector: Value, axis: number, rank: number): Value {
+export function alongAxis(plan: Lowering, vector: TensorView, axis: number, rank: number): TensorView {
   return plan.reshape(
     vector,
     indicesTo(rank - axis).map((index) => (index === 0 ? sizeOf(vector.shape) : 1)),
@@ -68,24 +64,24 @@ export function alongAxis(plan: Lowering, vector: Value, axis: number, rank: num
 }
 
 /** Adds axes of size 1 at the end, so that the value's first axis broadcasts along `axis` of a tensor of this rank. */
-export function alignAt(plan: Lowering, value: Value, axis: number, rank: number): Value {
+export function alignAt(plan: Lowering, value: TensorView, axis: number, rank: number): TensorView {
   if (sizeOf(value.shape) === 1) return plan.reshape(value, []);
   const added = indicesTo(rank - resolveAxis(axis, rank) - value.shape.length).map(() => 1);
   return plan.reshape(value, [...value.shape, ...added]);
 }
 
-export function expand(value: Value, shape: Shape): Value {
+export function expand(value: TensorView, shape: Shape): TensorView {
   checkShape(shape, bytesOf(value.storage.type));
   return broadcastTo(value, shape);
 }
 
 /** The elements at one index of an axis, without that axis. The caller keeps the index in range. */
-export function sliceAt(plan: Lowering, value: Value, index: number, axis = 0): Value {
+export function sliceAt(plan: Lowering, value: TensorView, index: number, axis = 0): TensorView {
   return plan.reshape(sliceAxis(value, axis, index, 1), value.shape.toSpliced(axis, 1));
 }
 
 /** Python's `value[start:end:step]` along one axis. */
-export function sliceRange(value: Value, axis: number, start: number, end: number, step = 1): Value {
+export function sliceRange(value: TensorView, axis: number, start: number, end: number, step = 1): TensorView {
   if (step === 0) invalidInput('the step of a slice cannot be 0');
   const size = value.shape[axis];
   const clamp = (index: number, lowest: number): number =>
@@ -106,7 +102,7 @@ export function inferShape(from: Shape, wanted: Shape): number[] {
   return shape;
 }
 
-function slice(plan: Lowering, [x, ...bounds]: Value[]): Value {
+function slice(plan: Lowering, [x, ...bounds]: TensorView[]): TensorView {
   const [starts, ends, axes = indicesTo(starts.length), steps = starts.map(() => 1)] = bounds.map(
     (value) => value && plan.numbers(value),
   );
@@ -119,7 +115,7 @@ function slice(plan: Lowering, [x, ...bounds]: Value[]): Value {
   );
 }
 
-function squeeze(plan: Lowering, [x, axes]: Value[]): Value {
+function squeeze(plan: Lowering, [x, axes]: TensorView[]): TensorView {
   const dropped = axes && resolveAxes(plan.numbers(axes), x.shape.length);
   if (dropped?.some((axis) => x.shape[axis] !== 1)) {
     invalidInput(`axes ${formatShape(dropped)} of shape ${formatShape(x.shape)} are not all of size 1`);
@@ -130,14 +126,14 @@ function squeeze(plan: Lowering, [x, axes]: Value[]): Value {
   );
 }
 
-function unsqueeze(plan: Lowering, [x, axes]: Value[]): Value {
+function unsqueeze(plan: Lowering, [x, axes]: TensorView[]): TensorView {
   const added = plan.numbers(axes);
   const shape = [...x.shape];
   for (const axis of resolveAxes(added, shape.length + added.length).sort((a, b) => a - b)) shape.splice(axis, 0, 1);
   return plan.reshape(x, shape);
 }
 
-function transpose(plan: Lowering, [x, order]: Value[]): Value {
+function transpose(plan: Lowering, [x, order]: TensorView[]): TensorView {
   const rank = x.shape.length;
   const axes = order ? plan.numbers(order) : indicesTo(rank).reverse();
   if (axes.length !== rank) invalidInput(`order ${formatShape(axes)} does not fit shape ${formatShape(x.shape)}`);
@@ -152,7 +148,7 @@ export interface Blocks {
 
 const FEWEST_FEATURES = 8;
 
-function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
+function depthToSpace(plan: Lowering, [x]: TensorView[], { blockSize: block, channelsFirst }: Blocks): TensorView {
   expectRank(x, 4, 4);
   const [batch, depth, height, width] = x.shape;
   const channels = depth / block ** 2;
@@ -167,7 +163,7 @@ function depthToSpace(plan: Lowering, [x]: Value[], { blockSize: block, channels
   return plan.reshape(blocks, [batch, channels, height * block, width * block]);
 }
 
-function spaceToDepth(plan: Lowering, [x]: Value[], { blockSize: block, channelsFirst }: Blocks): Value {
+function spaceToDepth(plan: Lowering, [x]: TensorView[], { blockSize: block, channelsFirst }: Blocks): TensorView {
   expectRank(x, 4, 4);
   const [batch, channels, height, width] = x.shape;
   if (height % block !== 0 || width % block !== 0)
@@ -181,6 +177,7 @@ export const layoutOperators = {
   /** Inputs: the tensor and its new shape, in which one size may be -1. With `zeroKeeps`, 0 keeps the input's size. */
   reshape: operator<{ zeroKeeps?: boolean }>({
     required: 2,
+    staticInputs: [1],
     lower(plan, [x, shape], { zeroKeeps }) {
       const wanted = plan.numbers(shape).map((size, axis) => (size === 0 && zeroKeeps ? x.shape[axis] : size));
       return plan.reshape(x, inferShape(x.shape, wanted));
@@ -195,11 +192,11 @@ export const layoutOperators = {
     },
   }),
   /** Inputs: the tensor, and the axes to drop; by default all of size 1. */
-  squeeze: operator({ required: 1, lower: squeeze }),
+  squeeze: operator({ required: 1, staticInputs: [1], lower: squeeze }),
   /** Inputs: the tensor, and the new axes' places in the result. */
-  unsqueeze: operator({ required: 2, lower: unsqueeze }),
+  unsqueeze: operator({ required: 2, staticInputs: [1], lower: unsqueeze }),
   /** Inputs: the tensor, and the order of its axes; by default reversed. */
-  transpose: operator({ required: 1, lower: transpose }),
+  transpose: operator({ required: 1, staticInputs: [1], lower: transpose }),
   moveAxis: operator<{ from: number; to: number }>({
     required: 1,
     lower: (_plan, [x], { from, to }) =>
@@ -211,10 +208,11 @@ export const layoutOperators = {
     lower: (plan, [x, other], { axis }) => alignAt(plan, x, axis, other.shape.length),
   }),
   /** Inputs: the tensor, starts, ends, and optionally axes and steps. Bounds count from the end if negative, and clamp. */
-  slice: operator({ required: 3, lower: slice }),
+  slice: operator({ required: 3, staticInputs: [1, 2, 3, 4], lower: slice }),
   /** Inputs: the tensor, and a shape to broadcast it with. */
   expand: operator({
     required: 2,
+    staticInputs: [1],
     lower: (plan, [x, shape]) => expand(x, broadcastShapes([x.shape, plan.numbers(shape)])),
   }),
   depthToSpace: operator<Blocks>({ required: 1, lower: depthToSpace }),

@@ -1,22 +1,12 @@
-import {
-  broadcastShapes,
-  broadcastTo,
-  coalesce,
-  formatShape,
-  invalidInput,
-  isFloat,
-  moveAxis,
-  restride,
-  type Shape,
-  sizeOf,
-} from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import { broadcastTo, coalesce, moveAxis, restride } from '@tensel/ir/internal';
+import { broadcastShapes, formatShape, invalidInput, isFloat, type Shape, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
 
 /** Both operands with exactly two batch axes, as the primitive takes them. */
-function withTwoBatchAxes(plan: Lowering, operands: Value[], batch: Shape): Value[] {
+function withTwoBatchAxes(plan: Lowering, operands: TensorView[], batch: Shape): TensorView[] {
   const full = operands.map((value) => broadcastTo(value, [...batch, ...value.shape.slice(-2)]));
   const [merged] = coalesce(full.map((value) => ({ ...value, shape: batch })));
   if (merged.shape.length > 2)
@@ -25,7 +15,7 @@ function withTwoBatchAxes(plan: Lowering, operands: Value[], batch: Shape): Valu
   return full.map((value) => plan.reshape(value, [...axes, ...value.shape.slice(-2)]));
 }
 
-function multiplyMatrices(plan: Lowering, a: Value, b: Value): Value {
+function multiplyMatrices(plan: Lowering, a: TensorView, b: TensorView): TensorView {
   const [height, depth] = a.shape.slice(-2);
   const [otherDepth, width] = b.shape.slice(-2);
   if (depth !== otherDepth)
@@ -54,7 +44,7 @@ function multiplyMatrices(plan: Lowering, a: Value, b: Value): Value {
 }
 
 /** NumPy's `matmul`: batches broadcast, and a vector acts as a row on the left and a column on the right. */
-export function matmul(plan: Lowering, a: Value, b: Value): Value {
+export function matmul(plan: Lowering, a: TensorView, b: TensorView): TensorView {
   for (const value of [a, b]) expectRank(value, 1, Infinity, 'an operand');
   if (a.storage.type !== b.storage.type) invalidInput(`${a.dtype} and ${b.dtype} cannot be multiplied`);
   const isRow = a.shape.length === 1;
@@ -69,7 +59,7 @@ export function matmul(plan: Lowering, a: Value, b: Value): Value {
 }
 
 /** Swaps the last two axes. */
-export function transposed(value: Value): Value {
+export function transposed(value: TensorView): TensorView {
   const rank = value.shape.length;
   return rank < 2 ? value : moveAxis(value, rank - 1, rank - 2);
 }
@@ -80,7 +70,7 @@ export interface Multiplying {
   transposeB?: boolean;
 }
 
-export function factorsOf([a, b]: Value[], { transposeA, transposeB }: Multiplying): [Value, Value] {
+export function factorsOf([a, b]: TensorView[], { transposeA, transposeB }: Multiplying): [TensorView, TensorView] {
   return [transposeA ? transposed(a) : a, transposeB ? transposed(b) : b];
 }
 

@@ -1,23 +1,24 @@
-import { indicesTo, invalidInput, isDense, resolveAxis, sizeOf, sliceAxis } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import { isDense, sliceAxis } from '@tensel/ir/internal';
+import { indicesTo, invalidInput, resolveAxis, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { padAxis } from './joining.ts';
 import { alignAt, expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { mapRows, reduce } from './reduction.ts';
 
 /** Brings the last `count` axes to a mean square of 1 and, if `centred`, a mean of 0. */
-export function normalize(plan: Lowering, x: Value, count: number, epsilon: number, centred = true): Value {
+export function normalize(plan: Lowering, x: TensorView, count: number, epsilon: number, centred = true): TensorView {
   return mapRows(plan, x, count, (input, output) =>
     plan.emit({ kind: 'norm', centred, epsilon, inputs: [input], output }),
   );
 }
 
-export function scaleAndShift(plan: Lowering, x: Value, scale?: Value, shift?: Value): Value {
+export function scaleAndShift(plan: Lowering, x: TensorView, scale?: TensorView, shift?: TensorView): TensorView {
   const scaled = scale ? plan.map('mul', x, plan.cast(scale, x.dtype)) : x;
   return shift ? plan.map('add', scaled, plan.cast(shift, x.dtype)) : scaled;
 }
 
-function batchNorm(plan: Lowering, [x, ...parameters]: Value[], { epsilon }: { epsilon: number }): Value {
+function batchNorm(plan: Lowering, [x, ...parameters]: TensorView[], { epsilon }: { epsilon: number }): TensorView {
   expectRank(x, 1, Infinity);
   const rank = x.shape.length;
   const [scale, bias, mean, variance] = parameters.map((value) =>
@@ -29,9 +30,9 @@ function batchNorm(plan: Lowering, [x, ...parameters]: Value[], { epsilon }: { e
 
 function groupNorm(
   plan: Lowering,
-  [x, ...parameters]: Value[],
+  [x, ...parameters]: TensorView[],
   attributes: { epsilon: number; groups?: number },
-): Value {
+): TensorView {
   expectRank(x, 2, Infinity);
   const [batch, channels, ...sizes] = x.shape;
   const { epsilon, groups = channels } = attributes;
@@ -43,7 +44,7 @@ function groupNorm(
   if (isDense(grouped))
     return plan.reshape(scaleAndShift(plan, normalize(plan, grouped, 2, epsilon), scale, bias), x.shape);
   // Channels-last tensors stay so: the pixels are averaged first, for all channels at once.
-  const mean = (value: Value): Value => reduce(plan, reduce(plan, value, [3], 'mean'), [2], 'mean');
+  const mean = (value: TensorView): TensorView => reduce(plan, reduce(plan, value, [3], 'mean'), [2], 'mean');
   const centre = mean(grouped);
   const spread = plan.map('rsqrt', plan.map('add', mean(plan.map('squaredDifference', grouped, centre)), epsilon));
   const result = scaleAndShift(plan, plan.map('sub', grouped, centre), scaleAndShift(plan, spread, scale), bias);
@@ -57,7 +58,7 @@ export interface Responding {
   bias: number;
 }
 
-function localResponseNorm(plan: Lowering, [x]: Value[], { size, alpha, beta, bias }: Responding): Value {
+function localResponseNorm(plan: Lowering, [x]: TensorView[], { size, alpha, beta, bias }: Responding): TensorView {
   expectRank(x, 2, Infinity);
   if (!(size >= 1)) invalidInput(`a window cannot have ${size} channels`);
   const channels = x.shape[1];

@@ -1,6 +1,8 @@
 // Operators that need each window's elements themselves, or where they lie.
-import { denseStrides, invalidInput, isFloat, type Shape, sizeOf, sliceAxis } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+
+import { sliceAxis } from '@tensel/ir/internal';
+import { denseStrides, invalidInput, isFloat, type Shape, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { type Convolving, channelsFirst, checkOperands, conv } from './conv.ts';
 import { samplePoints } from './grid-sample.ts';
 import { gatherElements, positionsAlong, scatter } from './indexing.ts';
@@ -13,7 +15,7 @@ import { reduce } from './reduction.ts';
 import { type Sliding, spanOf, type WindowAxis, windowAxes } from './window.ts';
 
 /** `[batch, channels, ...sizes]` as `[batch, channels, taps, windows]`, with `fill` past the edges. */
-function unfold(plan: Lowering, x: Value, axes: readonly WindowAxis[], fill: number): Value {
+function unfold(plan: Lowering, x: TensorView, axes: readonly WindowAxis[], fill: number): TensorView {
   const padded = axes.reduce((value, window, axis) => {
     const after = (window.outputSize - 1) * window.stride + spanOf(window) - window.before - x.shape[2 + axis];
     return padAxis(plan, value, 2 + axis, window.before, after, fill);
@@ -38,18 +40,22 @@ function tapPlaces(
   axes: readonly WindowAxis[],
   fill: number,
   columnMajor = false,
-): Value {
+): TensorView {
   const places = positionsAlong(plan, [sizeOf(sizes)], 0);
   const strides = columnMajor ? denseStrides(sizes.toReversed()).reverse() : denseStrides(sizes);
   return unfold(plan, { ...places, shape: [1, 1, ...sizes], strides: [0, 0, ...strides] }, axes, fill);
 }
 
-function maxPoolIndices(plan: Lowering, [x]: Value[], attributes: Pooling & { columnMajor?: boolean }): Value {
+function maxPoolIndices(
+  plan: Lowering,
+  [x]: TensorView[],
+  attributes: Pooling & { columnMajor?: boolean },
+): TensorView {
   const axes = poolAxes(x, attributes);
   const [batch, channels, ...sizes] = x.shape;
   const windows = unfold(plan, isFloat(x.dtype) ? x : plan.cast(x, 'float32'), axes, -Infinity);
   const places = tapPlaces(plan, sizes, axes, -1, attributes.columnMajor);
-  const placeOfBest = (values: Value): Value =>
+  const placeOfBest = (values: TensorView): TensorView =>
     gatherElements(plan, expand(places, values.shape), reduce(plan, values, [2], 'argMax'), 2);
   const found = placeOfBest(windows);
   // Padding ties with a window that is all -Infinity. Its first tap inside then counts.
@@ -61,7 +67,7 @@ function maxPoolIndices(plan: Lowering, [x]: Value[], attributes: Pooling & { co
   return plan.reshape(indices, [batch, channels, ...axes.map(({ outputSize }) => outputSize)]);
 }
 
-function fold(plan: Lowering, [x, ...lists]: Value[], sliding: Sliding): Value {
+function fold(plan: Lowering, [x, ...lists]: TensorView[], sliding: Sliding): TensorView {
   expectRank(x, 3, 3);
   const [sizes, blockSizes] = lists.map((list) => plan.numbers(list));
   const pixels = sizeOf(sizes);
@@ -78,7 +84,11 @@ function fold(plan: Lowering, [x, ...lists]: Value[], sliding: Sliding): Value {
   return plan.reshape(transposed(sliceAxis(sums, 0, 0, pixels)), [batch, channels, ...sizes]);
 }
 
-function deformConv(plan: Lowering, inputs: Value[], attributes: Convolving & { offsetGroups?: number }): Value {
+function deformConv(
+  plan: Lowering,
+  inputs: TensorView[],
+  attributes: Convolving & { offsetGroups?: number },
+): TensorView {
   const [x, weights, offsets, bias, mask] = inputs;
   const { groups = 1, offsetGroups = 1 } = attributes;
   checkOperands(plan, [x, weights, bias], groups, false);
@@ -118,11 +128,12 @@ export const patchOperators = {
    */
   unfold: operator<Omit<Sliding, 'strides'>>({
     required: 3,
+    staticInputs: [1, 2],
     lower(plan, [x, sizes, strides], sliding) {
       const axes = windowAxes(x.shape.slice(2), plan.numbers(sizes), { ...sliding, strides: plan.numbers(strides) });
       return unfold(plan, x, axes, 0);
     },
   }),
   /** Adds up windows `[batch, channels * taps, windows]`. Inputs: those, the result's sizes and the window's. */
-  fold: operator<Sliding>({ required: 3, lower: fold }),
+  fold: operator<Sliding>({ required: 3, staticInputs: [1, 2], lower: fold }),
 };

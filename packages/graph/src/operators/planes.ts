@@ -1,6 +1,8 @@
 // Operators on image planes, with the loose ranks and the window rules of the Caffe family of formats.
-import { formatShape, indicesTo, invalidInput, isFloat, permute, sizeOf } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+
+import { permute } from '@tensel/ir/internal';
+import { formatShape, indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { convTranspose, type Transposing } from './conv-transpose.ts';
 import { padAxis } from './joining.ts';
@@ -22,7 +24,7 @@ export interface ClampedPooling {
   countPadding: boolean;
 }
 
-function clampedPool(plan: Lowering, [x]: Value[], attributes: ClampedPooling): Value {
+function clampedPool(plan: Lowering, [x]: TensorView[], attributes: ClampedPooling): TensorView {
   const { operation, sizes, strides, totalPadding, before, ceil, countPadding } = attributes;
   expectRank(x, 4, 4);
   const axes = declaredAxes(sizes, 2, { strides }).map((declared, axis): WindowAxis => {
@@ -51,7 +53,7 @@ function clampedPool(plan: Lowering, [x]: Value[], attributes: ClampedPooling): 
   return pool(plan, extended, 'max', reaching);
 }
 
-function convTransposeTo(plan: Lowering, [x, weights, bias, given]: Value[], attributes: Transposing): Value {
+function convTransposeTo(plan: Lowering, [x, weights, bias, given]: TensorView[], attributes: Transposing): TensorView {
   const outputSizes = plan.numbers(given);
   if (typeof attributes.padding === 'string') {
     return convTranspose(plan, [x, weights, bias], { ...attributes, outputSizes });
@@ -74,7 +76,7 @@ export interface Interpolating extends Pick<Resizing, 'filter' | 'rounding' | 'c
   channelsLast?: boolean;
 }
 
-function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolating): Value {
+function interpolate(plan: Lowering, [x, given]: TensorView[], attributes: Interpolating): TensorView {
   expectRank(x, 3, 5);
   const rank = x.shape.length;
   const numbers = given && plan.numbers(given);
@@ -98,7 +100,12 @@ function interpolate(plan: Lowering, [x, given]: Value[], attributes: Interpolat
   return resizeAxes(plan, x, axes);
 }
 
-function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): [blocks: number[], pads: number[]] {
+function blocksOf(
+  plan: Lowering,
+  x: TensorView,
+  sizes: TensorView,
+  amounts: TensorView,
+): [blocks: number[], pads: number[]] {
   const [blocks, pads] = [plan.numbers(sizes), plan.numbers(amounts)];
   expectRank(x, blocks.length + 1, Infinity);
   if (pads.length !== 2 * blocks.length || blocks.some((size) => size < 1)) {
@@ -107,14 +114,14 @@ function blocksOf(plan: Lowering, x: Value, sizes: Value, amounts: Value): [bloc
   return [blocks, pads];
 }
 
-function padSpatial(plan: Lowering, x: Value, pads: readonly number[]): Value {
+function padSpatial(plan: Lowering, x: TensorView, pads: readonly number[]): TensorView {
   return indicesTo(pads.length / 2).reduce(
     (value, axis) => padAxis(plan, value, 1 + axis, pads[2 * axis], pads[2 * axis + 1]),
     x,
   );
 }
 
-function spaceToBatch(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
+function spaceToBatch(plan: Lowering, [x, sizes, amounts]: TensorView[]): TensorView {
   const [blocks, pads] = blocksOf(plan, x, sizes, amounts);
   const padded = padSpatial(plan, x, pads);
   const counts = blocks.map((size, axis) => padded.shape[1 + axis] / size);
@@ -126,7 +133,7 @@ function spaceToBatch(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
   return plan.reshape(moved, [x.shape[0] * sizeOf(blocks), ...counts, ...rest]);
 }
 
-function batchToSpace(plan: Lowering, [x, sizes, amounts]: Value[]): Value {
+function batchToSpace(plan: Lowering, [x, sizes, amounts]: TensorView[]): TensorView {
   const [blocks, pads] = blocksOf(plan, x, sizes, amounts);
   const { length } = blocks;
   const [counts, rest] = [x.shape.slice(1, 1 + length), x.shape.slice(1 + length)];
@@ -146,6 +153,7 @@ export const planeOperators = {
   /** Inputs: the tensor, and the rank to give it by adding or dropping last axes of size 1. */
   fitRank: operator({
     required: 2,
+    staticInputs: [1],
     lower: (plan, [x, rank]) =>
       plan.reshape(
         x,
@@ -155,14 +163,14 @@ export const planeOperators = {
   /** Pools planes. A window larger than the padded input still gives one result, and `ceil` drops no window. */
   clampedPool: operator<ClampedPooling>({ required: 1, lower: clampedPool }),
   /** Inputs: those of `convTranspose`, then the sizes of the result, from which the padding after it follows. */
-  convTransposeTo: operator<Transposing>({ required: 2, lower: convTransposeTo }),
+  convTransposeTo: operator<Transposing>({ required: 2, staticInputs: [3], lower: convTransposeTo }),
   /**
    * A resize in float32 steps. Inputs: the tensor, and optionally its new spatial sizes, or else one number for each
    * axis: a size if it is an integer, and a scale if it is a float.
    */
-  interpolate: operator<Interpolating>({ required: 1, lower: interpolate }),
+  interpolate: operator<Interpolating>({ required: 1, staticInputs: [1], lower: interpolate }),
   /** Inputs: `[batch, ...sizes, ...rest]`, a block size for each of the sizes, and the padding before and after each. */
-  spaceToBatch: operator({ required: 3, lower: spaceToBatch }),
+  spaceToBatch: operator({ required: 3, staticInputs: [1, 2], lower: spaceToBatch }),
   /** The inverse of `spaceToBatch`, with crops for padding. */
-  batchToSpace: operator({ required: 3, lower: batchToSpace }),
+  batchToSpace: operator({ required: 3, staticInputs: [1, 2], lower: batchToSpace }),
 };

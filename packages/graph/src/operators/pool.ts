@@ -1,5 +1,6 @@
-import { indicesTo, invalidInput, isFloat, type PoolStep, sizeOf } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { PoolStep } from '@tensel/ir/internal';
+import { indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { alongAxis, expectRank, splitAround } from './layout.ts';
 import { operator } from './operator.ts';
@@ -8,18 +9,23 @@ import { type Sliding, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from '
 
 function poolPlanes(
   plan: Lowering,
-  x: Value,
+  x: TensorView,
   operation: PoolStep['operation'],
   y: WindowAxis,
   across: WindowAxis,
-): Value {
+): TensorView {
   const output = plan.allocate(x.dtype, [x.shape[0] * y.outputSize * across.outputSize, x.shape[3]]);
   plan.emit({ kind: 'pool', operation, window: toWindow(y, across), inputs: [plan.dense(x)], output });
   return plan.reshape(output, [x.shape[0], y.outputSize, across.outputSize, x.shape[3]]);
 }
 
 /** The largest or the sum of each window of `[batch, channels, ...sizes]`. Padding takes no part. */
-export function pool(plan: Lowering, x: Value, operation: PoolStep['operation'], axes: readonly WindowAxis[]): Value {
+export function pool(
+  plan: Lowering,
+  x: TensorView,
+  operation: PoolStep['operation'],
+  axes: readonly WindowAxis[],
+): TensorView {
   if (!isFloat(x.dtype)) {
     const exact = x.dtype.endsWith('8') || x.dtype.endsWith('16') ? 'float32' : 'float64';
     return plan.cast(pool(plan, plan.cast(x, exact), operation, axes), x.dtype);
@@ -38,7 +44,12 @@ export function pool(plan: Lowering, x: Value, operation: PoolStep['operation'],
 }
 
 /** With `countPadding`, taps on the padding count, but not those that a ceil-mode window has beyond it. */
-export function averagePool(plan: Lowering, x: Value, axes: readonly WindowAxis[], countPadding?: boolean): Value {
+export function averagePool(
+  plan: Lowering,
+  x: TensorView,
+  axes: readonly WindowAxis[],
+  countPadding?: boolean,
+): TensorView {
   const sums = pool(plan, x, 'sum', axes);
   const counts = axes.map(({ size, stride, dilation, before, after, outputSize }, axis) => {
     const [low, high] = countPadding ? [-before, x.shape[2 + axis] + after] : [0, x.shape[2 + axis]];
@@ -65,7 +76,7 @@ export interface Pooling extends Sliding {
   ceil?: boolean;
 }
 
-export function poolAxes(x: Value, attributes: Pooling): WindowAxis[] {
+export function poolAxes(x: TensorView, attributes: Pooling): WindowAxis[] {
   if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
   expectRank(x, attributes.sizes.length + 2, attributes.sizes.length + 2);
   // Runtimes truncate, so an input a little smaller than the window still gives one result. Models rely on that.

@@ -1,21 +1,18 @@
 // Quantised tensors: `value = (integer - zeroPoint) * scale`.
+
+import { sliceAxis } from '@tensel/ir/internal';
 import {
-  broadcastTo,
   call,
-  coalesce,
   type DType,
-  denseStrides,
   formatShape,
   indicesTo,
   invalidInput,
-  isBigType,
   rangeOf,
   resolveAxis,
   sameShape,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { type Convolving, conv } from './conv.ts';
 import { alongAxis, expectRank } from './layout.ts';
 import { factorsOf, type Multiplying, matmul } from './matmul.ts';
@@ -31,7 +28,7 @@ export interface Granularity {
 }
 
 /** A scale or zero point, shaped to broadcast over `x`. */
-function spread(plan: Lowering, parameter: Value, x: Value, { axis, blockSize }: Granularity): Value {
+function spread(plan: Lowering, parameter: TensorView, x: TensorView, { axis, blockSize }: Granularity): TensorView {
   if (sizeOf(parameter.shape) === 1) return plan.reshape(parameter, []);
   if (!blockSize && parameter.shape.length > 1) return parameter;
   const along = resolveAxis(axis, x.shape.length);
@@ -44,42 +41,20 @@ function spread(plan: Lowering, parameter: Value, x: Value, { axis, blockSize }:
   return sliceAxis(repeatElements(plan, parameter, counts), along, 0, size);
 }
 
-/** Weights are expanded once, at load. They are many, and the reference primitives would take seconds. */
-function expandWeights(plan: Lowering, operands: Value[]): Value {
-  const { shape } = operands[0];
-  const views = coalesce(operands.map((value) => broadcastTo(value, shape)));
-  const [values, scales, zeros] = views.map(({ storage }) => storage.data as Float32Array);
-  const [valueStep, scaleStep, zeroStep] = views.map(({ strides }) => strides.at(-1) ?? 0);
-  const width = views[0].shape.at(-1) ?? 1;
-  const rowStrides = denseStrides(views[0].shape);
-  const data = new Float32Array(sizeOf(shape));
-  for (let start = 0; start < data.length; start += width) {
-    const [value, scale, zero] = views.map((view) =>
-      view.strides.reduce(
-        (sum, stride, axis) => sum + stride * (Math.floor(start / rowStrides[axis]) % view.shape[axis]),
-        view.offset,
-      ),
-    );
-    for (let at = 0; at < width; at++) {
-      data[start + at] =
-        (values[value + at * valueStep] - zeros[zero + at * zeroStep]) * scales[scale + at * scaleStep];
-    }
-  }
-  return plan.constant({ dtype: 'float32', shape, data });
-}
-
-function dequantize(plan: Lowering, [x, ...parameters]: Value[], granularity: Granularity): Value {
-  const [scale, zeroPoint] = [1, 0].map((neutral, index) =>
-    parameters[index] ? spread(plan, parameters[index], x, granularity) : plan.filled('float32', [], neutral),
+function dequantize(plan: Lowering, [x, ...parameters]: TensorView[], granularity: Granularity): TensorView {
+  const [scale, zeroPoint] = parameters.map(
+    (value) => value && plan.cast(spread(plan, value, x, granularity), 'float32'),
   );
-  const operands = [x, scale, zeroPoint];
-  if (operands.every(({ storage }) => storage.data && !isBigType(storage.type))) return expandWeights(plan, operands);
   const real = plan.cast(x, 'float32');
-  const centred = parameters[1] ? plan.map('sub', real, plan.cast(zeroPoint, 'float32')) : real;
-  return parameters[0] ? plan.map('mul', centred, plan.cast(scale, 'float32')) : centred;
+  const centred = zeroPoint ? plan.map('sub', real, zeroPoint) : real;
+  return scale ? plan.map('mul', centred, scale) : centred;
 }
 
-function quantize(plan: Lowering, [x, ...parameters]: Value[], attributes: Granularity & { dtype: DType }): Value {
+function quantize(
+  plan: Lowering,
+  [x, ...parameters]: TensorView[],
+  attributes: Granularity & { dtype: DType },
+): TensorView {
   const [scale, zeroPoint] = parameters.map(
     (value) => value && plan.cast(spread(plan, value, x, attributes), 'float32'),
   );
@@ -95,7 +70,7 @@ function quantize(plan: Lowering, [x, ...parameters]: Value[], attributes: Granu
 }
 
 /** uint8 values, their scale and their zero point, for the range of `x` and 0. */
-function quantizeToFit(plan: Lowering, [x]: Value[]): Value[] {
+function quantizeToFit(plan: Lowering, [x]: TensorView[]): TensorView[] {
   const [low, high] = (['min', 'max'] as const).map((operation) =>
     plan.map(operation, plan.reshape(reduce(plan, x, indicesTo(x.shape.length), operation), []), 0),
   );
@@ -105,7 +80,7 @@ function quantizeToFit(plan: Lowering, [x]: Value[]): Value[] {
 }
 
 /** What is left of `x` after it has been quantised to fit a byte. */
-export function roundToBytes(plan: Lowering, x: Value): Value {
+export function roundToBytes(plan: Lowering, x: TensorView): TensorView {
   return dequantize(plan, quantizeToFit(plan, [x]), { axis: 0 });
 }
 
@@ -117,8 +92,8 @@ function sumExactly(
   plan: Lowering,
   depth: number,
   terms: number,
-  part: (start: number, count: number) => Value,
-): Value {
+  part: (start: number, count: number) => TensorView,
+): TensorView {
   const step = Math.max(1, Math.floor(EXACT_TERMS / terms));
   return indicesTo(Math.max(1, depth / step))
     .map((index) => part(index * step, Math.min(step, depth - index * step)))
@@ -126,7 +101,7 @@ function sumExactly(
     .reduce((a, b) => plan.map('add', a, b));
 }
 
-function integerMatmul(plan: Lowering, inputs: Value[], attributes: Multiplying): Value {
+function integerMatmul(plan: Lowering, inputs: TensorView[], attributes: Multiplying): TensorView {
   const [a, b] = factorsOf(inputs, attributes);
   const [last, inner] = [a.shape.length - 1, Math.max(0, b.shape.length - 2)];
   if (last < 0 || a.shape[last] !== b.shape[inner]) return matmul(plan, a, b);
@@ -135,27 +110,24 @@ function integerMatmul(plan: Lowering, inputs: Value[], attributes: Multiplying)
   );
 }
 
-function integerConv(plan: Lowering, [x, weights]: Value[], attributes: Convolving): Value {
+function integerConv(plan: Lowering, [x, weights]: TensorView[], attributes: Convolving): TensorView {
   expectRank(weights, 3, Infinity, 'the tensor of weights');
   const { groups = 1 } = attributes;
   const [, depth, ...sizes] = weights.shape;
   const grouped = plan.reshape(x, x.shape.toSpliced(1, 1, groups, depth));
   const taps = sizeOf(sizes);
   // A window with too many taps is summed in runs of them, with the weights of the others at 0.
-  const withTaps = (first: number, count: number): Value => {
+  const withTaps = (first: number, count: number): TensorView => {
     if (count === taps) return weights;
     const mask = indicesTo(taps).map((tap) => Number(tap >= first && tap < first + count));
     return plan.map('mul', weights, plan.reshape(plan.vector(weights.dtype, mask), sizes));
   };
-  const firstStep = plan.steps.length;
-  const sums = sumExactly(plan, depth, taps, (start, count) => {
+  return sumExactly(plan, depth, taps, (start, count) => {
     const input = plan.reshape(sliceAxis(grouped, 2, start, count), x.shape.with(1, groups * count));
     return sumExactly(plan, taps, 1, (...run) =>
-      conv(plan, [input, sliceAxis(withTaps(...run), 1, start, count)], attributes),
+      conv(plan, [input, sliceAxis(withTaps(...run), 1, start, count)], attributes, true),
     );
   });
-  for (const step of plan.steps.slice(firstStep)) if (step.kind === 'conv') Object.assign(step, { isExact: true });
-  return sums;
 }
 
 export const quantizedOperators = {
@@ -173,7 +145,7 @@ export const quantizedOperators = {
     dtypes: (_inputs, { dtype = 'float32' }) => [dtype],
     lower(plan, inputs, attributes) {
       const result = dequantize(plan, inputs, attributes);
-      // Like all float16 results, these keep the precision of float32.
+      // Unlike a cast, this leaves it to the planner whether they are rounded to halves.
       return attributes.dtype === 'float16' ? { ...result, dtype: 'float16' } : result;
     },
   }),

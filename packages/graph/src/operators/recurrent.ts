@@ -1,4 +1,6 @@
 // Recurrent layers. All inputs are multiplied at once; then each step takes one small product and its gates.
+
+import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import {
   call,
   type ElementwiseName,
@@ -7,12 +9,10 @@ import {
   indicesTo,
   invalidInput,
   literal,
-  moveAxis,
   rowExpression,
   sameShape,
-  sliceAxis,
 } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { positionsAlong } from './indexing.ts';
 import { iterate, stack } from './iteration.ts';
 import { split } from './joining.ts';
@@ -46,9 +46,9 @@ export interface Recurring {
 interface Cell extends Recurring {
   plan: Lowering;
   /** `[hidden, gates * hidden]` */
-  weights: Value;
-  recurrentBias?: Value;
-  peepholes?: Value[];
+  weights: TensorView;
+  recurrentBias?: TensorView;
+  peepholes?: TensorView[];
   activate(index: number, x: Expression, clipped?: boolean): Expression;
 }
 
@@ -57,25 +57,25 @@ interface Kind {
   states: number;
   activations: readonly Activation[];
   /** From a step's input product `[batch, gates * hidden]` and the states to the next states. */
-  step(cell: Cell, input: Value, states: Value[]): Value[];
+  step(cell: Cell, input: TensorView, states: TensorView[]): TensorView[];
 }
 
 const add = (a: Expression, b: Expression): Expression => call('add', a, b);
 const mul = (a: Expression, b: Expression): Expression => call('mul', a, b);
 
-function gatesOf(value: Value, count: number): Value[] {
+function gatesOf(value: TensorView, count: number): TensorView[] {
   return split(value, value.shape.length - 1, new Array(count).fill((value.shape.at(-1) as number) / count));
 }
 
-function rnnStep({ plan, weights, activate }: Cell, input: Value, [hidden]: Value[]): Value[] {
+function rnnStep({ plan, weights, activate }: Cell, input: TensorView, [hidden]: TensorView[]): TensorView[] {
   return [plan.compute(input.dtype, [matmul(plan, hidden, weights), input], (a, b) => activate(0, add(a, b)))];
 }
 
-function lstmStep(cell: Cell, input: Value, [hidden, memory]: Value[]): Value[] {
+function lstmStep(cell: Cell, input: TensorView, [hidden, memory]: TensorView[]): TensorView[] {
   const { plan, activate, coupled, peepholes } = cell;
   const product = matmul(plan, cell.quantized ? roundToBytes(plan, hidden) : hidden, cell.weights);
   const gates = gatesOf(plan.map('add', product, input), 4);
-  const peeping = (gate: number, state: Value): Value =>
+  const peeping = (gate: number, state: TensorView): TensorView =>
     peepholes ? plan.map('add', gates[gate], plan.map('mul', peepholes[gate], state)) : gates[gate];
   const next = plan.compute(input.dtype, [peeping(0, memory), peeping(2, memory), gates[3], memory], (i, f, g, c) => {
     const inputGate = activate(0, i);
@@ -87,7 +87,7 @@ function lstmStep(cell: Cell, input: Value, [hidden, memory]: Value[]): Value[] 
   ];
 }
 
-function gruStep(cell: Cell, input: Value, [hidden]: Value[]): Value[] {
+function gruStep(cell: Cell, input: TensorView, [hidden]: TensorView[]): TensorView[] {
   const { plan, weights, activate, recurrentBias, linearBeforeReset } = cell;
   const size = hidden.shape[1];
   const [update, reset, candidate] = gatesOf(input, 3);
@@ -105,16 +105,16 @@ function gruStep(cell: Cell, input: Value, [hidden]: Value[]): Value[] {
   return [next];
 }
 
-function expectShape(value: Value | undefined, shape: number[], label: string): void {
+function expectShape(value: TensorView | undefined, shape: number[], label: string): void {
   if (value && !sameShape(value.shape, shape)) {
     invalidInput(`the ${label} have shape ${formatShape(value.shape)}, not ${formatShape(shape)}`);
   }
 }
 
-function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurring): Value[] {
+function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Recurring): TensorView[] {
   const { direction = 'forward', activations = [], clip, batchFirst, linearBeforeReset } = attributes;
   const [given, inputWeights, weights, biases, lengths, , , peepholes] = inputs;
-  const timeFirst = (value: Value): Value => (batchFirst ? moveAxis(value, 1, 0) : value);
+  const timeFirst = (value: TensorView): TensorView => (batchFirst ? moveAxis(value, 1, 0) : value);
   expectFloat(given);
   for (const value of [given, weights]) expectRank(value, 3, 3, 'an operand');
   const x = timeFirst(attributes.quantized ? roundToBytes(plan, given) : given);
@@ -131,11 +131,11 @@ function recur(kind: Kind, plan: Lowering, inputs: Value[], attributes: Recurrin
   expectShape(biases, [directions, 2 * kind.gates * size], 'biases');
   for (const state of initial) expectShape(state, stateShape, 'initial states');
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [batch, 1]);
-  const isRagged = limits && !(limits.storage.data && plan.numbers(limits).every((limit) => limit >= steps));
+  const isRagged = limits && !(limits.storage.constant && plan.numbers(limits).every((limit) => limit >= steps));
   const isRunning = isRagged && plan.map('less', positionsAlong(plan, x.shape, 0), limits);
 
   const runs = indicesTo(directions).map((run) => {
-    const at = (value: Value): Value => sliceAt(plan, value, run);
+    const at = (value: TensorView): TensorView => sliceAt(plan, value, run);
     const [inputBias, recurrentBias] = biases ? gatesOf(at(biases), 2) : [];
     const cell: Cell = {
       ...attributes,

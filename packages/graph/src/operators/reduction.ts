@@ -1,27 +1,23 @@
 // Operators that look along axes.
+
+import { memoryOrder, moveAxis, permute, type Reduction, reverseAxis, sliceAxis } from '@tensel/ir/internal';
 import {
   type DType,
   indicesTo,
   invalidInput,
   isFloat,
-  memoryOrder,
-  moveAxis,
-  permute,
-  type Reduction,
   rangeOf,
   resolveAxis,
-  reverseAxis,
   type Scalar,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { gatherElements } from './indexing.ts';
 import { concat } from './joining.ts';
 import { mapAxis, splitAround, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
 
-export function expectFloat(value: Value): void {
+export function expectFloat(value: TensorView): void {
   if (!isFloat(value.dtype)) invalidInput(`floats are expected, not ${value.dtype}`);
 }
 
@@ -32,7 +28,7 @@ function emptyResult(operation: Reduction, dtype: DType): Scalar {
 }
 
 /** Leaves the reduced axes in place, with size 1. `argMax` and `argMin` give int32. */
-export function reduce(plan: Lowering, x: Value, axes: readonly number[], operation: Reduction): Value {
+export function reduce(plan: Lowering, x: TensorView, axes: readonly number[], operation: Reduction): TensorView {
   const isIndex = operation === 'argMax' || operation === 'argMin';
   const shape = x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
   const size = sizeOf(axes.map((axis) => x.shape[axis]));
@@ -60,7 +56,12 @@ export function reduce(plan: Lowering, x: Value, axes: readonly number[], operat
 }
 
 /** Runs a primitive that works on rows along the last `count` axes, with the other axes in their memory order. */
-export function mapRows(plan: Lowering, x: Value, count: number, emit: (input: Value, output: Value) => void): Value {
+export function mapRows(
+  plan: Lowering,
+  x: TensorView,
+  count: number,
+  emit: (input: TensorView, output: TensorView) => void,
+): TensorView {
   expectFloat(x);
   const cut = x.shape.length - count;
   const order = [...memoryOrder(x).filter((axis) => axis < cut), ...indicesTo(x.shape.length).slice(cut)];
@@ -70,7 +71,7 @@ export function mapRows(plan: Lowering, x: Value, count: number, emit: (input: V
   return result;
 }
 
-export function softmax(plan: Lowering, x: Value, axis: number, log = false): Value {
+export function softmax(plan: Lowering, x: TensorView, axis: number, log = false): TensorView {
   const last = x.shape.length - 1;
   const result = mapRows(plan, moveAxis(x, axis, last), 1, (input, output) =>
     plan.emit({ kind: 'softmax', log, inputs: [input], output }),
@@ -84,7 +85,7 @@ export interface Scanning {
   reverse?: boolean;
 }
 
-function scan(plan: Lowering, [x, given]: Value[], { operation, exclusive, reverse }: Scanning): Value {
+function scan(plan: Lowering, [x, given]: TensorView[], { operation, exclusive, reverse }: Scanning): TensorView {
   const axis = resolveAxis(plan.number(given), x.shape.length);
   if (sizeOf(x.shape) === 0) return x;
   let source = reverse ? reverseAxis(x, axis) : x;
@@ -100,7 +101,13 @@ function scan(plan: Lowering, [x, given]: Value[], { operation, exclusive, rever
 }
 
 /** The `k` best along an axis, best first, and their int32 indices. */
-export function topK(plan: Lowering, x: Value, axis: number, k: number, largest: boolean): [Value, Value] {
+export function topK(
+  plan: Lowering,
+  x: TensorView,
+  axis: number,
+  k: number,
+  largest: boolean,
+): [TensorView, TensorView] {
   if (k < 0 || k > x.shape[axis]) invalidInput(`an axis of size ${x.shape[axis]} has no top ${k}`);
   const last = x.shape.length - 1;
   const moved = moveAxis(x, axis, last);
@@ -126,7 +133,7 @@ export interface Searching {
   dtype?: DType;
 }
 
-function withoutAxes(plan: Lowering, value: Value, axes: readonly number[]): Value {
+function withoutAxes(plan: Lowering, value: TensorView, axes: readonly number[]): TensorView {
   return plan.reshape(
     value,
     value.shape.filter((_, axis) => !axes.includes(axis)),
@@ -149,6 +156,7 @@ export const reductionOperators = {
   /** Inputs: the tensor and the axes; by default all. */
   reduce: operator<Reducing>({
     required: 1,
+    staticInputs: [1],
     lower(plan, [x, given], { operation, keepAxes, emptyMeansNone }) {
       const rank = x.shape.length;
       const listed = given ? [...new Set(plan.numbers(given).map((axis) => resolveAxis(axis, rank)))] : [];
@@ -164,10 +172,11 @@ export const reductionOperators = {
     lower: (plan, [x], { axis, log }) => softmax(plan, x, resolveAxis(axis, x.shape.length), log),
   }),
   /** Running sums or products. Inputs: the tensor and the axis. */
-  scan: operator<Scanning>({ required: 2, lower: scan }),
+  scan: operator<Scanning>({ required: 2, staticInputs: [1], lower: scan }),
   /** Inputs: the tensor, k, and optionally the axis. Results: the values and their indices. */
   topK: operator<{ axis: number; largest?: boolean; dtype?: DType }>({
     required: 2,
+    staticInputs: [1, 2],
     dtypes: ([values], { dtype = 'int64' }) => [values, dtype],
     lower: (plan, [x, k, given], { axis, largest = true }) =>
       topK(plan, x, resolveAxis(given ? plan.number(given) : axis, x.shape.length), plan.number(k), largest),

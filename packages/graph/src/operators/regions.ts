@@ -1,19 +1,17 @@
 // Operators that see tensors as flat runs of elements, and work on strided regions of them.
+
+import { broadcastTo, copyStep, isDense, memoryOrder, permute } from '@tensel/ir/internal';
 import {
-  broadcastTo,
   denseStrides,
   type ElementwiseName,
   formatShape,
   indicesTo,
   invalidInput,
-  isDense,
-  memoryOrder,
-  permute,
   type Shape,
   sizeOf,
   unsupported,
 } from '@tensel/ops/internal';
-import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { gather, scatter } from './indexing.ts';
 import { alongAxis, expand } from './layout.ts';
 import { matmul } from './matmul.ts';
@@ -53,7 +51,7 @@ export interface Looping {
 }
 
 /** A region of a dense value, which it must not leave. */
-function regionOf(flat: Value, shape: Shape, { offset, strides }: Placement): Value {
+function regionOf(flat: TensorView, shape: Shape, { offset, strides }: Placement): TensorView {
   const reach = (pick: (a: number, b: number) => number): number =>
     shape.reduce((sum, size, axis) => sum + pick(0, (size - 1) * strides[axis]), offset);
   const isInside = sizeOf(shape) === 0 || (reach(Math.min) >= 0 && reach(Math.max) < sizeOf(flat.shape));
@@ -64,7 +62,7 @@ function regionOf(flat: Value, shape: Shape, { offset, strides }: Placement): Va
 }
 
 /** Whether no two elements of the view are the same. */
-function isInjective(view: Value): boolean {
+function isInjective(view: TensorView): boolean {
   let reach = 0;
   return memoryOrder(view)
     .reverse()
@@ -76,7 +74,7 @@ function isInjective(view: Value): boolean {
 }
 
 /** `base` with each value written, in order, to its region. */
-function overwrite(plan: Lowering, base: Value, writes: readonly [Value, Placement][]): Value {
+function overwrite(plan: Lowering, base: TensorView, writes: readonly [TensorView, Placement][]): TensorView {
   const result = plan.allocate(base.dtype, base.shape);
   const targets = writes.map(([value, placement]) => regionOf(result, value.shape, placement));
   if (writes.length === 1 && sizeOf(targets[0].shape) === sizeOf(base.shape)) {
@@ -93,11 +91,11 @@ export interface Rastering {
   regions: readonly { size: Shape; source: Placement; target: Placement }[];
 }
 
-function raster(plan: Lowering, inputs: Value[], { shape, regions }: Rastering): Value {
+function raster(plan: Lowering, inputs: TensorView[], { shape, regions }: Rastering): TensorView {
   const { dtype } = inputs[0];
   const flats = new Map([...new Set(inputs)].map((input) => [input, plan.dense(plan.cast(input, dtype))]));
-  const writes = regions.map(({ size, source, target }, index): [Value, Placement] => [
-    regionOf(flats.get(inputs[index]) as Value, size, source),
+  const writes = regions.map(({ size, source, target }, index): [TensorView, Placement] => [
+    regionOf(flats.get(inputs[index]) as TensorView, size, source),
     target,
   ]);
   return overwrite(plan, plan.filled(dtype, shape, 0), writes);
@@ -106,7 +104,7 @@ function raster(plan: Lowering, inputs: Value[], { shape, regions }: Rastering):
 const SCATTERING = { add: 'sum', sub: 'sum', mul: 'product', larger: 'max', smaller: 'min' } as const;
 
 /** Runs one command for `count` turns at once, from turn `first` on, and puts a new target among the tensors. */
-function runCommand(plan: Lowering, tensors: Value[], command: Command, first: number, count: number): void {
+function runCommand(plan: Lowering, tensors: TensorView[], command: Command, first: number, count: number): void {
   const { work, size, operands, combine } = command;
   // A matrix lacks one of the three axes of a product, and a bias two.
   const shapeOf = (place: number): number[] => [
@@ -119,7 +117,7 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
     offset: offset + first * step,
     strides: [step, ...strides],
   });
-  const placesOf = (operand: LoopOperand, shape: Shape): Value => {
+  const placesOf = (operand: LoopOperand, shape: Shape): TensorView => {
     const { offset, strides } = placementOf(operand);
     const turns = operand.turnsFrom === undefined ? undefined : tensors[operand.turnsFrom];
     const terms = shape.map((length, axis) => {
@@ -131,8 +129,9 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
     });
     return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, turns ? operand.offset : offset));
   };
-  const flatOf = ({ tensor }: LoopOperand): Value => plan.denseAs(tensors[tensor], [sizeOf(tensors[tensor].shape)]);
-  const read = (place: number): Value => {
+  const flatOf = ({ tensor }: LoopOperand): TensorView =>
+    plan.denseAs(tensors[tensor], [sizeOf(tensors[tensor].shape)]);
+  const read = (place: number): TensorView => {
     const [operand, shape] = [operands[place], shapeOf(place)];
     if (operand.turnsFrom === undefined) return regionOf(flatOf(operand), shape, placementOf(operand));
     return gather(plan, flatOf(operand), placesOf(operand, shape), 0);
@@ -163,7 +162,11 @@ function runCommand(plan: Lowering, tensors: Value[], command: Command, first: n
   tensors[target.tensor] = scatter(plan, base, placesOf(target, shape), [], updates, operation);
 }
 
-function regionLoop(plan: Lowering, inputs: Value[], { setup, commands, turns, isParallel }: Looping): Value[] {
+function regionLoop(
+  plan: Lowering,
+  inputs: TensorView[],
+  { setup, commands, turns, isParallel }: Looping,
+): TensorView[] {
   const tensors = [...inputs];
   for (const command of setup) runCommand(plan, tensors, command, 0, 1);
   const readsOwnTarget = ({ operands: [target, ...sources] }: Command): boolean =>

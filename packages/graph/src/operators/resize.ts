@@ -1,4 +1,6 @@
 // Resizing goes an axis at a time, with the sampler's tables of indices and weights.
+
+import { sliceAxis } from '@tensel/ir/internal';
 import {
   bytesOf,
   checkShape,
@@ -8,10 +10,9 @@ import {
   isFloat,
   rangeOf,
   sizeOf,
-  sliceAxis,
 } from '@tensel/ops/internal';
 import { type AxisTable, type ResizeAxis, resizeTable } from '@tensel/sampler/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { gather } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { mapAxis, resolveAxes } from './layout.ts';
@@ -32,7 +33,12 @@ export interface AxisResize extends ResizeAxis {
   axis: number;
 }
 
-export function resample(plan: Lowering, x: Value, axis: number, { taps, indices, weights }: AxisTable): Value {
+export function resample(
+  plan: Lowering,
+  x: TensorView,
+  axis: number,
+  { taps, indices, weights }: AxisTable,
+): TensorView {
   const shape = [indices.length / taps, taps];
   const table = [
     plan.constant({ dtype: 'int32', shape, data: indices }),
@@ -44,7 +50,7 @@ export function resample(plan: Lowering, x: Value, axis: number, { taps, indices
 }
 
 /** Repeats each element `counts[axis]` times, with one copy for all axes. */
-export function repeatElements(plan: Lowering, x: Value, counts: readonly number[]): Value {
+export function repeatElements(plan: Lowering, x: TensorView, counts: readonly number[]): TensorView {
   const spaced = {
     ...x,
     shape: x.shape.flatMap((size, axis) => [size, counts[axis]]),
@@ -56,7 +62,7 @@ export function repeatElements(plan: Lowering, x: Value, counts: readonly number
   );
 }
 
-function pick(plan: Lowering, x: Value, axis: number, indices: Int32Array): Value {
+function pick(plan: Lowering, x: TensorView, axis: number, indices: Int32Array): TensorView {
   const [first, second = first + 1] = indices;
   const step = second - first;
   if (step > 0 && indices.every((index, place) => index === first + place * step)) {
@@ -65,7 +71,7 @@ function pick(plan: Lowering, x: Value, axis: number, indices: Int32Array): Valu
   return gather(plan, x, plan.constant({ dtype: 'int32', shape: [indices.length], data: indices }), axis);
 }
 
-export function resizeAxes(plan: Lowering, x: Value, axes: readonly AxisResize[], extrapolation = 0): Value {
+export function resizeAxes(plan: Lowering, x: TensorView, axes: readonly AxisResize[], extrapolation = 0): TensorView {
   const shape = axes.reduce((sizes, { axis, outSize }) => sizes.with(axis, outSize), x.shape);
   checkShape(shape, bytesOf(x.storage.type));
   if (sizeOf(shape) === 0) return plan.filled(x.dtype, shape, 0);
@@ -102,7 +108,7 @@ export function resizeAxes(plan: Lowering, x: Value, axes: readonly AxisResize[]
   );
 }
 
-function resize(plan: Lowering, [x, ...lists]: Value[], attributes: Resizing): Value {
+function resize(plan: Lowering, [x, ...lists]: TensorView[], attributes: Resizing): TensorView {
   const { fit = 'stretch', extrapolation } = attributes;
   const axes = attributes.axes ? resolveAxes(attributes.axes, x.shape.length) : indicesTo(x.shape.length);
   let [scales, sizes, roi] = lists.map((list) => (list && sizeOf(list.shape) > 0 ? plan.numbers(list) : undefined));
@@ -135,5 +141,5 @@ export const resizeOperators = {
    * Inputs: the tensor, then scales, sizes, and a region (all starts, then all ends), each of which may be absent or
    * empty. Sizes default to the scaled ones, rounded down; scales, to the ratio of the sizes.
    */
-  resize: operator<Resizing>({ required: 1, lower: resize }),
+  resize: operator<Resizing>({ required: 1, staticInputs: [1, 2, 3], lower: resize }),
 };

@@ -1,7 +1,9 @@
 // Regions are few and their sampling grids follow from their sizes, so they are read at planning into one table.
-import { checkShape, formatShape, indexOutOfRange, indicesTo, invalidInput, sameShape } from '@tensel/ops/internal';
+
+import { indexOutOfRange } from '@tensel/ir/internal';
+import { checkShape, formatShape, indicesTo, invalidInput, sameShape } from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { gather } from './indexing.ts';
 import { expectRank } from './layout.ts';
@@ -44,7 +46,7 @@ function cornersOf({ start, binSize, samples }: Span, bin: number, size: number)
   });
 }
 
-function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Aligning): Value {
+function roiAlign(plan: Lowering, [x, regions, images]: TensorView[], attributes: Aligning): TensorView {
   const { sizes, operation = 'mean', samplingRatio = 0, scale = 1, halfPixel } = attributes;
   expectFloat(x);
   expectRank(x, 4, 4);
@@ -88,7 +90,7 @@ function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Ali
   }
 
   const pixels = plan.denseAs(channelsLast(x), [batch * height * width, channels]);
-  const largest = (): Value => {
+  const largest = (): TensorView => {
     const read = gather(plan, pixels, plan.constant({ dtype: 'int32', shape, data: indices }), 0);
     const factors = plan.constant({ dtype: 'float32', shape: [...shape, 1], data: weights });
     return reduce(plan, plan.map('mul', read, plan.cast(factors, x.dtype)), [1], 'max');
@@ -99,5 +101,5 @@ function roiAlign(plan: Lowering, [x, regions, images]: Value[], attributes: Ali
 
 export const roiAlignOperators = {
   /** Inputs: the tensor `[batch, channels, height, width]`, regions `[count, 4]` as x1, y1, x2, y2, and each one's image. */
-  roiAlign: operator<Aligning>({ required: 3, lower: roiAlign }),
+  roiAlign: operator<Aligning>({ required: 3, staticInputs: [1, 2], lower: roiAlign }),
 };

@@ -1,6 +1,7 @@
 // Operators whose results' sizes depend on data. They run on the host, between stages.
+
+import { ascending } from '@tensel/ir/internal';
 import {
-  ascending,
   checkShape,
   denseStrides,
   formatShape,

@@ -1,6 +1,6 @@
 // Operators whose results are known at planning.
 import { bytesOf, checkShape, type DType, invalidInput, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
-import type { Lowering, Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { operator } from './operator.ts';
 
 export interface Counting {
@@ -9,7 +9,7 @@ export interface Counting {
 
 const countingType = (_inputs: DType[], { dtype = 'int64' }: Counting): DType[] => [dtype];
 
-function range(plan: Lowering, inputs: Value[]): Value {
+function range(plan: Lowering, inputs: TensorView[]): TensorView {
   const [start, limit, step] = inputs.map((value) => plan.number(value));
   if (step === 0) invalidInput('the step of a range cannot be 0');
   const length = Math.max(0, Math.ceil((limit - start) / step));
@@ -41,5 +41,5 @@ export const shapeOperators = {
     lower: (plan, [x], { dtype = 'int64' }) => plan.filled(dtype, [], x.shape.length),
   }),
   /** Inputs: start, limit, step. */
-  range: operator({ required: 3, lower: range }),
+  range: operator({ required: 3, staticInputs: [0, 1, 2], lower: range }),
 };

@@ -1,4 +1,6 @@
 // Slices as TensorFlow and Caffe state them: by masks, by sizes and by cuts.
+
+import { copyStep, sliceAxis } from '@tensel/ir/internal';
 import {
   formatShape,
   indicesTo,
@@ -6,10 +8,9 @@ import {
   resolveAxis,
   sameShape,
   sizeOf,
-  sliceAxis,
   unsupported,
 } from '@tensel/ops/internal';
-import { copyStep, type Lowering, type Value } from '../plan/lowering.ts';
+import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { gather, scatter } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { sliceRange } from './layout.ts';
@@ -28,7 +29,7 @@ export interface Masks {
   shrinkMask?: number;
 }
 
-function maskedView(plan: Lowering, x: Value, bounds: Value[], masks: Masks): Value {
+function maskedView(plan: Lowering, x: TensorView, bounds: TensorView[], masks: Masks): TensorView {
   const [starts, ends, steps] = bounds.map((value) => value && plan.numbers(value));
   if (ends.length !== starts.length) invalidInput('the starts and ends of a slice differ in length');
   const has = (mask: keyof Masks, entry: number): boolean => (((masks[mask] ?? 0) >> entry) & 1) === 1;
@@ -51,7 +52,7 @@ function maskedView(plan: Lowering, x: Value, bounds: Value[], masks: Masks): Va
   }, x);
 }
 
-function maskedSlice(plan: Lowering, [x, starts, ends, steps, update]: Value[], masks: Masks): Value {
+function maskedSlice(plan: Lowering, [x, starts, ends, steps, update]: TensorView[], masks: Masks): TensorView {
   if (!update) return maskedView(plan, x, [starts, ends, steps], masks);
   const result = plan.allocate(x.dtype, x.shape);
   const target = maskedView(plan, result, [starts, ends, steps], masks);
@@ -60,7 +61,7 @@ function maskedSlice(plan: Lowering, [x, starts, ends, steps, update]: Value[], 
 }
 
 /** A size of -1 takes the rest of the axis. */
-function take(x: Value, axis: number, start: number, size: number): Value {
+function take(x: TensorView, axis: number, start: number, size: number): TensorView {
   const length = x.shape[axis];
   const first = start < 0 ? start + length : start;
   const count = size === -1 ? length - first : size;
@@ -70,7 +71,7 @@ function take(x: Value, axis: number, start: number, size: number): Value {
   return sliceAxis(x, axis, first, count);
 }
 
-function sliceBySize(plan: Lowering, [x, ...bounds]: Value[], { axis = 0 }: { axis?: number }): Value {
+function sliceBySize(plan: Lowering, [x, ...bounds]: TensorView[], { axis = 0 }: { axis?: number }): TensorView {
   const [starts, sizes] = bounds.map((value) => plan.numbers(value));
   const first = resolveAxis(axis, x.shape.length);
   return indicesTo(x.shape.length - first).reduce(
@@ -88,7 +89,7 @@ export interface Cutting {
   parts?: number;
 }
 
-function cut(plan: Lowering, [x, given]: Value[], { axis, count, size, parts = count }: Cutting): Value[] {
+function cut(plan: Lowering, [x, given]: TensorView[], { axis, count, size, parts = count }: Cutting): TensorView[] {
   const along = resolveAxis(axis, x.shape.length);
   const length = x.shape[along];
   const even = size ?? Math.floor(length / parts);
@@ -102,7 +103,7 @@ function cut(plan: Lowering, [x, given]: Value[], { axis, count, size, parts = c
   });
 }
 
-function storeSlices(plan: Lowering, [array, indices, values]: Value[]): Value {
+function storeSlices(plan: Lowering, [array, indices, values]: TensorView[]): TensorView {
   const element = values.shape.slice(1);
   const places = plan.reshape(indices, [sizeOf(indices.shape)]);
   const needed = plan.numbers(places).reduce((most, index) => Math.max(most, index + 1), 0);
@@ -114,14 +115,15 @@ function storeSlices(plan: Lowering, [array, indices, values]: Value[]): Value {
 
 export const slicingOperators = {
   /** Inputs: a stack of tensors, indices, and tensors to put there. It grows to fit; if empty, to their shape. */
-  storeSlices: operator({ required: 3, dtypes: ([, , values]) => [values], lower: storeSlices }),
+  storeSlices: operator({ required: 3, staticInputs: [1], dtypes: ([, , values]) => [values], lower: storeSlices }),
   /** Inputs: the tensor, starts, ends, and optionally steps. With a fifth, gives the tensor with that in the slice. */
-  maskedSlice: operator<Masks>({ required: 3, lower: maskedSlice }),
+  maskedSlice: operator<Masks>({ required: 3, staticInputs: [1, 2, 3], lower: maskedSlice }),
   /** Inputs: the tensor, and starts and sizes for the axes from `axis` on. One start serves them all. */
-  sliceBySize: operator<{ axis?: number }>({ required: 3, lower: sliceBySize }),
+  sliceBySize: operator<{ axis?: number }>({ required: 3, staticInputs: [1, 2], lower: sliceBySize }),
   /** The first `count` parts of a split. Inputs: the tensor, and optionally sizes, of which one may be -1. */
   cut: operator<Cutting>({
     required: 1,
+    staticInputs: [1],
     dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
     lower: cut,
   }),

@@ -1,3 +1,4 @@
+import type { GraphNode } from '../graph.ts';
 import { attentionOperators } from './attention.ts';
 import { controlOperators } from './control.ts';
 import { convOperators } from './conv.ts';
@@ -61,6 +62,11 @@ export type OperatorName = keyof typeof operators;
 export type AttributesOf<Name extends OperatorName> =
   (typeof operators)[Name] extends Operator<infer Attributes> ? Attributes : never;
 
-export function operatorNamed(name: OperatorName): Operator<unknown> {
-  return operators[name] as Operator<unknown>;
+export function operatorNamed(name: string): Operator<unknown> {
+  return operators[name as OperatorName] as Operator<unknown>;
+}
+
+/** Whether it becomes steps of a plan, rather than running between stages. */
+export function isLowered(node: GraphNode): boolean {
+  return 'lower' in operatorNamed(node.operator);
 }

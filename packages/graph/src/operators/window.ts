@@ -1,5 +1,7 @@
 // The geometry that convolution and pooling share.
-import { formatShape, invalidInput, type Shape, sameShape, TenselError, type Window } from '@tensel/ops/internal';
+
+import type { Window } from '@tensel/ir/internal';
+import { formatShape, invalidInput, type Shape, sameShape, TenselError } from '@tensel/ops/internal';
 
 export interface Sliding {
   strides?: readonly number[];

@@ -1,16 +1,20 @@
 // Folds what scales and shifts each channel of a convolution's result into its weights and bias.
-import { sizeOf, type WideTensor } from '@tensel/ops/internal';
+
+import { isPauseDue, pause } from '@tensel/ir/internal';
+import { scalarTypes, sizeOf, type WideTensor } from '@tensel/ops/internal';
 import { Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 
 /** `x * scale + shift`, for one channel. */
 type Affine = (channel: number) => [scale: number, shift: number];
 
+/** Halves count too: they are computed in float32. */
 const isFloat32 = (ref: Ref | undefined): ref is Ref & { constant: WideTensor & { data: Float32Array } } =>
-  ref?.constant?.data instanceof Float32Array;
+  ref?.constant !== undefined && scalarTypes[ref.dtype] === 'f32';
 
 function batchNormAffine({ inputs, attributes }: GraphNode, channels: number): Affine | undefined {
   const parameters = inputs.slice(1);
-  if (!parameters.every(isFloat32) || parameters.some((ref) => ref.constant.data.length !== channels)) return undefined;
+  if (!parameters.every(isFloat32) || parameters.some((ref) => sizeOf(ref.constant.shape) !== channels))
+    return undefined;
   const [scale, bias, mean, variance] = parameters.map((ref) => ref.constant.data);
   return (channel) => {
     const factor = scale[channel] / Math.sqrt(variance[channel] + (attributes.epsilon as number));
@@ -51,7 +55,7 @@ function scaledWeights({ dtype, shape, data }: WideTensor, scales: Float64Array,
   return { dtype, constant: { dtype, shape, data: scaled } };
 }
 
-export function foldAffine(graph: Graph): Graph {
+export async function foldAffine(graph: Graph, signal?: AbortSignal): Promise<Graph> {
   const users = new Map<Ref, GraphNode | 'several'>(graph.outputs.map((port) => [port.ref, 'several']));
   for (const node of graph.nodes) for (const ref of usesOf(node)) users.set(ref, users.has(ref) ? 'several' : node);
   const absorbed = new Set<GraphNode>();
@@ -63,7 +67,7 @@ export function foldAffine(graph: Graph): Graph {
     const transposedGroups = node.operator === 'convTranspose' ? ((node.attributes.groups as number) ?? 1) : undefined;
     const channels = transposedGroups ? shape[1] * transposedGroups : shape[0];
     const isSound = shape.length >= 3 && channels > 0 && shape[0] % (transposedGroups ?? 1) === 0;
-    if (!isSound || (bias && bias.constant.data.length !== channels)) return node;
+    if (!isSound || (bias && sizeOf(bias.constant.shape) !== channels)) return node;
 
     const scales = new Float64Array(channels).fill(1);
     const shifts = bias ? Float64Array.from(bias.constant.data) : new Float64Array(channels);
@@ -89,9 +93,11 @@ export function foldAffine(graph: Graph): Graph {
     return { ...node, inputs: [input, newWeights, newBias], outputs: [result] };
   };
 
-  const nodes = graph.nodes.map((node) =>
-    node.operator === 'conv' || node.operator === 'convTranspose' ? foldInto(node) : node,
-  );
+  const nodes: GraphNode[] = [];
+  for (const node of graph.nodes) {
+    if (isPauseDue()) await pause(signal);
+    nodes.push(node.operator === 'conv' || node.operator === 'convTranspose' ? foldInto(node) : node);
+  }
   return new Graph(
     graph.inputs,
     graph.outputs,

@@ -1,5 +1,6 @@
 // Puts one node in the place of the patterns that exporters spell out. What is left unused is pruned afterwards.
-import type { Scalar } from '@tensel/ops/internal';
+
+import { type Scalar, sizeOf } from '@tensel/ops/internal';
 import { Graph, type GraphNode, type Ref } from '../graph.ts';
 import type { OperatorName } from '../operators/table.ts';
 
@@ -7,8 +8,8 @@ import type { OperatorName } from '../operators/table.ts';
 type MakerOf = (ref: Ref | undefined, ...operators: OperatorName[]) => GraphNode | undefined;
 
 function valuesOf(ref: Ref | undefined): number[] | undefined {
-  const data = ref?.constant?.data as ArrayLike<Scalar> | undefined;
-  return data && data.length <= 16 ? Array.from(data, Number) : undefined;
+  const constant = ref?.constant;
+  return constant && sizeOf(constant.shape) <= 16 ? Array.from(constant.data as ArrayLike<Scalar>, Number) : undefined;
 }
 
 function scalarOf(ref: Ref | undefined): number | undefined {
@@ -54,7 +55,7 @@ export function rewritePatterns({ inputs, outputs, nodes }: Graph): Graph {
   const makers = new Map(nodes.map((node) => [node.outputs[0], node]));
   const makerOf: MakerOf = (ref, ...operators) => {
     const maker = ref && makers.get(ref);
-    return maker && operators.includes(maker.operator) ? maker : undefined;
+    return maker && operators.includes(maker.operator as OperatorName) ? maker : undefined;
   };
   const rewritten = nodes.map((node) => {
     if (node.operator === 'conv') return foldPadding(node, makerOf) ?? node;

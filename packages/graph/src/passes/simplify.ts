@@ -1,69 +1,49 @@
 // What can be done before any shape is known. It runs once, at load.
-import { sizeOf, TenselError, type WideTensor } from '@tensel/ops/internal';
-import { Graph, type GraphNode, prune, type Ref } from '../graph.ts';
-import { blame, isHostNode, lowerNode } from '../plan/lower-node.ts';
-import { Lowering } from '../plan/lowering.ts';
+
+import { isPauseDue, pause } from '@tensel/ir/internal';
+import { TenselError } from '@tensel/ops/internal';
+import { Graph, type GraphNode, prune, type Ref, subgraphsOf, withSubgraphs } from '../graph.ts';
+import { isLowered } from '../operators/table.ts';
 import { foldAffine } from './fold-affine.ts';
+import { type FoldingContext, foldConstants } from './fold-constants.ts';
 import { rewritePatterns } from './rewrite.ts';
 
-const SMALL_TENSOR = 1024;
-
-/** A node's results, unless they are large products, or large repetitions, which cost nothing while they stay views. */
-function evaluate(node: GraphNode): WideTensor[] | undefined {
-  const lowering = new Lowering(() => {});
-  try {
-    const inputs = node.inputs.map((ref) => ref && lowering.constant(ref.constant as WideTensor));
-    const values = lowerNode(lowering, node, inputs);
-    if (lowering.steps.length > 0) return undefined;
-    if (values.some((value) => sizeOf(value.shape) > Math.max(SMALL_TENSOR, value.storage.length))) return undefined;
-    return values.map((value) => lowering.read(value));
-  } catch (error) {
-    const blamed = blame(node.origin, error);
-    throw blamed.code === 'invalid-input' ? new TenselError('invalid-model', blamed.message, { cause: error }) : blamed;
-  }
-}
-
-function simplifyWith(graph: Graph, replacements: Map<Ref, Ref>, isBranch: boolean): Graph {
-  const replace = (ref: Ref): Ref => replacements.get(ref) ?? ref;
-  const nodes: GraphNode[] = [];
-  for (const original of graph.nodes) {
-    if (replacements.has(original.outputs[0])) continue;
-    const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
-    if (isHostNode(node)) {
-      const attributes = Object.entries(node.attributes).map(([name, value]) => [
-        name,
-        value instanceof Graph ? simplifyWith(value, replacements, true) : value,
-      ]);
-      nodes.push({ ...node, attributes: Object.fromEntries(attributes) });
-    } else if (node.operator === 'identity') {
-      replacements.set(node.outputs[0], node.inputs[0] as Ref);
-    } else {
-      const results = node.inputs.every((ref) => !ref || ref.constant) ? evaluateIn(node, isBranch) : undefined;
-      if (!results) nodes.push(node);
-      results?.forEach((constant, index) => {
-        replacements.set(node.outputs[index], { dtype: constant.dtype, constant });
-      });
-    }
-  }
-  const outputs = graph.outputs.map((port) => ({ ...port, ref: replace(port.ref) }));
-  return foldAffine(prune(rewritePatterns(new Graph(graph.inputs, outputs, nodes))));
-}
-
 /** A branch may hold a node that would fail and never runs, so there a failure waits for the run. */
-function evaluateIn(node: GraphNode, isBranch: boolean): WideTensor[] | undefined {
+async function foldIn(node: GraphNode, isBranch: boolean, context: FoldingContext): Promise<Ref[] | undefined> {
   try {
-    return evaluate(node);
+    return await foldConstants(node, context);
   } catch (error) {
+    context.signal?.throwIfAborted();
     if (isBranch) return undefined;
-    throw error;
+    const isModelAtFault = error instanceof TenselError && error.code === 'invalid-input';
+    throw isModelAtFault ? new TenselError('invalid-model', error.message, { cause: error.cause }) : error;
   }
 }
 
-/** A product that `simplify` has left for a backend to compute once. */
-export function isConstantProduct({ operator, inputs }: GraphNode): boolean {
-  return /conv|matmul|einsum/i.test(operator) && inputs.every((ref) => !ref || ref.constant);
-}
+export function simplify(root: Graph, context: FoldingContext): Promise<Graph> {
+  const replacements = new Map<Ref, Ref>();
+  const replace = (ref: Ref): Ref => replacements.get(ref) ?? ref;
 
-export function simplify(graph: Graph, replacements = new Map<Ref, Ref>()): Graph {
-  return simplifyWith(graph, replacements, false);
+  const simplifyGraph = async (graph: Graph): Promise<Graph> => {
+    const nodes: GraphNode[] = [];
+    for (const original of graph.nodes) {
+      if (isPauseDue()) await pause(context.signal);
+      const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
+      if (!isLowered(node)) {
+        const subgraphs = new Map<Graph, Graph>();
+        for (const subgraph of subgraphsOf(node)) subgraphs.set(subgraph, await simplifyGraph(subgraph));
+        nodes.push(withSubgraphs(node, subgraphs));
+      } else if (node.operator === 'identity') {
+        replacements.set(node.outputs[0], node.inputs[0] as Ref);
+      } else {
+        const isConstant = node.inputs.every((ref) => !ref || ref.constant);
+        const results = isConstant ? await foldIn(node, graph !== root, context) : undefined;
+        if (!results) nodes.push(node);
+        for (const [index, ref] of results?.entries() ?? []) replacements.set(node.outputs[index], ref);
+      }
+    }
+    const outputs = graph.outputs.map((port) => ({ ...port, ref: replace(port.ref) }));
+    return foldAffine(prune(rewritePatterns(new Graph(graph.inputs, outputs, nodes))), context.signal);
+  };
+  return simplifyGraph(root);
 }

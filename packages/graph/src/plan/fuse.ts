@@ -1,24 +1,22 @@
-// Merges a map with the step that feeds it, where nothing else needs what lies between them.
+// The fuser. It merges a map with the step that feeds it, where nothing else needs what lies between them. What no longer
+// is stored is no longer narrowed either, so a fused float16 value keeps the precision of float32.
 import {
-  countCalls,
-  type Expression,
+  type AnyStep,
   isWhole,
   type MapStep,
-  operand,
+  type PlannedStep,
   readsOf,
   restride,
-  type Shape,
   type Storage,
   sameView,
-  substitute,
   takesEpilogue,
   type View,
-} from '@tensel/ops/internal';
-import type { AnyStep, PlannedStep } from './plan.ts';
+} from '@tensel/ir/internal';
+import { countCalls, type Expression, operand, type Shape, substitute } from '@tensel/ops/internal';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
-export const MAX_CALLS = 64;
+const MAX_CALLS = 64;
 
 type PlannedMap = PlannedStep & MapStep;
 type Merge = (producer: AnyStep, consumer: PlannedMap) => AnyStep | undefined;
@@ -72,14 +70,8 @@ const mergeEpilogue: Merge = (producer, consumer) => {
   const operands = [...(producer.epilogue?.operands ?? [])];
   const produced = producer.epilogue?.expression ?? operand(0, storage.type);
   const expression = compose(consumer, views.slice(1), storage, produced, operands, 1);
-  return (
-    expression &&
-    Object.assign({}, producer, {
-      output: views[0],
-      epilogue: { expression, operands },
-      origins: originsOf(producer, consumer),
-    })
-  );
+  const origins = originsOf(producer, consumer);
+  return expression && { ...producer, output: views[0], epilogue: { expression, operands }, origins };
 };
 
 interface Usage {
@@ -92,17 +84,14 @@ interface Usage {
 const SEVERAL = -1;
 
 /** Also drops the steps whose results are not needed. */
-export function fuse(
-  steps: readonly AnyStep[],
-  outputs: readonly Storage[],
-): { steps: AnyStep[]; isRead: (storage: Storage) => boolean } {
+export function fuse(steps: readonly AnyStep[], outputs: readonly Storage[]): AnyStep[] {
   const list: (AnyStep | undefined)[] = steps.slice();
   const usages = new Map<Storage, Usage>(outputs.map((storage) => [storage, { reads: 1, writer: undefined }]));
   const countReads = (step: AnyStep, change: number): void => {
     const reads = readsOf(step);
     for (let index = 0; index < reads.length; index++) {
       const { storage } = reads[index];
-      if (storage.data) continue;
+      if (storage.constant) continue;
       const usage = usages.get(storage);
       if (usage) usage.reads += change;
       else usages.set(storage, { reads: change, writer: undefined });
@@ -148,5 +137,5 @@ export function fuse(
       }
     }
   }
-  return { steps: list.filter((step) => step !== undefined), isRead: (storage) => usages.has(storage) };
+  return list.filter((step) => step !== undefined);
 }

@@ -1,67 +1,56 @@
 import {
-  broadcastTo,
-  isWhole,
-  messageOf,
-  operand,
-  rearrange,
-  sameLayout,
-  substitute,
-  TenselError,
-  takesEpilogue,
-} from '@tensel/ops/internal';
-import { type Activation, describeOrigin, type GraphNode, type Origin } from '../graph.ts';
+  type AnyStep,
+  createStorage,
+  dtypeFormats,
+  isNarrow,
+  readsOf,
+  type Storage,
+  type View,
+  withStorage,
+} from '@tensel/ir/internal';
+import type { GraphNode, Ref } from '../graph.ts';
 import type { LoweredOperator } from '../operators/operator.ts';
 import { operatorNamed } from '../operators/table.ts';
-import type { Lowering, Value } from './lowering.ts';
+import type { Lowering, TensorView } from './lowering.ts';
 
-export function isHostNode(node: GraphNode): boolean {
-  return 'run' in operatorNamed(node.operator);
+type Inputs = readonly (TensorView | undefined)[];
+
+/** A storage in its dtype's own format for each result that the steps make and do not read again. */
+function narrowStorages(steps: readonly AnyStep[], results: readonly TensorView[]): Map<Storage, Storage> {
+  const narrowed = new Map<Storage, Storage>();
+  for (const { dtype, storage } of results) {
+    const format = dtypeFormats[dtype];
+    if (!isNarrow(format) || isNarrow(storage.format)) continue;
+    const isMade = steps.some(({ output }) => output.storage === storage);
+    const isUsedAgain = steps.some(
+      (step) => step.kind === 'repeat' || readsOf(step).some((view) => view.storage === storage),
+    );
+    if (isMade && !isUsedAgain) narrowed.set(storage, createStorage(format, storage.length));
+  }
+  return narrowed;
 }
 
-/** The error, with the node that met it named in its message. */
-export function blame(origin: Origin, error: unknown): TenselError {
-  const { code, missing } = error instanceof TenselError ? error : { code: 'invalid-input' as const, missing: [] };
-  return new TenselError(code, `${describeOrigin(origin)}: ${messageOf(error)}`, { cause: error, missing });
-}
-
-export function lowerNode(plan: Lowering, node: GraphNode, inputs: (Value | undefined)[], residual?: Value): Value[] {
-  const { activation, outputs } = node;
+/**
+ * Emits a node's steps and gives its results. Operators work in the arithmetic types, so that nothing overflows inside
+ * one; their results are then stored at their own width, but for those that `staysWide` names.
+ */
+export function lowerNode(plan: Lowering, node: GraphNode, inputs: Inputs, staysWide: ReadonlySet<Ref>): TensorView[] {
+  const { outputs, attributes, origin } = node;
   const { lower } = operatorNamed(node.operator) as LoweredOperator<unknown>;
-  const firstStep = plan.steps.length;
-  plan.origins = [node.origin];
-  const results = lower(plan, inputs as Value[], node.attributes);
-  if (!activation) {
+  const isToNarrow = outputs.map((ref) => isNarrow(dtypeFormats[ref.dtype]) && !staysWide.has(ref));
+  const lowerAll = (): TensorView[] => {
+    const results = lower(plan, inputs as TensorView[], attributes);
     return outputs.map((ref, index) => plan.cast(Array.isArray(results) ? results[index] : results, ref.dtype));
-  }
-  const result = plan.cast(Array.isArray(results) ? results[0] : results, outputs[0].dtype);
-  return [activate(plan, result, residual, activation, plan.steps.length > firstStep)];
-}
+  };
+  plan.origins = [origin];
+  if (!isToNarrow.includes(true)) return lowerAll();
 
-/** Goes into the epilogue of the node's last step where that makes all of the result, and else is a step of its own. */
-function activate(
-  plan: Lowering,
-  result: Value,
-  residual: Value | undefined,
-  { expression, rank, origins }: Activation,
-  hasSteps: boolean,
-): Value {
-  let value = result;
-  while (value.shape.length < rank) value = broadcastTo(value, [1, ...value.shape]);
-  const { steps } = plan;
-  const last = steps[steps.length - 1];
-  const isMadeByLast = hasSteps && last.output.storage === value.storage && isWhole(last.output);
-  if (isMadeByLast && takesEpilogue(last) && (!residual || sameLayout(residual, value))) {
-    const { type } = value.storage;
-    const terms = [last.epilogue?.expression ?? operand(0, type)];
-    let operands = last.epilogue?.operands ?? [];
-    if (residual) {
-      operands = [...operands, rearrange(residual, last.output.shape, last.output.strides)];
-      terms.push(operand(operands.length, type));
-    }
-    last.epilogue = { expression: substitute(expression, terms), operands };
-    last.origins = origins;
-    return value;
-  }
-  plan.origins = origins;
-  return plan.compute(value.dtype, residual ? [value, residual] : [value], (...terms) => substitute(expression, terms));
+  const { result: results, steps } = plan.capture(lowerAll);
+  const narrowed = narrowStorages(
+    steps,
+    results.filter((_, index) => isToNarrow[index]),
+  );
+  const moved = <V extends View>(view: V): V => withStorage(view, narrowed.get(view.storage) ?? view.storage);
+  for (const step of steps) plan.append({ ...step, output: moved(step.output) });
+  return results.map(moved);
 }

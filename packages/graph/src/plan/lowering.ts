@@ -1,12 +1,38 @@
 // What operators lower themselves with. A value is a strided view, so layouts need no pass of their own:
 // a convolution gives a channels-last storage seen as NCHW, and element-wise work keeps the order that it finds.
 import {
-  broadcastShapes,
+  type AnyStep,
   broadcastTo,
+  type Constant,
+  constantStorage,
+  copyElements,
+  copyStep,
+  createConstant,
+  createStorage,
+  createView,
+  denseView,
+  type Format,
+  flopsOf,
+  formats,
+  invertOrder,
+  isDense,
+  memoryOrder,
+  type Origin,
+  permute,
+  type RepeatStep,
+  readsOf,
+  restride,
+  runStep,
+  type Step,
+  type Storage,
+  type View,
+  widenElements,
+} from '@tensel/ir/internal';
+import {
+  broadcastShapes,
   bytesOf,
   castExpression,
   checkShape,
-  createView,
   type DType,
   denseStrides,
   type ElementwiseName,
@@ -14,74 +40,54 @@ import {
   formatShape,
   indicesTo,
   invalidInput,
-  invertOrder,
-  isDense,
-  isWhole,
   literal,
-  type MapStep,
-  memoryOrder,
   operand,
-  permute,
-  readsOf,
-  remember,
-  restride,
   resultDType,
   rowExpression,
-  runStep,
   type Scalar,
   type Shape,
-  type Step,
-  type Storage,
   sameShape,
   scalarTypes,
   sharedDType,
   sizeOf,
-  takesEpilogue,
-  type View,
-  type WideArray,
   type WideTensor,
-  wideArrayTypes,
   wideTensor,
 } from '@tensel/ops/internal';
-import type { Origin } from '../graph.ts';
-import { flopsOf } from './cost.ts';
-import type { AnyStep, PlannedStep } from './plan.ts';
+import type { FixedConstants } from './fixed-constants.ts';
 import { reshapeOrder } from './reshape-order.ts';
 
-export interface Value extends View {
+/** A tensor during planning. Its storage may be wider than its dtype, or narrower after a cast that widens. */
+export interface TensorView extends View {
   readonly dtype: DType;
 }
 
-// Rearranged weights are kept, so that every plan of a model names the same array and backends pack it once.
-const rearranged = new WeakMap<WideArray, Map<string, WideArray>>();
-
-const weightValues = new WeakMap<WideTensor, Value>();
-const weightStorages = new WeakSet<Storage>();
-
-/** Larger products are left to the backend even if their operands are known: the reference is a hundred times slower. */
-const MAX_FOLDED_FLOPS = 2 ** 22;
-
-const isKnown = ({ storage }: View): boolean => storage.data !== undefined;
-
-function foldsAtOnce(step: Step): boolean {
-  if (!step.inputs.every(isKnown)) return !hasWork(step);
-  return !takesEpilogue(step) || (readsOf(step).every(isKnown) && flopsOf(step) <= MAX_FOLDED_FLOPS);
+export interface LoweringOptions {
+  /** Work on known values is done at once up to this many operations. More is left in the steps. */
+  readonly foldLimit: number;
+  /** Without them, as at load, nothing counts as fixed. */
+  readonly fixed?: FixedConstants;
+  /** Whether the backend takes a `RepeatStep`. */
+  readonly repeats?: boolean;
 }
 
+export function tensorView(dtype: DType, shape: Shape, storage: Storage): TensorView {
+  return createView(storage, shape, denseStrides(shape), 0, dtype);
+}
+
+const isKnown = ({ storage }: View): boolean => storage.constant !== undefined;
 const hasWork = (step: Step): boolean => sizeOf(step.output.shape) > 0;
 
-/** A step that copies `source` into `target`, walking in the target's memory order. */
-export function copyStep(source: View, target: View): MapStep {
-  const order = memoryOrder(target);
-  const inputs = [permute(broadcastTo(source, target.shape), order)];
-  return { kind: 'map', inputs, output: permute(target, order), expression: operand(0, source.storage.type) };
+function fold(steps: readonly Step[], output: Storage): Constant {
+  const data = new formats[output.format].array(output.length);
+  for (const step of steps) runStep(step, (storage) => storage.constant?.read() ?? data);
+  return createConstant(output.format, data);
 }
 
 /** How many elements it tells apart, with a constant just below an equal that is made at run time. */
 function extentOf({ shape, strides, storage }: View): number {
   let extent = 1;
   for (let axis = 0; axis < shape.length; axis++) if (strides[axis] !== 0) extent *= shape[axis];
-  return storage.data ? extent - 0.5 : extent;
+  return storage.constant ? extent - 0.5 : extent;
 }
 
 /** The order for a result that is computed from these views: that of the largest one made at run time. */
@@ -91,68 +97,66 @@ export function preferredOrder(views: readonly View[]): number[] {
   return isRepeated ? indicesTo(lead.shape.length) : memoryOrder(lead);
 }
 
+/** Collects the steps of one plan. */
 export class Lowering {
-  readonly steps: AnyStep[] = [];
   /** Of the steps that are emitted next. */
   origins: readonly Origin[] = [];
-  readonly #reveal: (storage: Storage) => void;
+  readonly repeats: boolean;
+  readonly #foldLimit: number;
+  readonly #fixed: FixedConstants | undefined;
+  #steps: AnyStep[] = [];
 
-  /** `reveal` gives `data` to a storage that an operator has to read, or throws. `repeats` is the backend's. */
-  constructor(
-    reveal: (storage: Storage) => void,
-    readonly repeats = false,
-  ) {
-    this.#reveal = reveal;
+  constructor({ foldLimit, fixed, repeats = false }: LoweringOptions) {
+    this.#foldLimit = foldLimit;
+    this.#fixed = fixed;
+    this.repeats = repeats;
+  }
+
+  get steps(): readonly AnyStep[] {
+    return this.#steps;
   }
 
   /** A value known at planning, which may differ from plan to plan. */
-  constant({ dtype, shape, data }: WideTensor): Value {
-    return createView({ type: scalarTypes[dtype], length: data.length, data }, shape, denseStrides(shape), 0, dtype);
+  constant({ dtype, shape, data }: WideTensor): TensorView {
+    return tensorView(dtype, shape, constantStorage(createConstant(scalarTypes[dtype], data)));
   }
 
-  /** A constant of the model itself. Its scalars are written into the generated code. */
-  weight(tensor: WideTensor): Value {
-    let value = weightValues.get(tensor);
-    if (!value) {
-      value = this.constant(tensor);
-      weightValues.set(tensor, value);
-      weightStorages.add(value.storage);
-    }
-    return value;
-  }
-
-  vector(dtype: DType, values: ArrayLike<Scalar>): Value {
+  vector(dtype: DType, values: ArrayLike<Scalar>): TensorView {
     return this.constant(wideTensor(dtype, [values.length], values));
   }
 
   /** One value, repeated at no cost. */
-  filled(dtype: DType, shape: Shape, value: Scalar): Value {
+  filled(dtype: DType, shape: Shape, value: Scalar): TensorView {
     checkShape(shape, bytesOf(scalarTypes[dtype]));
     return broadcastTo(this.constant(wideTensor(dtype, [], [value])), shape);
   }
 
-  /** The contents of one of the operator's own inputs. The plan is then kept for those contents only. */
-  read(value: Value): WideTensor {
-    if (!value.storage.data) this.#reveal(value.storage);
-    const { dtype, shape, storage, offset } = this.dense(value);
-    const data = storage.data as WideArray;
+  /** The contents of a known value, such as one of the operator's `staticInputs`. */
+  read(value: TensorView): WideTensor {
+    const { dtype, shape, storage, offset } = value;
+    const { constant, format } = storage;
     const size = sizeOf(shape);
-    return { dtype, shape, data: size === data.length ? data : data.subarray(offset, offset + size) };
+    if (size === 0) return wideTensor(dtype, shape, []);
+    if (!constant) throw new Error('an operator reads an input that is not among its static ones');
+    if (isDense(value))
+      return { dtype, shape, data: widenElements(constant.read().subarray(offset, offset + size), format) };
+    const data = new formats[format].array(size);
+    copyElements(constant.read(), value, data, denseView(createStorage(format, size), shape));
+    return { dtype, shape, data: widenElements(data, format) };
   }
 
-  numbers(value: Value): number[] {
+  numbers(value: TensorView): number[] {
     return Array.from(this.read(value).data as ArrayLike<Scalar>, Number);
   }
 
-  number(value: Value): number {
+  number(value: TensorView): number {
     if (sizeOf(value.shape) !== 1) invalidInput(`one value is expected, not shape ${formatShape(value.shape)}`);
     return this.numbers(value)[0];
   }
 
-  /** A new value for steps to write. `order` lists its axes from the outermost in memory. */
-  allocate(dtype: DType, shape: Shape, order?: readonly number[]): Value {
-    const type = scalarTypes[dtype];
-    checkShape(shape, bytesOf(type));
+  /** A new value for steps to write, in its arithmetic type. `order` lists its axes from the outermost in memory. */
+  allocate(dtype: DType, shape: Shape, order?: readonly number[], format: Format = scalarTypes[dtype]): TensorView {
+    checkShape(shape, bytesOf(scalarTypes[dtype]));
     const strides = shape.slice();
     let length = 1;
     for (let place = shape.length - 1; place >= 0; place--) {
@@ -160,7 +164,7 @@ export class Lowering {
       strides[axis] = length;
       length *= shape[axis];
     }
-    return createView({ type, length, data: undefined }, shape, strides, 0, dtype);
+    return createView(createStorage(format, length), shape, strides, 0, dtype);
   }
 
   /** Adds all the steps that write one new storage. They run at once if all that they read is known. */
@@ -168,50 +172,48 @@ export class Lowering {
     this.emitAll(steps);
   }
 
-  emitAll(steps: readonly Step[]): void {
-    const { storage } = steps[0].output;
-    const folds = steps.every(foldsAtOnce);
-    if (folds) storage.data = new wideArrayTypes[storage.type](storage.length);
-    for (let index = 0; index < steps.length; index++) {
-      const step = steps[index] as PlannedStep;
-      if (!hasWork(step)) continue;
-      step.origins = this.origins;
-      if (folds) runStep(step, (known) => known.data as WideArray);
-      else this.steps.push(step);
-    }
+  emitAll(given: readonly Step[]): void {
+    const steps = given.filter(hasWork);
+    if (this.#canFold(steps)) this.#foldInto(given[0].output.storage, steps);
+    else for (const step of steps) this.append(step);
+  }
+
+  /** Adds a step as it is, even if it could run at once. */
+  append(step: Step | Omit<RepeatStep, 'origins'>): void {
+    this.#steps.push({ ...step, origins: this.origins });
+  }
+
+  /** Does `work`, and leaves the steps that it emits out of the plan. */
+  capture<Result>(work: () => Result): { result: Result; steps: AnyStep[] } {
+    const outer = this.#steps;
+    const steps: AnyStep[] = [];
+    this.#steps = steps;
+    const result = work();
+    this.#steps = outer;
+    return { result, steps };
   }
 
   /** A copy in a storage of its own, in row-major order. */
-  copy(value: Value): Value {
-    const result = this.allocate(value.dtype, value.shape);
-    const { data } = value.storage;
-    if (!data || !weightStorages.has(value.storage)) {
-      this.emit(copyStep(value, result));
-      return result;
-    }
-    const copies = rearranged.get(data) ?? new Map<string, WideArray>();
-    const key = `${value.shape} ${value.strides} ${value.offset}`;
-    result.storage.data = copies.get(key);
-    if (!result.storage.data) this.emit(copyStep(value, result));
-    rearranged.set(data, copies.set(key, result.storage.data as WideArray));
-    weightStorages.add(result.storage);
+  copy(value: TensorView, format = value.storage.format): TensorView {
+    const result = this.allocate(value.dtype, value.shape, undefined, format);
+    const step = copyStep(value, result);
+    // A backend packs rearranged weights once only if they are constants, however many they are.
+    const isWeights = this.#fixed?.has(value.storage.constant) && result.storage.length <= value.storage.length;
+    if (isWeights && hasWork(step)) this.#foldInto(result.storage, [step]);
+    else this.emit(step);
     return result;
   }
 
-  dense(value: Value): Value {
+  dense(value: TensorView): TensorView {
     return isDense(value) ? value : this.copy(value);
   }
 
-  whole(value: Value): Value {
-    return isWhole(value) ? value : this.copy(value);
-  }
-
   /** The value made dense under another shape, as most primitives want their inputs. */
-  denseAs(value: Value, shape: Shape): Value {
+  denseAs(value: TensorView, shape: Shape): TensorView {
     return this.reshape(this.dense(value), shape);
   }
 
-  reshape(value: Value, shape: Shape): Value {
+  reshape(value: TensorView, shape: Shape): TensorView {
     if (sameShape(shape, value.shape)) return value;
     checkShape(shape, 0);
     if (sizeOf(shape) !== sizeOf(value.shape)) {
@@ -219,45 +221,60 @@ export class Lowering {
     }
     const view = restride(value, shape);
     if (view) return view;
-    const order = value.storage.data ? indicesTo(value.shape.length) : reshapeOrder(value, shape);
-    return restride(permute(this.copy(permute(value, order)), invertOrder(order)), shape) as Value;
+    const order = value.storage.constant ? indicesTo(value.shape.length) : reshapeOrder(value, shape);
+    return restride(permute(this.copy(permute(value, order)), invertOrder(order)), shape) as TensorView;
   }
 
   /** Element-wise work with broadcasting. `build` gets one expression for each value and returns one of type `dtype`. */
-  compute(dtype: DType, values: readonly Value[], build: (...operands: Expression[]) => Expression): Value {
+  compute(dtype: DType, values: readonly TensorView[], build: (...operands: Expression[]) => Expression): TensorView {
     const shape = broadcastShapes(values.map((value) => value.shape));
     const views = values.map((value) => broadcastTo(value, shape));
-    const order = preferredOrder(views);
+    const order = views.length > 0 ? preferredOrder(views) : [];
     const inputs: View[] = [];
     const operands = views.map((view, index) => {
-      const { type, data } = view.storage;
-      const isLiteral = data && sizeOf(values[index].shape) === 1 && weightStorages.has(view.storage);
-      if (isLiteral) return literal(data[view.offset], type);
-      return operand(inputs.push(permute(view, order)) - 1, type);
+      const { type, constant } = view.storage;
+      // Only what is the same for all sizes may go into the generated code, or each size would compile anew.
+      const isLiteral = sizeOf(values[index].shape) === 1 && this.#fixed?.has(constant);
+      return isLiteral
+        ? literal(this.read(values[index]).data[0], type)
+        : operand(inputs.push(permute(view, order)) - 1, type);
     });
     const result = this.allocate(dtype, shape, order);
     this.emit({ kind: 'map', inputs, output: permute(result, order), expression: build(...operands) });
-    if (inputs.length === 0) weightStorages.add(result.storage);
     return result;
   }
 
   /** A row of the expression table. Numbers go into the generated code: use `filled` for one that follows a shape. */
-  map(name: ElementwiseName, ...operands: (Value | number)[]): Value {
+  map(name: ElementwiseName, ...operands: (TensorView | number)[]): TensorView {
     const shared = sharedDType(
       name,
       operands.map((item) => (typeof item === 'number' ? undefined : item.dtype)),
     );
-    const values = operands.map((item) =>
-      typeof item === 'number'
-        ? this.weight(remember([Lowering, shared, item], () => wideTensor(shared, [], [item])))
-        : item,
-    );
-    return this.compute(resultDType(name, shared), values, (...terms) => rowExpression(name, shared, terms));
+    const values = operands.filter((item) => typeof item !== 'number');
+    return this.compute(resultDType(name, shared), values, (...terms) => {
+      const termOf = (item: TensorView | number): Expression =>
+        typeof item === 'number' ? literal(item, scalarTypes[shared]) : (terms.shift() as Expression);
+      return rowExpression(name, shared, operands.map(termOf));
+    });
   }
 
-  cast(value: Value, dtype: DType): Value {
+  cast(value: TensorView, dtype: DType): TensorView {
     if (value.dtype === dtype) return value;
     const isWidening = (dtype === 'float32' || dtype === 'int32') && scalarTypes[dtype] === value.storage.type;
     return isWidening ? { ...value, dtype } : this.compute(dtype, [value], (x) => castExpression(x, dtype));
+  }
+
+  #canFold(steps: readonly Step[]): boolean {
+    if (!steps.every((step) => readsOf(step).every(isKnown))) return false;
+    return steps.reduce((flops, step) => flops + flopsOf(step), 0) <= this.#foldLimit;
+  }
+
+  #foldInto(storage: Storage, steps: readonly Step[]): void {
+    const compute = (): Constant => fold(steps, storage);
+    const [step] = steps;
+    const isOneMap = steps.length === 1 && step.kind === 'map';
+    // A storage is a draft until its steps are emitted: nothing has read it yet, and no plan holds it.
+    (storage as { constant?: Constant }).constant =
+      isOneMap && this.#fixed ? this.#fixed.derive(step, compute) : compute();
   }
 }

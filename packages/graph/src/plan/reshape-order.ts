@@ -1,4 +1,5 @@
-import type { Shape, View } from '@tensel/ops/internal';
+import type { View } from '@tensel/ir/internal';
+import type { Shape } from '@tensel/ops/internal';
 
 /**
  * The memory order for the copy that a reshape needs. Axes that the reshape merges or splits together must lie in

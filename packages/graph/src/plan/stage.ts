@@ -1,34 +1,47 @@
-// A stage is the longest run of nodes that can be planned from what is known at its start.
-import {
-  createView,
-  type DType,
-  denseStrides,
-  type Shape,
-  type Storage,
-  scalarTypes,
-  sizeOf,
-  type WideArray,
-  type WideTensor,
-} from '@tensel/ops/internal';
-import type { Ref } from '../graph.ts';
-import { isPauseDue, pause } from '../run/pause.ts';
-import { fuse } from './fuse.ts';
-import { blame } from './lower-node.ts';
-import { Lowering, type Value } from './lowering.ts';
-import type { AnyStep, Plan } from './plan.ts';
-import { type Cell, lowerOrReuse, type Route } from './route.ts';
+// The planner. A stage is the longest run of nodes that can be planned from what is known at its start.
 
-/** A tensor between stages. */
-export interface Slot extends WideTensor {
-  /** Its values follow from shapes and constants, so a plan may rely on them. Plans share its data. */
-  readonly planned?: boolean;
-}
+import {
+  type AnyStep,
+  blame,
+  type Constant,
+  constantStorage,
+  createConstant,
+  createStorage,
+  dtypeFormats,
+  formats,
+  isPauseDue,
+  isWhole,
+  type Plan,
+  pause,
+  readsOf,
+  type Storage,
+  withStorage,
+} from '@tensel/ir/internal';
+import { type Shape, sizeOf } from '@tensel/ops/internal';
+import type { Graph, GraphNode, Ref } from '../graph.ts';
+import type { LoweredOperator } from '../operators/operator.ts';
+import { isLowered, operatorNamed } from '../operators/table.ts';
+import type { RunTensor } from '../run-tensor.ts';
+import { fuse } from './fuse.ts';
+import { lowerNode } from './lower-node.ts';
+import { Lowering, type TensorView, tensorView } from './lowering.ts';
+import type { PreparedGraph } from './prepare.ts';
+
+/** More work on known values is left to the backend, which is a hundred times faster than the reference. */
+const FOLD_LIMIT = 2 ** 22;
 
 /** What a plan took for granted about one of the tensors that it started from. */
 export interface Assumption {
   readonly ref: Ref;
   readonly shape: Shape;
-  data?: WideArray;
+  readonly values?: Constant;
+}
+
+export interface StageResult {
+  readonly ref: Ref;
+  readonly shape: Shape;
+  /** The index of one of the plan's outputs, or else the values, which are known already. */
+  readonly source: number | Constant;
 }
 
 export interface Stage {
@@ -38,83 +51,128 @@ export interface Stage {
   readonly plan: Plan<AnyStep>;
   /** The ref behind each of the plan's inputs. */
   readonly inputs: readonly Ref[];
-  /** Each result is one of the plan's outputs, or else known already. */
-  readonly results: readonly { ref: Ref; dtype: DType; shape: Shape; source: number | WideArray }[];
+  readonly results: readonly StageResult[];
 }
 
-/** Thrown through an operator that needs values which this very stage computes. */
-const STAGE_ENDS = Symbol('stage ends');
+export interface StageRequest {
+  readonly prepared: PreparedGraph;
+  /** The prepared graph, or one of its subgraphs. */
+  readonly graph: Graph;
+  /** The index of the first node, which is no host operator. */
+  readonly start: number;
+  /** The tensors from before the stage. The stage's assumptions list all that is taken from them. */
+  readonly tensorOf: (ref: Ref) => RunTensor;
+  /** Whether the backend takes a `RepeatStep`. */
+  readonly repeats?: boolean;
+  readonly signal?: AbortSignal;
+}
 
-export async function planStage(
-  nodes: Route,
-  start: number,
-  slots: ReadonlyMap<Ref, Slot>,
-  repeats?: boolean,
-  signal?: AbortSignal,
-): Promise<Stage> {
-  const assumptions = new Map<Storage, Assumption>();
-  const reveal = (storage: Storage): void => {
-    const assumption = assumptions.get(storage);
-    if (!assumption) throw STAGE_ENDS;
-    assumption.data = (slots.get(assumption.ref) as Slot).data.slice();
-    storage.data = assumption.data;
-  };
-  const lowering = new Lowering(reveal, repeats);
-  const entered = new Map<Ref, Value>();
+/** The tensors that enter a stage. Each is an input of the plan, until its values have to be known. */
+class Entries {
+  readonly assumptions = new Map<Storage, Assumption>();
+  readonly #known = new Map<Storage, Storage>();
+  readonly #tensorOf: StageRequest['tensorOf'];
 
-  const enter = (ref: Ref): Value => {
-    const { dtype, shape, planned } = slots.get(ref) as Slot;
-    const storage = { type: scalarTypes[dtype], length: sizeOf(shape), data: undefined };
-    assumptions.set(storage, { ref, shape });
-    if (planned || storage.length === 0) reveal(storage);
-    const value = createView(storage, shape, denseStrides(shape), 0, dtype);
-    entered.set(ref, value);
-    return value;
-  };
-  const valueIn = (cell: Cell): Value => {
-    if (cell.maker < start) return entered.get(cell.ref) ?? enter(cell.ref);
-    cell.value ??= lowering.weight(cell.ref.constant as WideTensor);
-    return cell.value;
+  constructor(tensorOf: StageRequest['tensorOf']) {
+    this.#tensorOf = tensorOf;
+  }
+
+  enter(ref: Ref): TensorView {
+    const { dtype, shape, constant } = this.#tensorOf(ref);
+    const format = dtypeFormats[dtype];
+    const length = sizeOf(shape);
+    const values = constant ?? (length === 0 ? createConstant(format, new formats[format].array(0)) : undefined);
+    const storage = values ? constantStorage(values) : createStorage(format, length);
+    this.assumptions.set(storage, { ref, shape, values });
+    return tensorView(dtype, shape, storage);
+  }
+
+  /** From now on the plan relies on the values of a storage that has entered. */
+  async reveal(storage: Storage): Promise<void> {
+    const { ref, shape } = this.assumptions.get(storage) as Assumption;
+    const { data } = await this.#tensorOf(ref).read();
+    const values = createConstant(storage.format, data.slice());
+    this.assumptions.set(storage, { ref, shape, values });
+    this.#known.set(storage, constantStorage(values));
+  }
+
+  /** The view with its values, if they have been revealed. */
+  withValues(view: TensorView): TensorView {
+    const known = this.#known.get(view.storage);
+    return known ? withStorage(view, known) : view;
+  }
+}
+
+/** The storages whose values a node has to read, and which are not known yet. */
+function unknownStaticInputs(node: GraphNode, viewOf: (ref: Ref) => TensorView): Storage[] {
+  const { staticInputs = [] } = operatorNamed(node.operator) as LoweredOperator<unknown>;
+  const unknown: Storage[] = [];
+  for (const index of staticInputs) {
+    const ref = node.inputs[index];
+    const view = ref && viewOf(ref);
+    if (view && !view.storage.constant && sizeOf(view.shape) > 0) unknown.push(view.storage);
+  }
+  return unknown;
+}
+
+/** A pure function: it changes nothing that it is given, and equal requests give equal stages. */
+export async function planStage({ prepared, graph, start, tensorOf, repeats, signal }: StageRequest): Promise<Stage> {
+  const { nodes } = graph;
+  const lowering = new Lowering({ foldLimit: FOLD_LIMIT, fixed: prepared.fixed, repeats });
+  const entries = new Entries(tensorOf);
+  const views = new Map<Ref, TensorView>();
+  const viewOf = (ref: Ref): TensorView => {
+    let view = views.get(ref) ?? prepared.weights.get(ref);
+    if (!view) {
+      view = entries.enter(ref);
+      views.set(ref, view);
+    }
+    return entries.withValues(view);
   };
 
   let end = start;
-  for (; end < nodes.length && !nodes[end].isOnHost; end++) {
+  for (; end < nodes.length && isLowered(nodes[end]); end++) {
     if (isPauseDue()) await pause(signal);
     const node = nodes[end];
+    const unknown = unknownStaticInputs(node, viewOf);
+    // Values that this very stage computes are known only to the next one.
+    if (!unknown.every((storage) => entries.assumptions.has(storage))) break;
+    for (const storage of unknown) await entries.reveal(storage);
+    const inputs = node.inputs.map((ref) => ref && viewOf(ref));
     try {
-      const results = lowerOrReuse(lowering, node, valueIn);
-      for (let index = 0; index < results.length; index++) node.targets[index].value = results[index];
+      const results = lowerNode(lowering, node, inputs, prepared.staysWide);
+      for (let index = 0; index < results.length; index++) views.set(node.outputs[index], results[index]);
     } catch (error) {
-      if (error === STAGE_ENDS && end > start) break;
-      // With several origins it is the activation that failed, and there the add of its residual.
-      throw blame(lowering.origins[1] ?? node.origin, error);
+      throw blame(node.origin, error);
     }
   }
 
+  const lastUses = prepared.lastUses.get(graph) as ReadonlyMap<Ref, number>;
   const outputs: Storage[] = [];
-  const taken = new Set(assumptions.keys());
-  const results: Stage['results'][number][] = [];
-  for (let index = start; index < end; index++) {
-    const { origin, targets } = nodes[index];
-    for (let place = 0; place < targets.length; place++) {
-      const { ref, lastUse } = targets[place];
-      const value = targets[place].value as Value;
-      targets[place].value = undefined;
-      if (lastUse < end) continue;
-      lowering.origins = [origin];
-      const isTaken = !value.storage.data && taken.has(value.storage);
-      const { dtype, shape, storage } = isTaken ? lowering.copy(value) : lowering.whole(value);
+  const results: StageResult[] = [];
+  const taken = new Set(entries.assumptions.keys());
+  for (const node of nodes.slice(start, end)) {
+    for (const ref of node.outputs) {
+      if ((lastUses.get(ref) ?? -1) < end) continue;
+      const view = viewOf(ref);
+      const format = dtypeFormats[ref.dtype];
+      const isFree = view.storage.constant !== undefined || !taken.has(view.storage);
+      lowering.origins = [node.origin];
+      const { storage } =
+        isFree && isWhole(view) && view.storage.format === format ? view : lowering.copy(view, format);
       taken.add(storage);
-      results.push({ ref, dtype, shape, source: storage.data ?? outputs.push(storage) - 1 });
+      results.push({ ref, shape: view.shape, source: storage.constant ?? outputs.push(storage) - 1 });
     }
   }
 
   if (isPauseDue()) await pause(signal);
-  const { steps, isRead } = fuse(lowering.steps, outputs);
-  const inputs = [...assumptions].filter(([storage]) => !storage.data && isRead(storage));
+  const steps = fuse(lowering.steps, outputs);
+  const read = new Set<Storage>();
+  for (const step of steps) for (const { storage } of readsOf(step)) read.add(storage);
+  const inputs = [...entries.assumptions].filter(([storage]) => !storage.constant && read.has(storage));
   return {
     end,
-    assumptions: [...assumptions.values()],
+    assumptions: [...entries.assumptions.values()],
     plan: { inputs: inputs.map(([storage]) => storage), outputs, steps },
     inputs: inputs.map(([, { ref }]) => ref),
     results,

@@ -1,9 +1,10 @@
 // What the readers of all formats do around their nodes: keep to the limits, yield, and gather what Tensel lacks.
+
+import { describeOrigin, isPauseDue, type Origin, pause } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
-import { describeOrigin, type Origin, type Ref } from '../graph.ts';
+import type { Ref } from '../graph.ts';
 import { checkOptions } from '../options.ts';
 import { MAX_DEPTH, MAX_NODES, type ReadOptions } from '../reader.ts';
-import { isPauseDue, pause } from '../run/pause.ts';
 
 /** Takes the place of what could not be read, so that the walk goes on and finds all else that is missing. */
 export const STAND_IN: Ref = { dtype: 'float32' };

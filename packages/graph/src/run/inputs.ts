@@ -1,4 +1,6 @@
 // Checks what a caller gives to a run against what the model declares, and takes a private copy.
+
+import { type Backend, dtypeFormats, type GpuAccess, type GpuPicture, type TakenPicture } from '@tensel/ir/internal';
 import {
   arrayTypes,
   checkShape,
@@ -7,20 +9,20 @@ import {
   formatShape,
   invalidInput,
   messageOf,
+  narrow,
   quote,
+  type Shape,
   sizeOf,
   TenselError,
   type Tensor,
   type TensorData,
-  type WideTensor,
-  widen,
-  wideTensor,
+  withTruthValues,
 } from '@tensel/ops/internal';
 import type { Picture, PictureToTensorOptions, Pixels } from '@tensel/sampler';
 import { LimitError, pixelSourceOf, planPicture, writePicture } from '@tensel/sampler/internal';
-import type { GpuAccess, GpuPicture, TakenPicture } from '../gpu.ts';
 import type { Port, TensorInfo } from '../graph.ts';
-import { ResidentTensor } from './resident.ts';
+import { RunTensor, releaseAll } from '../run-tensor.ts';
+import { KeptTensor } from './kept-tensor.ts';
 
 export interface TensorInput {
   data: TensorData | Uint8ClampedArray;
@@ -40,7 +42,8 @@ export interface PictureInput extends PictureToTensorOptions {
   picture: Picture | GpuPicture;
 }
 
-export type Input = TensorInput | GpuTensorInput | PictureInput;
+export type Input = TensorInput | GpuTensorInput | PictureInput | KeptTensor;
+export type Inputs = Readonly<Record<string, Input>>;
 
 const CHANNELS_BY_COUNT = new Map<number | null, PictureToTensorOptions['channels']>([
   [1, 'gray'],
@@ -85,74 +88,89 @@ export function labelled<Result>(label: string, work: () => Result): Result {
   }
 }
 
-function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gpu?: GpuAccess): WideTensor {
+function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gpu?: GpuAccess): RunTensor {
   const { dtype } = port;
   if (dtype !== 'float32' && dtype !== 'float16' && dtype !== 'uint8') {
     invalidInput(`it is ${dtype}, and a picture gives float32, float16 or uint8`);
   }
   const resolved = pictureOptionsFor(port, options);
   const taken = takeOnGpu(picture, resolved, dtype, gpu);
-  if (taken) return new ResidentTensor(dtype, taken.shape, taken.resident);
+  if (taken) return new RunTensor(dtype, taken.shape, taken.buffer);
   const source = pixelSourceOf(picture as Picture);
   const plan = planPicture([source.width, source.height], resolved);
   const { shape } = plan;
   const data = new Float32Array(sizeOf(shape));
   writePicture(source, plan, data);
-  return { dtype, shape, data: dtype === 'uint8' ? new Int32Array(new Uint8ClampedArray(data)) : data };
+  if (dtype === 'uint8') return new RunTensor(dtype, shape, new Uint8Array(new Uint8ClampedArray(data).buffer));
+  return RunTensor.of(narrow({ dtype, shape, data }));
 }
 
-function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, gpu?: GpuAccess): WideTensor {
+function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, gpu?: GpuAccess): RunTensor {
   checkShape(shape, arrayTypes[dtype].BYTES_PER_ELEMENT);
-  if (sizeOf(shape) === 0) return wideTensor(dtype, [...shape], []);
-  return new ResidentTensor(dtype, [...shape], needGpu(gpu).takeTensor({ dtype, shape: [...shape], buffer }));
+  if (sizeOf(shape) === 0) return new RunTensor(dtype, [...shape], new arrayTypes[dtype](0));
+  return new RunTensor(dtype, [...shape], needGpu(gpu).takeTensor({ dtype, shape: [...shape], buffer }));
 }
 
-function fromTensor(port: TensorInfo, input: TensorInput | GpuTensorInput, gpu?: GpuAccess): WideTensor {
-  const { dtype = port.dtype, shape } = input;
-  if (dtype !== port.dtype) invalidInput(`it is ${dtype}, but the model takes ${port.dtype}`);
-  if (!('data' in input)) return fromBuffer(dtype, input, gpu);
-  const { data } = input;
-  const tensor = { dtype, shape, data } as Tensor;
+function fromArray(dtype: DType, { shape, data: given }: TensorInput, backend: Backend): RunTensor {
+  const tensor = { dtype, shape, data: given } as Tensor;
   checkTensor(tensor, 'it');
-  const wide = widen(tensor).data;
-  const resident = wide === data && gpu?.takeArray?.(wide);
-  if (resident) return new ResidentTensor(dtype, [...shape], resident);
-  return { dtype, shape: [...shape], data: wide === data ? wide.slice() : wide };
+  const { data } = withTruthValues(tensor);
+  const format = dtypeFormats[dtype];
+  // Not `slice`, which shares a Buffer's memory and keeps an array clamped.
+  const copy = (): TensorData => new (arrayTypes[dtype] as Uint8ArrayConstructor)(data as Uint8Array);
+  return new RunTensor(dtype, [...shape], backend.upload?.(data, format) ?? copy());
 }
 
-function takeInput(port: Port, input: Input, gpu?: GpuAccess): WideTensor {
-  if (
-    typeof input !== 'object' ||
-    input === null ||
-    !('picture' in input || 'data' in input || ('buffer' in input && 'shape' in input))
-  ) {
-    invalidInput('it must be { data, shape } or { picture }');
-  }
-  const tensor = 'picture' in input ? fromPicture(port, input, gpu) : fromTensor(port, input, gpu);
-  const { shape } = port;
-  const fits = (size: number | null, axis: number): boolean => size === null || size === tensor.shape[axis];
-  if (shape && !(shape.length === tensor.shape.length && (port.resizable || shape.every(fits)))) {
-    invalidInput(`it has shape ${formatShape(tensor.shape)}, but the model takes ${formatShape(shape)}`);
-  }
-  return tensor;
+function takeInput(port: Port, input: Input, backend: Backend): RunTensor {
+  const isKnownKind =
+    typeof input === 'object' &&
+    input !== null &&
+    (input instanceof KeptTensor || 'picture' in input || 'data' in input || ('buffer' in input && 'shape' in input));
+  if (!isKnownKind) invalidInput('it must be { data, shape } or { picture }');
+  if ('picture' in input) return fromPicture(port, input, backend.gpu);
+  const { dtype = port.dtype } = input;
+  if (dtype !== port.dtype) invalidInput(`it is ${dtype}, but the model takes ${port.dtype}`);
+  if (input instanceof KeptTensor) return input.share();
+  return 'data' in input ? fromArray(dtype, input, backend) : fromBuffer(dtype, input, backend.gpu);
 }
 
-/** One tensor for each port, in order. A port that is not `required` may be left out. */
+export function checkInputShape({ shape, resizable }: Port, given: Shape): void {
+  const fits = (size: number | null, axis: number): boolean => size === null || size === given[axis];
+  if (shape && !(shape.length === given.length && (resizable || shape.every(fits)))) {
+    invalidInput(`it has shape ${formatShape(given)}, but the model takes ${formatShape(shape)}`);
+  }
+}
+
+/** The tensors that a caller has given, by name. A port that is not `required` may be left out. The caller owns them. */
 export function takeInputs(
   ports: readonly Port[],
   required: ReadonlySet<string>,
-  inputs: Readonly<Record<string, Input>>,
-  gpu?: GpuAccess,
-): (WideTensor | undefined)[] {
+  inputs: Inputs,
+  backend: Backend,
+): Map<string, RunTensor> {
   const known = (): string => `the model takes ${ports.map(({ name }) => quote(name)).join(', ') || 'none'}`;
   if (typeof inputs !== 'object' || inputs === null) invalidInput(`inputs are given by name; ${known()}`);
   const names = new Set(ports.map(({ name }) => name));
   const stranger = Object.keys(inputs).find((key) => !names.has(key));
   if (stranger !== undefined) invalidInput(`there is no input ${quote(stranger)}; ${known()}`);
-  return ports.map((port) => {
-    const label = `input ${quote(port.name)}`;
-    if (Object.hasOwn(inputs, port.name)) return labelled(label, () => takeInput(port, inputs[port.name], gpu));
-    if (required.has(port.name)) invalidInput(`${label} is missing; ${known()}`);
-    return undefined;
-  });
+  const tensors = new Map<string, RunTensor>();
+  try {
+    for (const port of ports) {
+      const { name } = port;
+      const label = `input ${quote(name)}`;
+      if (!Object.hasOwn(inputs, name)) {
+        if (required.has(name)) invalidInput(`${label} is missing; ${known()}`);
+        continue;
+      }
+      labelled(label, () => {
+        const tensor = takeInput(port, inputs[name], backend);
+        tensors.set(name, tensor);
+        checkInputShape(port, tensor.shape);
+      });
+    }
+    return tensors;
+  } catch (error) {
+    releaseAll(tensors.values());
+    throw error;
+  }
 }

@@ -1,114 +1,105 @@
-import { invalidInput, narrow, TenselError, type Tensor, type WideTensor } from '@tensel/ops/internal';
-import type { Backend, BackendName, Note } from '../backend.ts';
-import type { GpuAccess, GpuTensor } from '../gpu.ts';
+import { type Backend, type BackendName, type GpuTensor, type Note, pause } from '@tensel/ir/internal';
+import type { Tensor } from '@tensel/ops/internal';
 import { type Graph, type TensorInfo, usesOf } from '../graph.ts';
-import { checkOptions } from '../options.ts';
-import { Executor, type ProfileEntry } from './executor.ts';
-import { type Input, takeInputs } from './inputs.ts';
-import { elementsIn, releaseAll } from './resident.ts';
-import { Turns } from './turns.ts';
-
-export interface RunOptions {
-  signal?: AbortSignal;
-  /** Called after the run with the time, the arithmetic and the traffic of each step. */
-  onProfile?: (profile: ProfileEntry[]) => void;
-}
-
-type Inputs = Readonly<Record<string, Input>>;
+import { simplify } from '../passes/simplify.ts';
+import { prepareGraph } from '../plan/prepare.ts';
+import type { Inputs } from './inputs.ts';
+import type { AnyOutput, OutputsKeeping } from './outputs.ts';
+import { type AnyRunOptions, modelDisposed, Runner, type RunOptions } from './runner.ts';
+import { Stream, type StreamOptions } from './stream.ts';
 
 const describePort = ({ name, dtype, shape }: TensorInfo): TensorInfo => ({ name, dtype, shape: shape && [...shape] });
+
+/** Frees what models hold that were dropped without `dispose`. A runner must therefore not refer to its model. */
+const dropped = /* @__PURE__ */ new FinalizationRegistry<Runner>((runner) => void runner.dispose().catch(() => {}));
 
 /** A graph that is ready to run. */
 export class Model {
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
   /** Every fallback taken so far, and why. */
-  readonly notes: Note[] = [];
-  #executor: Executor | undefined;
-  readonly #backend: Backend;
-  readonly #required: ReadonlySet<string>;
-  readonly #turns = new Turns();
-  #disposal: Promise<void> | undefined;
+  readonly notes: Note[];
+  /** Once it is disposed, only what can still be asked of it. */
+  #state: { runner: Runner } | { runner?: undefined; backend: BackendName; disposal: Promise<void> };
 
   /** @internal */
-  constructor(graph: Graph, backend: Backend) {
-    this.#executor = new Executor(graph, backend, (note) => this.#addNote(note));
-    this.#backend = backend;
-    this.inputs = graph.inputs.map(describePort);
-    this.outputs = graph.outputs.map(describePort);
-    const used = new Set([...graph.nodes.flatMap(usesOf), ...graph.outputs.map(({ ref }) => ref)]);
-    this.#required = new Set(graph.inputs.filter(({ ref }) => used.has(ref)).map(({ name }) => name));
-    for (const note of backend.notes ?? []) this.#addNote(note);
+  constructor(runner: Runner, notes: Note[]) {
+    this.inputs = runner.graph.inputs.map(describePort);
+    this.outputs = runner.graph.outputs.map(describePort);
+    this.notes = notes;
+    this.#state = { runner };
+    dropped.register(this, runner, this);
   }
 
   /** The one in use. Under `auto`, it turns to `cpu` if the GPU is lost. */
   get backend(): BackendName {
-    return this.#backend.name;
+    return this.#state.runner ? this.#state.runner.backendName : this.#state.backend;
   }
 
   /**
-   * Runs are taken in turn. The inputs are copied before this returns.
+   * A model's runs take place one after another. The inputs are copied before this returns.
+   * The outputs named in `keep` stay in the backend, and serve as inputs with no copy.
    * With `gpuOutputs`, the `webgpu` backend leaves the outputs in buffers, which the caller owns.
    */
+  run<const Name extends string>(
+    inputs: Inputs,
+    options: RunOptions & { keep: readonly Name[] },
+  ): Promise<OutputsKeeping<Name>>;
   run(inputs: Inputs, options: RunOptions & { gpuOutputs: true }): Promise<Record<string, GpuTensor>>;
   run(inputs: Inputs, options?: RunOptions): Promise<Record<string, Tensor>>;
-  async run(
-    inputs: Inputs,
-    options: RunOptions & { gpuOutputs?: boolean } = {},
-  ): Promise<Record<string, Tensor | GpuTensor>> {
-    const executor = this.#executor;
-    if (!executor) throw new TenselError('disposed', 'the model has been disposed');
-    checkOptions(options);
-    const { signal, onProfile, gpuOutputs } = options;
-    const { gpu, name } = this.#backend;
-    if (gpuOutputs && !gpu) invalidInput(`gpuOutputs needs the webgpu backend, but the model runs on ${name}`);
-    const tensors = takeInputs(executor.graph.inputs, this.#required, inputs, gpu);
-    const profile: ProfileEntry[] = [];
-    const results = await this.#turns.take(async (): Promise<(Tensor | GpuTensor)[]> => {
-      try {
-        const results = await executor.run(tensors, { signal, profile: onProfile && profile, gpuOutputs });
-        return gpu && gpuOutputs ? await giveBuffers(results, gpu) : results.map(narrow);
-      } finally {
-        releaseAll(tensors);
-      }
-    });
-    onProfile?.(profile);
-    return Object.fromEntries(executor.graph.outputs.map(({ name }, index) => [name, results[index]]));
+  async run(inputs: Inputs, options: AnyRunOptions = {}): Promise<Record<string, AnyOutput>> {
+    return (this.#state.runner ?? modelDisposed()).run(inputs, options);
+  }
+
+  /** Starts runs that feed state back by themselves. Several streams may share a model. */
+  stream(options: StreamOptions = {}): Stream {
+    return new Stream(() => this.#state.runner, options);
   }
 
   /** Lets the runs that have been asked for finish, then frees all that the model holds. */
-  async dispose(): Promise<void> {
-    const executor = this.#executor;
-    this.#executor = undefined;
-    if (executor) this.#disposal = this.#turns.take(() => executor.dispose());
-    await this.#disposal;
+  dispose(): Promise<void> {
+    const { runner } = this.#state;
+    if (!runner) return this.#state.disposal;
+    const disposal = runner.dispose();
+    dropped.unregister(this);
+    this.#state = { backend: runner.backendName, disposal };
+    return disposal;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.dispose();
   }
-
-  #addNote(note: Note): void {
-    const isSame = ({ message, node }: Note): boolean => message === note.message && node === note.node;
-    if (!this.notes.some(isSame)) this.notes.push(note);
-  }
 }
 
-function giveBuffers(results: readonly WideTensor[], gpu: GpuAccess): Promise<GpuTensor[]> {
-  return Promise.all(
-    results.map(async (tensor) => {
-      const { dtype, shape } = tensor;
-      return { dtype, shape: [...shape], buffer: await gpu.give(elementsIn(tensor), dtype) };
-    }),
-  );
+/** A function of its own, so that what it returns holds nothing but the list. */
+function noteTaker(notes: Note[]): (note: Note) => void {
+  return (note) => {
+    if (!notes.some(({ message, node }) => message === note.message && node === note.node)) notes.push(note);
+  };
 }
 
-/** Joins a graph to a backend, which then belongs to the model. */
-export async function createModel(graph: Graph, backend: Backend): Promise<Model> {
+function requiredInputsOf({ inputs, outputs, nodes }: Graph): Set<string> {
+  const used = new Set([...nodes.flatMap(usesOf), ...outputs.map(({ ref }) => ref)]);
+  return new Set(inputs.filter(({ ref }) => used.has(ref)).map(({ name }) => name));
+}
+
+/** `createModel` with a signal. */
+export async function openModel(graph: Graph, backend: Backend, signal?: AbortSignal): Promise<Model> {
   try {
-    return new Model(graph, backend);
+    const prepared = prepareGraph(await simplify(graph, { backend, signal }));
+    // An abort may have been waiting since the last pause.
+    if (signal) await pause(signal);
+    const notes: Note[] = [];
+    const note = noteTaker(notes);
+    backend.notes?.forEach(note);
+    return new Model(new Runner(prepared, requiredInputsOf(graph), backend, note), notes);
   } catch (error) {
     await backend.dispose();
     throw error;
   }
+}
+
+/** Joins a graph to a backend, which then belongs to the model. */
+export function createModel(graph: Graph, backend: Backend): Promise<Model> {
+  return openModel(graph, backend);
 }

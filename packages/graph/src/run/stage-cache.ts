@@ -1,7 +1,8 @@
-import { sameShape, type WideArray } from '@tensel/ops/internal';
-import type { Program } from '../backend.ts';
+import type { Program } from '@tensel/ir/internal';
+import { sameShape, type TensorData } from '@tensel/ops/internal';
 import type { GraphNode, Ref } from '../graph.ts';
-import type { Slot, Stage } from '../plan/stage.ts';
+import type { Stage } from '../plan/stage.ts';
+import type { RunTensor } from '../run-tensor.ts';
 
 const MAX_VARIANTS = 32;
 
@@ -10,27 +11,35 @@ export interface CompiledStage extends Stage {
   readonly program?: Program;
 }
 
-function sameValues(a: WideArray, b: WideArray): boolean {
+type TensorOf = (ref: Ref) => RunTensor;
+
+function sameValues(a: TensorData, b: TensorData): boolean {
   for (let index = 0; index < a.length; index++) if (!Object.is(a[index], b[index])) return false;
   return true;
 }
 
-function holds({ assumptions }: Stage, slots: ReadonlyMap<Ref, Slot>): boolean {
-  return assumptions.every(({ ref, shape, data }) => {
-    const slot = slots.get(ref) as Slot;
-    return sameShape(shape, slot.shape) && (!data || sameValues(data, slot.data));
-  });
+async function hasValues({ assumptions }: Stage, tensorOf: TensorOf): Promise<boolean> {
+  for (const { ref, values } of assumptions) {
+    const tensor = tensorOf(ref);
+    if (!values?.length || values === tensor.constant) continue;
+    if (!sameValues(values.read(), (await tensor.read()).data)) return false;
+  }
+  return true;
 }
 
 /** The most recently used plans for each node that starts a stage. */
 export class StageCache {
   readonly #variants = new Map<GraphNode, CompiledStage[]>();
 
-  find(first: GraphNode, slots: ReadonlyMap<Ref, Slot>): CompiledStage | undefined {
+  async find(first: GraphNode, tensorOf: TensorOf): Promise<CompiledStage | undefined> {
     const variants = this.#variants.get(first) ?? [];
-    const place = variants.findIndex((stage) => holds(stage, slots));
-    if (place > 0) variants.unshift(...variants.splice(place, 1));
-    return place < 0 ? undefined : variants[0];
+    for (const [place, stage] of variants.entries()) {
+      const hasShapes = stage.assumptions.every(({ ref, shape }) => sameShape(shape, tensorOf(ref).shape));
+      if (!hasShapes || !(await hasValues(stage, tensorOf))) continue;
+      variants.unshift(...variants.splice(place, 1));
+      return stage;
+    }
+    return undefined;
   }
 
   add(first: GraphNode, stage: CompiledStage): void {

@@ -1,6 +1,5 @@
 // Rows know six scalar types. This is where the twelve dtypes meet them.
 import { invalidInput } from '../errors.ts';
-import { remember } from '../remember.ts';
 import { isFloatType, scalarTypes } from '../scalar.ts';
 import { type DType, isFloat } from '../tensor.ts';
 import { call, convert, type Expression } from './expression.ts';
@@ -45,11 +44,9 @@ export function resultDType(name: ElementwiseName, shared: DType): DType {
 
 /** A row's expression for operands of the `shared` dtype. */
 export function rowExpression(name: ElementwiseName, shared: DType, operands: readonly Expression[]): Expression {
-  return remember([rowExpression, name, shared, ...operands], () => {
-    const row: Row = elementwiseRows[name];
-    const throughFloat = row.domain === 'float' && !isFloat(shared);
-    const value = row.expression(...(throughFloat ? operands.map((item) => convert(item, 'f64')) : operands));
-    const dtype = resultDType(name, shared);
-    return wrap(convert(value, scalarTypes[dtype]), dtype);
-  });
+  const row: Row = elementwiseRows[name];
+  const throughFloat = row.domain === 'float' && !isFloat(shared);
+  const value = row.expression(...(throughFloat ? operands.map((item) => convert(item, 'f64')) : operands));
+  const dtype = resultDType(name, shared);
+  return wrap(convert(value, scalarTypes[dtype]), dtype);
 }

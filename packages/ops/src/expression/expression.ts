@@ -1,32 +1,42 @@
 // A scalar expression: a graph of a few instructions that every backend knows how to emit.
-// Equal expressions are mostly one object, so what follows from one is worked out once.
-import { remember } from '../remember.ts';
 import { fitters, type Scalar, type ScalarType } from '../scalar.ts';
+import { WeakValueMap } from '../weak-values.ts';
 import type { Instruction } from './instructions.ts';
 
+interface Part {
+  /** Expressions are interned: equal ones are one object, and no other has its number. */
+  readonly id: number;
+  readonly type: ScalarType;
+}
+
 export type Expression =
-  | { readonly kind: 'operand'; readonly type: ScalarType; readonly index: number }
-  | { readonly kind: 'literal'; readonly type: ScalarType; readonly value: Scalar }
-  | {
-      readonly kind: 'call';
-      readonly type: ScalarType;
-      readonly instruction: Instruction;
-      readonly args: readonly Expression[];
-    };
+  | (Part & { readonly kind: 'operand'; readonly index: number })
+  | (Part & { readonly kind: 'literal'; readonly value: Scalar })
+  | (Part & { readonly kind: 'call'; readonly instruction: Instruction; readonly args: readonly Expression[] });
 
 /** A bare number takes the type of the expressions beside it. */
 export type Term = Expression | Scalar;
 
-export function operand(index: number, type: ScalarType): Expression {
-  return remember([operand, type, index], () => ({ kind: 'operand', type, index }));
+const interned = /* @__PURE__ */ new WeakValueMap<Expression>();
+let lastId = 0;
+
+export function formatScalar(value: Scalar): string {
+  return Object.is(value, -0) ? '-0' : String(value);
 }
 
-export function literal(value: Scalar, type: ScalarType): Expression {
-  return remember([literal, type, value], () => ({ kind: 'literal', type, value: fitters[type](value) }));
+export function operand(index: number, type: ScalarType): Expression {
+  return interned.getOrCreate(`${type} $${index}`, () => ({ kind: 'operand', id: ++lastId, type, index }));
+}
+
+export function literal(given: Scalar, type: ScalarType): Expression {
+  const value = fitters[type](given);
+  return interned.getOrCreate(`${type} ${formatScalar(value)}`, () => ({ kind: 'literal', id: ++lastId, type, value }));
 }
 
 function callOfType(type: ScalarType, instruction: Instruction, args: readonly Expression[]): Expression {
-  return remember([instruction, type, ...args], () => ({ kind: 'call', type, instruction, args }));
+  let key = `${type} ${instruction}`;
+  for (const { id } of args) key += ` ${id}`;
+  return interned.getOrCreate(key, () => ({ kind: 'call', id: ++lastId, type, instruction, args }));
 }
 
 function typed(terms: readonly Term[]): Expression[] {
@@ -63,47 +73,49 @@ export function rebuild(root: Expression, replace: (part: Expression) => Express
 
 /** Puts other expressions in the place of the operands. */
 export function substitute(root: Expression, operands: readonly Expression[]): Expression {
-  const replace = (part: Expression): Expression => (part.kind === 'operand' ? operands[part.index] : part);
-  return root.kind === 'call' ? remember([substitute, root, ...operands], () => rebuild(root, replace)) : replace(root);
+  return rebuild(root, (part) => (part.kind === 'operand' ? operands[part.index] : part));
 }
 
 /** How many calls an expression has, where one that is shared counts once. */
 export function countCalls(root: Expression): number {
-  return remember([countCalls, root], () => flatten(root).nodes.filter(({ node }) => node.kind === 'call').length);
+  return flatten(root).nodes.filter(({ node }) => node.kind === 'call').length;
 }
 
 /** An expression as a list in which each distinct part stands once, after its arguments. The last is the result. */
 export interface FlatExpression {
   readonly nodes: readonly { readonly node: Expression; readonly args: readonly number[] }[];
-  /** Equal for expressions that compute the same thing in the same way. */
+  /** The expression as text. Unlike its `id`, this stays the same if it is dropped and built again. */
   readonly key: string;
 }
 
+const flatForms = /* @__PURE__ */ new WeakMap<Expression, FlatExpression>();
+
 export function flatten(root: Expression): FlatExpression {
-  return remember([flatten, root], () => listParts(root));
+  let flat = flatForms.get(root);
+  if (!flat) {
+    flat = listParts(root);
+    flatForms.set(root, flat);
+  }
+  return flat;
 }
 
 function listParts(root: Expression): FlatExpression {
   const nodes: { node: Expression; args: number[] }[] = [];
-  const placesByKey = new Map<string, number>();
   const places = new Map<Expression, number>();
   const visit = (node: Expression): number => {
-    const visited = places.get(node);
-    if (visited !== undefined) return visited;
-    const args = node.kind === 'call' ? node.args.map(visit) : [];
-    let key = `${node.type}:${labelOf(node)}`;
-    for (const argument of args) key += `,${argument}`;
-    const place = placesByKey.get(key) ?? nodes.push({ node, args }) - 1;
-    placesByKey.set(key, place);
-    places.set(node, place);
+    let place = places.get(node);
+    if (place === undefined) {
+      const args = node.kind === 'call' ? node.args.map(visit) : [];
+      place = nodes.push({ node, args }) - 1;
+      places.set(node, place);
+    }
     return place;
   };
   visit(root);
-  return { nodes, key: [...placesByKey.keys()].join(' ') };
+  return { nodes, key: nodes.map(({ node, args }) => [`${node.type}:${labelOf(node)}`, ...args]).join(' ') };
 }
 
 function labelOf(node: Expression): string {
   if (node.kind === 'call') return node.instruction;
-  if (node.kind === 'operand') return `$${node.index}`;
-  return Object.is(node.value, -0) ? '-0' : String(node.value);
+  return node.kind === 'operand' ? `$${node.index}` : formatScalar(node.value);
 }

@@ -1,0 +1,29 @@
+import { type Constant, createConstant, isNarrow, widenElements } from '@tensel/ir/internal';
+import { type DType, type Shape, scalarTypes, type WideArray, type WideTensor } from '@tensel/ops/internal';
+import type { Ref } from './graph.ts';
+
+/** A constant in a narrow format. `Ref.constant` shows wide data, which is made only for whoever asks. */
+class NarrowTensor implements WideTensor {
+  constructor(
+    readonly dtype: DType,
+    readonly shape: Shape,
+    readonly stored: Constant,
+  ) {}
+
+  get data(): WideArray {
+    return widenElements(this.stored.read(), this.stored.format);
+  }
+}
+
+export function constantRef(dtype: DType, shape: Shape, stored: Constant): Ref {
+  const { format } = stored;
+  const constant = isNarrow(format)
+    ? new NarrowTensor(dtype, shape, stored)
+    : { dtype, shape, data: stored.read() as WideArray };
+  return { dtype, constant };
+}
+
+/** The elements of a ref's constant as they lie in memory. */
+export function storedForm(tensor: WideTensor): Constant {
+  return tensor instanceof NarrowTensor ? tensor.stored : createConstant(scalarTypes[tensor.dtype], tensor.data);
+}

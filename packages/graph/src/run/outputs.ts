@@ -1,0 +1,47 @@
+// Hands a run's results to the caller, each in the form that was asked for.
+
+import type { GpuAccess, GpuTensor } from '@tensel/ir/internal';
+import type { Tensor } from '@tensel/ops/internal';
+import type { Port } from '../graph.ts';
+import type { RunTensor } from '../run-tensor.ts';
+import { KeptTensor } from './kept-tensor.ts';
+
+export type AnyOutput = Tensor | GpuTensor | KeptTensor;
+
+export interface OutputForms {
+  /** The names of those to keep in the backend. */
+  readonly keep: ReadonlySet<string>;
+  /** With this, the others become GPU buffers. */
+  readonly gpu?: GpuAccess;
+}
+
+/** An output that `isFedBack` goes to a stream, and to the caller only if it is kept. */
+export async function giveOutputs(
+  ports: readonly Port[],
+  results: readonly RunTensor[],
+  { keep, gpu }: OutputForms,
+  isFedBack: (port: Port) => boolean,
+): Promise<Record<string, AnyOutput>> {
+  const stays = ports.map((port) => keep.has(port.name) || isFedBack(port));
+  // The caller may change an array, so it gets a copy of one that a plan, a kept tensor or another output holds too.
+  const held = new Set(results.filter((tensor, index) => stays[index] || tensor.constant || tensor.isBorrowed));
+  const give = async (tensor: RunTensor): Promise<Tensor | GpuTensor> => {
+    const { dtype, shape } = tensor;
+    if (gpu) return { dtype, shape: [...shape], buffer: await gpu.give(tensor.contents, dtype) };
+    const isHeld = held.has(tensor);
+    held.add(tensor);
+    const { data } = await tensor.read();
+    return { dtype, shape: [...shape], data: isHeld ? data.slice() : data };
+  };
+  const given = await Promise.all(results.map((tensor, index) => (stays[index] ? undefined : give(tensor))));
+  const entries = ports.map(({ name }, index) => [
+    name,
+    keep.has(name) ? new KeptTensor(results[index]) : given[index],
+  ]);
+  return Object.fromEntries(entries.filter(([, output]) => output));
+}
+
+/** Outputs by name, of which these are kept. */
+export type OutputsKeeping<Name extends string> = string extends Name
+  ? Record<string, Tensor | KeptTensor>
+  : Record<Name, KeptTensor> & Record<string, Tensor>;

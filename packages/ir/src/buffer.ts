@@ -1,0 +1,58 @@
+import type { TensorData } from '@tensel/ops/internal';
+import type { Format } from './format.ts';
+
+/**
+ * Elements in a backend's own memory, which outlive the run that wrote them, and the model too. They never change.
+ * Whoever creates or retains a buffer releases it once, and the last release frees the memory.
+ */
+export abstract class BackendBuffer {
+  #owners = 1;
+
+  constructor(
+    readonly format: Format,
+    readonly length: number,
+  ) {}
+
+  get isShared(): boolean {
+    return this.#owners > 1;
+  }
+
+  /** A new array. The caller owns the buffer until this has settled. */
+  abstract read(): Promise<TensorData>;
+
+  retain(): void {
+    this.#checkAlive();
+    this.#owners++;
+  }
+
+  release(): void {
+    this.#checkAlive();
+    if (--this.#owners === 0) this.free();
+  }
+
+  protected abstract free(): void;
+
+  #checkAlive(): void {
+    if (this.#owners === 0) throw new Error('a buffer is used after it has been freed');
+  }
+}
+
+/** A tensor's elements, in row-major order: an array on the host, or a buffer of some backend. */
+export type Contents = TensorData | BackendBuffer;
+
+export function isBuffer(contents: Contents): contents is BackendBuffer {
+  return !ArrayBuffer.isView(contents);
+}
+
+/** An array is given as it is. */
+export async function readContents(contents: Contents): Promise<TensorData> {
+  return isBuffer(contents) ? contents.read() : contents;
+}
+
+export function retain(contents: Contents): void {
+  if (isBuffer(contents)) contents.retain();
+}
+
+export function release(contents: Contents): void {
+  if (isBuffer(contents)) contents.release();
+}

@@ -1,0 +1,2 @@
+export type { BackendName, Note } from './backend.ts';
+export { createReferenceBackend } from './reference/backend.ts';

@@ -1,0 +1,26 @@
+// For Tensel's own packages. Nothing here is promised to stay.
+export * from './backend.ts';
+export * from './buffer.ts';
+export * from './constant.ts';
+export * from './cost.ts';
+export * from './format.ts';
+export * from './gpu.ts';
+export * from './origin.ts';
+export * from './plan.ts';
+export * from './print.ts';
+export type { Arrays } from './reference/arrays.ts';
+export * from './reference/backend.ts';
+export * from './reference/copy.ts';
+export { BAD_INDEX, indexOutOfRange } from './reference/indexing.ts';
+export * from './reference/pieces.ts';
+export { ascending, combiningInstructions } from './reference/reductions.ts';
+export * from './reference/run-step.ts';
+export * from './runtime/memory.ts';
+export * from './runtime/mutex.ts';
+export * from './runtime/pause.ts';
+export * from './runtime/ranges.ts';
+export * from './step.ts';
+export * from './storage.ts';
+export * from './verify.ts';
+export * from './view.ts';
+export * from './widen-plan.ts';

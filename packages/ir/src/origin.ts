@@ -1,0 +1,17 @@
+import { messageOf, TenselError } from '@tensel/ops/internal';
+
+/** The node of the model file that a graph node or a step comes from, for messages and profiles. */
+export interface Origin {
+  readonly name: string;
+  readonly operator: string;
+}
+
+export function describeOrigin({ name, operator }: Origin): string {
+  return name ? `node ${JSON.stringify(name)} (${operator})` : `a ${operator} node`;
+}
+
+/** The error, with the node that met it named in its message. */
+export function blame(origin: Origin, error: unknown): TenselError {
+  const { code, missing } = error instanceof TenselError ? error : { code: 'invalid-input' as const, missing: [] };
+  return new TenselError(code, `${describeOrigin(origin)}: ${messageOf(error)}`, { cause: error, missing });
+}

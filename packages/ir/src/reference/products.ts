@@ -1,0 +1,105 @@
+// Convolution, pooling and matrix products. Sums are taken in float64.
+
+import { operand, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import type { ConvStep, MatmulStep, PoolStep, Window } from '../step.ts';
+import { createStorage } from '../storage.ts';
+import { denseView, type View } from '../view.ts';
+import { type Arrays, elementsOf, type Floats } from './arrays.ts';
+import { runMap } from './map.ts';
+
+/** Computes the result row by row, then stores it through the epilogue. */
+function runRows(
+  { output, epilogue }: ConvStep | PoolStep | MatmulStep,
+  arrays: Arrays,
+  computeRow: (row: number, sums: Float64Array) => void,
+): void {
+  const [rows, columns] = output.shape;
+  const { type } = output.storage;
+  const data = new wideArrayTypes[type](sizeOf(output.shape)) as Floats;
+  const sums = new Float64Array(columns);
+  for (let row = 0; row < rows; row++) {
+    computeRow(row, sums.fill(0));
+    data.set(sums, row * columns);
+  }
+  const result = denseView(createStorage(type, data.length), output.shape);
+  const { expression, operands } = epilogue ?? { expression: operand(0, type), operands: [] };
+  runMap({ kind: 'map', inputs: [result, ...operands], output, expression }, (storage) =>
+    storage === result.storage ? data : arrays(storage),
+  );
+}
+
+/** Visits the taps of one output pixel that lie inside the input, each with the index of its first channel. */
+function forEachTap(
+  input: View,
+  window: Window,
+  pixel: number,
+  visit: (start: number, tapY: number, tapX: number) => void,
+): void {
+  const [, height, width, channels] = input.shape;
+  const { size, stride, dilation, padding, outputSize } = window;
+  const outputX = pixel % outputSize[1];
+  const outputY = Math.floor(pixel / outputSize[1]) % outputSize[0];
+  const image = Math.floor(pixel / sizeOf(outputSize));
+  for (let tapY = 0; tapY < size[0]; tapY++) {
+    const y = outputY * stride[0] + tapY * dilation[0] - padding[0];
+    if (y < 0 || y >= height) continue;
+    for (let tapX = 0; tapX < size[1]; tapX++) {
+      const x = outputX * stride[1] + tapX * dilation[1] - padding[1];
+      if (x >= 0 && x < width) visit(((image * height + y) * width + x) * channels, tapY, tapX);
+    }
+  }
+}
+
+function dot(a: Floats, aStart: number, b: Floats, bStart: number, bStep: number, length: number): number {
+  let sum = 0;
+  for (let index = 0; index < length; index++) sum += a[aStart + index] * b[bStart + index * bStep];
+  return sum;
+}
+
+export function runConv(step: ConvStep, arrays: Arrays): void {
+  const [input, weights] = step.inputs;
+  const x = elementsOf<Floats>(input, arrays);
+  const w = arrays(weights.storage) as Floats;
+  const [columns, , , depth] = weights.shape;
+  const [columnStep, yStep, xStep, depthStep] = weights.strides;
+  const groupColumns = columns / step.groups;
+  runRows(step, arrays, (pixel, sums) =>
+    forEachTap(input, step.window, pixel, (start, tapY, tapX) => {
+      const tap = weights.offset + tapY * yStep + tapX * xStep;
+      for (let column = 0; column < columns; column++) {
+        const group = Math.floor(column / groupColumns);
+        sums[column] += dot(x, start + group * depth, w, tap + column * columnStep, depthStep, depth);
+      }
+    }),
+  );
+}
+
+export function runPool(step: PoolStep, arrays: Arrays): void {
+  const x = elementsOf<Floats>(step.inputs[0], arrays);
+  runRows(step, arrays, (pixel, results) => {
+    if (step.operation === 'max') results.fill(-Infinity);
+    forEachTap(step.inputs[0], step.window, pixel, (start) => {
+      for (let channel = 0; channel < results.length; channel++) {
+        const value = x[start + channel];
+        if (step.operation === 'sum') results[channel] += value;
+        else if (value > results[channel]) results[channel] = value;
+      }
+    });
+  });
+}
+
+export function runMatmul(step: MatmulStep, arrays: Arrays): void {
+  const [a, b] = step.inputs;
+  const left = arrays(a.storage) as Floats;
+  const right = arrays(b.storage) as Floats;
+  const [, innerBatches, height, depth] = a.shape;
+  runRows(step, arrays, (row, sums) => {
+    const batch = Math.floor(row / height);
+    const [p, q] = [Math.floor(batch / innerBatches), batch % innerBatches];
+    const leftStart = a.offset + p * a.strides[0] + q * a.strides[1] + (row % height) * a.strides[2];
+    const rightStart = b.offset + p * b.strides[0] + q * b.strides[1];
+    for (let column = 0; column < sums.length; column++) {
+      sums[column] = dot(left, leftStart, right, rightStart + column * b.strides[3], b.strides[2], depth);
+    }
+  });
+}

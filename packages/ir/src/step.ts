@@ -1,0 +1,161 @@
+// The primitives: all that a backend has to run. `reference/` gives the meaning of each.
+// A view is dense (see `isDense`; its offset is any) unless its step says otherwise. No output is empty.
+// Steps speak of arithmetic types. A view's storage may have any format of its type: loads widen, and stores narrow.
+import { type Expression, operand } from '@tensel/ops/internal';
+import { broadcastTo, memoryOrder, permute, type View } from './view.ts';
+
+export type Pair = readonly [y: number, x: number];
+
+/** A sliding window over the two middle axes of `[batch, height, width, channels]`. */
+export interface Window {
+  readonly size: Pair;
+  readonly stride: Pair;
+  readonly dilation: Pair;
+  /** Before the first row and column; may be negative. Taps outside the input are left out. */
+  readonly padding: Pair;
+  readonly outputSize: Pair;
+}
+
+/** Element-wise work done on a result before it is stored. Result, operands and output have one arithmetic type. */
+export interface Epilogue {
+  /** Operand 0 is the result; operand `i + 1` is `operands[i]`. */
+  readonly expression: Expression;
+  /** Shaped like the output, with any row stride and a column stride of 0 or 1. */
+  readonly operands: readonly View[];
+}
+
+interface StepBase {
+  readonly inputs: readonly View[];
+  readonly output: View;
+}
+
+/** A float step whose output is `[rows, columns]`, with any row stride and adjacent columns. */
+interface FusingStep extends StepBase {
+  readonly epilogue?: Epilogue;
+}
+
+/** Element-wise work and all copying. Inputs and output have one shape and any strides. */
+export interface MapStep extends StepBase {
+  readonly kind: 'map';
+  readonly expression: Expression;
+}
+
+/** `[batch, height, width, channels]` and weights `[columns, y, x, channels / groups]` of any strides. A row is a pixel. */
+export interface ConvStep extends FusingStep {
+  readonly kind: 'conv';
+  readonly window: Window;
+  readonly groups: number;
+  /** Whole numbers must add up exactly, so no transform may stand in for the products. */
+  readonly isExact?: boolean;
+}
+
+/** `[batch, height, width, columns]`. A row is a pixel. `max` starts from -Infinity and passes over NaN. */
+export interface PoolStep extends FusingStep {
+  readonly kind: 'pool';
+  readonly window: Window;
+  readonly operation: 'max' | 'sum';
+}
+
+/** `[p, q, m, k]`, of any strides but adjacent along k, times `[p, q, k, columns]` of any strides. Rows are p·q·m. */
+export interface MatmulStep extends FusingStep {
+  readonly kind: 'matmul';
+}
+
+export type Reduction = 'sum' | 'mean' | 'product' | 'max' | 'min' | 'argMax' | 'argMin';
+
+/**
+ * `[outer, size, inner]` to `[outer, inner]`, with a size of at least 1. `mean` takes floats. `max` and `min`
+ * propagate NaN. `argMax` and `argMin` give the first best index as i32, and pass over NaN.
+ */
+export interface ReduceStep extends StepBase {
+  readonly kind: 'reduce';
+  readonly operation: Reduction;
+}
+
+/** Along each row of floats `[rows, size]`. */
+export interface SoftmaxStep extends StepBase {
+  readonly kind: 'softmax';
+  readonly log: boolean;
+}
+
+/** Each row of floats `[rows, size]`, less its mean if `centred`, over the root of its mean square plus `epsilon`. */
+export interface NormStep extends StepBase {
+  readonly kind: 'norm';
+  readonly centred: boolean;
+  readonly epsilon: number;
+}
+
+/** Floats `[outer, size, inner]`, in-range i32 indices and weights `[count, taps]`, to `[outer, count, inner]`. */
+export interface ResampleStep extends StepBase {
+  readonly kind: 'resample';
+}
+
+/**
+ * `[outer, size, inner]` and i32 indices `[count]` to `[outer, count, inner]`.
+ * A negative index counts from the end; one out of range fails the run as `invalid-input`.
+ */
+export interface GatherStep extends StepBase {
+  readonly kind: 'gather';
+}
+
+/**
+ * Combines updates `[count, inner]`, in order, into the rows of the output `[size, inner]`, which an earlier step
+ * has filled. Inputs: i32 indices `[count]`, with the rules of gather, and the updates.
+ */
+export interface ScatterStep extends StepBase {
+  readonly kind: 'scatter';
+  readonly operation: 'replace' | 'sum' | 'product' | 'max' | 'min';
+}
+
+/** The inclusive running result along the middle axis of `[outer, size, inner]`. */
+export interface ScanStep extends StepBase {
+  readonly kind: 'scan';
+  readonly operation: 'sum' | 'product';
+}
+
+/** `[rows, size]` to the i32 indices `[rows, k]` of the best, best first. Ties go by index; NaN is the largest. */
+export interface TopKStep extends StepBase {
+  readonly kind: 'topK';
+  readonly largest: boolean;
+}
+
+export type Step =
+  | MapStep
+  | ConvStep
+  | PoolStep
+  | MatmulStep
+  | ReduceStep
+  | SoftmaxStep
+  | NormStep
+  | ResampleStep
+  | GatherStep
+  | ScatterStep
+  | ScanStep
+  | TopKStep;
+
+export function takesEpilogue(step: { readonly kind: string }): step is ConvStep | PoolStep | MatmulStep {
+  return step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul';
+}
+
+/** Every view that a step reads, its epilogue's included. */
+export function readsOf(step: StepBase): readonly View[] {
+  const operands = (step as FusingStep).epilogue?.operands;
+  if (!operands) return step.inputs;
+  const reads = step.inputs.slice();
+  for (let index = 0; index < operands.length; index++) reads.push(operands[index]);
+  return reads;
+}
+
+/** The same step on other views. */
+export function mapViews<S extends Step>(step: S, replace: (view: View) => View): S {
+  const { epilogue } = step as FusingStep;
+  const mapped = { ...step, inputs: step.inputs.map(replace), output: replace(step.output) };
+  return epilogue ? { ...mapped, epilogue: { ...epilogue, operands: epilogue.operands.map(replace) } } : mapped;
+}
+
+/** A step that copies `source` into `target`, walking in the target's memory order. */
+export function copyStep(source: View, target: View): MapStep {
+  const order = memoryOrder(target);
+  const inputs = [permute(broadcastTo(source, target.shape), order)];
+  return { kind: 'map', inputs, output: permute(target, order), expression: operand(0, source.storage.type) };
+}
