@@ -143,9 +143,8 @@ export function fromHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
 }
 
 /** `fromHalves` without its check. */
-export function widenHalves(bits: Uint16Array): Float32Array<ArrayBuffer> {
+export function widenHalves(bits: Uint16Array, values = new Float32Array(bits.length)): Float32Array<ArrayBuffer> {
   const table = valuesOfHalves();
-  const values = new Float32Array(bits.length);
   for (let i = 0; i < bits.length; i++) values[i] = table[bits[i]];
   return values;
 }

@@ -1,5 +1,6 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 export type { AttributeArgument } from './builder.ts';
+export { storedForm } from './constant-ref.ts';
 export * from './graph.ts';
 export * from './options.ts';
 export * from './reader.ts';

@@ -10,9 +10,15 @@ interface OpenFile {
 
 const utf8 = new TextDecoder();
 
+/** How many values of `width` bytes the data holds. */
+export function countIn(data: Uint8Array, width: number): number {
+  if (data.length % width !== 0) invalidModel(`${data.length} bytes do not make values of ${width} bytes`);
+  return data.length / width;
+}
+
 /** A copy that starts a buffer of its own, so that any typed array can lie over it. */
 export function aligned(data: Uint8Array, width: number): ArrayBuffer {
-  if (data.length % width !== 0) invalidModel(`${data.length} bytes do not make values of ${width} bytes`);
+  countIn(data, width);
   return new Uint8Array(data).buffer;
 }
 

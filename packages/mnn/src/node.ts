@@ -1,6 +1,6 @@
 // What an operator's translator sees of the file and of the graph under construction.
 import type { GraphBuilder, Operand, OperatorName, Ref } from '@tensel/graph';
-import { type AttributeArgument, NodeBuilder } from '@tensel/graph/internal';
+import { type AttributeArgument, type Decode, NodeBuilder, type Reading } from '@tensel/graph/internal';
 import { formatShape, invalidModel, sizeOf } from '@tensel/ops/internal';
 import type { Table } from './flatbuffers.ts';
 import { type Op, type OpList, parametersOf, type StoredSubgraph } from './net.ts';
@@ -33,7 +33,7 @@ export interface Scope {
 }
 
 /** What a translator may ask of the walk over the whole file. */
-export interface TranslationContext {
+export interface TranslationContext extends Pick<Reading, 'defer'> {
   readonly store: WeightStore;
   /** Whether all tensors have a described shape. */
   readonly isStatic: boolean;
@@ -91,6 +91,11 @@ export class Node extends NodeBuilder {
   ): Ref[] {
     const rank = rankAfter(name, operands);
     return super.applyAll(name, operands, ...rest).map((ref) => withRank(ref, rank));
+  }
+
+  /** See `Reading.defer`. A failure names this node. */
+  defer(length: number, decode: Decode): void {
+    this.translation.defer(length, decode, this.builder.origin);
   }
 
   floats(data: Float32Array | undefined, shape: number[] = [data?.length ?? 0]): Ref {

@@ -1,6 +1,6 @@
 // Several of MNN's operators depend on a tensor's rank, so ranks are followed as far as they show without shapes.
 import type { Operand, OperatorName, Ref } from '@tensel/graph';
-import { elementwiseRows } from '@tensel/ops/internal';
+import { elementwiseRows, sizeOf } from '@tensel/ops/internal';
 
 // biome-ignore format: a plain list
 const KEEPING_RANK: ReadonlySet<OperatorName> = new Set<OperatorName>([
@@ -24,7 +24,8 @@ export function withRank(ref: Ref, rank: number): Ref {
 
 function lengthOf(list: Operand): number {
   if (typeof list !== 'object') return Number.NaN;
-  return 'dtype' in list ? (list.constant?.data.length ?? Number.NaN) : list.length;
+  if (!('dtype' in list)) return list.length;
+  return list.constant ? sizeOf(list.constant.shape) : Number.NaN;
 }
 
 export function rankAfter(name: OperatorName, operands: readonly Operand[]): number {

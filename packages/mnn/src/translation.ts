@@ -8,6 +8,7 @@ import {
   type NeededOp,
   nameOf,
   neededOps,
+  type Op,
   type OpList,
   opListOf,
   outputsOf,
@@ -20,7 +21,7 @@ import { translators } from './operators/table.ts';
 import { withRank } from './ranks.ts';
 import { Blob, Description, Extra, Input, Net, Operator, Subgraph, Tag } from './slots.ts';
 import { DataType, dtypeOf, layoutIn } from './types.ts';
-import { WeightStore } from './weight-store.ts';
+import { needsWeightFile, WeightStore } from './weight-store.ts';
 
 const STATIC_USAGE = 2;
 const ONNX_SOURCE = 3;
@@ -66,13 +67,13 @@ function asDescribed(node: Node, result: TaggedRef, blob: Table | undefined): Ta
 export class Translation extends Reading implements TranslationContext {
   readonly list: OpList;
   readonly subgraphs: ReadonlyMap<string, StoredSubgraph>;
-  readonly store: WeightStore;
+  store = new WeightStore();
   readonly isStatic: boolean;
   readonly isFromOnnx: boolean;
   readonly #net: Table;
   readonly #open: StoredSubgraph[] = [];
 
-  constructor(bytes: Uint8Array, options: ReadOptions, weightFile?: Uint8Array) {
+  constructor(bytes: Uint8Array, options: ReadOptions) {
     super(bytes, options);
     const net = rootOf(bytes);
     // The converter puts this at the end of the file, where it shows one that is cut short.
@@ -82,7 +83,6 @@ export class Translation extends Reading implements TranslationContext {
     this.subgraphs = new Map(
       net.tables(Net.subgraphs).map((table) => [table.string(Subgraph.name), subgraphOf(table)]),
     );
-    this.store = new WeightStore(weightFile);
     this.isStatic = net.byte(Net.usage) === STATIC_USAGE;
     this.isFromOnnx = net.byte(Net.source) === ONNX_SOURCE;
   }
@@ -103,7 +103,10 @@ export class Translation extends Reading implements TranslationContext {
     const outputs = [...new Set(this.outputIndexes(wanted))];
     if (outputs.length === 0) invalidModel('the model has no outputs: every tensor feeds another, as in a cycle');
     const scope: Scope = { builder: createGraph(), list, tensors: new Map() };
-    await this.forEach(neededOps(list, outputs), (op) => this.#add(op, scope));
+    const needed = neededOps(list, outputs);
+    if (this.#needWeightFile(needed.map(([op]) => op)))
+      this.store = new WeightStore(await this.readExternal(undefined));
+    await this.forEach(needed, (op) => this.#add(op, scope));
     this.checkSupport();
     return scope.builder.build(outputs.map((index) => [nameOf(list, index), tensorAt(scope, index).ref] as const));
   }
@@ -124,6 +127,13 @@ export class Translation extends Reading implements TranslationContext {
       this.#open.pop();
       builder.origin = origin;
     }
+  }
+
+  /** A model, or a part of one, that keeps nothing in the `.weight` file is never asked for it. */
+  #needWeightFile(ops: readonly Op[]): boolean {
+    const runsSubgraphs = ops.some(({ type }) => type === 'If' || type === 'While');
+    const inner = runsSubgraphs ? [...this.subgraphs.values()].flatMap((subgraph) => subgraph.ops) : [];
+    return ops.some(needsWeightFile) || inner.some(needsWeightFile);
   }
 
   #add([op, needed]: NeededOp, scope: Scope): void {

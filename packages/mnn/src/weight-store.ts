@@ -1,8 +1,25 @@
-import { checkShape, invalidModel, TenselError } from '@tensel/ops/internal';
+import { checkShape, invalidModel, TenselError, unsupported } from '@tensel/ops/internal';
 import type { Table } from './flatbuffers.ts';
+import { type Op, parametersOf } from './net.ts';
+import { Blob, Convolution, LayerNorm, Scale, Tag } from './slots.ts';
 
-/** Thrown by the first operator that needs the `.weight` file, so that a model without one is never asked for it. */
-export const NEEDS_WEIGHT_FILE = Symbol('needs the .weight file');
+/** The field that says where an operator's weights lie in the `.weight` file, for each kind of parameters that has one. */
+const EXTERNAL_SLOTS = [
+  [Tag.Blob, Blob.external],
+  [Tag.Convolution, Convolution.external],
+  [Tag.LayerNorm, LayerNorm.external],
+  [Tag.Scale, Scale.external],
+] as const;
+
+/** An offset, then the sizes in bytes of the parts that follow each other there. */
+function externalIn(fields: Table | undefined, slot: number): readonly number[] | undefined {
+  const external = fields?.longs(slot);
+  return external && external.length >= 2 ? external : undefined;
+}
+
+export function needsWeightFile({ table }: Op): boolean {
+  return EXTERNAL_SLOTS.some(([tag, slot]) => externalIn(parametersOf(table, tag), slot));
+}
 
 const MAX_WEIGHT_BYTES = 2 ** 31;
 
@@ -11,7 +28,7 @@ export class WeightStore {
   readonly #file: Uint8Array | undefined;
   #total = 0;
 
-  constructor(file: Uint8Array | undefined) {
+  constructor(file?: Uint8Array) {
     this.#file = file;
   }
 
@@ -22,12 +39,11 @@ export class WeightStore {
     if (this.#total > MAX_WEIGHT_BYTES) throw new TenselError('limit', 'the weights are past the limit of 2 GiB');
   }
 
-  /** The field holds an offset, then the sizes in bytes of the parts that follow each other there. */
+  /** The parts of the `.weight` file that a field points to, if it does. */
   parts(fields: Table, slot: number): Uint8Array[] | undefined {
-    const external = fields.longs(slot);
-    if (!external || external.length < 2) return undefined;
-    const file = this.#file;
-    if (!file) throw NEEDS_WEIGHT_FILE;
+    const external = externalIn(fields, slot);
+    if (!external) return undefined;
+    const file = this.#file ?? unsupported('weights in the .weight file for an operator of this kind');
     let [end] = external;
     return external.slice(1).map((size) => {
       const start = end;

@@ -1,9 +1,10 @@
 // Every way in which a convolution stores its weights, decoded to floats.
+// Sizes are checked at once, but values are decoded by `node.defer`: only deferred work may read what these return.
 import { widenHalves } from '@tensel/formats/internal';
 import { invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
-import { aligned, floatsIn, intsIn, type Table } from './flatbuffers.ts';
-import { Convolution, Encoding, Int8 } from './slots.ts';
-import type { WeightStore } from './weight-store.ts';
+import { aligned, countIn, floatsIn, intsIn, type Table } from './flatbuffers.ts';
+import type { Node } from './node.ts';
+import { Convolution, Encoding, Int8, Tag } from './slots.ts';
 
 // biome-ignore format: a plain list
 enum Kind { dense = 1, sparse, half, raw }
@@ -12,7 +13,42 @@ enum Kind { dense = 1, sparse, half, raw }
 const MAX_UNLISTED = 2 ** 20;
 
 export const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-export const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(new Uint16Array(aligned(bytes, 2)));
+
+const bitsIn = (bytes: Uint8Array): Uint16Array => new Uint16Array(aligned(bytes, 2));
+const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(bitsIn(bytes));
+
+export type Widen = (bits: Uint16Array, values: Float32Array<ArrayBuffer>) => void;
+
+/** Floats that are stored in 16 bits each, by default as halves. */
+export function widenLater(node: Node, bytes: Uint8Array, widen: Widen = widenHalves): Float32Array {
+  const values = new Float32Array(countIn(bytes, 2));
+  node.defer(values.length, (start, end) => widen(bitsIn(bytes.subarray(2 * start, 2 * end)), values.subarray(start)));
+  return values;
+}
+
+/** Fields of up to 8 bits, the most significant bit first. */
+interface PackedFields {
+  readonly bytes: Uint8Array;
+  readonly bits: number;
+}
+
+/** `start` is a multiple of 8. */
+function unpackFields({ bytes, bits }: PackedFields, start: number, end: number): Uint8Array {
+  if (bits === 8) return bytes.subarray(start, end);
+  const fields = new Uint8Array(end - start);
+  let next = (start / 8) * bits;
+  let window = 0;
+  let held = 0;
+  for (let index = 0; index < fields.length; index++) {
+    if (held < bits) {
+      window = (window << 8) | bytes[next++];
+      held += 8;
+    }
+    held -= bits;
+    fields[index] = (window >> held) & ((1 << bits) - 1);
+  }
+  return fields;
+}
 
 class PackedStream {
   #rest: Uint8Array;
@@ -36,34 +72,25 @@ class PackedStream {
     return Array.from({ length: this.unsigned(1) }, () => this.unsigned(isWide ? 4 : 2));
   }
 
-  /** Fields of up to 8 bits, the most significant bit first. */
-  fields(count: number, bits: number): Uint8Array {
+  fields(count: number, bits: number): PackedFields {
     if (bits < 1 || bits > 8) invalidModel(`its packed weights have fields of ${bits} bits`);
-    const packed = this.bytes(Math.ceil((count * bits) / 8));
-    if (bits === 8) return packed;
-    const fields = new Uint8Array(count);
-    for (let index = 0, next = 0, held = 0, window = 0; index < count; index++) {
-      if (held < bits) {
-        window = (window << 8) | packed[next++];
-        held += 8;
-      }
-      held -= bits;
-      fields[index] = (window >> held) & ((1 << bits) - 1);
-    }
-    return fields;
+    return { bytes: this.bytes(Math.ceil((count * bits) / 8)), bits };
   }
+}
 
-  /** A table of values, then an index into it for each of `count` weights. */
-  tabulated(count: number): { values: Int8Array; bits: number } {
-    const table = signed(this.bytes(this.unsigned(1) || 256)).toSorted();
-    const bits = Math.max(1, Math.ceil(Math.log2(table.length)));
-    const indices = this.fields(count, bits);
-    const values = new Int8Array(count);
-    for (let place = 0; place < count; place++) {
-      if (indices[place] >= table.length) invalidModel('a packed weight points outside its table of values');
-      values[place] = table[indices[place]];
-    }
-    return { values, bits };
+/** The stream holds a table of values, then an index into it for each of `count` weights. */
+function unpackTabulated(node: Node, stream: PackedStream, count: number): { values: Int8Array; bits: number } {
+  const table = signed(stream.bytes(stream.unsigned(1) || 256)).toSorted();
+  const fields = stream.fields(count, Math.max(1, Math.ceil(Math.log2(table.length))));
+  const values = new Int8Array(count);
+  node.defer(count, (start, end) => lookUp(table, unpackFields(fields, start, end), values.subarray(start, end)));
+  return { values, bits: fields.bits };
+}
+
+function lookUp(table: Int8Array, indices: Uint8Array, values: Int8Array): void {
+  for (let place = 0; place < indices.length; place++) {
+    if (indices[place] >= table.length) invalidModel('a packed weight points outside its table of values');
+    values[place] = table[indices[place]];
   }
 }
 
@@ -72,13 +99,13 @@ function checkPlace(place: number, length: number): number {
   return place;
 }
 
-function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Float32Array): Int8Array {
+function unpackSparse(node: Node, stream: PackedStream, shape: readonly number[], alpha: Float32Array): Int8Array {
   const length = sizeOf(shape);
   const count = stream.unsigned(4);
   // The converter lists a weight, if only a zero, at least once in every gap's reach.
   if (length > 256 * count + MAX_UNLISTED) invalidModel(`${count} sparse weights cannot span ${length}`);
   const gaps = stream.fields(count, stream.unsigned(1));
-  const { values, bits } = stream.tabulated(count);
+  const { values, bits } = unpackTabulated(node, stream, count);
   const levels = new Int8Array(length);
   if (alpha.length === 2 * shape[0]) {
     // With a minimum for each channel, the weights left out take the level nearest to 0.
@@ -90,40 +117,56 @@ function unpackSparse(stream: PackedStream, shape: readonly number[], alpha: Flo
     }
   }
   let place = 0;
-  gaps.forEach((gap, index) => {
-    place += gap;
-    levels[checkPlace(place, length)] = values[index];
+  node.defer(count, (start, end) => {
+    unpackFields(gaps, start, end).forEach((gap, index) => {
+      place += gap;
+      levels[checkPlace(place, length)] = values[start + index];
+    });
   });
   return levels;
 }
 
-function unpackLevels(buffer: Uint8Array, encoding: Table, alpha: Float32Array, store: WeightStore): Int8Array {
+function unpackLevels(node: Node, buffer: Uint8Array, encoding: Table, alpha: Float32Array): Int8Array {
   const kind = encoding.int(Encoding.type);
   if (kind === Kind.raw) return signed(buffer);
   if (kind !== Kind.dense && kind !== Kind.sparse) unsupported(`weight encoding ${kind}`);
   const stream = new PackedStream(buffer);
   const shape = stream.shape(encoding.flag(Encoding.shapeInt32));
-  store.reserve(sizeOf(shape));
-  return kind === Kind.dense ? stream.tabulated(sizeOf(shape)).values : unpackSparse(stream, shape, alpha);
+  node.translation.store.reserve(sizeOf(shape));
+  if (kind === Kind.sparse) return unpackSparse(node, stream, shape, alpha);
+  return unpackTabulated(node, stream, sizeOf(shape)).values;
+}
+
+function scaleRange(
+  levels: Int8Array,
+  weights: Float32Array,
+  from: number,
+  to: number,
+  scale: number,
+  offset: number,
+): void {
+  for (let place = from; place < to; place++) weights[place] = levels[place] * scale + offset;
 }
 
 /** `alpha` holds a scale for each block of levels or, given the `lowest` level, a minimum and a scale. */
-export function scaleBlocks(levels: Int8Array, alpha: Float32Array, lowest?: number): Float32Array {
+export function scaleBlocks(node: Node, levels: Int8Array, alpha: Float32Array, lowest?: number): Float32Array {
   const blocks = lowest === undefined ? alpha.length : alpha.length / 2;
   const size = levels.length / blocks;
   if (!Number.isInteger(blocks) || !Number.isInteger(size)) {
     invalidModel(`${alpha.length} scales do not fit ${levels.length} weights`);
   }
   const weights = new Float32Array(levels.length);
-  for (let block = 0; block < blocks; block++) {
-    const scale = alpha[lowest === undefined ? block : 2 * block + 1];
-    const offset = lowest === undefined ? 0 : alpha[2 * block] - lowest * scale;
-    for (let place = block * size; place < (block + 1) * size; place++) weights[place] = levels[place] * scale + offset;
-  }
+  node.defer(weights.length, (start, end) => {
+    for (let block = Math.floor(start / size); block * size < end; block++) {
+      const scale = alpha[lowest === undefined ? block : 2 * block + 1];
+      const offset = lowest === undefined ? 0 : alpha[2 * block] - lowest * scale;
+      scaleRange(levels, weights, Math.max(start, block * size), Math.min(end, (block + 1) * size), scale, offset);
+    }
+  });
   return weights;
 }
 
-function dequantize(buffer: Uint8Array, alpha: Float32Array, encoding: Table, store: WeightStore): Float32Array {
+function dequantize(node: Node, buffer: Uint8Array, alpha: Float32Array, encoding: Table): Float32Array {
   const aMin = encoding.int(Encoding.aMin);
   const quantScale = encoding.float(Encoding.quantScale);
   // The first files of raw bytes had minimums, and no field to say so.
@@ -131,26 +174,28 @@ function dequantize(buffer: Uint8Array, alpha: Float32Array, encoding: Table, st
   const factor =
     isEarlyRaw || (encoding.flag(Encoding.hasScaleInt) && encoding.float(Encoding.scaleIn) !== 0) ? 1 : quantScale;
   return scaleBlocks(
-    unpackLevels(buffer, encoding, alpha, store),
-    alpha.map((value) => value * factor),
+    node,
+    unpackLevels(node, buffer, encoding, alpha),
+    factor === 1 ? alpha : alpha.map((value) => value * factor),
     encoding.int(Encoding.readType) !== 0 || isEarlyRaw ? Math.min(aMin || -128, 0) : undefined,
   );
 }
 
-function spread(values: Float32Array, places: ArrayLike<number>, length: number, store: WeightStore): Float32Array {
+function spread(node: Node, values: Float32Array, places: Int32Array, length: number): Float32Array {
   if (values.length !== places.length) invalidModel(`${values.length} sparse weights have ${places.length} places`);
-  store.reserve(length);
+  node.translation.store.reserve(length);
   const weights = new Float32Array(length);
-  values.forEach((value, index) => {
-    weights[checkPlace(places[index], length)] = value;
+  node.defer(values.length, (start, end) => {
+    for (let index = start; index < end; index++) weights[checkPlace(places[index], length)] = values[index];
   });
   return weights;
 }
 
 /** The weights and the bias. */
-export function weightsOf(convolution: Table, store: WeightStore): (Float32Array | undefined)[] {
+export function weightsOf(node: Node): (Float32Array | undefined)[] {
+  const convolution = node.parameters(Tag.Convolution);
   const encoding = convolution.table(Convolution.encoding);
-  const parts = store.parts(convolution, Convolution.external);
+  const parts = node.translation.store.parts(convolution, Convolution.external);
   let weights = convolution.floats(Convolution.weight);
   const bias = convolution.floats(Convolution.bias);
   if (!encoding) return parts?.map(floatsIn) ?? [weights, bias];
@@ -162,9 +207,9 @@ export function weightsOf(convolution: Table, store: WeightStore): (Float32Array
   const alpha = alphaBytes ? (encoding.flag(Encoding.hasHalfAlpha) ? halvesIn : floatsIn)(alphaBytes) : inline;
   const levels = convolution.table(Convolution.int8)?.bytes(Int8.weight);
 
-  if (places) weights = spread(alpha, intsIn(places), encoding.int(Encoding.weightSize), store);
-  else if (buffer && encoding.int(Encoding.type) === Kind.half) weights = halvesIn(buffer);
-  else if (buffer) weights = dequantize(buffer, alpha, encoding, store);
-  else if (levels) weights = scaleBlocks(signed(levels), alpha);
+  if (places) weights = spread(node, alpha, intsIn(places), encoding.int(Encoding.weightSize));
+  else if (buffer && encoding.int(Encoding.type) === Kind.half) weights = widenLater(node, buffer);
+  else if (buffer) weights = dequantize(node, buffer, alpha, encoding);
+  else if (levels) weights = scaleBlocks(node, signed(levels), alpha);
   return [weights, biasBytes ? floatsIn(biasBytes) : bias];
 }

@@ -92,6 +92,16 @@ test('external weights are found beside the model, and asked for only when neede
   expect((await readMnn(net.file(), { outputs: ['x0'] })).outputs).toHaveLength(1);
 });
 
+test('external weights are found where only a subgraph has them', async () => {
+  const values = await valuesOf((net) => {
+    const side = new Net();
+    const stored = side.op('Const', [], { Blob: { dims: [2], external: net.external(Float32Array.of(3, -4)) } });
+    net.frame = { subgraphs: [side.subgraph('side', [], [stored])] };
+    net.op('If', [net.ints([1], [])], { IfParam: { whenTrue: 'side', whenFalse: 'side' } });
+  });
+  expect(values).toEqual([3, -4]);
+});
+
 test('the graph keeps nothing of the bytes, wherever they lie in their buffer', async () => {
   const net = netOf(cases['raw int8 weights']);
   const bytes = Buffer.concat([Uint8Array.of(0), net.file()]).subarray(1);

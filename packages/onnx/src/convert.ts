@@ -48,7 +48,8 @@ export class Converter extends Reading implements ConversionContext {
     }
     const packedType = widens && !stored.sparse && packedTypeOf(stored);
     if (packedType) {
-      const widened = this.#widened.get(stored) ?? scope.builder.constant(readPacked(stored, this.files, packedType));
+      const widened =
+        this.#widened.get(stored) ?? scope.builder.constant(readPacked(stored, this.files, packedType, this));
       this.#widened.set(stored, widened);
       return widened;
     }

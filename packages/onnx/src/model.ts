@@ -101,7 +101,7 @@ class Parser extends Reading {
         const dense = message.message(5);
         const sparse = message.message(22);
         const body = message.message(6);
-        const graph = body && this.graph(body, this.nodes(body.messages(1), depth + 1));
+        const graph = body && this.subgraph(body, depth + 1);
         const tensor = dense ? this.tensor(dense) : sparse && this.sparseTensor(sparse);
         return [message.string(1), { message, reference: message.string(21), tensor, graph }];
       }),
@@ -127,11 +127,17 @@ class Parser extends Reading {
     return messages.map((message) => this.node(message, depth));
   }
 
-  graph(message: Message, nodes: readonly StoredNode[]): StoredGraph {
-    const tensors = [
-      ...message.messages(5).map((tensor) => this.tensor(tensor)),
-      ...message.messages(15).map((tensor) => this.sparseTensor(tensor)),
-    ];
+  subgraph(message: Message, depth: number): StoredGraph {
+    const nodes = this.nodes(message.messages(1), depth);
+    return this.graph(
+      message,
+      nodes,
+      message.messages(5).map((tensor) => this.tensor(tensor)),
+    );
+  }
+
+  graph(message: Message, nodes: readonly StoredNode[], denseTensors: readonly StoredTensor[]): StoredGraph {
+    const tensors = [...denseTensors, ...message.messages(15).map((tensor) => this.sparseTensor(tensor))];
     return {
       nodes,
       initializers: new Map(tensors.map((tensor) => [tensor.name, tensor])),
@@ -158,7 +164,10 @@ export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promi
   const nodes: StoredNode[] = [];
   parser.count(stored.length, 0);
   await parser.forEach(stored, (node) => nodes.push(parser.node(node, 0)));
-  const graph = parser.graph(main, nodes);
+  // Aligning the weights moves nearly all of the file.
+  const tensors: StoredTensor[] = [];
+  await parser.forEach(main.messages(5), (tensor) => tensors.push(parser.tensor(tensor)));
+  const graph = parser.graph(main, nodes, tensors);
   const opsets = opsetsOf(message.messages(8));
   if (opsets.size === 0) invalidModel('the ONNX file names no operator set; it may be cut short');
   const functions = new Map(message.messages(25).map((each) => parser.function(each)));

@@ -14,7 +14,7 @@ export type Conversion = (node: OnnxNode, inputs: Ref[]) => Ref | (Ref | undefin
 export type Conversions = Record<string, Conversion>;
 
 /** What a conversion may ask of the walk over the whole file. */
-export interface ConversionContext extends Pick<Reading, 'count'> {
+export interface ConversionContext extends Pick<Reading, 'count' | 'defer'> {
   /** External data, by the path that the model names. */
   readonly files: ExternalFiles;
   /** Adds the nodes of a subgraph or a function to a builder, and gives its outputs. */

@@ -1,4 +1,5 @@
 // Stored tensors to typed arrays. Bytes that lie aligned in the file are not copied.
+import type { Reading } from '@tensel/graph/internal';
 import {
   arrayTypes,
   checkShape,
@@ -12,6 +13,7 @@ import {
   unsupported,
 } from '@tensel/ops/internal';
 import type { StoredTensor } from './model.ts';
+import { unpackLater } from './packed-integers.ts';
 import type { Message } from './protobuf.ts';
 
 export type ExternalFiles = ReadonlyMap<string, Uint8Array>;
@@ -92,18 +94,15 @@ export function packedTypeOf({ message }: StoredTensor): string | undefined {
   return ELEMENT_TYPES[message.integer(2) ?? 0]?.match(/^u?int[24]$/)?.[0];
 }
 
-/** Integers of 2 or 4 bits, the first in the lowest bits, as a byte each. */
-export function readPacked(stored: StoredTensor, files: ExternalFiles, type: string): Tensor {
+/** Integers of 2 or 4 bits, the first in the lowest bits, as a byte each. Their values come as deferred work. */
+export function readPacked(stored: StoredTensor, files: ExternalFiles, type: string, reading: Reading): Tensor {
   const bits = Number(type.at(-1));
   const shape = stored.message.integers(1);
   checkShape(shape, 4);
   const bytes = readDense(stored, files, 'uint8', [Math.ceil((sizeOf(shape) * bits) / 8)]).data as Uint8Array;
   const dtype = type.startsWith('u') ? 'uint8' : 'int8';
   const data = new arrayTypes[dtype](sizeOf(shape));
-  for (let index = 0; index < data.length; index++) {
-    const topmost = bytes[(index * bits) >>> 3] << (32 - bits - ((index * bits) & 7));
-    data[index] = dtype === 'int8' ? topmost >> (32 - bits) : topmost >>> (32 - bits);
-  }
+  unpackLater(reading, bytes, bits, data);
   return { dtype, shape, data };
 }
 

@@ -9,9 +9,16 @@ import { MAX_DEPTH, MAX_NODES, type ReadOptions } from '../reader.ts';
 /** Takes the place of what could not be read, so that the walk goes on and finds all else that is missing. */
 export const STAND_IN: Ref = { dtype: 'float32' };
 
+/** Decodes the elements from `start` up to `end`. `start` is a multiple of 8, so packed fields begin on a byte. */
+export type Decode = (start: number, end: number) => void;
+
+/** A few milliseconds of decoding. */
+const PIECE_LENGTH = 2 ** 17;
+
 export class Reading {
   readonly missing = new Set<string>();
   protected readonly options: ReadOptions;
+  readonly #deferred: (() => void)[] = [];
   #nodeCount = 0;
 
   constructor(bytes: Uint8Array, options: ReadOptions) {
@@ -28,12 +35,30 @@ export class Reading {
     if (depth > MAX_DEPTH) throw new TenselError('limit', `subgraphs or functions nest more than ${MAX_DEPTH} deep`);
   }
 
-  /** With a signal, lets the event loop turn between items. Without one, all is done before this returns. */
+  /**
+   * With a signal, lets the event loop run between items and between pieces of deferred work.
+   * Without one, all is done before this returns.
+   */
   async forEach<Item>(items: readonly Item[], work: (item: Item) => unknown): Promise<void> {
     const { signal } = this.options;
     for (const item of items) {
       if (signal && isPauseDue()) await pause(signal);
       work(item);
+      // Each piece is dropped once it has run, and with the last one the arrays that it decoded from.
+      while (this.#deferred.length > 0) {
+        if (signal && isPauseDue()) await pause(signal);
+        this.#deferred.shift()?.();
+      }
+    }
+  }
+
+  /**
+   * Leaves the decoding of `length` elements until the current item of `forEach` has been read, where it can pause.
+   * Until then nothing may read them but work that is deferred later.
+   */
+  defer(length: number, decode: Decode, origin?: Origin): void {
+    for (let start = 0; start < length; start += PIECE_LENGTH) {
+      this.#deferred.push(() => this.attempt(() => decode(start, Math.min(start + PIECE_LENGTH, length)), origin));
     }
   }
 

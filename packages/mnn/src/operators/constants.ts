@@ -1,12 +1,18 @@
 import type { Ref } from '@tensel/graph';
 import { arrayTypes, checkShape, formatShape, invalidModel, sizeOf, type TensorData } from '@tensel/ops/internal';
-import { aligned, type Table } from '../flatbuffers.ts';
+import { aligned, intsIn, type Table } from '../flatbuffers.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Blob, Random, Tag } from '../slots.ts';
 import { DataType, dtypeOf, layoutIn } from '../types.ts';
-import { halvesIn } from '../weights.ts';
+import { type Widen, widenLater } from '../weights.ts';
 
 const saturate = (value: number): number => Math.min(Math.max(value, -(2 ** 31)), 2 ** 31 - 1);
+
+/** A bfloat16 is the upper half of a float32. */
+const widenBrainFloats: Widen = (bits, { buffer, byteOffset }) => {
+  const words = new Uint32Array(buffer, byteOffset, bits.length);
+  for (let index = 0; index < bits.length; index++) words[index] = bits[index] << 16;
+};
 
 function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
   const dtype = dtypeOf(type);
@@ -15,12 +21,11 @@ function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
     node.translation.store.parts(blob, Blob.external) ?? [];
   if (!bytes) {
     if (dtype === 'float32') return blob.floats(Blob.float32s) ?? new Float32Array();
-    return new arrayType(blob.ints(Blob.int32s) ?? blob.longs(Blob.int64s)?.map(saturate) ?? []);
+    const ints = blob.bytes(Blob.int32s, 4);
+    return new arrayType(ints ? intsIn(ints) : (blob.longs(Blob.int64s)?.map(saturate) ?? []));
   }
-  if (type === DataType.half) return halvesIn(bytes);
-  if (type === DataType.bfloat16) {
-    return new Float32Array(Uint32Array.from(new Uint16Array(aligned(bytes, 2)), (high) => high << 16).buffer);
-  }
+  if (type === DataType.half) return widenLater(node, bytes);
+  if (type === DataType.bfloat16) return widenLater(node, bytes, widenBrainFloats);
   return new arrayType(aligned(bytes, arrayType.BYTES_PER_ELEMENT));
 }
 

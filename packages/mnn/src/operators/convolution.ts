@@ -43,7 +43,7 @@ export function filterOf(node: Node, [weights, bias]: (Float32Array | undefined)
 }
 
 function operandsOf(node: Node, [weights, bias]: Ref[]): (Ref | undefined)[] {
-  if (!weights) return filterOf(node, weightsOf(node.parameters(Tag.Convolution), node.translation.store));
+  if (!weights) return filterOf(node, weightsOf(node));
   return [node.op.type.includes('Depthwise') ? node.reshape(weights, [-1, 1, ...kernelOf(node)]) : weights, bias];
 }
 

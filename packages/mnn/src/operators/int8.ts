@@ -38,6 +38,14 @@ function scaled(node: Node, x: Ref, int8: Table | undefined): Ref {
 
 const givesFloats = (int8: Table | undefined): boolean => int8?.int(Int8.outputDataType) === DataType.float;
 
+function rescaled(node: Node, weights: Float32Array, factor: number, divisor: number): Float32Array {
+  const results = new Float32Array(weights.length);
+  node.defer(weights.length, (start, end) => {
+    for (let place = start; place < end; place++) results[place] = (weights[place] * factor) / divisor;
+  });
+  return results;
+}
+
 /** Weights and bias that take the input's levels, less its zero point, to the output's levels. */
 function int8Filter(node: Node, fields: Table, int8: Table | undefined): (Float32Array | undefined)[] {
   const levels = int8?.bytes(Int8.weight);
@@ -45,25 +53,28 @@ function int8Filter(node: Node, fields: Table, int8: Table | undefined): (Float3
   const scales = int8?.floats(Int8.scale);
   if (int8 && levels && sums && scales) {
     // This bias was made for an input that still has its zero point, and holds that of the output.
-    const weights = scaleBlocks(signed(levels), scales);
+    const weights = scaleBlocks(node, signed(levels), scales);
     const size = weights.length / scales.length;
-    const sumOf = (channel: number): number =>
-      weights.subarray(channel * size, (channel + 1) * size).reduce((sum, weight) => sum + weight, 0);
-    return [
-      weights,
-      scales.map((scale, channel) => sums[channel] * scale + int8.byte(Int8.zeroPoint) * sumOf(channel)),
-    ];
+    const totals = new Float64Array(scales.length);
+    const bias = new Float32Array(scales.length);
+    const zeroPoint = int8.byte(Int8.zeroPoint);
+    node.defer(weights.length, (start, end) => {
+      for (let place = start; place < end; place++) totals[Math.floor(place / size)] += weights[place];
+    });
+    node.defer(bias.length, (start, end) => {
+      for (let channel = start; channel < end; channel++) {
+        bias[channel] = sums[channel] * scales[channel] + zeroPoint * totals[channel];
+      }
+    });
+    return [weights, bias];
   }
   const encoding = fields.table(Convolution.encoding);
   const scaleIn = encoding?.float(Encoding.scaleIn);
   const scaleOut = givesFloats(int8) ? 1 : encoding?.float(Encoding.scaleOut);
   if (!scaleIn || !scaleOut) invalidModel('the scales of its input and output are missing');
   const zero = givesFloats(int8) ? 0 : (int8?.byte(Int8.outputZeroPoint) ?? 0);
-  const [weights, bias = weights?.subarray(0, windowOf(node).int(Window.outputCount)).map(() => 0)] = weightsOf(
-    fields,
-    node.translation.store,
-  );
-  return [weights?.map((weight) => (weight * scaleIn) / scaleOut), bias?.map((value) => value / scaleOut + zero)];
+  const [weights, bias = weights?.subarray(0, windowOf(node).int(Window.outputCount)).map(() => 0)] = weightsOf(node);
+  return [weights && rescaled(node, weights, scaleIn, scaleOut), bias?.map((value) => value / scaleOut + zero)];
 }
 
 function convInt8(node: Node, x: Ref): Ref {

@@ -10,7 +10,7 @@ const COUNT = OUTPUTS * DEPTH;
 const common = { outputCount: OUTPUTS, inputCount: DEPTH };
 const bytesOf = (data: ArrayBufferView) => new Uint8Array(data.buffer);
 
-function packFields(fields: number[], bits: number): number[] {
+export function packFields(fields: number[], bits: number): number[] {
   const text = fields.map((field) => field.toString(2).padStart(bits, '0')).join('');
   return (text.match(/.{1,8}/g) ?? []).map((byte) => Number.parseInt(byte.padEnd(8, '0'), 2));
 }

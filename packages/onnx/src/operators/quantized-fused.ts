@@ -1,7 +1,9 @@
 // What ONNX Runtime's quantisation tools write besides ONNX's own operators.
 import type { Ref } from '@tensel/graph';
+import { storedForm } from '@tensel/graph/internal';
 import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+import { unpackLater } from '../packed-integers.ts';
 import { elementwiseConversions, sumOf } from './elementwise.ts';
 import { selfAttention } from './fused.ts';
 import { layerConversions, scaled, transposing } from './layers.ts';
@@ -38,19 +40,18 @@ function matMulToFloat(node: OnnxNode, [a, b, aScale, bScale, aZero, bZero, bias
 
 /** Rows of packed integers, the first in the lowest bits, each row starting on a byte. */
 function unpacked(node: OnnxNode, packed: Ref, bits: number, shape: number[]): Ref {
-  const bytes = packed.constant?.data ?? node.refuse('weights that are not constant');
+  if (packed.dtype !== 'uint8') node.refuse(`${packed.dtype} weights`);
+  const bytes = storedForm(packed.constant ?? node.refuse('weights that are not constant')).read() as Uint8Array;
   const [rows, blocks, blockSize] = shape;
   const length = blocks * blockSize;
   const rowBytes = Math.ceil((length * bits) / 8);
   if (bytes.length !== rows * rowBytes)
     invalidModel(`${bytes.length} bytes do not hold ${rows} rows of ${length} values`);
-  const data = new Int32Array(rows * length);
-  for (let row = 0, next = 0; row < rows; row++) {
-    for (let bit = 0; bit < length * bits; bit += bits) {
-      data[next++] = ((bytes[row * rowBytes + (bit >> 3)] as number) >> (bit & 7)) & ((1 << bits) - 1);
-    }
-  }
-  return node.builder.constant({ dtype: 'int32', shape, data });
+  const stride = (8 * rowBytes) / bits;
+  const data = new Uint8Array(rows * stride);
+  unpackLater(node.converter, bytes, bits, data);
+  const padded = node.builder.constant({ dtype: 'uint8', shape: [rows, stride], data });
+  return node.reshape(stride === length ? padded : node.slice(padded, [0], [length], [1]), shape);
 }
 
 export const quantizedFusedConversions: Conversions = {
