@@ -1,6 +1,7 @@
 import {
   type AnyStep,
   type Backend,
+  byteLengthOf,
   checkMemory,
   compileWidened,
   flopsOf,
@@ -73,12 +74,13 @@ class CpuBackend implements Backend {
   async #compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
     const { heap, library } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
-    const schedule = new Schedule(this.#resources);
+    const schedule = new Schedule(this.#resources, plan);
     try {
       const { stepEnds, plainSteps } = await schedulePlan(schedule, plan, note);
-      const { offsets, arenaBytes, scratchBytes, held } = schedule;
+      const { buffers, offsets, arenaBytes, scratchBytes, held } = schedule;
       const threads = this.#threadsFor(schedule.cycles);
-      checkMemory(arenaBytes + threads * scratchBytes, this.#memoryLimit);
+      const bufferBytes = buffers.reduce((sum, storage) => sum + byteLengthOf(storage), 0);
+      checkMemory(bufferBytes + arenaBytes + threads * scratchBytes, this.#memoryLimit);
       await library.compile();
       const words = schedule.toWords();
       const bytes = words.byteLength;
@@ -93,6 +95,7 @@ class CpuBackend implements Backend {
         pool: this.#pool,
         library,
         plan,
+        buffers,
         offsets,
         arenaBytes,
         scratchBytes,

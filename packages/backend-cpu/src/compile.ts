@@ -21,7 +21,6 @@ export async function schedulePlan(
   });
   const stepEnds: number[] = [];
   const plainSteps: number[] = [];
-  for (const storage of plan.inputs) schedule.place(storage);
   for (let index = 0; index < plan.steps.length; index++) {
     const step = plan.steps[index];
     if (isPauseDue()) await pause();

@@ -1,6 +1,7 @@
 import {
   type AnyStep,
   blame,
+  byteLengthOf,
   type Contents,
   indexOutOfRange,
   isPauseDue,
@@ -16,15 +17,16 @@ import {
 } from '@tensel/ir/internal';
 import type { WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
+import { arenaHeader, FAULT_OFFSET } from './kernels/address.ts';
 import type { Block } from './runtime/constants.ts';
 import type { Library } from './runtime/library.ts';
 import type { Pool } from './runtime/pool.ts';
-import { FAULT_OFFSET } from './steps/schedule.ts';
 
 export interface ProgramParts extends Timeline {
   readonly pool: Pool;
   readonly library: Library;
   readonly plan: Plan<AnyStep>;
+  readonly buffers: readonly Storage[];
   readonly offsets: ReadonlyMap<Storage, number>;
   readonly arenaBytes: number;
   readonly scratchBytes: number;
@@ -66,14 +68,17 @@ export class CpuProgram implements Program {
 
   async run(given: readonly Contents[], options: ProgramOptions): Promise<WideArray[]> {
     const inputs = (await Promise.all(given.map(readContents))) as WideArray[];
-    const { pool, arenaBytes, scratchBytes, threads, note } = this.#parts;
+    const { pool, buffers, arenaBytes, scratchBytes, threads, note } = this.#parts;
     const bytes = arenaBytes + threads * scratchBytes;
     return pool.mutex.runExclusive(async () => {
       options.signal?.throwIfAborted();
       const arena = pool.heap.allocate(bytes);
+      const blocks = new Map<Storage, number>();
       try {
-        return await this.#runIn(arena, inputs, options);
+        for (const storage of buffers) blocks.set(storage, pool.heap.allocate(byteLengthOf(storage)));
+        return await this.#runIn(arena, blocks, inputs, options);
       } finally {
+        for (const [storage, address] of blocks) pool.heap.free(address, byteLengthOf(storage));
         pool.heap.free(arena, bytes);
         if (threads > 1 && pool.refusal) note({ code: 'no-threads', message: `workers do not start: ${pool.refusal}` });
       }
@@ -84,16 +89,21 @@ export class CpuProgram implements Program {
     for (const constant of this.#parts.constants) constant.release();
   }
 
-  async #runIn(arena: number, inputs: readonly WideArray[], { signal, timings }: ProgramOptions): Promise<WideArray[]> {
+  async #runIn(
+    arena: number,
+    blocks: ReadonlyMap<Storage, number>,
+    inputs: readonly WideArray[],
+    { signal, timings }: ProgramOptions,
+  ): Promise<WideArray[]> {
     const { pool, library, plan, offsets, arenaBytes, scratchBytes, stepEnds, plainSteps } = this.#parts;
     const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : this.#parts.firstRunThreads);
     this.#hasRun = true;
     const { heap } = pool;
-    const addressOf = (storage: Storage): number => arena + (offsets.get(storage) as number);
+    const addressOf = (storage: Storage): number => blocks.get(storage) ?? arena + (offsets.get(storage) as number);
     const arrayOf = (storage: Storage): WideArray =>
       (storage.constant?.read() as WideArray) ?? heap.array(storage.type, addressOf(storage), storage.length);
     const fault = (): Int32Array => heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
-    fault().fill(0);
+    heap.write('i32', arena, arenaHeader(arena, [...blocks.values()]));
     for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);
 
     if (isPauseDue()) await pause(signal);

@@ -7,7 +7,6 @@ export * from './expression/instructions.ts';
 export * from './expression/table.ts';
 export { binaryOperationOf, binaryRow } from './images/binary.ts';
 export { withSampler } from './images/packing.ts';
-export * from './remember.ts';
 export * from './scalar.ts';
 export * from './shape.ts';
 export * from './tensor.ts';

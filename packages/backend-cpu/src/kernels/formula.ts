@@ -1,11 +1,10 @@
-import { type Expression, flatten, remember } from '@tensel/ops/internal';
+import { type Expression, flatten } from '@tensel/ops/internal';
 
-/** An expression in a kernel's specialisation, where its key stands for it. */
-export interface Formula {
-  readonly expression: Expression;
-  toJSON(): string;
-}
+/** An expression in a kernel's specialisation, where its text stands for it. */
+export class Formula {
+  constructor(readonly expression: Expression) {}
 
-export function formula(expression: Expression): Formula {
-  return remember([formula, expression], () => ({ expression, toJSON: () => flatten(expression).key }));
+  toJSON(): string {
+    return flatten(this.expression).key;
+  }
 }

@@ -1,50 +1,43 @@
 // A kernel is specialised on what a model fixes (channels, windows, epilogues). What follows the input's size is an
 // argument, read from a record in memory.
-import { remember } from '@tensel/ops/internal';
-import { times } from '../lanes/lanes.ts';
 import { FunctionBuilder, type Variable } from '../wasm/function.ts';
-import { i32, load, select } from '../wasm/instructions.ts';
+import { i32, load, offsetBy, select } from '../wasm/instructions.ts';
+import { REGION_TABLE_OFFSET, SCRATCH_REGION, WORD_BYTES } from './address.ts';
+import { type Declaration, type Filled, mapParameters } from './parameters.ts';
 
-/** Elements are aligned to 4 bytes, so an address says in its low bits what it is relative to. */
-export const IN_ARENA = 1;
-export const IN_SCRATCH = 2;
+/** A kernel's arguments, as its source sees them. */
+export type Given<Declared> = Filled<Declared, Variable<'i32'>, Variable<'i32'>>;
 
-/** Each call for an argument takes the next one of the record. */
 export class KernelBuilder extends FunctionBuilder {
-  #argumentCount = 0;
-
-  number(): Variable<'i32'> {
-    return this.let(load('i32', this.parameters[0], 4 * this.#argumentCount++));
-  }
-
-  numbers(count: number): Variable<'i32'>[] {
-    return times(count, () => this.number());
-  }
-
-  address(): Variable<'i32'> {
-    const [, arena, scratch] = this.parameters;
-    const address = this.number();
-    const base = select(i32.and(address, IN_ARENA), arena, select(i32.and(address, IN_SCRATCH), scratch, 0));
-    this.set(address, i32.add(i32.and(address, ~3), base));
-    return address;
+  declare<Declared extends Declaration>(declared: Declared): Given<Declared> {
+    const [record, arena, scratch] = this.parameters;
+    let words = 0;
+    const nextWord = (): Variable<'i32'> => this.let(load('i32', record, WORD_BYTES * words++));
+    return mapParameters(declared, (kind) => {
+      if (kind === 'number') return nextWord();
+      const region = nextWord();
+      const listed = load('i32', offsetBy(arena, region, WORD_BYTES), REGION_TABLE_OFFSET);
+      return this.let(i32.add(select(i32.equal(region, SCRATCH_REGION), scratch, listed), nextWord()));
+    }) as Given<Declared>;
   }
 }
 
-export interface Kernel {
+export interface Kernel<Declared = unknown> {
   /** Equal for kernels that would emit the same code. */
   readonly key: string;
+  parameters(): Declared & Declaration;
   emit(fn: KernelBuilder): void;
 }
 
-/**
- * A kernel's key is all of its specialisation, so the two cannot drift apart. Objects in a specialisation should be
- * remembered ones, or the key is written out again for every plan.
- */
-export function defineKernel<Spec extends unknown[]>(
+/** A kernel's key is all of its specialisation, so the two cannot drift apart. */
+export function defineKernel<Spec, Declared extends Declaration>(
   name: string,
-  emit: (fn: KernelBuilder, ...spec: Spec) => void,
-): (...spec: Spec) => Kernel {
-  const owner: unknown[] = [emit];
-  return (...spec) =>
-    remember(owner.concat(spec), () => ({ key: name + JSON.stringify(spec), emit: (fn) => emit(fn, ...spec) }));
+  parametersOf: (spec: Spec) => Declared,
+  emit: (fn: KernelBuilder, args: Given<Declared>, spec: Spec) => void,
+): (spec: Spec) => Kernel<Declared> {
+  return (spec) => ({
+    key: name + JSON.stringify(spec),
+    parameters: () => parametersOf(spec),
+    emit: (fn) => emit(fn, fn.declare(parametersOf(spec)), spec),
+  });
 }

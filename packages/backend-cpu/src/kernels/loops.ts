@@ -1,15 +1,16 @@
 // The loop nest under every kernel that makes each element of its output by itself.
+import { type Format, formats } from '@tensel/ir/internal';
 import { bytesOf, type ScalarType } from '@tensel/ops/internal';
 import { type LaneStep, type Lanes, loadLanes, storeLanes } from '../lanes/lanes.ts';
 import { type Int, offsetBy, type Term } from '../wasm/instructions.ts';
-import type { KernelBuilder } from './kernel.ts';
+import type { Given, KernelBuilder } from './kernel.ts';
 
 export interface LoopSpec {
   /** The lanes run along the last of these axes. */
   readonly rank: number;
   readonly lanes: number;
   /** The output comes first. */
-  readonly views: readonly { readonly type: ScalarType; readonly step: 'same' | 'next' | 'strided' }[];
+  readonly views: readonly { readonly format: Format; readonly step: 'same' | 'next' | 'strided' }[];
 }
 
 /** Where a view's first lane is. */
@@ -21,21 +22,36 @@ export interface Cursor {
   store(value: Lanes, address?: Int): void;
 }
 
-/** Its arguments are the sizes, then for each view its address and its strides in bytes. */
+type NestParameters = {
+  readonly sizes: readonly 'number'[];
+  /** The strides are in bytes. */
+  readonly views: readonly { readonly address: 'address'; readonly strides: readonly 'number'[] }[];
+};
+
+/** The nest's parameters, and a kernel's own. */
+export type LoopParameters<Own> = NestParameters & { readonly own: Own };
+
+export function loopParameters<Own>({ rank, views }: LoopSpec, own: Own): LoopParameters<Own> {
+  const forEachAxis = Array<'number'>(rank).fill('number');
+  return { own, sizes: forEachAxis, views: views.map(() => ({ address: 'address', strides: forEachAxis })) };
+}
+
 export function forEachLanes(
   fn: KernelBuilder,
+  args: Given<NestParameters>,
   { rank, lanes, views }: LoopSpec,
   body: (cursors: Cursor[]) => void,
 ): void {
-  const sizes = fn.numbers(rank);
-  const addresses: Term<'i32'>[] = [];
-  const strides = views.map(({ type, step }): Int[] => {
-    addresses.push(fn.address());
-    const given: Int[] = fn.numbers(rank);
+  const { sizes } = args;
+  const addresses = args.views.map(({ address }) => address);
+  const strides = views.map(({ format, step }, index): readonly Int[] => {
+    const { type } = formats[format];
+    const given: readonly Int[] = args.views[index].strides;
     return step === 'strided' ? given : given.with(-1, step === 'same' ? 0 : bytesOf(type));
   });
   const cursorAt = (address: Term<'i32'>, index: number): Cursor => {
-    const { type, step: kind } = views[index];
+    const { format, step: kind } = views[index];
+    const { type } = formats[format];
     const step = kind === 'strided' ? (strides[index][rank - 1] as Term<'i32'>) : kind;
     return {
       type,

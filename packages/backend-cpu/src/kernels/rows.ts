@@ -12,7 +12,8 @@ import {
   type Vector,
   v128,
 } from '../wasm/instructions.ts';
-import { defineKernel, type KernelBuilder } from './kernel.ts';
+import { defineKernel, type Given, type KernelBuilder } from './kernel.ts';
+import { addresses, numbers } from './parameters.ts';
 
 /** One vector of a row. */
 interface Place {
@@ -31,10 +32,15 @@ interface Row {
 /** Sums are taken in blocks, so that a very long row loses little to rounding. */
 const BLOCK_BYTES = 4096;
 
+const ROWS = { ...addresses('input', 'output'), ...numbers('rows', 'size') };
+
 /** `tail` is the elements after a row's last whole vector. */
-function forEachRow(fn: KernelBuilder, tail: number, body: (row: Row) => void): void {
-  const [input, output] = [fn.address(), fn.address()];
-  const [rows, size] = fn.numbers(2);
+function forEachRow(
+  fn: KernelBuilder,
+  { input, output, rows, size }: Given<typeof ROWS>,
+  tail: number,
+  body: (row: Row) => void,
+): void {
   const wholeBytes = fn.let(i32.mul(i32.sub(size, tail), 4));
   const tailMask = intVector(...times(LANES, (lane) => (lane < tail ? -1 : 0)));
   const placeAt = (offset: Term<'i32'>, count: number): Place => ({
@@ -66,30 +72,36 @@ function forEachRow(fn: KernelBuilder, tail: number, body: (row: Row) => void): 
   });
 }
 
-export const softmaxKernel = defineKernel('softmax', (fn, tail: number, log: boolean) =>
-  forEachRow(fn, tail, ({ each, fold }) => {
-    const largest = fold(f32x4.larger, -Infinity, ({ input }) => input);
-    const total = fold(f32x4.add, 0, ({ input, store }) => {
-      const power = fn.let(fallingExp(fn, f32x4.sub(input, largest)));
-      if (!log) store(power);
-      return power;
-    });
-    const factor = fn.let(log ? vectorFunctions.log(fn, total) : f32x4.div(1, total));
-    each(({ input, output, store }) =>
-      store(log ? f32x4.sub(f32x4.sub(input, largest), factor) : f32x4.mul(output, factor)),
-    );
-  }),
+export const softmaxKernel = defineKernel(
+  'softmax',
+  (_: { tail: number; log: boolean }) => ROWS,
+  (fn, args, { tail, log }) =>
+    forEachRow(fn, args, tail, ({ each, fold }) => {
+      const largest = fold(f32x4.larger, -Infinity, ({ input }) => input);
+      const total = fold(f32x4.add, 0, ({ input, store }) => {
+        const power = fn.let(fallingExp(fn, f32x4.sub(input, largest)));
+        if (!log) store(power);
+        return power;
+      });
+      const factor = fn.let(log ? vectorFunctions.log(fn, total) : f32x4.div(1, total));
+      each(({ input, output, store }) =>
+        store(log ? f32x4.sub(f32x4.sub(input, largest), factor) : f32x4.mul(output, factor)),
+      );
+    }),
 );
 
-export const normKernel = defineKernel('norm', (fn, tail: number, centred: boolean, epsilon: number) =>
-  forEachRow(fn, tail, ({ size, each, fold }) => {
-    const meanOf = (visit: (place: Place) => Vector): Vector => fn.let(f32x4.div(fold(f32x4.add, 0, visit), size));
-    const mean = centred ? meanOf(({ input }) => input) : 0;
-    const variance = meanOf(({ input }) => {
-      const deviation = fn.let(f32x4.sub(input, mean));
-      return f32x4.mul(deviation, deviation);
-    });
-    const factor = fn.let(f32x4.div(1, f32x4.sqrt(f32x4.add(variance, epsilon))));
-    each(({ input, store }) => store(f32x4.mul(f32x4.sub(input, mean), factor)));
-  }),
+export const normKernel = defineKernel(
+  'norm',
+  (_: { tail: number; centred: boolean; epsilon: number }) => ROWS,
+  (fn, args, { tail, centred, epsilon }) =>
+    forEachRow(fn, args, tail, ({ size, each, fold }) => {
+      const meanOf = (visit: (place: Place) => Vector): Vector => fn.let(f32x4.div(fold(f32x4.add, 0, visit), size));
+      const mean = centred ? meanOf(({ input }) => input) : 0;
+      const variance = meanOf(({ input }) => {
+        const deviation = fn.let(f32x4.sub(input, mean));
+        return f32x4.mul(deviation, deviation);
+      });
+      const factor = fn.let(f32x4.div(1, f32x4.sqrt(f32x4.add(variance, epsilon))));
+      each(({ input, store }) => store(f32x4.mul(f32x4.sub(input, mean), factor)));
+    }),
 );

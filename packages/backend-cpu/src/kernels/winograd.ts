@@ -4,8 +4,10 @@ import { LANES, times, VECTOR_BYTES } from '../lanes/lanes.ts';
 import { mulAdd } from '../wasm/features.ts';
 import type { FunctionBuilder } from '../wasm/function.ts';
 import { f32x4, i32, min, offsetBy, select, type Term, type Vector, v128 } from '../wasm/instructions.ts';
-import { defineKernel, type KernelBuilder } from './kernel.ts';
-import { type ResultSpec, resultWriter } from './results.ts';
+import { defineKernel, type Given, type KernelBuilder } from './kernel.ts';
+import { addresses, numbers } from './parameters.ts';
+import { type ResultSpec, resultParameters, resultWriter } from './results.ts';
+import { GEOMETRY } from './window.ts';
 
 /** The results along one side of a tile. The tile's input is 2 longer. */
 export type TileSide = 2 | 4;
@@ -49,7 +51,13 @@ function interpolate(fn: FunctionBuilder, m: readonly Vector[]): Vector[] {
   ];
 }
 
-type TileSpec = [side: TileSide, channels: number];
+interface TileSpec {
+  readonly side: TileSide;
+  readonly channels: number;
+}
+
+/** `count` tiles from the `first`, counted through the whole batch, in which a plane has `down` by `across`. */
+const RANGE = numbers('first', 'count', 'down', 'across');
 
 interface TileLayout {
   readonly side: TileSide;
@@ -71,10 +79,13 @@ interface TilePlace {
   readonly x: Term<'i32'>;
 }
 
-/** Visits `count` tiles from the `first`, which are counted through the whole batch. */
-function forEachTile(fn: KernelBuilder, { side, tileBytes }: TileLayout, visit: (place: TilePlace) => void): void {
-  const tile = fn.address();
-  const [first, count, down, across] = fn.numbers(4);
+function forEachTile(
+  fn: KernelBuilder,
+  { tiles: tile, range }: Given<{ tiles: 'address'; range: typeof RANGE }>,
+  { side, tileBytes }: TileLayout,
+  visit: (place: TilePlace) => void,
+): void {
+  const { first, count, down, across } = range;
   fn.for(first, fn.let(i32.add(first, count)), 1, (index) => {
     const row = fn.let(i32.divU(index, across));
     const [y, x] = [i32.remU(row, down), i32.remU(index, across)].map((place) => fn.let(i32.mul(place, side)));
@@ -103,40 +114,50 @@ function transformLine(
 }
 
 /** `zeros` is a pixel's worth of them, for the padding. */
-export const evaluateKernel = defineKernel<TileSpec>('evaluate', (fn, side, channels) => {
-  const [input, zeros] = [fn.address(), fn.address()];
-  const [height, width, padTop, padLeft] = fn.numbers(4);
-  const points = side + 2;
-  const layout = tileLayout(side, channels);
-  const { pointBytes } = layout;
-  const pixelBytes = 4 * channels;
-  forEachTile(fn, layout, ({ tile, image, y, x }) => {
-    const left = fn.let(i32.sub(x, padLeft));
-    fn.for(0, points, 1, (row) => {
-      const inputY = fn.let(i32.sub(i32.add(y, row), padTop));
-      const rowStart = fn.let(offsetBy(input, offsetBy(left, offsetBy(inputY, image, height), width), pixelBytes));
-      const sources = times(points, (column) => {
-        const isInside = i32.and(i32.lessU(inputY, height), i32.lessU(i32.add(left, column), width));
-        return fn.let(select(isInside, i32.add(rowStart, column * pixelBytes), zeros));
+export const evaluateKernel = defineKernel(
+  'evaluate',
+  (_: TileSpec) => ({ ...addresses('input', 'zeros', 'tiles'), geometry: GEOMETRY, range: RANGE }),
+  (fn, args, { side, channels }) => {
+    const { input, zeros } = args;
+    const { height, width, padTop, padLeft } = args.geometry;
+    const points = side + 2;
+    const layout = tileLayout(side, channels);
+    const { pointBytes } = layout;
+    const pixelBytes = 4 * channels;
+    forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
+      const left = fn.let(i32.sub(x, padLeft));
+      fn.for(0, points, 1, (row) => {
+        const inputY = fn.let(i32.sub(i32.add(y, row), padTop));
+        const rowStart = fn.let(offsetBy(input, offsetBy(left, offsetBy(inputY, image, height), width), pixelBytes));
+        const sources = times(points, (column) => {
+          const isInside = i32.and(i32.lessU(inputY, height), i32.lessU(i32.add(left, column), width));
+          return fn.let(select(isInside, i32.add(rowStart, column * pixelBytes), zeros));
+        });
+        transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
       });
-      transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
+      fn.for(0, points * pointBytes, pointBytes, (column) =>
+        transformLine(fn, evaluate, layout, fn.let(i32.add(tile, column)), points),
+      );
     });
-    fn.for(0, points * pointBytes, pointBytes, (column) =>
-      transformLine(fn, evaluate, layout, fn.let(i32.add(tile, column)), points),
-    );
-  });
-});
+  },
+);
 
-export const interpolateKernel = defineKernel<[...TileSpec, ResultSpec]>(
+export const interpolateKernel = defineKernel(
   'interpolate',
-  (fn, side, channels, epilogue) => {
-    const [height, width] = fn.numbers(2);
-    const storeTile = resultWriter(fn, epilogue);
+  ({ result }: TileSpec & { readonly result: ResultSpec }) => ({
+    ...addresses('tiles'),
+    geometry: GEOMETRY,
+    range: RANGE,
+    results: resultParameters(result),
+  }),
+  (fn, args, { side, channels, result }) => {
+    const { outputHeight: height, outputWidth: width } = args.geometry;
+    const storeTile = resultWriter(fn, args.results, result);
     const lanes = Math.min(LANES, channels);
     const points = side + 2;
     const layout = tileLayout(side, channels);
     const { pointBytes } = layout;
-    forEachTile(fn, layout, ({ tile, image, y, x }) => {
+    forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
       fn.for(0, points * pointBytes, pointBytes, (column) =>
         transformLine(fn, interpolate, layout, fn.let(i32.add(tile, column)), points),
       );

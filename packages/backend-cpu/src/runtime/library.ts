@@ -1,10 +1,16 @@
 // A model's kernels. Each is emitted once, and those that a plan adds are compiled together as one module.
 import { type Kernel, KernelBuilder } from '../kernels/kernel.ts';
+import { type Field, fieldsOf } from '../kernels/parameters.ts';
 import { mathFunctions, mathImports } from '../lanes/math-imports.ts';
 import { encodeModule, type FunctionCode } from '../wasm/encoding.ts';
 import type { Heap } from './heap.ts';
 
 export type KernelFunction = (record: number, arena: number, scratch: number) => void;
+
+export interface Entry {
+  readonly index: number;
+  readonly fields: readonly Field[];
+}
 
 let libraryCount = 0;
 
@@ -13,23 +19,23 @@ export class Library {
   readonly modules: WebAssembly.Module[] = [];
   readonly functions: KernelFunction[] = [];
   readonly #heap: Heap;
-  readonly #indices = new Map<string, number>();
+  readonly #entries = new Map<string, Entry>();
   #pending: FunctionCode[] = [];
 
   constructor(heap: Heap) {
     this.#heap = heap;
   }
 
-  indexOf(kernel: Kernel): number {
-    let index = this.#indices.get(kernel.key);
-    if (index === undefined) {
+  entryOf(kernel: Kernel): Entry {
+    let entry = this.#entries.get(kernel.key);
+    if (!entry) {
       const fn = new KernelBuilder();
       kernel.emit(fn);
-      index = this.#indices.size;
-      this.#indices.set(kernel.key, index);
+      entry = { index: this.#entries.size, fields: fieldsOf(kernel.parameters()) };
+      this.#entries.set(kernel.key, entry);
       this.#pending.push(fn.finish());
     }
-    return index;
+    return entry;
   }
 
   async compile(): Promise<void> {

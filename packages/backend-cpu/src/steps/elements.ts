@@ -9,8 +9,10 @@ import {
   rearrange,
   type ScanStep,
   type View,
+  widthOf,
 } from '@tensel/ir/internal';
-import { bytesOf, flatten, operand, type Shape } from '@tensel/ops/internal';
+import { flatten, operand, type Shape } from '@tensel/ops/internal';
+import { ARENA_REGION, createAddress, FAULT_OFFSET } from '../kernels/address.ts';
 import {
   bestIndexKernel,
   gatherKernel,
@@ -20,11 +22,10 @@ import {
   scanKernel,
   unrolledTaps,
 } from '../kernels/elements.ts';
-import { formula } from '../kernels/formula.ts';
-import { IN_ARENA } from '../kernels/kernel.ts';
+import { Formula } from '../kernels/formula.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleLoops } from './loops.ts';
-import { FAULT_OFFSET, type Schedule } from './schedule.ts';
+import type { Schedule } from './schedule.ts';
 
 function walk({ storage, offset }: View, shape: Shape, strides: number[], shift = 0): View {
   return createView(storage, shape, strides, offset + shift);
@@ -32,7 +33,13 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
   const cycles = 3 + inputs.length + flatten(expression).nodes.length;
-  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel(loops, formula(expression)), cycles);
+  scheduleLoops(
+    schedule,
+    [output, ...inputs],
+    (loops) => mapKernel({ loops, formula: new Formula(expression) }),
+    cycles,
+    {},
+  );
 }
 
 export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
@@ -55,11 +62,11 @@ function scheduleCombining(
   const { 0: outer, 1: size, 2: inner } = input.shape;
   const { type } = input.storage;
   const combine = (from: View, to: View, count: number, step: number, how: typeof operation): void =>
-    scheduleLoops(schedule, [to, from], (loops) => reduceKernel(loops, how), 2 * count, [
-      count,
-      step * bytesOf(type),
+    scheduleLoops(schedule, [to, from], (loops) => reduceKernel({ loops, operation: how }), 2 * count, {
+      size: count,
+      step: step * widthOf(from.storage.format),
       divisor,
-    ]);
+    });
   const isWide = inner >= LANES;
   if (size <= (isWide ? 2 * BLOCK : BLOCK) || (isWide && size <= LONGEST_LINE && size * inner <= CACHED_ELEMENTS)) {
     combine(walk(input, [outer, inner], [size * inner, 1]), output, size, inner, operation);
@@ -83,15 +90,15 @@ function scheduleCombining(
 }
 
 /** The first element of each line along the middle axis, with the arguments that walk the line. */
-function linesOf(view: View): [View, [size: number, step: number]] {
+function linesOf(view: View): [View, { size: number; step: number }] {
   const [outer, size, inner] = view.shape;
-  return [walk(view, [outer, inner], [size * inner, 1]), [size, inner * bytesOf(view.storage.type)]];
+  return [walk(view, [outer, inner], [size * inner, 1]), { size, step: inner * widthOf(view.storage.format) }];
 }
 
 export function scheduleReduce(schedule: Schedule, { operation, inputs: [input], output }: ReduceStep): void {
   if (operation === 'argMax' || operation === 'argMin') {
     const [starts, line] = linesOf(input);
-    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel(loops, operation), 5 * line[0], line);
+    scheduleLoops(schedule, [output, starts], (loops) => bestIndexKernel({ loops, operation }), 5 * line.size, line);
   } else {
     scheduleCombining(schedule, operation, input, output, input.shape[1]);
   }
@@ -99,7 +106,11 @@ export function scheduleReduce(schedule: Schedule, { operation, inputs: [input],
 
 export function scheduleScan(schedule: Schedule, { operation, inputs: [input], output }: ScanStep): void {
   const [starts, line] = linesOf(input);
-  scheduleLoops(schedule, [linesOf(output)[0], starts], (loops) => scanKernel(loops, operation), 12 * line[0], line);
+  const [outputStarts, { step: outputStep }] = linesOf(output);
+  scheduleLoops(schedule, [outputStarts, starts], (loops) => scanKernel({ loops, operation }), 12 * line.size, {
+    ...line,
+    outputStep,
+  });
 }
 
 /** The output, the input at index 0, and the tables, all in the output's shape. */
@@ -111,15 +122,16 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
 
 export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
   const [, line] = linesOf(step.inputs[0]);
-  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, [...line, stepIndex + 1, FAULT_OFFSET + IN_ARENA]);
+  const fault = createAddress(ARENA_REGION, FAULT_OFFSET);
+  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, { ...line, stepNumber: stepIndex + 1, fault });
 }
 
 export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
-  const [, [, lineStep]] = linesOf(step.inputs[0]);
+  const [, line] = linesOf(step.inputs[0]);
   const tapCount = step.inputs[1].shape[1];
   const taps = unrolledTaps(tapCount);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel(loops, taps), 4 * tapCount, [
-    lineStep,
+  scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, {
+    step: line.step,
     tapCount,
-  ]);
+  });
 }

@@ -1,7 +1,9 @@
-import { coalesce, moveAxis, rearrange, type View } from '@tensel/ir/internal';
-import { bytesOf, remember, sizeOf } from '@tensel/ops/internal';
+import { coalesce, moveAxis, rearrange, type View, widthOf } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
+import { shifted } from '../kernels/address.ts';
 import type { Kernel } from '../kernels/kernel.ts';
-import type { LoopSpec } from '../kernels/loops.ts';
+import type { LoopParameters, LoopSpec } from '../kernels/loops.ts';
+import type { Arguments } from '../kernels/parameters.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { CACHE_LINE } from '../runtime/heap.ts';
 import { type Schedule, split } from './schedule.ts';
@@ -33,25 +35,19 @@ function laneStep({ strides }: View): 'same' | 'next' | 'strided' {
 function specOf(views: readonly View[]): LoopSpec {
   const rank = views[0].shape.length;
   const lanes = Math.min(LANES, views[0].shape[rank - 1]);
-  const keys: unknown[] = [specOf, rank, lanes];
-  for (let index = 0; index < views.length; index++) keys.push(views[index].storage.type, laneStep(views[index]));
-  return remember(keys, () => ({
-    rank,
-    lanes,
-    views: views.map((view) => ({ type: view.storage.type, step: laneStep(view) })),
-  }));
+  return { rank, lanes, views: views.map((view) => ({ format: view.storage.format, step: laneStep(view) })) };
 }
 
 /**
  * Runs a kernel on the loop nest over views of one shape, the output first. `cycles` is the cost of a vector,
- * and `extra` the arguments that the kernel takes before the nest's.
+ * and `own` the arguments that the kernel takes beside the nest's.
  */
-export function scheduleLoops(
+export function scheduleLoops<Own>(
   schedule: Schedule,
   given: readonly View[],
-  kernelFor: (spec: LoopSpec) => Kernel,
+  kernelFor: (spec: LoopSpec) => Kernel<LoopParameters<Own>>,
   cycles: number,
-  extra: readonly number[] = [],
+  own: Arguments<Own>,
 ): void {
   const views = withTwoAxes(withLongAxisLast(coalesce(given)));
   const { shape } = views[0];
@@ -63,7 +59,7 @@ export function scheduleLoops(
   let axis = shape.findIndex((length) => length >= pieces);
   if (axis < 0) axis = shape.indexOf(Math.max(...shape));
   if (size > shape[last] && spec.views.some(({ step }) => step === 'strided')) {
-    const widestStep = Math.max(...views.map((view) => Math.abs(view.strides[last]) * bytesOf(view.storage.type)));
+    const widestStep = Math.max(...views.map((view) => Math.abs(view.strides[last]) * widthOf(view.storage.format)));
     const footprint = shape[last] * Math.min(widestStep, cacheShare(widestStep));
     if (footprint > ROW_FOOTPRINT_BYTES) {
       axis = last;
@@ -71,20 +67,14 @@ export function scheduleLoops(
     }
   }
   const spans = split(shape[axis], pieces, axis === last ? LANES : 1);
-  const args = shape.slice();
-  for (let index = 0; index < views.length; index++) {
-    const view = views[index];
-    const bytes = bytesOf(view.storage.type);
-    args.push(schedule.addressOf(view));
-    for (let axis = 0; axis <= last; axis++) args.push(view.strides[axis] * bytes);
-  }
+  const starts = views.map((view) => ({
+    address: schedule.addressOf(view),
+    strides: view.strides.map((stride) => stride * widthOf(view.storage.format)),
+  }));
   for (let piece = 0; piece < spans.length; piece++) {
-    const { count } = spans[piece];
-    args[axis] = count;
+    const { start, count } = spans[piece];
+    const moved = starts.map(({ address, strides }) => ({ address: shifted(address, start * strides[axis]), strides }));
     schedule.task();
-    schedule.call(kernel, extra);
-    schedule.pass(args);
-    // Each view's address, which its strides follow, moves on to the next piece.
-    for (let place = last + 1; place < args.length; place += last + 2) args[place] += count * args[place + 1 + axis];
+    schedule.call(kernel, { own, sizes: shape.with(axis, count), views: moved });
   }
 }

@@ -2,12 +2,13 @@
 // the last column, as the kernels' last tile does.
 import { coalesce, createStorage, denseView, rearrange, type Storage, sliceAxis, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
+import type { Address } from '../kernels/address.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleCopy } from './elements.ts';
 import type { Schedule } from './schedule.ts';
 
 export interface Panels {
-  readonly address: number;
+  readonly address: Address;
   /** The columns in a panel. */
   readonly width: number;
   readonly panelBytes: number;
@@ -78,7 +79,7 @@ export function packPanels(schedule: Schedule, weights: View, columnAxis: number
   const layOut = (storage: Storage): View =>
     denseView(storage, [...weights.shape.with(columnAxis, panelCount), padded]);
 
-  let address: number;
+  let address: Address;
   if (constant) {
     address = schedule.derived(weights, `panels ${columnAxis} ${width}`, length, (floats) => {
       if (width < padded) floats.fill(0);

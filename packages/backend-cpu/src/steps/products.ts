@@ -1,19 +1,21 @@
 // Matrix products, and the convolutions that are one.
 import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ir/internal';
+import { type Address, shifted } from '../kernels/address.ts';
 import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
-import { patchesKernel } from '../kernels/patches.ts';
-import type { ResultSpec } from '../kernels/results.ts';
+import { im2colKernel } from '../kernels/im2col.ts';
+import type { Arguments } from '../kernels/parameters.ts';
+import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
+import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { hasFusedMulAdd } from '../wasm/features.ts';
 import { type Panels, packPanels } from './panels.ts';
-import { passResults, type Results, resultsOf } from './results.ts';
+import { type Results, resultsAt, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
-import { tapsOf, windowArguments } from './window.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
 const WEIGHT_BLOCK_BYTES = 128 * 1024;
-/** Patches should stay in cache too, but too few rows would not pay for fetching the weights. */
-const PATCH_BLOCK_BYTES = 64 * 1024;
-const FEWEST_PATCH_ROWS = 56;
+/** The rows of im2col should stay in cache too, but too few rows would not pay for fetching the weights. */
+const IM2COL_BLOCK_BYTES = 64 * 1024;
+const FEWEST_IM2COL_ROWS = 56;
 const MULTIPLY_ADDS_PER_CYCLE = 8;
 
 export const productCycles = (rows: number, depth: number, columns: number): number =>
@@ -27,7 +29,7 @@ const OWN_KERNEL_CYCLES = 3_000_000;
 /** Whether to fix the left stride in the kernel. With fused multiply-adds the loop has time to move four pointers. */
 export const paysToFixStride = (cycles: number): boolean => cycles > OWN_KERNEL_CYCLES && !hasFusedMulAdd();
 
-/** Gives a function that calls the kernel for some columns of `rows` rows. Its caller passes the results. */
+/** Gives a function that calls the kernel for some columns of `rows` rows. */
 export function multiplier(
   schedule: Schedule,
   { width, panelBytes }: Panels,
@@ -36,16 +38,23 @@ export function multiplier(
   leftStride: number,
   isStrideFixed: boolean,
   result: ResultSpec,
-): (left: number, rows: number, matrix: number, columns: Span) => void {
-  const kernel = gemmKernel(Math.min(TILE_ROWS, fewestRows), width, isStrideFixed ? leftStride : undefined, result);
-  return (left, rows, matrix, { start, count }) =>
-    schedule.call(kernel, [left, matrix + (start / width) * panelBytes, rows, 4 * count, 4 * depth, leftStride]);
+): (left: Address, rows: number, matrix: Address, columns: Span, results: Arguments<ResultParameters>) => void {
+  const kernel = gemmKernel({
+    rows: Math.min(TILE_ROWS, fewestRows),
+    columns: width,
+    fixedStride: isStrideFixed ? leftStride : undefined,
+    result,
+  });
+  return (left, rows, matrix, { start, count }, results) => {
+    const right = shifted(matrix, (start / width) * panelBytes);
+    schedule.call(kernel, { left, right, rows, columnBytes: 4 * count, depthBytes: 4 * depth, leftStride, results });
+  };
 }
 
 /** One product of a step: where its operands start, and its first result. */
 interface Product {
-  readonly left: number;
-  readonly matrix: number;
+  readonly left: Address;
+  readonly matrix: Address;
   readonly row: number;
   readonly column: number;
 }
@@ -84,8 +93,13 @@ function scheduleProducts(
     schedule.task();
     for (let index = batch.start; index < batch.start + batch.count; index++) {
       const { left, matrix, row, column } = products[index];
-      multiply(left + start * leftStride, count, matrix, span);
-      passResults(schedule, results, row + start, column + span.start);
+      multiply(
+        shifted(left, start * leftStride),
+        count,
+        matrix,
+        span,
+        resultsAt(results, row + start, column + span.start),
+      );
     }
   }
 }
@@ -102,8 +116,11 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   for (let outer = 0; outer < outerCount; outer++) {
     for (let inner = 0; inner < innerCount; inner++) {
       products.push({
-        left: start + 4 * (outer * left.strides[0] + inner * left.strides[1]),
-        matrix: panels.address + ((outer % distinct[0]) * distinct[1] + (inner % distinct[1])) * panels.matrixBytes,
+        left: shifted(start, 4 * (outer * left.strides[0] + inner * left.strides[1])),
+        matrix: shifted(
+          panels.address,
+          ((outer % distinct[0]) * distinct[1] + (inner % distinct[1])) * panels.matrixBytes,
+        ),
         row: products.length * rows,
         column: 0,
       });
@@ -149,8 +166,8 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const start = schedule.addressOf(input);
   const products: Product[] = new Array(groups);
   for (let group = 0; group < groups; group++) {
-    const matrix = panels.address + group * panels.matrixBytes;
-    products[group] = { left: start + 4 * group * groupChannels, matrix, row: 0, column: group * columns };
+    const matrix = shifted(panels.address, group * panels.matrixBytes);
+    products[group] = { left: shifted(start, 4 * group * groupChannels), matrix, row: 0, column: group * columns };
   }
   if (isPointwise(input, window, 0) && isPointwise(input, window, 1)) {
     scheduleProducts(schedule, products, { rows, depth, columns }, panels, 4 * channels, true, results);
@@ -160,13 +177,13 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const cycles = groups * productCycles(rows, depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / groups;
   const isWeightsCached = weightBlocks(depth, columns) <= 2;
-  const blockRows = Math.max(isWeightsCached ? TILE_ROWS : FEWEST_PATCH_ROWS, PATCH_BLOCK_BYTES / (4 * depth));
+  const blockRows = Math.max(isWeightsCached ? TILE_ROWS : FEWEST_IM2COL_ROWS, IM2COL_BLOCK_BYTES / (4 * depth));
   const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
-  // Each further cut across the columns lays the patches out again.
+  // Each further cut across the columns repeats the im2col.
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
-  const layPatches = patchesKernel(tapsOf(window), channels, groupChannels);
+  const im2col = im2colKernel({ taps: tapsOf(window), channels, depth: groupChannels });
   const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results.spec);
-  const geometry = windowArguments(input, window);
+  const geometry = geometryOf(input, window);
   for (const { start: firstColumn, count: width } of columnSpans) {
     const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS).map(({ start, count }) => ({
       start: firstColumn + start,
@@ -176,12 +193,9 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
       const target = schedule.scratch(4 * count * depth);
       for (const { left, matrix, column } of products) {
         schedule.task();
-        schedule.call(layPatches, [left, target, first, count]);
-        schedule.pass(geometry);
-        blocks.forEach((block) => {
-          multiply(target, count, matrix, block);
-          passResults(schedule, results, first, column + block.start);
-        });
+        schedule.call(im2col, { input: left, target, first, count, geometry });
+        for (const block of blocks)
+          multiply(target, count, matrix, block, resultsAt(results, first, column + block.start));
       }
     }
   }

@@ -1,61 +1,54 @@
-import type { ConvStep, MatmulStep, PoolStep, View } from '@tensel/ir/internal';
-import { call, type Expression, operand, rebuild, remember } from '@tensel/ops/internal';
-import { formula } from '../kernels/formula.ts';
-import type { ResultSpec } from '../kernels/results.ts';
+import { type ConvStep, type MatmulStep, type PoolStep, type View, widthOf } from '@tensel/ir/internal';
+import { operand } from '@tensel/ops/internal';
+import { type Address, shifted } from '../kernels/address.ts';
+import { Formula } from '../kernels/formula.ts';
+import type { Arguments } from '../kernels/parameters.ts';
+import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
 import type { Schedule } from './schedule.ts';
+
+interface Matrix {
+  readonly address: Address;
+  readonly rowBytes: number;
+  readonly columnBytes: number;
+}
 
 /** Where a step's `[rows, columns]` results go, and through what. */
 export interface Results {
   readonly spec: ResultSpec;
-  /** For the output and each operand: its address, and the bytes from row to row and from column to column. */
-  readonly places: readonly number[];
+  /** The output, and then the epilogue's operands. */
+  readonly matrices: readonly Matrix[];
 }
 
-export const UNCHANGED: ResultSpec = { formula: formula(operand(0, 'f32')), operands: [] };
+/** Float32 results, stored as they are. */
+export const UNCHANGED: ResultSpec = { formula: new Formula(operand(0, 'f32')), format: 'f32', operands: [] };
 
-/** The second argument of such a call, if it is a float32 constant of ordinary size. */
-function constantOf(node: Expression, instruction: 'mul' | 'div'): number | undefined {
-  if (node.kind !== 'call' || node.instruction !== instruction || node.args[1].kind !== 'literal') return undefined;
-  const value = Number(node.args[1].value);
-  return node.type === 'f32' && Math.abs(Math.log2(Math.abs(value))) < 20 ? value : undefined;
+function byteStride({ storage, shape, strides }: View, axis: number): number {
+  return shape[axis] === 1 ? 0 : strides[axis] * widthOf(storage.format);
 }
-
-/** `x / a * b` as one product. It rounds no more often, and in a scaled hard swish the division is the dearest part. */
-function mergeFactors(part: Expression): Expression {
-  if (part.kind !== 'call') return part;
-  const [inner] = part.args;
-  const factor = constantOf(part, 'mul');
-  const divisor = factor && constantOf(inner, 'div');
-  return factor && divisor && inner.kind === 'call' ? call('mul', inner.args[0], factor / divisor) : part;
-}
-
-const byteStride = ({ shape, strides }: View, axis: number): number => (shape[axis] === 1 ? 0 : 4 * strides[axis]);
 
 export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
-  const places = [schedule.addressOf(output), byteStride(output, 0), byteStride(output, 1)];
-  if (!epilogue) return { spec: UNCHANGED, places };
-  const { expression, operands } = epilogue;
-  // Two bits for each operand.
-  let layouts = 1;
-  for (let index = 0; index < operands.length; index++) {
-    const view = operands[index];
-    const rowBytes = byteStride(view, 0);
-    const columnBytes = byteStride(view, 1);
-    places.push(schedule.addressOf(view), rowBytes, columnBytes);
-    layouts = 4 * layouts + (rowBytes && 2) + (columnBytes && 1);
-  }
-  return {
-    spec: remember([resultsOf, expression, layouts], () => ({
-      formula: formula(rebuild(expression, mergeFactors)),
-      operands: operands.map((view) => ({ byRow: byteStride(view, 0) !== 0, byColumn: byteStride(view, 1) !== 0 })),
+  const operands = epilogue?.operands ?? [];
+  const spec: ResultSpec = {
+    formula: epilogue ? new Formula(epilogue.expression) : UNCHANGED.formula,
+    format: output.storage.format,
+    operands: operands.map((view) => ({
+      format: view.storage.format,
+      byRow: byteStride(view, 0) !== 0,
+      byColumn: byteStride(view, 1) !== 0,
     })),
-    places,
   };
+  const matrices = [output].concat(operands).map((view) => ({
+    address: schedule.addressOf(view),
+    rowBytes: byteStride(view, 0),
+    columnBytes: byteStride(view, 1),
+  }));
+  return { spec, matrices };
 }
 
-/** Gives the last call its arguments for `resultWriter`, so that its first result is this one. */
-export function passResults(schedule: Schedule, { places }: Results, row: number, column: number): void {
-  for (let at = 0; at < places.length; at += 3) {
-    schedule.pass([places[at] + row * places[at + 1] + column * places[at + 2], places[at + 1]]);
-  }
+/** The arguments for a call whose first result is this one. */
+export function resultsAt({ matrices }: Results, row: number, column: number): Arguments<ResultParameters> {
+  return matrices.map(({ address, rowBytes, columnBytes }) => ({
+    address: shifted(address, row * rowBytes + column * columnBytes),
+    rowBytes,
+  }));
 }

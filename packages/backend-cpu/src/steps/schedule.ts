@@ -1,11 +1,30 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
-import { byteLengthOf, createStorage, RangeAllocator, type Storage, type View } from '@tensel/ir/internal';
-import { bytesOf, type ScalarType, TenselError, type WideArray } from '@tensel/ops/internal';
-import { IN_ARENA, IN_SCRATCH, type Kernel } from '../kernels/kernel.ts';
+import {
+  byteLengthOf,
+  createStorage,
+  type Format,
+  type Plan,
+  RangeAllocator,
+  type Storage,
+  type View,
+  widthOf,
+} from '@tensel/ir/internal';
+import { TenselError, type WideArray } from '@tensel/ops/internal';
+import {
+  ABSOLUTE_REGION,
+  type Address,
+  ARENA_REGION,
+  arenaHeaderBytes,
+  createAddress,
+  FIRST_BUFFER_REGION,
+  SCRATCH_REGION,
+} from '../kernels/address.ts';
+import type { Kernel } from '../kernels/kernel.ts';
+import type { Arguments } from '../kernels/parameters.ts';
 import type { Block, Constants } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
-import { Words } from './words.ts';
+import { JobWriter } from './job.ts';
 
 // Costs are rough counts of processor cycles.
 /** Short enough for the event loop, and long enough that planning stays cheap. */
@@ -21,9 +40,6 @@ const MAX_CYCLES = 2 ** 43;
 /** Past this many in a step, tasks grow longer instead. */
 const MAX_PIECES = 2 ** 14;
 
-/** The arena starts with the two words in which a gather reports a bad index. */
-export const FAULT_OFFSET = 0;
-
 export interface Resources {
   readonly heap: Heap;
   readonly library: Library;
@@ -31,75 +47,84 @@ export interface Resources {
   readonly threads: number;
 }
 
-const bytesIn = ({ type, length }: Storage): number => length * bytesOf(type);
-
 export class Schedule {
+  /** The plan's inputs and then its outputs. Each is a region of its own, which a run may put anywhere in the heap. */
+  readonly buffers: readonly Storage[];
+  /** Where in the arena each other storage lies, unless it is a constant. */
   readonly offsets = new Map<Storage, number>();
   readonly held: Block[] = [];
-  arenaBytes = blockSize(0);
+  /** The header included, which a run fills with `arenaHeader`. */
+  arenaBytes: number;
+  /** For each thread. */
   scratchBytes = 0;
   cycles = 0;
   readonly #resources: Resources;
-  readonly #arena = new RangeAllocator(this.arenaBytes);
-  readonly #tasks = new Words();
-  readonly #calls = new Words();
+  readonly #regions: ReadonlyMap<Storage, number>;
+  readonly #arena: RangeAllocator;
+  readonly #job = new JobWriter();
   readonly #temporaries: Storage[] = [];
-  #phaseStart = 0;
-  /** Where the last call has its number of arguments. */
-  #countPlace = 0;
 
-  constructor(resources: Resources) {
+  constructor(resources: Resources, { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>) {
     this.#resources = resources;
+    this.buffers = [...inputs, ...outputs];
+    this.#regions = new Map(this.buffers.map((storage, index) => [storage, FIRST_BUFFER_REGION + index]));
+    this.arenaBytes = blockSize(arenaHeaderBytes(this.buffers.length));
+    this.#arena = new RangeAllocator(this.arenaBytes);
   }
 
   get taskCount(): number {
-    return this.#tasks.length / 2;
+    return this.#job.taskCount;
   }
 
-  place(storage: Storage): number {
-    let offset = this.offsets.get(storage);
-    if (offset === undefined) {
-      offset = this.#arena.allocate(blockSize(bytesIn(storage)));
-      this.offsets.set(storage, offset);
-      this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
-    }
-    return offset;
+  /** Gives a storage its room in the arena, unless it has some or is one of the `buffers`. */
+  place(storage: Storage): void {
+    if (this.offsets.has(storage) || this.#regions.has(storage)) return;
+    this.offsets.set(storage, this.#arena.allocate(blockSize(byteLengthOf(storage))));
+    this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
   }
 
-  /** Later steps may use the storage's place. */
+  /** Later steps may use the storage's room. */
   vacate(storage: Storage): void {
-    this.#arena.free(this.place(storage), blockSize(bytesIn(storage)));
+    const offset = this.offsets.get(storage);
+    if (offset !== undefined) this.#arena.free(offset, blockSize(byteLengthOf(storage)));
   }
 
   /** A storage that lasts until the end of the step. */
-  temporary(type: ScalarType, length: number): Storage {
-    const storage = createStorage(type, length);
+  temporary(format: Format, length: number): Storage {
+    const storage = createStorage(format, length);
     this.#temporaries.push(storage);
     return storage;
   }
 
-  addressOf(view: View): number {
-    const { storage, offset } = view;
+  /** The address of a view's first element. */
+  addressOf(view: View): Address {
+    const { storage } = view;
     const { type, constant } = storage;
-    const start = constant
-      ? this.#constant(view, '', byteLengthOf(storage), (address) =>
-          this.#resources.heap.write(type, address, constant.read() as WideArray),
-        )
-      : this.place(storage) + IN_ARENA;
-    return start + offset * bytesOf(type);
+    const offset = view.offset * widthOf(storage.format);
+    if (constant) {
+      const start = this.#constant(view, '', byteLengthOf(storage), (address) =>
+        this.#resources.heap.write(type, address, constant.read() as WideArray),
+      );
+      return createAddress(ABSOLUTE_REGION, start + offset, storage);
+    }
+    const region = this.#regions.get(storage);
+    if (region !== undefined) return createAddress(region, offset, storage);
+    this.place(storage);
+    return createAddress(ARENA_REGION, (this.offsets.get(storage) as number) + offset, storage);
   }
 
   /** The address of floats that are made from a constant, once for all of a model's plans. */
-  derived(view: View, form: string, length: number, fill: (target: Float32Array) => void): number {
-    return this.#constant(view, form, 4 * length, (address) =>
+  derived(view: View, form: string, length: number, fill: (target: Float32Array) => void): Address {
+    const start = this.#constant(view, form, 4 * length, (address) =>
       fill(this.#resources.heap.array('f32', address, length) as Float32Array),
     );
+    return createAddress(ABSOLUTE_REGION, start);
   }
 
   /** The address of memory that belongs to the thread that runs a task. */
-  scratch(bytes: number): number {
+  scratch(bytes: number): Address {
     this.scratchBytes = Math.max(this.scratchBytes, blockSize(bytes));
-    return IN_SCRATCH;
+    return createAddress(SCRATCH_REGION, 0);
   }
 
   /** Into how many tasks to cut work of this cost. */
@@ -114,44 +139,26 @@ export class Schedule {
 
   /** The tasks from here on wait for all before. */
   barrier(): void {
-    this.#phaseStart = this.taskCount;
+    this.#job.barrier();
   }
 
   /** The calls from here on run in order on one thread. */
   task(): void {
-    this.#tasks.push(this.#phaseStart);
-    this.#tasks.push(this.#calls.length);
+    this.#job.task();
   }
 
-  /** The arguments are in the order in which the kernel takes them. `pass` adds further ones. */
-  call(kernel: Kernel, args: readonly number[]): void {
-    this.#calls.push(this.#resources.library.indexOf(kernel));
-    this.#countPlace = this.#calls.length;
-    this.#calls.push(0);
-    this.pass(args);
+  call<Declared>(kernel: Kernel<Declared>, args: Arguments<Declared>): void {
+    const { index, fields } = this.#resources.library.entryOf(kernel);
+    this.#job.call(index, fields, args);
   }
 
-  pass(args: readonly number[]): void {
-    const calls = this.#calls;
-    calls.data[this.#countPlace] += args.length;
-    for (let place = 0; place < args.length; place++) calls.push(args[place]);
-  }
-
-  /** Schedules two turns. The words of each later one are as far from those before as the second's from the first's. */
-  repeat(count: number, advances: ReadonlyMap<Storage, number>, scheduleTurn: () => void): void {
-    const move = (direction: number): void =>
-      advances.forEach((elements, storage) => {
-        this.offsets.set(storage, this.place(storage) + direction * elements * bytesOf(storage.type));
-      });
-    const lists = [this.#tasks, this.#calls];
-    scheduleTurn();
-    const { cycles } = this;
-    const starts = lists.map((list) => list.length);
-    move(1);
-    scheduleTurn();
-    move(-1);
-    this.#spend((count - 2) * (this.cycles - cycles));
-    for (const [index, list] of lists.entries()) list.extrapolate(list.length - starts[index], count - 2);
+  /** Schedules one iteration, and runs it `count` times. `advances` are in elements. */
+  repeat(count: number, advances: ReadonlyMap<Storage, number>, scheduleIteration: () => void): void {
+    const before = this.cycles;
+    this.#job.repeat(count, advances, () => {
+      scheduleIteration();
+      this.#spend((count - 1) * (this.cycles - before));
+    });
   }
 
   endStep(): void {
@@ -164,13 +171,7 @@ export class Schedule {
 
   /** The job, as `runtime/protocol.ts` lays it out. */
   toWords(): Int32Array {
-    const tableLength = this.#tasks.length + 2;
-    const words = new Int32Array(tableLength + this.#calls.length);
-    words.set(this.#tasks.view());
-    words[tableLength - 1] = this.#calls.length;
-    for (let place = 1; place < tableLength; place += 2) words[place] += tableLength;
-    words.set(this.#calls.view(), tableLength);
-    return words;
+    return this.#job.toWords();
   }
 
   #spend(cycles: number): void {

@@ -1,5 +1,5 @@
 import type { AnyStep, ConvStep, RepeatStep } from '@tensel/ir/internal';
-import { isDepthwise, scheduleChannelwise } from './channelwise.ts';
+import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleRows } from './rows.ts';
@@ -9,7 +9,7 @@ import { scheduleWinograd, winogradSide } from './winograd.ts';
 function scheduleConv(schedule: Schedule, step: ConvStep): void {
   const side = winogradSide(step);
   if (side) scheduleWinograd(schedule, step, side);
-  else if (isDepthwise(step)) scheduleChannelwise(schedule, step);
+  else if (isDepthwise(step)) scheduleDepthwise(schedule, step);
   else scheduleDenseConv(schedule, step);
 }
 
@@ -37,7 +37,7 @@ export function scheduleStep(schedule: Schedule, step: AnyStep, index: number): 
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
   else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
-  else if (step.kind === 'pool') scheduleChannelwise(schedule, step);
+  else if (step.kind === 'pool') scheduleDepthwise(schedule, step);
   else scheduleConv(schedule, step);
   return true;
 }

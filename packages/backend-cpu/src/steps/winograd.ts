@@ -1,8 +1,10 @@
 import type { ConvStep } from '@tensel/ir/internal';
+import { shifted } from '../kernels/address.ts';
 import { TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
+import { geometryOf } from '../kernels/window.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout } from '../kernels/winograd.ts';
 import { multiplier, paysToFixStride, productCycles } from './products.ts';
-import { passResults, resultsOf, UNCHANGED } from './results.ts';
+import { resultsAt, resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { packEvaluated } from './winograd-weights.ts';
 
@@ -46,7 +48,8 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const { down, across, total } = tileCounts(step, side);
   const before = tileLayout(side, depth);
   const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
-  const source = [schedule.addressOf(input), zeros, input.shape[1], input.shape[2], ...step.window.padding];
+  const start = schedule.addressOf(input);
+  const geometry = geometryOf(input, step.window);
 
   const cycles = cyclesWith(step, side);
   const pieces = schedule.piecesFor(cycles);
@@ -56,25 +59,25 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const tileSpans = split(total, Math.round(total / blockTiles), TILE_ROWS);
   // Each further cut across the columns evaluates the tiles again.
   const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
-  const evaluate = evaluateKernel(side, depth);
+  const evaluate = evaluateKernel({ side, channels: depth });
   const multiply = multiplier(schedule, panels, depth, total, before.tileBytes, paysToFixStride(cycles), UNCHANGED);
 
   for (const span of columnSpans) {
     const after = tileLayout(side, span.count);
-    const interpolate = interpolateKernel(side, span.count, results.spec);
+    const interpolate = interpolateKernel({ side, channels: span.count, result: results.spec });
+    const spanResults = resultsAt(results, 0, span.start);
     for (const { start: first, count } of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
-      const products = tiles + count * before.tileBytes;
+      const products = shifted(tiles, count * before.tileBytes);
+      const range = { first, count, down, across };
       schedule.task();
-      schedule.call(evaluate, source);
-      schedule.pass([tiles, first, count, down, across]);
+      schedule.call(evaluate, { input: start, zeros, tiles, geometry, range });
       for (let point = 0; point < (side + 2) ** 2; point++) {
-        multiply(tiles + point * before.pointBytes, count, panels.address + point * panels.matrixBytes, span);
-        schedule.pass([products + point * after.pointBytes, after.tileBytes]);
+        const matrix = shifted(panels.address, point * panels.matrixBytes);
+        const target = { address: shifted(products, point * after.pointBytes), rowBytes: after.tileBytes };
+        multiply(shifted(tiles, point * before.pointBytes), count, matrix, span, [target]);
       }
-      schedule.call(interpolate, step.window.outputSize);
-      passResults(schedule, results, 0, span.start);
-      schedule.pass([products, first, count, down, across]);
+      schedule.call(interpolate, { tiles: products, geometry, range, results: spanResults });
     }
   }
 }

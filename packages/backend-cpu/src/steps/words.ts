@@ -12,13 +12,6 @@ export class Words {
     this.data[this.length++] = word;
   }
 
-  /** Adds the last `period` words `count` more times, each word going on by as much as it did from the period before. */
-  extrapolate(period: number, count: number): void {
-    for (let left = count * period; left > 0; left--) {
-      this.push(2 * this.data[this.length - period] - this.data[this.length - 2 * period]);
-    }
-  }
-
   view(): Int32Array {
     return this.data.subarray(0, this.length);
   }

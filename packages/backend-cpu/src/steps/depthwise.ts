@@ -1,13 +1,13 @@
 import { type ConvStep, denseView, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
-import { channelwiseKernel } from '../kernels/channelwise.ts';
+import { depthwiseKernel } from '../kernels/depthwise.ts';
 import { TILE_COLUMNS } from '../kernels/gemm.ts';
+import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { LANES } from '../lanes/lanes.ts';
 import { scheduleCopy } from './elements.ts';
 import { packPanels } from './panels.ts';
-import { passResults, resultsOf } from './results.ts';
+import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
-import { tapsOf, windowArguments } from './window.ts';
 
 /** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
 export function isDepthwise({ groups, inputs }: ConvStep): boolean {
@@ -34,19 +34,21 @@ function tileWidth(width: number, taps: number): number {
   return width >= 7 && 8 * Math.ceil(width / 7) < 5 * Math.ceil(width / 4) ? 7 : 4;
 }
 
-export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolStep): void {
+export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep): void {
   const input = withChannels(schedule, step.inputs[0], step.output.shape[1]);
   const { 0: batch, 3: channels } = input.shape;
   const { size, outputSize } = step.window;
-  const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : 0;
+  const start = schedule.addressOf(input);
+  // A pool has no weights, and reads nothing through their address.
+  const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : start;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
   const pixels = tileWidth(outputSize[1], size[1]);
-  const kernel = channelwiseKernel(tapsOf(step.window), channels, operation, pixels, results.spec);
+  const kernel = depthwiseKernel({ taps: tapsOf(step.window), channels, operation, pixels, result: results.spec });
 
-  const start = schedule.addressOf(input);
-  const geometry = windowArguments(input, step.window);
+  const resultArguments = resultsAt(results, 0, 0);
+  const geometry = geometryOf(input, step.window);
   const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
@@ -55,8 +57,15 @@ export function scheduleChannelwise(schedule: Schedule, step: ConvStep | PoolSte
     const span = spans[Math.floor(task / rowSpans.length)];
     const rows = rowSpans[task % rowSpans.length];
     schedule.task();
-    schedule.call(kernel, [start, weights, rows.start, rows.start + rows.count, span.start, span.count]);
-    schedule.pass(geometry);
-    passResults(schedule, results, 0, 0);
+    schedule.call(kernel, {
+      input: start,
+      weights,
+      firstRow: rows.start,
+      endRow: rows.start + rows.count,
+      firstX: span.start,
+      countX: span.count,
+      geometry,
+      results: resultArguments,
+    });
   }
 }
