@@ -73,6 +73,14 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
     expect(result.data).toEqual(new Uint8Array(pixels.data));
   });
 
+  it.each(['nchw', 'nhwc'])('gives bytes and halves in %s, where pixels share words', async (layout) => {
+    const levels = pictureToTensor(pixels, { layout });
+    const bytes = await convert(await textureOf('rgba8unorm', pixels.data), { layout }, 'uint8');
+    expect(bytes.data).toEqual(Uint8Array.from(levels.data));
+    const halves = await convert(await textureOf('rgba8unorm', pixels.data), { layout, mean: 300 }, 'float16');
+    expect(halves.data).toEqual(toHalves(levels.data.map((level) => level - 300)));
+  });
+
   it.each([
     [3, { size: [150, 120], channels: 'bgr' }],
     [1, { crop: { x: 5, y: 20.5, width: 70, height: 30 }, size: [140, 130], filter: 'nearest' }],

@@ -1,6 +1,6 @@
 // Pictures as a model's inputs. Each has been read when its function returns, so a frame may be closed right after.
 
-import type { GpuPicture, TakenPicture } from '@tensel/ir/internal';
+import { dtypeFormats, type GpuPicture, type TakenPicture } from '@tensel/ir/internal';
 import { type DType, invalidInput, messageOf, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
 import { type PicturePlan, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
@@ -28,10 +28,9 @@ function sizeOfPicture(picture: GpuPicture): Size {
 }
 
 function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: () => LevelSource): TakenPicture {
-  const isBytes = dtype === 'uint8';
-  const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, isBytes);
+  const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, dtypeFormats[dtype]);
   const { shape } = plan;
-  return { shape, buffer: filledTensor(device, isBytes ? 'int32' : 'float32', sizeOf(shape), fill, REFUSAL) };
+  return { shape, buffer: filledTensor(device, dtype, sizeOf(shape), fill, REFUSAL) };
 }
 
 export function takePicture(

@@ -1,9 +1,11 @@
 // Picture to tensor in one dispatch, from the same plan as the sampler's own.
+import type { Format } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import type { Size } from '@tensel/sampler';
 import type { AxisTable, PicturePlan, SeparableSampling, WarpSampling } from '@tensel/sampler/internal';
 import { uploadArray } from '../buffers.ts';
 import { dispatchNow } from '../pipelines.ts';
+import { bindElements } from '../wgsl/access.ts';
 import type { WgslType } from '../wgsl/expression.ts';
 import { repeat, Shader } from '../wgsl/shader.ts';
 import type { ImageShader } from './texture.ts';
@@ -73,13 +75,13 @@ function declareLevels(shader: ImageShader, source: LevelSource, { background }:
   }`);
 }
 
-/** Writes float32, or with `isBytes` int32 from 0 to 255. */
+/** The format is one of floats, or `u8` for levels from 0 to 255. */
 export function writeTensor(
   device: GPUDevice,
   source: LevelSource,
   plan: PicturePlan,
   target: GPUBuffer,
-  isBytes: boolean,
+  format: Format,
 ): void {
   const { size, content, sampling, layout, mean, scale } = plan;
   const shader: ImageShader = new Shader();
@@ -91,7 +93,7 @@ export function writeTensor(
   };
   const hasBorder = plan.outside === 'pad';
   declareLevels(shader, source, plan, upload);
-  const output = shader.bind({ buffer: target }, `array<${isBytes ? 'i32' : 'f32'}>`, '<storage, read_write>');
+  const output = bindElements(shader, { buffer: target }, { format }, { isWritable: true });
   const [pixelStep, channelStep] = layout === 'nchw' ? [1, sizeOf(size)] : [mean.length, 1];
   const perChannel = (values: number[]): string => shader.floats([...values, 0, 0, 0].slice(0, 4));
   const body = `
@@ -106,8 +108,8 @@ export function writeTensor(
       color = sum ${hasBorder ? '+ (1 - covered) * color' : ''};
     }
     let values = (${CHANNELS[plan.channels]} - ${perChannel(mean)}) * ${perChannel(scale)};
-    let stored = ${isBytes ? 'vec4i(clamp(round(values), vec4(0), vec4(255)))' : 'values'};
-    ${repeat(mean.length, (channel) => `${output}[thread * pixelStep + ${channel} * channelStep] = stored[${channel}];`)}`;
+    let stored = ${format === 'u8' ? 'vec4i(clamp(round(values), vec4(0), vec4(255)))' : 'values'};
+    ${repeat(mean.length, (channel) => output.write(`thread * pixelStep + ${channel} * channelStep`, `stored[${channel}]`))}`;
   dispatchNow(device, shader.forEach(sizeOf(size), body));
   for (const buffer of uploaded) buffer.destroy();
 }

@@ -61,6 +61,14 @@ const functions: Record<string, string> = {
     let rounded = (bits + 0xfff + ((bits >> 13) & 1)) & 0xffffe000;
     return withSignOf(fromBits(select(rounded, 0x7f800000, rounded > 0x477fe000)), x);
   }`,
+  // `pack2x16float` may round either way, and is undefined past the largest half. The magnitude stops at `largest`.
+  halfBits: `(x: f32, largest: u32) -> u32 {
+    let bits = magnitude(x);
+    let normal = (bits - 0x38000000 + 0xfff + ((bits >> 13) & 1)) >> 13;
+    let rounded = select(min(normal, largest), u32(round(abs(x) * 0x1p24)), bits < 0x38800000);
+    return select(rounded | ((bitcast<u32>(x) >> 16) & 0x8000), 0x7e00, bits > 0x7f800000);
+  }`,
+  widenHalves: `(words: vec2u) -> vec4f { return vec4(unpack2x16float(words.x), unpack2x16float(words.y)); }`,
   toI32: `(x: f32) -> i32 { return select(select(i32(x), 0x7fffffff, x >= 0x1p31), 0, isNaN(x)); }`,
   toU32: `(x: f32) -> u32 { return select(select(u32(x), 0xffffffff, x >= 0x1p32), 0, isNaN(x)); }`,
   power: `(x: f32, y: f32) -> f32 {

@@ -1,0 +1,111 @@
+// How shaders load and store the elements of each format. WGSL has only 32-bit words, so narrow elements share one.
+import { type Format, formats, isNarrow, widthOf } from '@tensel/ir/internal';
+import { wgslType } from './expression.ts';
+import type { Shader } from './shader.ts';
+
+/** Elements that a thread moves at once, from an index that is a multiple of this. Only floats go four at a time. */
+export type Width = 1 | 4;
+
+export interface Encoding {
+  readonly format: Format;
+  /** Whether halves stop at 65,504, where they would overflow to infinity. */
+  readonly saturates?: boolean;
+}
+
+/** Code that reads and writes a buffer's elements, from code for an element's index. */
+export interface Access {
+  read(index: string): string;
+  write(index: string, value: string): string;
+}
+
+const READ_WRITE = '<storage, read_write>';
+
+export function vectorOf(type: string, width: Width): string {
+  return width === 4 ? `vec4<${type}>` : type;
+}
+
+/** How the elements of a narrow format lie in a word, and code to take them out and put them in. */
+function packingOf({ format, saturates }: Encoding) {
+  const bits = 8 * widthOf(format);
+  const perWord = 32 / bits;
+  const mask = `${2 ** bits - 1}u`;
+  return {
+    perWord,
+    mask,
+    type: wgslType(formats[format].type),
+    wordOf: (index: string): string => `(${index}) >> ${Math.log2(perWord)}`,
+    shiftOf: (index: string): string => `u32((${index}) & ${perWord - 1}) * ${bits}`,
+    decode(word: string, shift: string): string {
+      if (format === 'f16') return `unpack2x16float(${word} >> (${shift})).x`;
+      const isSigned = format === 'i8' || format === 'i16';
+      return `i32(extractBits(${isSigned ? `bitcast<i32>(${word})` : word}, ${shift}, ${bits}))`;
+    },
+    encode(value: string): string {
+      if (format === 'f16') return `halfBits(${value}, ${saturates ? '0x7bff' : '0x7c00'})`;
+      return `(bitcast<u32>(${value}) & ${mask})`;
+    },
+  };
+}
+
+/** The binding for a WGSL type. */
+type Bind = (type: string) => string;
+
+function wideAccess(bind: Bind, { format }: Encoding, width: Width): Access {
+  const type = vectorOf(wgslType(formats[format].type), width);
+  const name = bind(`array<${type}>`);
+  const element = (index: string): string => `${name}[${width === 4 ? `(${index}) >> 2` : index}]`;
+  return { read: (index) => `${type}(${element(index)})`, write: (index, value) => `${element(index)} = ${value};` };
+}
+
+/** Four halves are two whole words. */
+function halfVectorAccess(shader: Shader<unknown>, bind: Bind, encoding: Encoding): Access {
+  const name = bind('array<vec2u>');
+  const pair = (low: string, high: string): string => {
+    const { encode } = packingOf(encoding);
+    return `${encode(`values.${low}`)} | (${encode(`values.${high}`)} << 16)`;
+  };
+  return {
+    read: (index) => `widenHalves(${name}[(${index}) >> 2])`,
+    write(index, value) {
+      shader.declare(`fn ${name}Store(index: i32, values: vec4f) {
+        ${name}[index >> 2] = vec2(${pair('x', 'y')}, ${pair('z', 'w')});
+      }`);
+      return `${name}Store(${index}, ${value});`;
+    },
+  };
+}
+
+/** Other threads may be writing the rest of an element's word, so a write changes its own bits alone, atomically. */
+function narrowAccess(shader: Shader<unknown>, bind: Bind, encoding: Encoding, isWritable: boolean): Access {
+  const { type, mask, wordOf, shiftOf, decode, encode } = packingOf(encoding);
+  const name = bind(isWritable ? 'array<atomic<u32>>' : 'array<u32>');
+  const word = `${name}[${wordOf('index')}]`;
+  return {
+    read(index) {
+      shader.declare(`fn ${name}Load(index: i32) -> ${type} {
+        return ${decode(isWritable ? `atomicLoad(&${word})` : word, shiftOf('index'))};
+      }`);
+      return `${name}Load(${index})`;
+    },
+    write(index, value) {
+      shader.declare(`fn ${name}Store(index: i32, value: ${type}) {
+        let shift = ${shiftOf('index')};
+        atomicAnd(&${word}, ~(${mask} << shift));
+        atomicOr(&${word}, ${encode('value')} << shift);
+      }`);
+      return `${name}Store(${index}, ${value});`;
+    },
+  };
+}
+
+/** Binds a buffer. Loads widen its elements to their arithmetic type, and stores narrow them. */
+export function bindElements<Resource>(
+  shader: Shader<Resource>,
+  resource: Resource,
+  encoding: Encoding,
+  { width = 1, isWritable }: { width?: Width; isWritable: boolean },
+): Access {
+  const bind: Bind = (type) => shader.bind(resource, type, isWritable ? READ_WRITE : '<storage>');
+  if (!isNarrow(encoding.format)) return wideAccess(bind, encoding, width);
+  return width === 4 ? halfVectorAccess(shader, bind, encoding) : narrowAccess(shader, bind, encoding, isWritable);
+}
