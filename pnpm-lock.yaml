@@ -207,6 +207,9 @@ importers:
 
   packages/backend-cpu:
     dependencies:
+      '@tensel/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@tensel/ir':
         specifier: workspace:*
         version: link:../ir

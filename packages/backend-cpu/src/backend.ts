@@ -67,31 +67,34 @@ class CpuBackend implements Backend {
     this.#pool.join(library);
   }
 
-  compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
-    return compileWidened(plan, (wide) => this.#compile(wide, note));
+  compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
+    return compileWidened(plan, (wide) => this.#compile(wide, note, signal));
   }
 
-  async #compile(plan: Plan<AnyStep>, note: (note: Note) => void): Promise<Program> {
-    const { heap, library } = this.#resources;
+  async #compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
+    const { heap, library, constants } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources, plan);
     try {
-      const { stepEnds, plainSteps } = await schedulePlan(schedule, plan, note);
+      const { stepEnds, plainSteps } = await schedulePlan(schedule, plan, note, signal);
       const { buffers, offsets, arenaBytes, scratchBytes, held } = schedule;
       const threads = this.#threadsFor(schedule.cycles);
       const bufferBytes = buffers.reduce((sum, storage) => sum + byteLengthOf(storage), 0);
       checkMemory(bufferBytes + arenaBytes + threads * scratchBytes, this.#memoryLimit);
+      await constants.write(held, signal);
       await library.compile();
       const words = schedule.toWords();
       const bytes = words.byteLength;
       const job = heap.allocate(bytes);
       heap.write('i32', job, words);
-      held.push({ address: job, release: () => heap.free(job, bytes) });
       return new CpuProgram({
         stepEnds,
         plainSteps,
         job,
-        constants: held,
+        free: () => {
+          heap.free(job, bytes);
+          for (const packed of held) constants.release(packed);
+        },
         pool: this.#pool,
         library,
         plan,
@@ -104,7 +107,7 @@ class CpuBackend implements Backend {
         note,
       });
     } catch (error) {
-      for (const constant of schedule.held) constant.release();
+      for (const packed of schedule.held) constants.release(packed);
       throw error;
     }
   }
@@ -122,6 +125,7 @@ class CpuBackend implements Backend {
   }
 
   async dispose(): Promise<void> {
+    this.#resources.constants.dispose();
     this.#pool.leave(this.#resources.library);
   }
 }

@@ -14,6 +14,7 @@ export async function schedulePlan(
   schedule: Schedule,
   plan: Plan<AnyStep>,
   note: (note: Note) => void,
+  signal?: AbortSignal,
 ): Promise<Timeline> {
   const ending: Storage[][] = plan.steps.map(() => []);
   lastUses(plan).forEach((index, storage) => {
@@ -23,7 +24,7 @@ export async function schedulePlan(
   const plainSteps: number[] = [];
   for (let index = 0; index < plan.steps.length; index++) {
     const step = plan.steps[index];
-    if (isPauseDue()) await pause();
+    if (isPauseDue()) await pause(signal);
     schedule.place(step.output.storage);
     if (!scheduleStep(schedule, step, index)) {
       plainSteps.push(index);

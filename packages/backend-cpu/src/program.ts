@@ -18,7 +18,6 @@ import {
 import type { WideArray } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
 import { arenaHeader, FAULT_OFFSET } from './kernels/address.ts';
-import type { Block } from './runtime/constants.ts';
 import type { Library } from './runtime/library.ts';
 import type { Pool } from './runtime/pool.ts';
 
@@ -33,9 +32,10 @@ export interface ProgramParts extends Timeline {
   readonly threads: number;
   /** A further bound on the threads, for the first run. */
   readonly firstRunThreads: number;
-  /** The address of the job, which is the last of the constants. */
+  /** The address of the job. */
   readonly job: number;
-  readonly constants: readonly Block[];
+  /** Frees the job, and releases its constants. */
+  readonly free: () => void;
   readonly note: (note: Note) => void;
 }
 
@@ -86,7 +86,7 @@ export class CpuProgram implements Program {
   }
 
   dispose(): void {
-    for (const constant of this.#parts.constants) constant.release();
+    this.#parts.free();
   }
 
   async #runIn(
@@ -101,7 +101,8 @@ export class CpuProgram implements Program {
     const { heap } = pool;
     const addressOf = (storage: Storage): number => blocks.get(storage) ?? arena + (offsets.get(storage) as number);
     const arrayOf = (storage: Storage): WideArray =>
-      (storage.constant?.read() as WideArray) ?? heap.array(storage.type, addressOf(storage), storage.length);
+      (storage.constant?.read() as WideArray) ??
+      (heap.array(storage.type, addressOf(storage), storage.length) as WideArray);
     const fault = (): Int32Array => heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
     heap.write('i32', arena, arenaHeader(arena, [...blocks.values()]));
     for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);

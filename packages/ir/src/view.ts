@@ -55,6 +55,12 @@ export function isWhole(view: View): boolean {
   return view.offset === 0 && sizeOf(view.shape) === view.storage.length && isDense(view);
 }
 
+/** Whether the view reaches each element of its storage once, in any order. */
+export function isPermutation(view: View): boolean {
+  const forwards = rearrange(view, view.shape, view.strides.map(Math.abs), spanOf(view)[0]);
+  return isWhole(permute(forwards, memoryOrder(forwards)));
+}
+
 export function sameView(a: View, b: View): boolean {
   return a.storage === b.storage && sameLayout(a, b);
 }

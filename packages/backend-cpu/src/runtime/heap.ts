@@ -1,6 +1,6 @@
 // One memory serves all models: engines are slow to give a dropped one back, and refuse more than a few.
-import { megabytes, RangeAllocator } from '@tensel/ir/internal';
-import { type ScalarType, TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
+import { type Format, formats, megabytes, RangeAllocator } from '@tensel/ir/internal';
+import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';
 
@@ -29,9 +29,15 @@ export class Heap {
   readonly shared = typeof SharedArrayBuffer === 'function';
   readonly memory = createMemory(this.shared);
   readonly #ranges = new RangeAllocator(RESERVED_BYTES);
+  #bytesInUse = 0;
+
+  get bytesInUse(): number {
+    return this.#bytesInUse;
+  }
 
   allocate(bytes: number): number {
     const address = this.#ranges.allocate(blockSize(bytes));
+    this.#bytesInUse += blockSize(bytes);
     const missing = this.#ranges.top - this.memory.buffer.byteLength;
     try {
       if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE_BYTES));
@@ -45,14 +51,15 @@ export class Heap {
 
   free(address: number, bytes: number): void {
     this.#ranges.free(address, blockSize(bytes));
+    this.#bytesInUse -= blockSize(bytes);
   }
 
-  /** Good until the next allocation. */
-  array(type: ScalarType, address: number, length: number): WideArray {
-    return new wideArrayTypes[type](this.memory.buffer, address, length);
+  /** Good until the next allocation, which any model may make during an `await`. */
+  array(format: Format, address: number, length: number): TensorData {
+    return new formats[format].array(this.memory.buffer, address, length);
   }
 
-  write(type: ScalarType, address: number, data: WideArray): void {
-    (this.array(type, address, data.length) as Float32Array).set(data as Float32Array);
+  write(format: Format, address: number, data: TensorData): void {
+    this.array(format, address, data.length).set(data as never);
   }
 }

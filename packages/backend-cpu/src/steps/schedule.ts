@@ -1,6 +1,7 @@
 // Collects a plan's kernel calls into tasks and phases, and gives each storage its place.
 import {
   byteLengthOf,
+  type Constant,
   createStorage,
   type Format,
   type Plan,
@@ -9,7 +10,7 @@ import {
   type View,
   widthOf,
 } from '@tensel/ir/internal';
-import { TenselError, type WideArray } from '@tensel/ops/internal';
+import { TenselError } from '@tensel/ops/internal';
 import {
   ABSOLUTE_REGION,
   type Address,
@@ -21,7 +22,7 @@ import {
 } from '../kernels/address.ts';
 import type { Kernel } from '../kernels/kernel.ts';
 import type { Arguments } from '../kernels/parameters.ts';
-import type { Block, Constants } from '../runtime/constants.ts';
+import { type Constants, type Form, type PackedConstant, rawForm } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
 import { JobWriter } from './job.ts';
@@ -52,7 +53,7 @@ export class Schedule {
   readonly buffers: readonly Storage[];
   /** Where in the arena each other storage lies, unless it is a constant. */
   readonly offsets = new Map<Storage, number>();
-  readonly held: Block[] = [];
+  readonly held: PackedConstant[] = [];
   /** The header included, which a run fills with `arenaHeader`. */
   arenaBytes: number;
   /** For each thread. */
@@ -99,13 +100,11 @@ export class Schedule {
   /** The address of a view's first element. */
   addressOf(view: View): Address {
     const { storage } = view;
-    const { type, constant } = storage;
+    const { constant } = storage;
     const offset = view.offset * widthOf(storage.format);
     if (constant) {
-      const start = this.#constant(view, '', byteLengthOf(storage), (address) =>
-        this.#resources.heap.write(type, address, constant.read() as WideArray),
-      );
-      return createAddress(ABSOLUTE_REGION, start + offset, storage);
+      const start = this.packed(constant, 'raw', () => rawForm(constant));
+      return createAddress(ABSOLUTE_REGION, start.offset + offset, storage);
     }
     const region = this.#regions.get(storage);
     if (region !== undefined) return createAddress(region, offset, storage);
@@ -113,12 +112,11 @@ export class Schedule {
     return createAddress(ARENA_REGION, (this.offsets.get(storage) as number) + offset, storage);
   }
 
-  /** The address of floats that are made from a constant, once for all of a model's plans. */
-  derived(view: View, form: string, length: number, fill: (target: Float32Array) => void): Address {
-    const start = this.#constant(view, form, 4 * length, (address) =>
-      fill(this.#resources.heap.array('f32', address, length) as Float32Array),
-    );
-    return createAddress(ABSOLUTE_REGION, start);
+  /** The address of a constant in a form, which is written once for all of a model's plans. `key` names the form. */
+  packed(constant: Constant, key: string, describe: () => Form): Address {
+    const packed = this.#resources.constants.acquire(constant, key, describe);
+    this.held.push(packed);
+    return createAddress(ABSOLUTE_REGION, packed.address);
   }
 
   /** The address of memory that belongs to the thread that runs a task. */
@@ -177,12 +175,6 @@ export class Schedule {
   #spend(cycles: number): void {
     this.cycles += cycles;
     if (this.cycles > MAX_CYCLES) throw new TenselError('limit', 'these inputs need more than an hour of computing');
-  }
-
-  #constant(view: View, form: string, bytes: number, fill: (address: number) => void): number {
-    const constant = this.#resources.constants.acquire(this.held.length, view, form, bytes, fill);
-    this.held.push(constant);
-    return constant.address;
   }
 }
 

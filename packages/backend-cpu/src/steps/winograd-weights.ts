@@ -1,69 +1,82 @@
-import type { View } from '@tensel/ir/internal';
+// The constants of Winograd's method: a window's nine weights become a value for each point of a tile.
+import { type Constant, createStorage, denseView, moveAxis, sliceAxis, type View } from '@tensel/ir/internal';
+import type { Address } from '../kernels/address.ts';
 import { TILE_COLUMNS } from '../kernels/gemm.ts';
 import { type TileSide, weightTransform } from '../kernels/winograd.ts';
-import { LANES } from '../lanes/lanes.ts';
-import type { Panels } from './panels.ts';
+import type { Form } from '../runtime/constants.ts';
+import { copyAsSingles, PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
 
-/** Evaluates three values of each of a panel's columns at all points. A plain function, so that it is optimised once. */
-function evaluateLine(
+/** Of weights seen as `[y, x, columns, depth]`, which is a matrix for each tap. */
+const COLUMN_AXIS = 2;
+
+/**
+ * Evaluates three lines of `count` values, which follow each other, at one point. A plain function of
+ * plain arguments, so that the engine optimises it once.
+ */
+function evaluateLines(
   factors: Float64Array,
-  columns: number,
   from: Float32Array,
-  start: number,
-  tapStep: number,
-  columnStep: number,
+  count: number,
   to: Float32Array,
   place: number,
-  pointStep: number,
 ): void {
-  for (let column = 0; column < columns; column++) {
-    const at = start + column * columnStep;
-    const a = from[at];
-    const b = from[at + tapStep];
-    const c = from[at + 2 * tapStep];
-    for (let factor = 0, target = place + column; factor < factors.length; factor += 3, target += pointStep) {
-      to[target] = factors[factor] * a + factors[factor + 1] * b + factors[factor + 2] * c;
-    }
+  const a = factors[0];
+  const b = factors[1];
+  const c = factors[2];
+  for (let index = 0; index < count; index++) {
+    to[place + index] = a * from[index] + b * from[count + index] + c * from[2 * count + index];
   }
 }
 
-/** One matrix of panels for each point. */
-export function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
-  const [columns, , , depth] = weights.shape;
-  const [columnStep, yStep, xStep, depthStep] = weights.strides;
-  const points = side + 2;
-  const width = Math.min(columns, TILE_COLUMNS);
-  const padded = Math.ceil(width / LANES) * LANES;
-  const matrixLength = Math.ceil(columns / width) * depth * padded;
-  const address = schedule.derived(weights, `winograd ${side}`, points * points * matrixLength, (target) => {
-    if (width < padded) target.fill(0);
-    const source = weights.storage.constant?.read() as Float32Array;
-    const factors = Float64Array.from(weightTransform(side).flat());
-    const lineLength = 3 * TILE_COLUMNS;
-    const lines = new Float32Array(points * lineLength);
-    for (let column = 0; column < columns; column += TILE_COLUMNS) {
-      for (let row = 0; row < depth; row++) {
-        const start = weights.offset + Math.min(column, columns - width) * columnStep + row * depthStep;
-        for (let x = 0; x < 3; x++) {
-          evaluateLine(
-            factors,
-            width,
-            source,
-            start + x * xStep,
-            yStep,
-            columnStep,
-            lines,
-            x * TILE_COLUMNS,
-            lineLength,
-          );
-        }
-        for (let y = 0; y < points; y++) {
-          const place = y * points * matrixLength + column * depth + row * padded;
-          evaluateLine(factors, width, lines, y * lineLength, TILE_COLUMNS, 1, target, place, matrixLength);
+/** Packs one panel of all nine taps at a time, and evaluates that down the window and then across it. */
+function evaluatedForm(layout: PanelLayout, side: TileSide): Form {
+  const points = weightTransform(side).map((factors) => Float64Array.from(factors));
+  const matrixLength = layout.length / 9;
+  const panelLength = matrixLength / layout.shape[COLUMN_AXIS];
+  return {
+    format: 'f32',
+    length: points.length ** 2 * matrixLength,
+    *write(source, target) {
+      const taps = new Float32Array(9 * panelLength);
+      const padded = denseView(createStorage('f32', taps.length), layout.shape.with(COLUMN_AXIS, 1));
+      const tapsView = sliceAxis(padded, padded.shape.length - 1, 0, layout.width);
+      const row = new Float32Array(3 * panelLength);
+      for (const [from, to] of layout.copies()) {
+        for (let panel = 0; panel < from.shape[COLUMN_AXIS]; panel++) {
+          copyAsSingles(source, sliceAxis(from, COLUMN_AXIS, panel, 1), taps, tapsView);
+          const evaluated = target() as Float32Array;
+          let place = sliceAxis(to, COLUMN_AXIS, panel, 1).offset;
+          for (const down of points) {
+            evaluateLines(down, taps, row.length, row, 0);
+            for (const across of points) {
+              evaluateLines(across, row, panelLength, evaluated, place);
+              place += matrixLength;
+            }
+          }
+          yield;
         }
       }
-    }
-  });
-  return { address, width, panelBytes: 4 * depth * padded, matrixBytes: 4 * matrixLength };
+    },
+  };
+}
+
+/** One matrix of panels for each point, from constant weights `[columns, y, x, depth]`. */
+export function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
+  const layout = new PanelLayout(moveAxis(weights, 0, COLUMN_AXIS), COLUMN_AXIS, TILE_COLUMNS);
+  const constant = weights.storage.constant as Constant;
+  const key = `winograd ${side} ${layout.key}`;
+  return layout.panelsAt(schedule.packed(constant, key, () => evaluatedForm(layout, side)));
+}
+
+/** The pixel that a tile reads outside the input. It is kept with the layer's weights. */
+export function packZeros(schedule: Schedule, weights: View, length: number): Address {
+  return schedule.packed(weights.storage.constant as Constant, `zeros ${length}`, () => ({
+    format: 'f32',
+    length,
+    *write(_source, target) {
+      (target() as Float32Array).fill(0);
+      yield;
+    },
+  }));
 }

@@ -6,7 +6,7 @@ import { evaluateKernel, interpolateKernel, type TileSide, tileLayout } from '..
 import { multiplier, paysToFixStride, productCycles } from './products.ts';
 import { resultsAt, resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
-import { packEvaluated } from './winograd-weights.ts';
+import { packEvaluated, packZeros } from './winograd-weights.ts';
 
 /** What a task's tiles, before and after the products, should take of the second cache. */
 const TILE_BLOCK_BYTES = 192 * 1024;
@@ -47,7 +47,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const results = resultsOf(schedule, step);
   const { down, across, total } = tileCounts(step, side);
   const before = tileLayout(side, depth);
-  const zeros = schedule.derived(weights, 'zeros', before.pointBytes / 4, (target) => target.fill(0));
+  const zeros = packZeros(schedule, weights, before.pointBytes / 4);
   const start = schedule.addressOf(input);
   const geometry = geometryOf(input, step.window);
 
