@@ -1,23 +1,31 @@
 import {
   type AnyStep,
   type Backend,
+  type BackendBuffer,
   byteLengthOf,
   checkMemory,
   compileWidened,
+  denseView,
+  type Format,
   flopsOf,
   memoryLimitOf,
   type Note,
   type Plan,
   type Program,
+  readsOf,
+  type Storage,
 } from '@tensel/ir/internal';
-import { invalidInput, messageOf, TenselError } from '@tensel/ops/internal';
+import { invalidInput, messageOf, TenselError, type TensorData } from '@tensel/ops/internal';
 import { availableCores } from '#host';
 import { schedulePlan } from './compile.ts';
 import { CpuProgram } from './program.ts';
 import { Constants } from './runtime/constants.ts';
+import { HeapBuffer } from './runtime/heap-buffer.ts';
 import { Library } from './runtime/library.ts';
-import { Pool } from './runtime/pool.ts';
 import { MAX_THREADS } from './runtime/protocol.ts';
+import { sharedThreadPool } from './runtime/shared.ts';
+import type { ThreadPool } from './runtime/thread-pool.ts';
+import { Uploads } from './runtime/uploads.ts';
 import { type Resources, Schedule } from './steps/schedule.ts';
 import { probeModule } from './wasm/features.ts';
 import { f32x4 } from './wasm/instructions.ts';
@@ -36,25 +44,32 @@ const FLOPS_PER_CYCLE = 16;
 /** A first run this short gains more by leaving a core to the engine, which is then optimising the kernels. */
 const SHORT_RUN_CYCLES = 60_000_000;
 
-let sharedPool: Pool | undefined;
-
-function openPool(): Pool {
+function openThreadPool(): ThreadPool {
   try {
-    if (!sharedPool) new WebAssembly.Module(probeModule(f32x4.add(0, 0)));
-    sharedPool ??= new Pool();
-    return sharedPool;
+    new WebAssembly.Module(probeModule(f32x4.add(0, 0)));
+    return sharedThreadPool();
   } catch (cause) {
     throw new TenselError('device', `WebAssembly with SIMD is not available here: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Steps in plain JavaScript read their constants from the heap too, or each run would restore those taken over. */
+function placeConstants(schedule: Schedule, steps: readonly AnyStep[]): Map<Storage, number> {
+  const addresses = new Map<Storage, number>();
+  for (const { storage } of steps.flatMap(readsOf)) {
+    if (storage.constant) addresses.set(storage, schedule.addressOf(denseView(storage, [storage.length])).offset);
+  }
+  return addresses;
 }
 
 class CpuBackend implements Backend {
   readonly name = 'cpu';
   readonly repeats = true;
   readonly notes: Note[] = [];
-  readonly #pool = openPool();
+  readonly #pool = openThreadPool();
   readonly #resources: Resources;
   readonly #memoryLimit: number;
+  readonly #uploads: Uploads;
 
   constructor(threads: number, memoryLimit: number) {
     const { heap } = this.#pool;
@@ -64,7 +79,12 @@ class CpuBackend implements Backend {
     const library = new Library(heap);
     this.#resources = { heap, library, constants: new Constants(heap), threads: heap.shared ? threads : 1 };
     this.#memoryLimit = memoryLimit;
+    this.#uploads = new Uploads(heap, memoryLimit);
     this.#pool.join(library);
+  }
+
+  upload(data: TensorData, format: Format): BackendBuffer | undefined {
+    return this.#uploads.add(data, format);
   }
 
   compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
@@ -75,39 +95,38 @@ class CpuBackend implements Backend {
     const { heap, library, constants } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources, plan);
+    const releaseConstants = constants.releaserOf(schedule.held);
     try {
-      const { stepEnds, plainSteps } = await schedulePlan(schedule, plan, note, signal);
-      const { buffers, offsets, arenaBytes, scratchBytes, held } = schedule;
+      const timeline = await schedulePlan(schedule, plan, note, signal);
+      const constantAddresses = placeConstants(
+        schedule,
+        timeline.plainSteps.map((index) => plan.steps[index]),
+      );
+      const { buffers, offsets, arenaBytes, scratchBytes } = schedule;
       const threads = this.#threadsFor(schedule.cycles);
       const bufferBytes = buffers.reduce((sum, storage) => sum + byteLengthOf(storage), 0);
       checkMemory(bufferBytes + arenaBytes + threads * scratchBytes, this.#memoryLimit);
-      await constants.write(held, signal);
-      await library.compile();
-      const words = schedule.toWords();
-      const bytes = words.byteLength;
-      const job = heap.allocate(bytes);
-      heap.write('i32', job, words);
+      // The engine compiles on other threads while this one packs. Neither may outlast this call.
+      const results = await Promise.allSettled([library.compile(), constants.write(schedule.held, signal)]);
+      for (const result of results) if (result.status === 'rejected') throw result.reason;
+      signal?.throwIfAborted();
       return new CpuProgram({
-        stepEnds,
-        plainSteps,
-        job,
-        free: () => {
-          heap.free(job, bytes);
-          for (const packed of held) constants.release(packed);
-        },
+        ...timeline,
         pool: this.#pool,
         library,
         plan,
-        buffers,
         offsets,
+        constantAddresses,
         arenaBytes,
         scratchBytes,
         threads,
         firstRunThreads,
+        job: HeapBuffer.from(heap, 'i32', schedule.toWords()),
+        releaseConstants,
         note,
       });
     } catch (error) {
-      for (const packed of schedule.held) constants.release(packed);
+      releaseConstants();
       throw error;
     }
   }

@@ -1,60 +1,62 @@
 import {
   type AnyStep,
+  type BackendBuffer,
   blame,
-  byteLengthOf,
   type Contents,
   indexOutOfRange,
+  isBuffer,
   isPauseDue,
   type Note,
   type Plan,
   type Program,
   type ProgramOptions,
   pause,
-  readContents,
+  piecesOf,
   runStep,
   type Step,
   type Storage,
+  untilAborted,
 } from '@tensel/ir/internal';
-import type { WideArray } from '@tensel/ops/internal';
+import type { TensorData } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
 import { arenaHeader, FAULT_OFFSET } from './kernels/address.ts';
+import { HeapBuffer } from './runtime/heap-buffer.ts';
 import type { Library } from './runtime/library.ts';
-import type { Pool } from './runtime/pool.ts';
+import { Stopwatch } from './runtime/stopwatch.ts';
+import type { ThreadPool } from './runtime/thread-pool.ts';
 
 export interface ProgramParts extends Timeline {
-  readonly pool: Pool;
+  readonly pool: ThreadPool;
   readonly library: Library;
   readonly plan: Plan<AnyStep>;
-  readonly buffers: readonly Storage[];
+  /** Of the storages in the arena. */
   readonly offsets: ReadonlyMap<Storage, number>;
+  /** Of the constants that plain steps read. */
+  readonly constantAddresses: ReadonlyMap<Storage, number>;
   readonly arenaBytes: number;
   readonly scratchBytes: number;
   readonly threads: number;
   /** A further bound on the threads, for the first run. */
   readonly firstRunThreads: number;
-  /** The address of the job. */
-  readonly job: number;
-  /** Frees the job, and releases its constants. */
-  readonly free: () => void;
+  readonly job: HeapBuffer;
+  readonly releaseConstants: () => void;
   readonly note: (note: Note) => void;
 }
 
-/** Times steps by the moments at which the count of finished tasks passes their ends. */
-function stopwatch(stepEnds: readonly number[], timings: number[]): (done: number, stepLimit: number) => void {
-  let last = performance.now();
-  return (done, stepLimit) => {
-    const first = timings.length;
-    let end = first;
-    while (end < stepLimit && stepEnds[end] <= done) end++;
-    if (end === first) return;
-    // Steps that workers finished while this thread was away share the time by their tasks, which are of like cost.
-    const now = performance.now();
-    const tasksIn = (from: number, to: number): number => stepEnds[to - 1] - (stepEnds[from - 1] ?? 0);
-    for (let step = first; step < end; step++) {
-      timings.push((now - last) * (end - first === 1 ? 1 : tasksIn(step, step + 1) / (tasksIn(first, end) || 1)));
-    }
-    last = now;
-  };
+/** What one run works with. */
+interface Run {
+  readonly arena: number;
+  /** For the plan's inputs, and then its outputs. */
+  readonly buffers: readonly HeapBuffer[];
+  readonly threads: number;
+  readonly signal?: AbortSignal;
+}
+
+/** After an abort the read goes on, so it has to own the buffer. */
+function readForeign(buffer: BackendBuffer, signal?: AbortSignal): Promise<TensorData> {
+  buffer.retain();
+  const reading = buffer.read().finally(() => buffer.release());
+  return untilAborted(reading, signal);
 }
 
 /** A plan's job. It holds offsets: the memory behind them is borrowed for each run. */
@@ -66,73 +68,107 @@ export class CpuProgram implements Program {
     this.#parts = parts;
   }
 
-  async run(given: readonly Contents[], options: ProgramOptions): Promise<WideArray[]> {
-    const inputs = (await Promise.all(given.map(readContents))) as WideArray[];
-    const { pool, buffers, arenaBytes, scratchBytes, threads, note } = this.#parts;
-    const bytes = arenaBytes + threads * scratchBytes;
-    return pool.mutex.runExclusive(async () => {
-      options.signal?.throwIfAborted();
-      const arena = pool.heap.allocate(bytes);
-      const blocks = new Map<Storage, number>();
-      try {
-        for (const storage of buffers) blocks.set(storage, pool.heap.allocate(byteLengthOf(storage)));
-        return await this.#runIn(arena, blocks, inputs, options);
-      } finally {
-        for (const [storage, address] of blocks) pool.heap.free(address, byteLengthOf(storage));
-        pool.heap.free(arena, bytes);
-        if (threads > 1 && pool.refusal) note({ code: 'no-threads', message: `workers do not start: ${pool.refusal}` });
+  async run(inputs: readonly Contents[], { signal, keep, timings }: ProgramOptions): Promise<Contents[]> {
+    const { pool, plan, arenaBytes, scratchBytes, firstRunThreads, note } = this.#parts;
+    const { heap } = pool;
+    signal?.throwIfAborted();
+    const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : firstRunThreads);
+    this.#hasRun = true;
+    const buffers: HeapBuffer[] = [];
+    const arena = new HeapBuffer(heap, 'u8', arenaBytes + this.#parts.threads * scratchBytes);
+    try {
+      for (const [index, input] of inputs.entries()) {
+        if (input instanceof HeapBuffer && input.heap === heap) {
+          input.retain();
+          buffers.push(input);
+        } else {
+          const data = isBuffer(input) ? await readForeign(input, signal) : input;
+          buffers.push(HeapBuffer.from(heap, plan.inputs[index].format, data));
+        }
       }
-    });
+      for (const { format, length } of plan.outputs) buffers.push(new HeapBuffer(heap, format, length));
+      const addresses = buffers.map(({ address }) => address);
+      heap.write('i32', arena.address, arenaHeader(arena.address, addresses));
+
+      if (isPauseDue()) await pause(signal);
+      const run: Run = { arena: arena.address, buffers, threads, signal };
+      await (timings ? this.#runTimed(run, timings) : this.#runAll(run));
+
+      const outputs = buffers.slice(inputs.length).map((buffer, index) => (keep?.[index] ? buffer : buffer.toArray()));
+      for (const output of outputs) if (isBuffer(output)) output.retain();
+      return outputs;
+    } finally {
+      for (const buffer of buffers) buffer.release();
+      arena.release();
+      if (threads > 1 && pool.refusal) note({ code: 'no-threads', message: `workers do not start: ${pool.refusal}` });
+    }
   }
 
   dispose(): void {
-    this.#parts.free();
+    this.#parts.job.release();
+    this.#parts.releaseConstants();
   }
 
-  async #runIn(
-    arena: number,
-    blocks: ReadonlyMap<Storage, number>,
-    inputs: readonly WideArray[],
-    { signal, timings }: ProgramOptions,
-  ): Promise<WideArray[]> {
-    const { pool, library, plan, offsets, arenaBytes, scratchBytes, stepEnds, plainSteps } = this.#parts;
-    const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : this.#parts.firstRunThreads);
-    this.#hasRun = true;
-    const { heap } = pool;
-    const addressOf = (storage: Storage): number => blocks.get(storage) ?? arena + (offsets.get(storage) as number);
-    const arrayOf = (storage: Storage): WideArray =>
-      (storage.constant?.read() as WideArray) ??
-      (heap.array(storage.type, addressOf(storage), storage.length) as WideArray);
-    const fault = (): Int32Array => heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
-    heap.write('i32', arena, arenaHeader(arena, [...blocks.values()]));
-    for (const [index, storage] of plan.inputs.entries()) heap.write(storage.type, addressOf(storage), inputs[index]);
+  async #runAll(run: Run): Promise<void> {
+    const { plan, plainSteps } = this.#parts;
+    let next = 0;
+    for (const index of plainSteps) {
+      await this.#runTasks(run, next, index);
+      await this.#runPlain(run, index);
+      next = index + 1;
+    }
+    await this.#runTasks(run, next, plan.steps.length);
+  }
 
-    if (isPauseDue()) await pause(signal);
-    const time = timings && stopwatch(stepEnds, timings);
-    const launch = {
-      library,
-      job: this.#parts.job / 4,
-      arena,
-      scratch: arena + arenaBytes,
-      scratchBytes,
-      threads,
-      signal,
-    };
-    let first = 0;
-    for (const stop of [...plainSteps, plan.steps.length]) {
-      const end = stepEnds[stop - 1] ?? 0;
-      if (end > first) await pool.run({ ...launch, first, end, observe: time && ((done) => time(done, stop)) });
-      first = end;
-      const [faultyStep, badIndex] = fault();
-      const step = plan.steps[faultyStep ? faultyStep - 1 : stop];
+  /** One step at a time, since workers would run on into steps whose start nobody sees. */
+  async #runTimed(run: Run, timings: number[]): Promise<void> {
+    const { plan, plainSteps } = this.#parts;
+    for (let index = 0; index < plan.steps.length; index++) {
+      if (isPauseDue()) await pause(run.signal);
+      const stopwatch = new Stopwatch();
+      if (plainSteps.includes(index)) await this.#runPlain(run, index, stopwatch);
+      else await this.#runTasks(run, index, index + 1, stopwatch);
+      timings.push(stopwatch.milliseconds);
+    }
+  }
+
+  async #runTasks(run: Run, firstStep: number, endStep: number, stopwatch?: Stopwatch): Promise<void> {
+    const { pool, library, plan, job, arenaBytes, scratchBytes, stepEnds } = this.#parts;
+    const { arena, threads, signal } = run;
+    const tasks = { job: job.address, first: stepEnds[firstStep - 1] ?? 0, end: stepEnds[endStep - 1] ?? 0 };
+    await pool.run({ ...tasks, library, arena, scratch: arena + arenaBytes, scratchBytes, threads, signal, stopwatch });
+    const [faultyStep, badIndex] = pool.heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
+    if (!faultyStep) return;
+    const { inputs, origins } = plan.steps[faultyStep - 1];
+    try {
+      indexOutOfRange(badIndex, inputs[0].shape[1]);
+    } catch (error) {
+      throw blame(origins[0], error);
+    }
+  }
+
+  /** Runs a step that has no kernel on the reference code, which works in the heap. */
+  async #runPlain(run: Run, index: number, stopwatch?: Stopwatch): Promise<void> {
+    const { pool, plan } = this.#parts;
+    const step = plan.steps[index];
+    const arrayOf = (storage: Storage): TensorData =>
+      pool.heap.array(storage.format, this.#addressOf(storage, run), storage.length);
+    for (const piece of piecesOf(step as Step)) {
+      if (isPauseDue()) await pause(run.signal);
+      stopwatch?.start();
       try {
-        if (faultyStep) indexOutOfRange(badIndex, step.inputs[0].shape[1]);
-        if (step) runStep(step as Step, arrayOf);
+        runStep(piece, arrayOf);
       } catch (error) {
         throw blame(step.origins[0], error);
       }
-      time?.(end, stop + 1);
+      stopwatch?.stop();
     }
-    return plan.outputs.map((storage) => arrayOf(storage).slice());
+  }
+
+  #addressOf(storage: Storage, { arena, buffers }: Run): number {
+    const { plan, offsets, constantAddresses } = this.#parts;
+    const offset = offsets.get(storage);
+    if (offset !== undefined) return arena + offset;
+    return constantAddresses.get(storage) ?? buffers[[...plan.inputs, ...plan.outputs].indexOf(storage)].address;
   }
 }

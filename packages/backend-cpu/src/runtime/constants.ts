@@ -65,12 +65,11 @@ export class Constants {
     return packed;
   }
 
-  release(packed: PackedConstant): void {
-    if (--packed.users > 0) return;
-    const forms = this.#packed.get(packed.constant) as Map<string, PackedConstant>;
-    forms.delete(packed.key);
-    if (forms.size === 0) this.#packed.delete(packed.constant);
-    this.#heap.free(packed.address, byteLengthOf(packed.form));
+  /** Gives a function that releases all that the list then holds. It refers to nothing else of a compilation. */
+  releaserOf(acquired: readonly PackedConstant[]): () => void {
+    return () => {
+      for (const packed of acquired) this.#release(packed);
+    };
   }
 
   /** Writes those that are not written yet. A constant is read once, however many forms it gets. */
@@ -91,7 +90,15 @@ export class Constants {
 
   /** Frees the weights. Programs have released all else. */
   dispose(): void {
-    for (const packed of this.#takenOver.splice(0)) this.release(packed);
+    for (const packed of this.#takenOver.splice(0)) this.#release(packed);
+  }
+
+  #release(packed: PackedConstant): void {
+    if (--packed.users > 0) return;
+    const forms = this.#packed.get(packed.constant) as Map<string, PackedConstant>;
+    forms.delete(packed.key);
+    if (forms.size === 0) this.#packed.delete(packed.constant);
+    this.#heap.free(packed.address, byteLengthOf(packed.form));
   }
 
   #arrayOf({ form, address, users }: PackedConstant): TensorData {

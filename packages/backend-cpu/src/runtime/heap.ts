@@ -1,4 +1,3 @@
-// One memory serves all models: engines are slow to give a dropped one back, and refuse more than a few.
 import { type Format, formats, megabytes, RangeAllocator } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { VECTOR_BYTES } from '../lanes/lanes.ts';
@@ -57,6 +56,11 @@ export class Heap {
   /** Good until the next allocation, which any model may make during an `await`. */
   array(format: Format, address: number, length: number): TensorData {
     return new formats[format].array(this.memory.buffer, address, length);
+  }
+
+  /** The words of `protocol.ts`. Good for as long as an `array`. */
+  words(): Int32Array {
+    return new Int32Array(this.memory.buffer, 0, RESERVED_BYTES / 4);
   }
 
   write(format: Format, address: number, data: TensorData): void {

@@ -47,9 +47,9 @@ export function append(bytes: number[], code: Code, resolve?: (placeholder: Plac
   return bytes;
 }
 
-const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];
-const name = (text: string): Code => counted(Array.from(text, (letter) => letter.charCodeAt(0)));
-const section = (id: number, items: readonly Code[]): Code => [id, counted(append([], counted(items)))];
+export const counted = (items: readonly Code[]): Code => [unsigned(items.length), items];
+export const name = (text: string): Code => counted(Array.from(text, (letter) => letter.charCodeAt(0)));
+export const section = (id: number, items: readonly Code[]): Code => [id, counted(append([], counted(items)))];
 
 export interface FunctionCode {
   readonly locals: readonly ValueType[];

@@ -1,0 +1,40 @@
+import { BackendBuffer, byteLengthOf, type Format } from '@tensel/ir/internal';
+import type { TensorData } from '@tensel/ops/internal';
+import type { Heap } from './heap.ts';
+
+/** A block of the heap. It belongs to no model, so it serves all that run on `cpu`, and outlives them. */
+export class HeapBuffer extends BackendBuffer {
+  readonly address: number;
+  readonly #onFree: (() => void) | undefined;
+
+  /** Its contents are whatever lay there before. */
+  constructor(
+    readonly heap: Heap,
+    format: Format,
+    length: number,
+    onFree?: () => void,
+  ) {
+    super(format, length);
+    this.address = heap.allocate(byteLengthOf(this));
+    this.#onFree = onFree;
+  }
+
+  static from(heap: Heap, format: Format, data: TensorData, onFree?: () => void): HeapBuffer {
+    const buffer = new HeapBuffer(heap, format, data.length, onFree);
+    heap.write(format, buffer.address, data);
+    return buffer;
+  }
+
+  toArray(): TensorData {
+    return this.heap.array(this.format, this.address, this.length).slice();
+  }
+
+  async read(): Promise<TensorData> {
+    return this.toArray();
+  }
+
+  protected free(): void {
+    this.heap.free(this.address, byteLengthOf(this));
+    this.#onFree?.();
+  }
+}
