@@ -20,5 +20,5 @@ export default defineConfig({
   removeNodeProtocol: false,
   clean: true,
   // A second pass drops what esbuild keeps of unused imports, and bundlers would carry along.
-  treeshake: true,
+  treeshake: { moduleSideEffects: false },
 });

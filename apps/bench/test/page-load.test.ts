@@ -14,5 +14,6 @@ test.each([mobileNetV2, transformerEncoder].map((write) => [write.name, write]))
       'as readOnnx',
       'as createCpuBackend',
     ]);
+    expect(has('as rareOperators')).toBe(false);
   },
 );

@@ -1,4 +1,4 @@
-import { createConstant, describeOrigin, dtypeFormats, type Origin } from '@tensel/ir/internal';
+import { createConstant, describeOrigin, dtypeFormats, type Note, type Origin } from '@tensel/ir/internal';
 import {
   checkTensor,
   type DType,
@@ -13,7 +13,8 @@ import {
 } from '@tensel/ops/internal';
 import { constantRef } from './constant-ref.ts';
 import { Graph, type GraphNode, type Port, prune, type Ref } from './graph.ts';
-import { type AttributesOf, type OperatorName, operatorNamed, operators } from './operators/table.ts';
+import { omissible, readFields } from './operators/attributes.ts';
+import { type AttributesOf, type OperatorName, signatureOf, signatures } from './operators/table.ts';
 
 /** A number becomes a scalar with the dtype of the operands beside it; a list of numbers, an int64 vector. */
 export type Operand = Ref | number | readonly number[] | undefined;
@@ -41,6 +42,30 @@ function toRefs(name: OperatorName, operands: readonly Operand[]): (Ref | undefi
         : wideTensor('int64', [operand.length], operand);
     return { dtype: constant.dtype, constant };
   });
+}
+
+function readAttributes(
+  name: OperatorName,
+  given: unknown,
+  inputs: GraphNode['inputs'],
+  ignored: string[],
+): GraphNode['attributes'] {
+  const { attributes, overrides = {} } = signatureOf(name);
+  if (typeof given !== 'object' && !attributes) return {};
+  if (typeof given !== 'object' || (attributes && Array.isArray(given))) {
+    invalidModel(`the attributes must be an object with ${Object.keys(attributes ?? {}).join(', ')}`);
+  }
+  const rules = { ...attributes };
+  for (const [attribute, index] of Object.entries(overrides)) {
+    if (inputs[index]) rules[attribute] = omissible(rules[attribute]);
+  }
+  return readFields(rules, given as object, '', ignored);
+}
+
+function unknownAttributeNote(origin: Origin, name: OperatorName, attribute: string): Note {
+  const known = Object.keys(signatureOf(name).attributes ?? {}).join(', ') || 'none';
+  const message = `${describeOrigin(origin)} ignores the unknown attribute \`${attribute}\`; it takes ${known}`;
+  return { code: 'unknown-attribute', message, node: origin.name };
 }
 
 export class GraphBuilder {
@@ -78,16 +103,18 @@ export class GraphBuilder {
     operands: readonly Operand[],
     ...rest: AttributeArgument<Name>
   ): Ref[] {
-    if (!Object.hasOwn(operators, name)) invalidModel(`there is no graph operator ${JSON.stringify(name)}`);
+    if (!Object.hasOwn(signatures, name)) invalidModel(`there is no graph operator ${JSON.stringify(name)}`);
     const origin = this.origin ?? { name: '', operator: name };
-    const attributes = (rest[0] ?? {}) as GraphNode['attributes'];
     try {
-      const { required, dtypes } = operatorNamed(name);
+      const { required, dtypes } = signatureOf(name);
       const inputs = toRefs(name, operands);
       for (let index = 0; index < required; index++) if (!inputs[index]) invalidModel(`input ${index} is missing`);
+      const ignored: string[] = [];
+      const attributes = readAttributes(name, rest[0] ?? {}, inputs, ignored);
       const inputTypes = inputs.map((ref) => ref?.dtype) as DType[];
       const outputs = (dtypes?.(inputTypes, attributes) ?? [inputTypes[0]]).map((dtype) => ({ dtype }));
-      this.#nodes.push({ operator: name, inputs, outputs, attributes, origin });
+      const notes = ignored.map((attribute) => unknownAttributeNote(origin, name, attribute));
+      this.#nodes.push({ operator: name, inputs, outputs, attributes, origin, notes });
       return outputs;
     } catch (error) {
       invalidModel(`${describeOrigin(origin)}: ${messageOf(error)}`);

@@ -1,4 +1,4 @@
-import type { Origin } from '@tensel/ir/internal';
+import type { Note, Origin } from '@tensel/ir/internal';
 import type { DType, WideTensor } from '@tensel/ops/internal';
 
 /** One tensor of a graph. Its identity ties the node that makes it to those that use it. */
@@ -28,6 +28,8 @@ export interface GraphNode {
   /** Any value here that is a Graph is a subgraph, which may use the refs around it. */
   readonly attributes: Readonly<Record<string, unknown>>;
   readonly origin: Origin;
+  /** What the builder had to say of it, for the model's notes. */
+  readonly notes?: readonly Note[];
 }
 
 /**
@@ -78,6 +80,11 @@ export function withSubgraphs(node: GraphNode, replacements: ReadonlyMap<Graph, 
   const entries = Object.entries(node.attributes);
   const attributes = entries.map(([name, value]) => [name, replacements.get(value as Graph) ?? value]);
   return { ...node, attributes: Object.fromEntries(attributes) };
+}
+
+/** A graph's nodes, and those of its subgraphs at any depth. */
+export function allNodesOf({ nodes }: Graph): GraphNode[] {
+  return nodes.concat(nodes.flatMap(subgraphsOf).flatMap(allNodesOf));
 }
 
 export function subgraphsOf(node: GraphNode): Graph[] {

@@ -2,6 +2,7 @@
 export type { AttributeArgument } from './builder.ts';
 export { storedForm } from './constant-ref.ts';
 export * from './graph.ts';
+export { loadOperators } from './operators/load.ts';
 export * from './options.ts';
 export * from './reader.ts';
 export * from './reading/compounds.ts';

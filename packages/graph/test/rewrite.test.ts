@@ -2,6 +2,7 @@ import { expectClose } from '@tensel/testing/compare';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { describe, expect, test } from 'vitest';
 import { createGraph, createModel, createReferenceBackend } from '../src/index.ts';
+import { loadOperators } from '../src/operators/load.ts';
 import { simplify } from '../src/passes/simplify.ts';
 
 const random = seededRandom(1);
@@ -19,7 +20,9 @@ async function operatorsAfterRewriting(build) {
     graphs.map(async (graph) => (await (await createModel(graph, createReferenceBackend())).run({ x })).y),
   );
   expectClose(rewritten, plain, { absolute: 5e-5 });
-  return (await simplify(graphs[0], { backend: createReferenceBackend() })).nodes.map((node) => node.operator);
+  return (
+    await simplify(graphs[0], { operators: await loadOperators(graphs[0]), backend: createReferenceBackend() })
+  ).nodes.map((node) => node.operator);
 }
 
 describe('padding before a convolution', () => {

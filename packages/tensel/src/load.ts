@@ -1,5 +1,13 @@
 import type { Model } from '@tensel/graph';
-import { checkOptions, Graph, type OptionNames, openModel, prune, unknownOptionNotes } from '@tensel/graph/internal';
+import {
+  checkOptions,
+  Graph,
+  loadOperators,
+  type OptionNames,
+  openModel,
+  prune,
+  unknownOptionNotes,
+} from '@tensel/graph/internal';
 import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
@@ -60,6 +68,8 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   checkOptions(options);
   prefetchBackend(options);
   const graph = await readGraph(source, options);
+  // Rare operators are fetched beside the backend. A failure shows when the model is opened.
+  loadOperators(graph).catch(() => {});
   const model = await openModel(graph, await createBackend(graph, options), options.signal);
   model.notes.push(...unknownOptionNotes('load', options, LOAD_OPTIONS));
   return model;

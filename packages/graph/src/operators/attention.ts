@@ -3,6 +3,7 @@
 import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import { invalidInput, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { choice, type Fields, flag, integer, number, optional, pair } from './attributes.ts';
 import { gather, positionsAlong } from './indexing.ts';
 import { concat, padAxis } from './joining.ts';
 import { expectRank, inferShape } from './layout.ts';
@@ -22,19 +23,20 @@ function joinHeads(plan: Lowering, x: TensorView): TensorView {
   return plan.reshape(moveAxis(x, 1, 2), [batch, tokens, heads * size]);
 }
 
-export interface Attending {
+const attendingRules = {
   /** Needed where the heads are not yet an axis. */
-  heads?: number;
-  keyHeads?: number;
+  heads: optional(integer),
+  keyHeads: optional(integer),
   /** Default: 1 over the root of a head's size. */
-  scale?: number;
+  scale: optional(number),
   /** Bounds the scores, by `softcap * tanh(score / softcap)`. */
-  softcap?: number;
+  softcap: optional(number),
   /** How far before and after its own place a query may look; `[Infinity, 0]` is causal. */
-  reach?: readonly [number, number];
+  reach: optional(pair(number)),
   /** What the last result holds. */
-  report?: 'product' | 'capped' | 'masked' | 'weights';
-}
+  report: optional(choice('product', 'capped', 'masked', 'weights')),
+};
+export type Attending = Fields<typeof attendingRules>;
 
 /** What to add to scores of this shape: 0, a mask's value or -Infinity. */
 function biasOf(
@@ -115,18 +117,19 @@ function paddingMask(plan: Lowering, [mask, keys, pastKeys]: TensorView[], { fil
   ]);
 }
 
-export interface Rotating {
-  heads?: number;
-  /** How many of a head's features turn. Default: all. */
-  size?: number;
+const rotatingRules = {
+  heads: optional(integer),
+  /** How many of a head's features rotate. Default: all. */
+  size: optional(integer),
   /** Whether pairs are neighbours, and not a half apart. */
-  interleaved?: boolean;
-}
+  interleaved: flag,
+};
+export type Rotating = Fields<typeof rotatingRules>;
 
 function rotate(plan: Lowering, [given, cosines, sines, places]: TensorView[], attributes: Rotating): TensorView {
   const x = splitHeads(plan, given, attributes.heads);
   const size = attributes.size || x.shape[3];
-  if (size % 2 !== 0 || size > x.shape[3]) invalidInput(`${size} of ${x.shape[3]} features cannot turn in pairs`);
+  if (size % 2 !== 0 || size > x.shape[3]) invalidInput(`${size} of ${x.shape[3]} features cannot rotate in pairs`);
   const [cos, sin] = [cosines, sines].map((table) => {
     const rows = places ? gather(plan, table, places, 0) : table;
     return plan.reshape(rows, [rows.shape[0], 1, rows.shape[1], size / 2]);
@@ -138,8 +141,8 @@ function rotate(plan: Lowering, [given, cosines, sines, places]: TensorView[], a
     plan.map('sub', plan.map('mul', cos, a), plan.map('mul', sin, b)),
     plan.map('add', plan.map('mul', sin, a), plan.map('mul', cos, b)),
   ].map((half) => plan.reshape(half, attributes.interleaved ? [...a.shape, 1] : a.shape));
-  const turned = plan.reshape(concat(plan, halves, -1), x.shape.with(3, size));
-  const result = concat(plan, [turned, sliceAxis(x, 3, size, x.shape[3] - size)], 3);
+  const rotated = plan.reshape(concat(plan, halves, -1), x.shape.with(3, size));
+  const result = concat(plan, [rotated, sliceAxis(x, 3, size, x.shape[3] - size)], 3);
   return given.shape.length === 3 ? joinHeads(plan, result) : result;
 }
 
@@ -149,12 +152,17 @@ export const attentionOperators = {
    * a mask (bool, or floats to add), earlier keys and values, and how many keys of each sequence count.
    * Results: the mixed values, all keys, all values, and the scores.
    */
-  attention: operator<Attending>({ required: 3, dtypes: ([a, b, c]) => [a, b, c, a], lower: attention }),
+  attention: operator({
+    required: 3,
+    attributes: attendingRules,
+    dtypes: ([a, b, c]) => [a, b, c, a],
+    lower: attention,
+  }),
   /**
    * A mask for `attention` that adds `fill` to the scores of padding. Inputs: each sequence's length, or 0 for padding as
    * `[batch, keys]` or `[batch, queries, keys]`; the keys; and optionally the earlier keys.
    */
-  paddingMask: operator<{ fill: number }>({ required: 2, dtypes: () => ['float32'], lower: paddingMask }),
-  /** Rotary position embedding. Inputs: the tensor, as for `attention`; cosines; sines; optionally each token's row in them. */
-  rotate: operator<Rotating>({ required: 3, lower: rotate }),
+  paddingMask: operator({ required: 2, attributes: { fill: number }, dtypes: () => ['float32'], lower: paddingMask }),
+  /** Rotary position embedding (RoPE). Inputs: the tensor, as for `attention`; cosines; sines; optionally each token's row in them. */
+  rotate: operator({ required: 3, attributes: rotatingRules, lower: rotate }),
 };

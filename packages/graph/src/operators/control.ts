@@ -16,6 +16,7 @@ import {
 } from '@tensel/ops/internal';
 import type { Graph, Port } from '../graph.ts';
 import { RunTensor } from '../run-tensor.ts';
+import { type Fields, integer, optional, subgraph } from './attributes.ts';
 import { operator, type RunGraph } from './operator.ts';
 
 async function scalarOf(tensor: RunTensor): Promise<number> {
@@ -49,11 +50,12 @@ async function collect(lists: readonly Tensor[][], results: readonly RunTensor[]
   for (const [index, list] of lists.entries()) list.push(await results[results.length - lists.length + index].read());
 }
 
-export interface Looping {
-  body: Graph;
+const loopingRules = {
+  body: subgraph,
   /** So many of the first collected tensors are not stacked, but flattened and joined. */
-  ragged?: number;
-}
+  ragged: optional(integer),
+};
+export type Looping = Fields<typeof loopingRules>;
 
 async function loop(
   [limit, condition, ...initial]: RunTensor[],
@@ -104,8 +106,9 @@ export const controlOperators = {
    * Inputs: the carried tensors, then `sliced` tensors to walk along their first axis. The body takes the carried
    * tensors and a slice of each other one; it gives the carried tensors, and tensors to stack.
    */
-  eachSlice: operator<{ body: Graph; sliced: number }>({
+  eachSlice: operator({
     required: 1,
+    attributes: { body: subgraph, sliced: integer },
     dtypes(inputs, { body, sliced }) {
       const results = body.outputs.map((port) => port.dtype);
       const carries = inputs.slice(0, -sliced).every((dtype, index) => dtype === results[index]);
@@ -117,8 +120,9 @@ export const controlOperators = {
     control: eachSlice,
   }),
   /** Inputs: the condition. The branches have no inputs of their own; they use the refs around them. */
-  if: operator<{ whenTrue: Graph; whenFalse: Graph }>({
+  if: operator({
     required: 1,
+    attributes: { whenTrue: subgraph, whenFalse: subgraph },
     dtypes(_inputs, { whenTrue, whenFalse }) {
       const [a, b] = [whenTrue, whenFalse].map((graph) => graph.outputs.map((port) => port.dtype));
       if (a.join() !== b.join()) invalidModel(`one branch gives (${a.join(', ')}) and the other (${b.join(', ')})`);
@@ -132,8 +136,9 @@ export const controlOperators = {
    * iteration's number, the condition and the carried tensors; it gives the next condition, the carried tensors, and tensors to stack.
    * Without a first condition the body's is ignored.
    */
-  loop: operator<Looping>({
+  loop: operator({
     required: 0,
+    attributes: loopingRules,
     dtypes([, , ...carried], { body }) {
       const results = body.outputs.slice(1).map((port) => port.dtype);
       const fits = carried.every((dtype, index) => dtype === results[index] && dtype === body.inputs[2 + index]?.dtype);

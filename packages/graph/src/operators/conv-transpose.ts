@@ -3,16 +3,19 @@
 import { broadcastTo, copyStep, moveAxis, permute, type Step, sliceAxis } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { type Convolving, channelsFirst, channelsLast, checkOperands, convolve } from './conv.ts';
+import { type Fields, integers, optional } from './attributes.ts';
+import { channelsFirst, channelsLast, checkOperands, convolve, convolvingRules } from './conv.ts';
 import { checkUnrolling, operator } from './operator.ts';
 import { declaredAxes, spanOf, UNIT_AXIS, type WindowAxis } from './window.ts';
 
-export interface Transposing extends Convolving {
+export const transposingRules = {
+  ...convolvingRules,
   /** Added to the end of each axis of the result. */
-  outputPadding?: readonly number[];
+  outputPadding: optional(integers),
   /** The sizes of the result. Padding then follows from them, with an odd one before unless it is `same-upper`. */
-  outputSizes?: readonly number[];
-}
+  outputSizes: optional(integers),
+};
+export type Transposing = Fields<typeof transposingRules>;
 
 function transposedAxes(inputSizes: Shape, sizes: Shape, attributes: Transposing): WindowAxis[] {
   const { padding, outputPadding, outputSizes } = attributes;
@@ -129,5 +132,5 @@ export function convTranspose(plan: Lowering, inputs: TensorView[], attributes: 
 
 export const convTransposeOperators = {
   /** Inputs: the tensor, weights `[inputs, outputs / groups, ...sizes]`, and optionally a bias. */
-  convTranspose: operator<Transposing>({ required: 2, lower: convTranspose }),
+  convTranspose: operator({ required: 2, attributes: transposingRules, lower: convTranspose }),
 };

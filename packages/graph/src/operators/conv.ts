@@ -3,15 +3,18 @@
 import { broadcastTo, moveAxis, rearrange, sliceAxis } from '@tensel/ir/internal';
 import { call, formatShape, indicesTo, invalidInput, operand, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { type Fields, integer, optional } from './attributes.ts';
 import { padAxis } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
-import { type Sliding, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
+import { slidingRules, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
 
-export interface Convolving extends Sliding {
-  groups?: number;
-}
+export const convolvingRules = {
+  ...slidingRules,
+  groups: optional(integer),
+};
+export type Convolving = Fields<typeof convolvingRules>;
 
 export const channelsLast = (value: TensorView): TensorView => moveAxis(value, 1, value.shape.length - 1);
 export const channelsFirst = (value: TensorView): TensorView => moveAxis(value, value.shape.length - 1, 1);
@@ -125,5 +128,5 @@ export function conv(plan: Lowering, inputs: TensorView[], attributes: Convolvin
 
 export const convOperators = {
   /** Inputs: the tensor, weights `[outputs, inputs / groups, ...sizes]`, and optionally a bias. */
-  conv: operator<Convolving>({ required: 2, lower: conv }),
+  conv: operator({ required: 2, attributes: convolvingRules, lower: conv }),
 };

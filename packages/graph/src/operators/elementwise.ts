@@ -1,4 +1,5 @@
-import { type DType, type ElementwiseName, elementwiseRows, resultDType, sharedDType } from '@tensel/ops/internal';
+import { type ElementwiseName, elementwiseRows, resultDType, sharedDType } from '@tensel/ops/internal';
+import { dataType } from './attributes.ts';
 import { type Operator, operator } from './operator.ts';
 
 function rowOperator(name: ElementwiseName): Operator {
@@ -17,8 +18,9 @@ export const elementwiseOperators = {
   identity: operator({ required: 1, lower: (_plan, [x]) => x }),
 
   /** Floats truncate towards 0 on their way to an integer. */
-  cast: operator<{ to: DType }>({
+  cast: operator({
     required: 1,
+    attributes: { to: dataType },
     dtypes: (_inputs, { to }) => [to],
     lower: (plan, [x], { to }) => plan.cast(x, to),
   }),

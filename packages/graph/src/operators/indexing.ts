@@ -1,6 +1,6 @@
 // Operators that read or write at indices. Negative indices count from the end; those out of range fail the run.
 
-import { BAD_INDEX, copyStep, indexOutOfRange, type ScatterStep, sliceAxis } from '@tensel/ir/internal';
+import { BAD_INDEX, copyStep, indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
 import {
   call,
   checkShape,
@@ -18,6 +18,7 @@ import {
   sizeOf,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { choice, type Fields, integer, optional } from './attributes.ts';
 import { alongAxis, expectRank, mapAxis, sliceAt, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
 
@@ -106,9 +107,10 @@ function slicePlaces(
   return { places, rest: x.shape.slice(depth) };
 }
 
-export interface Scattering {
-  operation?: ScatterStep['operation'];
-}
+const scatteringRules = {
+  operation: optional(choice('replace', 'sum', 'product', 'max', 'min')),
+};
+export type Scattering = Fields<typeof scatteringRules>;
 
 export function scatter(
   plan: Lowering,
@@ -135,27 +137,33 @@ export function scatter(
 
 export const indexingOperators = {
   /** Each element's own coordinate along `axis`, shaped to broadcast over the tensor. */
-  positions: operator<{ axis: number }>({
+  positions: operator({
     required: 1,
+    attributes: { axis: integer },
     dtypes: () => ['int64'],
     lower: (plan, [x], { axis }) => positionsAlong(plan, x.shape, resolveAxis(axis, x.shape.length)),
   }),
   /** Inputs: the tensor, and the indices of slices along `axis`. A further input overrides `axis`, here and below. */
-  gather: operator<{ axis: number }>({
+  gather: operator({
     required: 2,
+    attributes: { axis: integer },
+    overrides: { axis: 2 },
     staticInputs: [2],
     lower: (plan, [x, indices, given], { axis }) =>
       gather(plan, x, indices, resolveAxis(given ? plan.number(given) : axis, x.shape.length)),
   }),
   /** Inputs: the tensor, and for each element of the result its index along `axis`. */
-  gatherElements: operator<{ axis: number }>({
+  gatherElements: operator({
     required: 2,
+    attributes: { axis: integer },
+    overrides: { axis: 2 },
     staticInputs: [2],
     lower: (plan, [x, indices, given], { axis }) => gatherElements(plan, x, indices, given ? plan.number(given) : axis),
   }),
   /** Inputs: the tensor, and indices whose last axis holds coordinates. The two share `batchAxes` leading axes. */
-  gatherND: operator<{ batchAxes?: number }>({
+  gatherND: operator({
     required: 2,
+    attributes: { batchAxes: optional(integer) },
     lower(plan, [x, indices], { batchAxes = 0 }) {
       const { places, rest } = slicePlaces(plan, x, indices, batchAxes);
       const slices = sizeOf(x.shape.slice(0, x.shape.length - rest.length));
@@ -163,15 +171,18 @@ export const indexingOperators = {
     },
   }),
   /** Inputs: the tensor, indices as for `gatherElements`, and updates. */
-  scatterElements: operator<Scattering & { axis: number }>({
+  scatterElements: operator({
     required: 3,
+    attributes: { ...scatteringRules, axis: integer },
+    overrides: { axis: 3 },
     staticInputs: [3],
     lower: (plan, [x, indices, updates, given], { axis, operation }) =>
       scatter(plan, x, elementPlaces(plan, x, indices, given ? plan.number(given) : axis), [], updates, operation),
   }),
   /** Inputs: the tensor, indices as for `gatherND`, and updates. */
-  scatterND: operator<Scattering>({
+  scatterND: operator({
     required: 3,
+    attributes: scatteringRules,
     lower(plan, [x, indices, updates], { operation }) {
       const { places, rest } = slicePlaces(plan, x, indices, 0);
       return scatter(plan, x, places, rest, updates, operation);

@@ -4,6 +4,7 @@ import { copyStep, indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf } from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
 import { type Lowering, preferredOrder, type TensorView } from '../plan/lowering.ts';
+import { boolean, choice, flag, integer, omissible, optional, type ValueOf } from './attributes.ts';
 import { gather } from './indexing.ts';
 import { expand, resolveAxes } from './layout.ts';
 import { operator } from './operator.ts';
@@ -45,8 +46,8 @@ export function split(value: TensorView, axis: number, sizes: readonly number[])
   });
 }
 
-/** `reflect` mirrors about the edge element; `symmetric` repeats it. */
-export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
+const padMode = choice('constant', 'edge', 'reflect', 'symmetric', 'wrap');
+export type PadMode = ValueOf<typeof padMode>;
 
 const ADDRESSING = { edge: 'clamp-to-edge', reflect: 'reflect', symmetric: 'mirrored-repeat', wrap: 'repeat' } as const;
 
@@ -135,16 +136,22 @@ export const joiningOperators = {
    * One part of a split, and how many there are. Inputs: the tensor, the part's position, and the parts' sizes or one
    * size for all. Without sizes they are 1, and the axis goes unless `keepAxis` is set.
    */
-  part: operator<{ axis: number; keepAxis?: boolean }>({
+  part: operator({
     required: 1,
+    attributes: { axis: integer, keepAxis: flag },
     staticInputs: [1, 2],
     dtypes: ([dtype]) => [dtype, 'int64'],
     lower: part,
   }),
-  concat: operator<{ axis: number }>({ required: 1, lower: (plan, inputs, { axis }) => concat(plan, inputs, axis) }),
+  concat: operator({
+    required: 1,
+    attributes: { axis: integer },
+    lower: (plan, inputs, { axis }) => concat(plan, inputs, axis),
+  }),
   /** Joins or `stacks` parts along an axis. Inputs: all their elements as a vector, and their shapes `[parts, rank]`. */
-  concatRagged: operator<{ axis: number; stacks: boolean }>({
+  concatRagged: operator({
     required: 2,
+    attributes: { axis: integer, stacks: omissible(boolean) },
     staticInputs: [1],
     lower(plan, [elements, given], { axis, stacks }) {
       const [count, rank] = given.shape;
@@ -157,8 +164,9 @@ export const joiningOperators = {
     },
   }),
   /** Inputs: the tensor and the sizes of its `count` parts. Without sizes they are equal, but for a shorter last one. */
-  split: operator<{ axis: number; count: number }>({
+  split: operator({
     required: 1,
+    attributes: { axis: integer, count: integer },
     staticInputs: [1],
     dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
     lower(plan, [x, given], { axis, count }) {
@@ -172,7 +180,15 @@ export const joiningOperators = {
     },
   }),
   /** Inputs: the tensor, the amounts (all those before, then all those after), and optionally a value and the axes. */
-  pad: operator<{ mode?: PadMode }>({ required: 2, staticInputs: [1, 3], lower: pad }),
+  pad: operator({
+    required: 2,
+    attributes: {
+      /** `reflect` mirrors about the edge element; `symmetric` repeats it. Default `constant`. */
+      mode: optional(padMode),
+    },
+    staticInputs: [1, 3],
+    lower: pad,
+  }),
   /** Inputs: the tensor, and how often to repeat it along each axis. */
   tile: operator({ required: 2, staticInputs: [1], lower: tile }),
 };

@@ -13,6 +13,7 @@ import {
   sizeOf,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { type Fields, flag, integer } from './attributes.ts';
 import { operator } from './operator.ts';
 
 export function resolveAxes(axes: readonly number[], rank: number): number[] {
@@ -140,11 +141,12 @@ function transpose(plan: Lowering, [x, order]: TensorView[]): TensorView {
   return permute(x, resolveAxes(axes, rank));
 }
 
-export interface Blocks {
-  blockSize: number;
+const blockRules = {
+  blockSize: integer,
   /** Whether the channel axis holds `[y, x, channel]`, the default, or `[channel, y, x]`. */
-  channelsFirst?: boolean;
-}
+  channelsFirst: flag,
+};
+export type Blocks = Fields<typeof blockRules>;
 
 const FEWEST_FEATURES = 8;
 
@@ -175,8 +177,9 @@ function spaceToDepth(plan: Lowering, [x]: TensorView[], { blockSize: block, cha
 
 export const layoutOperators = {
   /** Inputs: the tensor and its new shape, in which one size may be -1. With `zeroKeeps`, 0 keeps the input's size. */
-  reshape: operator<{ zeroKeeps?: boolean }>({
+  reshape: operator({
     required: 2,
+    attributes: { zeroKeeps: flag },
     staticInputs: [1],
     lower(plan, [x, shape], { zeroKeeps }) {
       const wanted = plan.numbers(shape).map((size, axis) => (size === 0 && zeroKeeps ? x.shape[axis] : size));
@@ -184,8 +187,9 @@ export const layoutOperators = {
     },
   }),
   /** A matrix whose columns are the axes from `axis` on. */
-  flatten: operator<{ axis: number }>({
+  flatten: operator({
     required: 1,
+    attributes: { axis: integer },
     lower(plan, [x], { axis }) {
       const cut = axis === x.shape.length ? axis : resolveAxis(axis, x.shape.length);
       return plan.reshape(x, splitAround(x.shape, 0, cut).slice(1));
@@ -197,14 +201,16 @@ export const layoutOperators = {
   unsqueeze: operator({ required: 2, staticInputs: [1], lower: unsqueeze }),
   /** Inputs: the tensor, and the order of its axes; by default reversed. */
   transpose: operator({ required: 1, staticInputs: [1], lower: transpose }),
-  moveAxis: operator<{ from: number; to: number }>({
+  moveAxis: operator({
     required: 1,
+    attributes: { from: integer, to: integer },
     lower: (_plan, [x], { from, to }) =>
       moveAxis(x, resolveAxis(from, x.shape.length), resolveAxis(to, x.shape.length)),
   }),
   /** Inputs: the tensor, and another one along whose axes, from `axis` on, it is to broadcast. */
-  alignWith: operator<{ axis: number }>({
+  alignWith: operator({
     required: 2,
+    attributes: { axis: integer },
     lower: (plan, [x, other], { axis }) => alignAt(plan, x, axis, other.shape.length),
   }),
   /** Inputs: the tensor, starts, ends, and optionally axes and steps. Bounds count from the end if negative, and clamp. */
@@ -215,6 +221,6 @@ export const layoutOperators = {
     staticInputs: [1],
     lower: (plan, [x, shape]) => expand(x, broadcastShapes([x.shape, plan.numbers(shape)])),
   }),
-  depthToSpace: operator<Blocks>({ required: 1, lower: depthToSpace }),
-  spaceToDepth: operator<Blocks>({ required: 1, lower: spaceToDepth }),
+  depthToSpace: operator({ required: 1, attributes: blockRules, lower: depthToSpace }),
+  spaceToDepth: operator({ required: 1, attributes: blockRules, lower: spaceToDepth }),
 };

@@ -1,6 +1,7 @@
 import { broadcastTo, coalesce, moveAxis, restride } from '@tensel/ir/internal';
 import { broadcastShapes, formatShape, invalidInput, isFloat, type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { type Fields, flag } from './attributes.ts';
 import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
@@ -65,18 +66,20 @@ export function transposed(value: TensorView): TensorView {
 }
 
 /** Transposing here, unlike a `transpose` of weights, copies nothing. */
-export interface Multiplying {
-  transposeA?: boolean;
-  transposeB?: boolean;
-}
+export const multiplyingRules = {
+  transposeA: flag,
+  transposeB: flag,
+};
+export type Multiplying = Fields<typeof multiplyingRules>;
 
 export function factorsOf([a, b]: TensorView[], { transposeA, transposeB }: Multiplying): [TensorView, TensorView] {
   return [transposeA ? transposed(a) : a, transposeB ? transposed(b) : b];
 }
 
 export const matmulOperators = {
-  matmul: operator<Multiplying>({
+  matmul: operator({
     required: 2,
+    attributes: multiplyingRules,
     lower: (plan, inputs, attributes) => matmul(plan, ...factorsOf(inputs, attributes)),
   }),
 };

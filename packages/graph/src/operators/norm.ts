@@ -1,6 +1,7 @@
 import { isDense, sliceAxis } from '@tensel/ir/internal';
 import { indicesTo, invalidInput, resolveAxis, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { type Fields, flag, integer, number, optional } from './attributes.ts';
 import { padAxis } from './joining.ts';
 import { alignAt, expectRank } from './layout.ts';
 import { operator } from './operator.ts';
@@ -51,12 +52,13 @@ function groupNorm(
   return plan.reshape(result, x.shape);
 }
 
-export interface Responding {
-  size: number;
-  alpha: number;
-  beta: number;
-  bias: number;
-}
+const respondingRules = {
+  size: integer,
+  alpha: number,
+  beta: number,
+  bias: number,
+};
+export type Responding = Fields<typeof respondingRules>;
 
 function localResponseNorm(plan: Lowering, [x]: TensorView[], { size, alpha, beta, bias }: Responding): TensorView {
   expectRank(x, 2, Infinity);
@@ -79,14 +81,15 @@ export const normOperators = {
    * Over each group of channels and all later axes; by default each channel is a group, as in instance norm.
    * Inputs: the tensor, and optionally a scale and a bias for each channel or each group.
    */
-  groupNorm: operator<{ epsilon: number; groups?: number }>({ required: 1, lower: groupNorm }),
+  groupNorm: operator({ required: 1, attributes: { epsilon: number, groups: optional(integer) }, lower: groupNorm }),
   /** `x / (bias + alpha * m) ** beta`, where `m` is the mean square of the `size` channels around each element. */
-  localResponseNorm: operator<Responding>({ required: 1, lower: localResponseNorm }),
+  localResponseNorm: operator({ required: 1, attributes: respondingRules, lower: localResponseNorm }),
   /** Inputs: the tensor, and scale, bias, mean and variance along axis 1. */
-  batchNorm: operator<{ epsilon: number }>({ required: 5, lower: batchNorm }),
+  batchNorm: operator({ required: 5, attributes: { epsilon: number }, lower: batchNorm }),
   /** Over the axes from `axis` on. Inputs: the tensor, and optionally a scale and a bias. `centred: false` is RMS norm. */
-  layerNorm: operator<{ axis: number; epsilon: number; centred?: boolean }>({
+  layerNorm: operator({
     required: 1,
+    attributes: { axis: integer, epsilon: number, centred: flag },
     lower(plan, [x, scale, bias], { axis, epsilon, centred }) {
       const count = x.shape.length - resolveAxis(axis, x.shape.length);
       return scaleAndShift(plan, normalize(plan, x, count, epsilon, centred), scale, bias);

@@ -3,26 +3,28 @@
 import { permute } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { boolean, choice, either, type Fields, flag, integers, numbers, omissible, optional } from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
-import { convTranspose, type Transposing } from './conv-transpose.ts';
+import { convTranspose, type Transposing, transposingRules } from './conv-transpose.ts';
 import { padAxis } from './joining.ts';
 import { expectRank, inferShape } from './layout.ts';
 import { operator } from './operator.ts';
 import { averagePool, pool } from './pool.ts';
-import { type Resizing, resizeAxes } from './resize.ts';
+import { filteringRules, resizeAxes } from './resize.ts';
 import { declaredAxes, spanOf, type WindowAxis } from './window.ts';
 
-export interface ClampedPooling {
-  operation: 'max' | 'mean';
-  sizes: readonly number[];
-  strides: readonly number[];
+const clampedPoolingRules = {
+  operation: choice('max', 'mean'),
+  sizes: integers,
+  strides: integers,
   /** What the result's sizes count as padding, both ends together. */
-  totalPadding: readonly number[];
+  totalPadding: integers,
   /** How far the first window starts before the input. `same` centres `ceil(size / stride)` windows. */
-  before: readonly number[] | 'same';
-  ceil: boolean;
-  countPadding: boolean;
-}
+  before: either(integers, choice('same')),
+  ceil: omissible(boolean),
+  countPadding: omissible(boolean),
+};
+export type ClampedPooling = Fields<typeof clampedPoolingRules>;
 
 function clampedPool(plan: Lowering, [x]: TensorView[], attributes: ClampedPooling): TensorView {
   const { operation, sizes, strides, totalPadding, before, ceil, countPadding } = attributes;
@@ -66,15 +68,17 @@ function convTransposeTo(plan: Lowering, [x, weights, bias, given]: TensorView[]
   return convTranspose(plan, [x, weights, bias], { ...attributes, padding, outputPadding: undefined });
 }
 
-export interface Interpolating extends Pick<Resizing, 'filter' | 'rounding' | 'coordinates'> {
+const interpolatingRules = {
+  ...filteringRules,
   /** Depth, height and width, of which a tensor of lower rank takes height and width, or height alone. */
-  sizes?: readonly number[];
+  sizes: optional(integers),
   /** The same, for when one of those sizes is 0. Positions still follow from the sizes. */
-  scales?: readonly number[];
+  scales: optional(numbers),
   /** The same again: how far apart the samples lie in the input, where that is not the ratio of the sizes. */
-  steps?: readonly number[];
-  channelsLast?: boolean;
-}
+  steps: optional(numbers),
+  channelsLast: flag,
+};
+export type Interpolating = Fields<typeof interpolatingRules>;
 
 function interpolate(plan: Lowering, [x, given]: TensorView[], attributes: Interpolating): TensorView {
   expectRank(x, 3, 5);
@@ -146,8 +150,9 @@ function batchToSpace(plan: Lowering, [x, sizes, amounts]: TensorView[]): Tensor
 
 export const planeOperators = {
   /** Between `[batch, channels, ...sizes]` and `[batch, ...sizes, channels]`. Lower ranks stay as they are. */
-  moveChannels: operator<{ to: 'first' | 'last' }>({
+  moveChannels: operator({
     required: 1,
+    attributes: { to: choice('first', 'last') },
     lower: (_plan, [x], { to }) => (x.shape.length < 3 ? x : (to === 'first' ? channelsFirst : channelsLast)(x)),
   }),
   /** Inputs: the tensor, and the rank to give it by adding or dropping last axes of size 1. */
@@ -161,14 +166,14 @@ export const planeOperators = {
       ),
   }),
   /** Pools planes. A window larger than the padded input still gives one result, and `ceil` drops no window. */
-  clampedPool: operator<ClampedPooling>({ required: 1, lower: clampedPool }),
+  clampedPool: operator({ required: 1, attributes: clampedPoolingRules, lower: clampedPool }),
   /** Inputs: those of `convTranspose`, then the sizes of the result, from which the padding after it follows. */
-  convTransposeTo: operator<Transposing>({ required: 2, staticInputs: [3], lower: convTransposeTo }),
+  convTransposeTo: operator({ required: 2, attributes: transposingRules, staticInputs: [3], lower: convTransposeTo }),
   /**
    * A resize in float32 steps. Inputs: the tensor, and optionally its new spatial sizes, or else one number for each
    * axis: a size if it is an integer, and a scale if it is a float.
    */
-  interpolate: operator<Interpolating>({ required: 1, staticInputs: [1], lower: interpolate }),
+  interpolate: operator({ required: 1, attributes: interpolatingRules, staticInputs: [1], lower: interpolate }),
   /** Inputs: `[batch, ...sizes, ...rest]`, a block size for each of the sizes, and the padding before and after each. */
   spaceToBatch: operator({ required: 3, staticInputs: [1, 2], lower: spaceToBatch }),
   /** The inverse of `spaceToBatch`, with crops for padding. */

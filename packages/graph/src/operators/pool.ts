@@ -1,11 +1,12 @@
 import type { PoolStep } from '@tensel/ir/internal';
 import { indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { choice, type Fields, flag, integers } from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { alongAxis, expectRank, splitAround } from './layout.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
-import { type Sliding, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
+import { slidingRules, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
 
 function poolPlanes(
   plan: Lowering,
@@ -70,11 +71,13 @@ export function averagePool(
   );
 }
 
-export interface Pooling extends Sliding {
-  sizes: readonly number[];
+export const poolingRules = {
+  ...slidingRules,
+  sizes: integers,
   /** Round the result's sizes up. */
-  ceil?: boolean;
-}
+  ceil: flag,
+};
+export type Pooling = Fields<typeof poolingRules>;
 
 export function poolAxes(x: TensorView, attributes: Pooling): WindowAxis[] {
   if (attributes.sizes.length === 0) invalidInput('a pooling window needs at least one axis');
@@ -84,21 +87,25 @@ export function poolAxes(x: TensorView, attributes: Pooling): WindowAxis[] {
 }
 
 export const poolOperators = {
-  maxPool: operator<Pooling>({
+  maxPool: operator({
     required: 1,
+    attributes: poolingRules,
     lower: (plan, [x], attributes) => pool(plan, x, 'max', poolAxes(x, attributes)),
   }),
-  averagePool: operator<Pooling & { countPadding?: boolean }>({
+  averagePool: operator({
     required: 1,
+    attributes: { ...poolingRules, countPadding: flag },
     lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding),
   }),
-  sumPool: operator<Pooling>({
+  sumPool: operator({
     required: 1,
+    attributes: poolingRules,
     lower: (plan, [x], attributes) => pool(plan, x, 'sum', poolAxes(x, attributes)),
   }),
   /** Over all axes after the channels, which stay with size 1. */
-  globalPool: operator<{ operation: 'max' | 'mean' | 'sum' }>({
+  globalPool: operator({
     required: 1,
+    attributes: { operation: choice('max', 'mean', 'sum') },
     lower: (plan, [x], { operation }) => reduce(plan, x, indicesTo(x.shape.length).slice(2), operation),
   }),
 };

@@ -13,19 +13,21 @@ import {
   sizeOf,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { type Convolving, conv } from './conv.ts';
+import { dataType, type Fields, integer, omissible, optional } from './attributes.ts';
+import { type Convolving, conv, convolvingRules } from './conv.ts';
 import { alongAxis, expectRank } from './layout.ts';
-import { factorsOf, type Multiplying, matmul } from './matmul.ts';
+import { factorsOf, type Multiplying, matmul, multiplyingRules } from './matmul.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
 import { repeatElements } from './resize.ts';
 
-export interface Granularity {
+const granularityRules = {
   /** The axis along which scales and zero points differ, if they are a vector. Others broadcast. */
-  axis: number;
+  axis: omissible(integer),
   /** With this, they have the tensor's rank, and each serves this many elements along the axis. */
-  blockSize?: number;
-}
+  blockSize: optional(integer),
+};
+export type Granularity = Fields<typeof granularityRules>;
 
 /** A scale or zero point, shaped to broadcast over `x`. */
 function spread(plan: Lowering, parameter: TensorView, x: TensorView, { axis, blockSize }: Granularity): TensorView {
@@ -132,16 +134,18 @@ function integerConv(plan: Lowering, [x, weights]: TensorView[], attributes: Con
 
 export const quantizedOperators = {
   /** Inputs: the tensor, the scale, and optionally the zero point. Halves round to even, and results saturate. */
-  quantize: operator<Granularity & { dtype: DType }>({
+  quantize: operator({
     required: 2,
+    attributes: { ...granularityRules, dtype: dataType },
     dtypes: (_inputs, { dtype }) => [dtype],
     lower: quantize,
   }),
   /** Results: uint8 values that span the tensor's range and 0, their scale and their zero point. */
   quantizeToFit: operator({ required: 1, dtypes: () => ['uint8', 'float32', 'uint8'], lower: quantizeToFit }),
   /** Inputs: the integers, and optionally the scale and the zero point. */
-  dequantize: operator<Granularity & { dtype?: DType }>({
+  dequantize: operator({
     required: 1,
+    attributes: { ...granularityRules, dtype: optional(dataType) },
     dtypes: (_inputs, { dtype = 'float32' }) => [dtype],
     lower(plan, inputs, attributes) {
       const result = dequantize(plan, inputs, attributes);
@@ -150,7 +154,7 @@ export const quantizedOperators = {
     },
   }),
   /** `matmul` of float32 tensors that hold whole numbers from -255 to 255, with an exact int32 result. */
-  integerMatmul: operator<Multiplying>({ required: 2, dtypes: () => ['int32'], lower: integerMatmul }),
+  integerMatmul: operator({ required: 2, attributes: multiplyingRules, dtypes: () => ['int32'], lower: integerMatmul }),
   /** `conv` in the same way, with no bias. */
-  integerConv: operator<Convolving>({ required: 2, dtypes: () => ['int32'], lower: integerConv }),
+  integerConv: operator({ required: 2, attributes: convolvingRules, dtypes: () => ['int32'], lower: integerConv }),
 };

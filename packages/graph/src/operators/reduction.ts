@@ -12,6 +12,7 @@ import {
   sizeOf,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { choice, dataType, type Fields, flag, integer, optional } from './attributes.ts';
 import { gatherElements } from './indexing.ts';
 import { concat } from './joining.ts';
 import { mapAxis, splitAround, wrapped } from './layout.ts';
@@ -79,11 +80,12 @@ export function softmax(plan: Lowering, x: TensorView, axis: number, log = false
   return moveAxis(result, last, axis);
 }
 
-export interface Scanning {
-  operation: 'sum' | 'product';
-  exclusive?: boolean;
-  reverse?: boolean;
-}
+const scanningRules = {
+  operation: choice('sum', 'product'),
+  exclusive: flag,
+  reverse: flag,
+};
+export type Scanning = Fields<typeof scanningRules>;
 
 function scan(plan: Lowering, [x, given]: TensorView[], { operation, exclusive, reverse }: Scanning): TensorView {
   const axis = resolveAxis(plan.number(given), x.shape.length);
@@ -118,20 +120,20 @@ export function topK(
   return [gatherElements(plan, x, indices, axis), indices];
 }
 
-export interface Reducing {
-  operation: Exclude<Reduction, 'argMax' | 'argMin'>;
-  keepAxes?: boolean;
+const reducingRules = {
+  operation: choice('sum', 'mean', 'product', 'max', 'min'),
+  keepAxes: flag,
   /** An empty list of axes then reduces none, not all. */
-  emptyMeansNone?: boolean;
-}
+  emptyMeansNone: flag,
+};
 
-export interface Searching {
-  axis: number;
-  keepAxes?: boolean;
+const searchingRules = {
+  axis: integer,
+  keepAxes: flag,
   /** Among equals, take the last. */
-  last?: boolean;
-  dtype?: DType;
-}
+  last: flag,
+  dtype: optional(dataType),
+};
 
 function withoutAxes(plan: Lowering, value: TensorView, axes: readonly number[]): TensorView {
   return plan.reshape(
@@ -141,8 +143,9 @@ function withoutAxes(plan: Lowering, value: TensorView, axes: readonly number[])
 }
 
 const search = (operation: 'argMax' | 'argMin') =>
-  operator<Searching>({
+  operator({
     required: 1,
+    attributes: searchingRules,
     dtypes: (_inputs, { dtype = 'int64' }) => [dtype],
     lower(plan, [x], { axis, keepAxes, last }) {
       const along = resolveAxis(axis, x.shape.length);
@@ -154,8 +157,9 @@ const search = (operation: 'argMax' | 'argMin') =>
 
 export const reductionOperators = {
   /** Inputs: the tensor and the axes; by default all. */
-  reduce: operator<Reducing>({
+  reduce: operator({
     required: 1,
+    attributes: reducingRules,
     staticInputs: [1],
     lower(plan, [x, given], { operation, keepAxes, emptyMeansNone }) {
       const rank = x.shape.length;
@@ -167,15 +171,18 @@ export const reductionOperators = {
   }),
   argMax: search('argMax'),
   argMin: search('argMin'),
-  softmax: operator<{ axis: number; log?: boolean }>({
+  softmax: operator({
     required: 1,
+    attributes: { axis: integer, log: flag },
     lower: (plan, [x], { axis, log }) => softmax(plan, x, resolveAxis(axis, x.shape.length), log),
   }),
   /** Running sums or products. Inputs: the tensor and the axis. */
-  scan: operator<Scanning>({ required: 2, staticInputs: [1], lower: scan }),
+  scan: operator({ required: 2, attributes: scanningRules, staticInputs: [1], lower: scan }),
   /** Inputs: the tensor, k, and optionally the axis. Results: the values and their indices. */
-  topK: operator<{ axis: number; largest?: boolean; dtype?: DType }>({
+  topK: operator({
     required: 2,
+    attributes: { axis: integer, largest: flag, dtype: optional(dataType) },
+    overrides: { axis: 2 },
     staticInputs: [1, 2],
     dtypes: ([values], { dtype = 'int64' }) => [values, dtype],
     lower: (plan, [x, k, given], { axis, largest = true }) =>

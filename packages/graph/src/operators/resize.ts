@@ -13,21 +13,53 @@ import {
 } from '@tensel/ops/internal';
 import { type AxisTable, type ResizeAxis, resizeTable } from '@tensel/sampler/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { choice, type Fields, flag, integers, number, optional } from './attributes.ts';
 import { gather } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { mapAxis, resolveAxes } from './layout.ts';
 import { operator } from './operator.ts';
 
-export interface Resizing extends Omit<ResizeAxis, 'inSize' | 'outSize' | 'scale' | 'roi'> {
+const rounding = choice('round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil');
+
+export const filteringRules = {
+  filter: choice('nearest', 'linear', 'cubic'),
+  /** ONNX's coordinate transformation modes. Default `half-pixel`. */
+  coordinates: optional(
+    choice(
+      'half-pixel',
+      'half-pixel-symmetric',
+      'pytorch-half-pixel',
+      'tf-half-pixel-for-nn',
+      'align-corners',
+      'asymmetric',
+      'tf-crop-and-resize',
+    ),
+  ),
+  /** Default `round-prefer-floor`. */
+  rounding: optional(rounding),
+  /** Default −0.75. */
+  cubicCoefficient: optional(number),
+  excludeOutside: flag,
+  antialias: flag,
+};
+
+const resizingRules = {
+  ...filteringRules,
+  /**
+   * Whose arithmetic to follow; default `onnx`. MNN steps through positions in float32, rounds to nearest by
+   * adding 0.499, and takes a cubic's taps around the truncated position.
+   */
+  dialect: optional(choice('onnx', 'mnn')),
   /** The axes that scales, sizes and the region speak of. Default: all. */
-  axes?: readonly number[];
+  axes: optional(integers),
   /** Other than `stretch`, the default, sizes are bounds and the aspect ratio stays. */
-  fit?: 'stretch' | 'not-larger' | 'not-smaller';
+  fit: optional(choice('stretch', 'not-larger', 'not-smaller')),
   /** Takes the place of `rounding` along the axes that shrink. */
-  shrinkRounding?: ResizeAxis['rounding'];
+  shrinkRounding: optional(rounding),
   /** The value outside the input under `tf-crop-and-resize`. Default 0. */
-  extrapolation?: number;
-}
+  extrapolation: optional(number),
+};
+export type Resizing = Fields<typeof resizingRules>;
 
 export interface AxisResize extends ResizeAxis {
   axis: number;
@@ -141,5 +173,5 @@ export const resizeOperators = {
    * Inputs: the tensor, then scales, sizes, and a region (all starts, then all ends), each of which may be absent or
    * empty. Sizes default to the scaled ones, rounded down; scales, to the ratio of the sizes.
    */
-  resize: operator<Resizing>({ required: 1, staticInputs: [1, 2, 3], lower: resize }),
+  resize: operator({ required: 1, attributes: resizingRules, staticInputs: [1, 2, 3], lower: resize }),
 };

@@ -1,11 +1,13 @@
 // Operators whose results are known at planning.
 import { bytesOf, checkShape, type DType, invalidInput, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { dataType, type Fields, number, optional } from './attributes.ts';
 import { operator } from './operator.ts';
 
-export interface Counting {
-  dtype?: DType;
-}
+const countingRules = {
+  dtype: optional(dataType),
+};
+export type Counting = Fields<typeof countingRules>;
 
 const countingType = (_inputs: DType[], { dtype = 'int64' }: Counting): DType[] => [dtype];
 
@@ -25,18 +27,21 @@ function range(plan: Lowering, inputs: TensorView[]): TensorView {
 
 export const shapeOperators = {
   /** `start` and `end` pick some of the sizes, as in `Array.prototype.slice`. */
-  shape: operator<Counting & { start?: number; end?: number }>({
+  shape: operator({
     required: 1,
+    attributes: { ...countingRules, start: optional(number), end: optional(number) },
     dtypes: countingType,
     lower: (plan, [x], { dtype = 'int64', start, end }) => plan.vector(dtype, x.shape.slice(start, end)),
   }),
-  size: operator<Counting>({
+  size: operator({
     required: 1,
+    attributes: countingRules,
     dtypes: countingType,
     lower: (plan, [x], { dtype = 'int64' }) => plan.filled(dtype, [], sizeOf(x.shape)),
   }),
-  rank: operator<Counting>({
+  rank: operator({
     required: 1,
+    attributes: countingRules,
     dtypes: countingType,
     lower: (plan, [x], { dtype = 'int64' }) => plan.filled(dtype, [], x.shape.length),
   }),

@@ -11,23 +11,25 @@ import {
   unsupported,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
+import { type Fields, integer, optional } from './attributes.ts';
 import { gather, scatter } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { sliceRange } from './layout.ts';
 import { operator } from './operator.ts';
 
 /** Bit `i` of a mask speaks of entry `i` of the bounds. */
-export interface Masks {
+const maskRules = {
   /** The start, or the end, is left open. */
-  beginMask?: number;
-  endMask?: number;
+  beginMask: optional(integer),
+  endMask: optional(integer),
   /** The entry stands for all the axes that no other entry takes. */
-  ellipsisMask?: number;
+  ellipsisMask: optional(integer),
   /** The entry adds an axis of size 1. */
-  newAxisMask?: number;
+  newAxisMask: optional(integer),
   /** The entry picks one index and drops its axis. */
-  shrinkMask?: number;
-}
+  shrinkMask: optional(integer),
+};
+export type Masks = Fields<typeof maskRules>;
 
 function maskedView(plan: Lowering, x: TensorView, bounds: TensorView[], masks: Masks): TensorView {
   const [starts, ends, steps] = bounds.map((value) => value && plan.numbers(value));
@@ -80,14 +82,15 @@ function sliceBySize(plan: Lowering, [x, ...bounds]: TensorView[], { axis = 0 }:
   );
 }
 
-export interface Cutting {
-  axis: number;
-  count: number;
+const cuttingRules = {
+  axis: integer,
+  count: integer,
   /** Without sizes: the size of each part, but for a shorter last one. */
-  size?: number;
+  size: optional(integer),
   /** Without either: into how many equal parts the axis goes. Default: `count`. */
-  parts?: number;
-}
+  parts: optional(integer),
+};
+export type Cutting = Fields<typeof cuttingRules>;
 
 function cut(plan: Lowering, [x, given]: TensorView[], { axis, count, size, parts = count }: Cutting): TensorView[] {
   const along = resolveAxis(axis, x.shape.length);
@@ -115,16 +118,22 @@ function storeSlices(plan: Lowering, [array, indices, values]: TensorView[]): Te
 
 export const slicingOperators = {
   /** Inputs: a stack of tensors, indices, and tensors to put there. It grows to fit; if empty, to their shape. */
-  storeSlices: operator({ required: 3, staticInputs: [1], dtypes: ([, , values]) => [values], lower: storeSlices }),
+  storeSlices: operator({ required: 3, dtypes: ([, , values]) => [values], staticInputs: [1], lower: storeSlices }),
   /** Inputs: the tensor, starts, ends, and optionally steps. With a fifth, gives the tensor with that in the slice. */
-  maskedSlice: operator<Masks>({ required: 3, staticInputs: [1, 2, 3], lower: maskedSlice }),
+  maskedSlice: operator({ required: 3, attributes: maskRules, staticInputs: [1, 2, 3], lower: maskedSlice }),
   /** Inputs: the tensor, and starts and sizes for the axes from `axis` on. One start serves them all. */
-  sliceBySize: operator<{ axis?: number }>({ required: 3, staticInputs: [1, 2], lower: sliceBySize }),
+  sliceBySize: operator({
+    required: 3,
+    attributes: { axis: optional(integer) },
+    staticInputs: [1, 2],
+    lower: sliceBySize,
+  }),
   /** The first `count` parts of a split. Inputs: the tensor, and optionally sizes, of which one may be -1. */
-  cut: operator<Cutting>({
+  cut: operator({
     required: 1,
-    staticInputs: [1],
+    attributes: cuttingRules,
     dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
+    staticInputs: [1],
     lower: cut,
   }),
 };

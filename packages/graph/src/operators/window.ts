@@ -2,13 +2,15 @@
 
 import type { Window } from '@tensel/ir/internal';
 import { formatShape, invalidInput, type Shape, sameShape, TenselError } from '@tensel/ops/internal';
+import { choice, either, type Fields, integers, optional } from './attributes.ts';
 
-export interface Sliding {
-  strides?: readonly number[];
-  dilations?: readonly number[];
+export const slidingRules = {
+  strides: optional(integers),
+  dilations: optional(integers),
   /** All amounts before, then all after; or enough for `ceil(size / stride)` results, with an odd one at that end. */
-  padding?: readonly number[] | 'same-upper' | 'same-lower';
-}
+  padding: optional(either(integers, choice('same-upper', 'same-lower'))),
+};
+export type Sliding = Fields<typeof slidingRules>;
 
 /** A window along one axis. */
 export interface WindowAxis {

@@ -18,6 +18,7 @@ import {
 import { sizeOf, TenselError, type TensorData } from '@tensel/ops/internal';
 import { constantRef, storedForm } from '../constant-ref.ts';
 import type { GraphNode, Ref } from '../graph.ts';
+import type { LoadedOperators } from '../operators/load.ts';
 import { fuse } from '../plan/fuse.ts';
 import { lowerNode } from '../plan/lower-node.ts';
 import { Lowering, type TensorView, tensorView } from '../plan/lowering.ts';
@@ -30,6 +31,7 @@ const SMALL_TENSOR = 1024;
 const NONE_STAYS_WIDE: ReadonlySet<Ref> = new Set();
 
 export interface FoldingContext {
+  readonly operators: LoadedOperators;
   readonly backend: Backend;
   readonly signal?: AbortSignal;
 }
@@ -66,7 +68,7 @@ export async function foldConstants(node: GraphNode, context: FoldingContext): P
   );
   let views: TensorView[];
   try {
-    views = lowerNode(lowering, node, inputs, NONE_STAYS_WIDE);
+    views = lowerNode(lowering, node, inputs, { operators: context.operators, staysWide: NONE_STAYS_WIDE });
   } catch (error) {
     throw blame(node.origin, error);
   }

@@ -3,7 +3,7 @@
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { TenselError } from '@tensel/ops/internal';
 import { Graph, type GraphNode, prune, type Ref, subgraphsOf, withSubgraphs } from '../graph.ts';
-import { isLowered } from '../operators/table.ts';
+import { isLowered } from '../operators/load.ts';
 import { foldAffine } from './fold-affine.ts';
 import { type FoldingContext, foldConstants } from './fold-constants.ts';
 import { rewritePatterns } from './rewrite.ts';
@@ -29,7 +29,7 @@ export function simplify(root: Graph, context: FoldingContext): Promise<Graph> {
     for (const original of graph.nodes) {
       if (isPauseDue()) await pause(context.signal);
       const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
-      if (!isLowered(node)) {
+      if (!isLowered(node, context.operators)) {
         const subgraphs = new Map<Graph, Graph>();
         for (const subgraph of subgraphsOf(node)) subgraphs.set(subgraph, await simplifyGraph(subgraph));
         nodes.push(withSubgraphs(node, subgraphs));

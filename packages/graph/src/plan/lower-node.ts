@@ -9,11 +9,16 @@ import {
   withStorage,
 } from '@tensel/ir/internal';
 import type { GraphNode, Ref } from '../graph.ts';
+import type { LoadedOperators } from '../operators/load.ts';
 import type { LoweredOperator } from '../operators/operator.ts';
-import { operatorNamed } from '../operators/table.ts';
 import type { Lowering, TensorView } from './lowering.ts';
 
 type Inputs = readonly (TensorView | undefined)[];
+
+interface NodeContext {
+  readonly operators: LoadedOperators;
+  readonly staysWide: ReadonlySet<Ref>;
+}
 
 /** A storage in its dtype's own format for each result that the steps make and do not read again. */
 function narrowStorages(steps: readonly AnyStep[], results: readonly TensorView[]): Map<Storage, Storage> {
@@ -34,9 +39,14 @@ function narrowStorages(steps: readonly AnyStep[], results: readonly TensorView[
  * Emits a node's steps and gives its results. Operators work in the arithmetic types, so that nothing overflows inside
  * one; their results are then stored at their own width, but for those that `staysWide` names.
  */
-export function lowerNode(plan: Lowering, node: GraphNode, inputs: Inputs, staysWide: ReadonlySet<Ref>): TensorView[] {
+export function lowerNode(
+  plan: Lowering,
+  node: GraphNode,
+  inputs: Inputs,
+  { operators, staysWide }: NodeContext,
+): TensorView[] {
   const { outputs, attributes, origin } = node;
-  const { lower } = operatorNamed(node.operator) as LoweredOperator<unknown>;
+  const { lower } = operators[node.operator] as LoweredOperator<unknown>;
   const isToNarrow = outputs.map((ref) => isNarrow(dtypeFormats[ref.dtype]) && !staysWide.has(ref));
   const lowerAll = (): TensorView[] => {
     const results = lower(plan, inputs as TensorView[], attributes);

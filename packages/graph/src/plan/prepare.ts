@@ -4,6 +4,7 @@ import { constantStorage, type Storage, Weight } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import { storedForm } from '../constant-ref.ts';
 import { Graph, type Ref, subgraphsOf, usesOf, withSubgraphs } from '../graph.ts';
+import type { LoadedOperators } from '../operators/load.ts';
 import { FixedConstants } from './fixed-constants.ts';
 import { type TensorView, tensorView } from './lowering.ts';
 import { halvesToKeepWide } from './precision.ts';
@@ -11,6 +12,7 @@ import { halvesToKeepWide } from './precision.ts';
 export interface PreparedGraph {
   /** Its refs hold no constants, so it keeps nothing of the model's file alive but through `weights`. */
   readonly graph: Graph;
+  readonly operators: LoadedOperators;
   readonly weights: ReadonlyMap<Ref, TensorView>;
   readonly fixed: FixedConstants;
   /** For the graph and each subgraph, the index of the last node that uses each ref. Outputs outlive all nodes. */
@@ -29,7 +31,7 @@ function lastUsesIn({ nodes, outputs }: Graph): Map<Ref, number> {
   return uses;
 }
 
-export function prepareGraph(source: Graph): PreparedGraph {
+export function prepareGraph(source: Graph, operators: LoadedOperators): PreparedGraph {
   const weights = new Map<Ref, TensorView>();
   const standIns = new Map<Ref, Ref>();
   // Folded reshapes of one weight share its array, and so go on sharing its memory.
@@ -65,6 +67,7 @@ export function prepareGraph(source: Graph): PreparedGraph {
   const graph = detach(source);
   return {
     graph,
+    operators,
     weights,
     fixed: new FixedConstants(weightsOf({ weights })),
     lastUses: new Map(graphs.map((each) => [each, lastUsesIn(each)])),

@@ -19,8 +19,8 @@ import {
 } from '@tensel/ir/internal';
 import { type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
+import { isLowered, type LoadedOperators } from '../operators/load.ts';
 import type { LoweredOperator } from '../operators/operator.ts';
-import { isLowered, operatorNamed } from '../operators/table.ts';
 import type { RunTensor } from '../run-tensor.ts';
 import { fuse } from './fuse.ts';
 import { lowerNode } from './lower-node.ts';
@@ -104,8 +104,8 @@ class Entries {
 }
 
 /** The storages whose values a node has to read, and which are not known yet. */
-function unknownStaticInputs(node: GraphNode, viewOf: (ref: Ref) => TensorView): Storage[] {
-  const { staticInputs = [] } = operatorNamed(node.operator) as LoweredOperator<unknown>;
+function unknownStaticInputs(node: GraphNode, operators: LoadedOperators, viewOf: (ref: Ref) => TensorView): Storage[] {
+  const { staticInputs = [] } = operators[node.operator] as LoweredOperator<unknown>;
   const unknown: Storage[] = [];
   for (const index of staticInputs) {
     const ref = node.inputs[index];
@@ -131,16 +131,16 @@ export async function planStage({ prepared, graph, start, tensorOf, repeats, sig
   };
 
   let end = start;
-  for (; end < nodes.length && isLowered(nodes[end]); end++) {
+  for (; end < nodes.length && isLowered(nodes[end], prepared.operators); end++) {
     if (isPauseDue()) await pause(signal);
     const node = nodes[end];
-    const unknown = unknownStaticInputs(node, viewOf);
+    const unknown = unknownStaticInputs(node, prepared.operators, viewOf);
     // Values that this very stage computes are known only to the next one.
     if (!unknown.every((storage) => entries.assumptions.has(storage))) break;
     for (const storage of unknown) await entries.reveal(storage);
     const inputs = node.inputs.map((ref) => ref && viewOf(ref));
     try {
-      const results = lowerNode(lowering, node, inputs, prepared.staysWide);
+      const results = lowerNode(lowering, node, inputs, prepared);
       for (let index = 0; index < results.length; index++) views.set(node.outputs[index], results[index]);
     } catch (error) {
       throw blame(node.origin, error);

@@ -1,7 +1,7 @@
 import type { DType } from '@tensel/ops/internal';
 import { type AttributeArgument, GraphBuilder, type Operand } from '../builder.ts';
 import type { Ref } from '../graph.ts';
-import { type AttributesOf, type OperatorName, operators } from '../operators/table.ts';
+import { type AttributesOf, type OperatorName, signatureOf, signatures } from '../operators/table.ts';
 
 /** An operator that needs no attributes is a method: `node.add(a, b)` is `node.apply('add', [a, b])`. */
 type Shorthands = {
@@ -10,7 +10,7 @@ type Shorthands = {
 
 function withShorthands(): new () => Shorthands {
   const base = class {} as new () => Shorthands;
-  for (const name of Object.keys(operators) as (keyof Shorthands)[]) {
+  for (const name of Object.keys(signatures) as (keyof Shorthands)[]) {
     base.prototype[name] = function (this: NodeBuilder, ...operands: Operand[]): Ref {
       return this.apply(name, operands);
     };
@@ -33,7 +33,10 @@ export class NodeBuilder extends /* @__PURE__ */ withShorthands() {
     operands: readonly Operand[],
     ...rest: AttributeArgument<Name>
   ): Ref[] {
-    return this.builder.applyAll(name, operands, ...rest);
+    // Readers share attributes between kindred operators, which is nothing for the model's notes.
+    const { attributes = {} } = signatureOf(name);
+    const own = Object.entries(rest[0] ?? {}).filter(([attribute]) => Object.hasOwn(attributes, attribute));
+    return this.builder.applyAll(name, operands, ...([Object.fromEntries(own)] as AttributeArgument<Name>));
   }
 
   cast(x: Ref, to: DType): Ref {

@@ -3,8 +3,8 @@
 import { type Backend, blame, describeOrigin, isPauseDue, type Note, pause, release } from '@tensel/ir/internal';
 import { narrow, widen } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
+import { isLowered } from '../operators/load.ts';
 import type { ControlOperator, HostOperator, RunGraph } from '../operators/operator.ts';
-import { isLowered, operatorNamed } from '../operators/table.ts';
 import { type PreparedGraph, weightsOf } from '../plan/prepare.ts';
 import { planStage } from '../plan/stage.ts';
 import { RunTensor } from '../run-tensor.ts';
@@ -77,7 +77,7 @@ export class Executor {
       if (isPauseDue()) await pause();
       signal?.throwIfAborted();
       if (index === nodes.length) break;
-      if (isLowered(nodes[index])) index = await this.#runStage(graph, index, run);
+      if (isLowered(nodes[index], this.#prepared.operators)) index = await this.#runStage(graph, index, run);
       else await this.#runHostNode(nodes[index++], run);
     } while (index < nodes.length);
     return graph.outputs.map(({ ref }) => frame.get(ref));
@@ -85,7 +85,7 @@ export class Executor {
 
   async #runHostNode(node: GraphNode, run: Run): Promise<void> {
     const { frame, signal } = run;
-    const operator = operatorNamed(node.operator) as HostOperator<unknown> | ControlOperator<unknown>;
+    const operator = this.#prepared.operators[node.operator] as HostOperator<unknown> | ControlOperator<unknown>;
     if (this.#backend.gpu) this.#noteOnCpu(node, 'runs on the CPU: what it does depends on data');
     const inputs = node.inputs.map((ref) => ref && frame.get(ref)) as RunTensor[];
     try {
@@ -141,7 +141,7 @@ export class Executor {
     });
     const program = stage.plan.steps.length > 0 ? await backend.compile(stage.plan, this.#note, signal) : undefined;
     const next = graph.nodes[stage.end];
-    if (backend.gpu && next && isLowered(next)) {
+    if (backend.gpu && next && isLowered(next, this.#prepared.operators)) {
       this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
     }
     const compiled = { ...stage, program };

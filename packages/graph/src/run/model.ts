@@ -1,6 +1,7 @@
 import { type Backend, type BackendName, type GpuTensor, type Note, pause } from '@tensel/ir/internal';
 import type { Tensor } from '@tensel/ops/internal';
-import { type Graph, type TensorInfo, usesOf } from '../graph.ts';
+import { allNodesOf, type Graph, type TensorInfo, usesOf } from '../graph.ts';
+import { loadOperators } from '../operators/load.ts';
 import { simplify } from '../passes/simplify.ts';
 import { prepareGraph } from '../plan/prepare.ts';
 import type { Inputs } from './inputs.ts';
@@ -86,12 +87,14 @@ function requiredInputsOf({ inputs, outputs, nodes }: Graph): Set<string> {
 /** `createModel` with a signal. */
 export async function openModel(graph: Graph, backend: Backend, signal?: AbortSignal): Promise<Model> {
   try {
-    const prepared = prepareGraph(await simplify(graph, { backend, signal }));
+    const operators = await loadOperators(graph);
+    const prepared = prepareGraph(await simplify(graph, { operators, backend, signal }), operators);
     // An abort may have been waiting since the last pause.
     if (signal) await pause(signal);
     const notes: Note[] = [];
     const note = noteTaker(notes);
     backend.notes?.forEach(note);
+    for (const node of allNodesOf(graph)) node.notes?.forEach(note);
     return new Model(new Runner(prepared, requiredInputsOf(graph), backend, note), notes);
   } catch (error) {
     await backend.dispose();

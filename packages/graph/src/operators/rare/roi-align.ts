@@ -3,26 +3,14 @@
 import { indexOutOfRange } from '@tensel/ir/internal';
 import { checkShape, formatShape, indicesTo, invalidInput, sameShape } from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { channelsFirst, channelsLast } from './conv.ts';
-import { gather } from './indexing.ts';
-import { expectRank } from './layout.ts';
-import { operator } from './operator.ts';
-import { expectFloat, reduce } from './reduction.ts';
-import { resample } from './resize.ts';
-
-export interface Aligning {
-  /** The height and width of each region's result. */
-  sizes: readonly [number, number];
-  /** Default `mean`. `max` takes the largest weighted corner of any sample, as ONNX defines it. */
-  operation?: 'mean' | 'max';
-  /** Samples per bin along each axis. Default 0: one for each input pixel that a bin covers. */
-  samplingRatio?: number;
-  /** From the regions' coordinates to the input's. Default 1. */
-  scale?: number;
-  /** Shifts the regions by half a pixel, and lets them be smaller than one. */
-  halfPixel?: boolean;
-}
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { channelsFirst, channelsLast } from '../conv.ts';
+import { gather } from '../indexing.ts';
+import { expectRank } from '../layout.ts';
+import type { Implementations } from '../operator.ts';
+import { expectFloat, reduce } from '../reduction.ts';
+import { resample } from '../resize.ts';
+import type { Aligning, roiAlignSignatures } from './signatures/roi-align.ts';
 
 interface Span {
   start: number;
@@ -99,7 +87,6 @@ function roiAlign(plan: Lowering, [x, regions, images]: TensorView[], attributes
   return channelsFirst(plan.reshape(bins, [picks.length, ...sizes, channels]));
 }
 
-export const roiAlignOperators = {
-  /** Inputs: the tensor `[batch, channels, height, width]`, regions `[count, 4]` as x1, y1, x2, y2, and each one's image. */
-  roiAlign: operator<Aligning>({ required: 3, staticInputs: [1, 2], lower: roiAlign }),
+export const roiAlignOperators: Implementations<typeof roiAlignSignatures> = {
+  roiAlign: { staticInputs: [1, 2], lower: roiAlign },
 };

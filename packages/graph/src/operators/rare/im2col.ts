@@ -1,21 +1,22 @@
-// Operators that need each window's elements themselves, or where they lie.
+// Operators that need each window's elements themselves (im2col), or where they lie.
 
 import { sliceAxis } from '@tensel/ir/internal';
 import { denseStrides, invalidInput, isFloat, type Shape, sizeOf } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { type Convolving, channelsFirst, checkOperands, conv } from './conv.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { type Convolving, channelsFirst, checkOperands, conv } from '../conv.ts';
+import { gatherElements, positionsAlong, scatter } from '../indexing.ts';
+import { padAxis } from '../joining.ts';
+import { expand, expectRank, sliceAt } from '../layout.ts';
+import { transposed } from '../matmul.ts';
+import type { Implementations } from '../operator.ts';
+import { type Pooling, poolAxes } from '../pool.ts';
+import { reduce } from '../reduction.ts';
+import { type Sliding, spanOf, type WindowAxis, windowAxes } from '../window.ts';
 import { samplePoints } from './grid-sample.ts';
-import { gatherElements, positionsAlong, scatter } from './indexing.ts';
-import { padAxis } from './joining.ts';
-import { expand, expectRank, sliceAt } from './layout.ts';
-import { transposed } from './matmul.ts';
-import { operator } from './operator.ts';
-import { type Pooling, poolAxes } from './pool.ts';
-import { reduce } from './reduction.ts';
-import { type Sliding, spanOf, type WindowAxis, windowAxes } from './window.ts';
+import type { im2colSignatures } from './signatures/im2col.ts';
 
 /** `[batch, channels, ...sizes]` as `[batch, channels, taps, windows]`, with `fill` past the edges. */
-function unfold(plan: Lowering, x: TensorView, axes: readonly WindowAxis[], fill: number): TensorView {
+function im2col(plan: Lowering, x: TensorView, axes: readonly WindowAxis[], fill: number): TensorView {
   const padded = axes.reduce((value, window, axis) => {
     const after = (window.outputSize - 1) * window.stride + spanOf(window) - window.before - x.shape[2 + axis];
     return padAxis(plan, value, 2 + axis, window.before, after, fill);
@@ -43,7 +44,7 @@ function tapPlaces(
 ): TensorView {
   const places = positionsAlong(plan, [sizeOf(sizes)], 0);
   const strides = columnMajor ? denseStrides(sizes.toReversed()).reverse() : denseStrides(sizes);
-  return unfold(plan, { ...places, shape: [1, 1, ...sizes], strides: [0, 0, ...strides] }, axes, fill);
+  return im2col(plan, { ...places, shape: [1, 1, ...sizes], strides: [0, 0, ...strides] }, axes, fill);
 }
 
 function maxPoolIndices(
@@ -53,7 +54,7 @@ function maxPoolIndices(
 ): TensorView {
   const axes = poolAxes(x, attributes);
   const [batch, channels, ...sizes] = x.shape;
-  const windows = unfold(plan, isFloat(x.dtype) ? x : plan.cast(x, 'float32'), axes, -Infinity);
+  const windows = im2col(plan, isFloat(x.dtype) ? x : plan.cast(x, 'float32'), axes, -Infinity);
   const places = tapPlaces(plan, sizes, axes, -1, attributes.columnMajor);
   const placeOfBest = (values: TensorView): TensorView =>
     gatherElements(plan, expand(places, values.shape), reduce(plan, values, [2], 'argMax'), 2);
@@ -67,7 +68,7 @@ function maxPoolIndices(
   return plan.reshape(indices, [batch, channels, ...axes.map(({ outputSize }) => outputSize)]);
 }
 
-function fold(plan: Lowering, [x, ...lists]: TensorView[], sliding: Sliding): TensorView {
+function col2im(plan: Lowering, [x, ...lists]: TensorView[], sliding: Sliding): TensorView {
   expectRank(x, 3, 3);
   const [sizes, blockSizes] = lists.map((list) => plan.numbers(list));
   const pixels = sizeOf(sizes);
@@ -113,27 +114,15 @@ function deformConv(
   return plan.reshape(conv(plan, [columns, flat, bias], { groups }), [batch, weights.shape[0], ...windows]);
 }
 
-export const patchOperators = {
-  /** A convolution whose taps move. Inputs: the tensor, weights, each tap's offsets, and optionally a bias and a mask. */
-  deformConv: operator<Convolving & { offsetGroups?: number }>({ required: 3, lower: deformConv }),
-  /** Where in the flattened input each result of `maxPool` lies. */
-  maxPoolIndices: operator<Pooling & { columnMajor?: boolean }>({
-    required: 1,
-    dtypes: () => ['int64'],
-    lower: maxPoolIndices,
-  }),
-  /**
-   * `[batch, channels, ...sizes]` to the elements of its windows, `[batch, channels, taps, windows]`.
-   * Inputs: the tensor, the window's sizes and its strides.
-   */
-  unfold: operator<Omit<Sliding, 'strides'>>({
-    required: 3,
+export const im2colOperators: Implementations<typeof im2colSignatures> = {
+  deformConv: { lower: deformConv },
+  maxPoolIndices: { lower: maxPoolIndices },
+  unfold: {
     staticInputs: [1, 2],
     lower(plan, [x, sizes, strides], sliding) {
       const axes = windowAxes(x.shape.slice(2), plan.numbers(sizes), { ...sliding, strides: plan.numbers(strides) });
-      return unfold(plan, x, axes, 0);
+      return im2col(plan, x, axes, 0);
     },
-  }),
-  /** Adds up windows `[batch, channels * taps, windows]`. Inputs: those, the result's sizes and the window's. */
-  fold: operator<Sliding>({ required: 3, staticInputs: [1, 2], lower: fold }),
+  },
+  fold: { staticInputs: [1, 2], lower: col2im },
 };

@@ -2,16 +2,11 @@
 
 import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import { checkShape, formatShape, indicesTo, invalidInput, resolveAxis } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { matmul } from './matmul.ts';
-import { operator } from './operator.ts';
-import { expectFloat } from './reduction.ts';
-
-export interface Transforming {
-  inverse?: boolean;
-  /** The spectrum is that of a real signal, and holds only its first half. */
-  oneSided?: boolean;
-}
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { matmul } from '../matmul.ts';
+import type { Implementations } from '../operator.ts';
+import { expectFloat } from '../reduction.ts';
+import type { fourierSignatures, Transforming } from './signatures/fourier.ts';
 
 function fourier(
   plan: Lowering,
@@ -58,7 +53,6 @@ function fourier(
   return moveAxis(plan.reshape(product, [...leading, ...resultSizes]), last - 1, axis);
 }
 
-export const fourierOperators = {
-  /** Inputs: a signal whose last axis is `[real]` or `[real, imaginary]`, the axis, and optionally a length to cut or pad to. */
-  fourier: operator<Transforming>({ required: 2, staticInputs: [1, 2], lower: fourier }),
+export const fourierOperators: Implementations<typeof fourierSignatures> = {
+  fourier: { staticInputs: [1, 2], lower: fourier },
 };

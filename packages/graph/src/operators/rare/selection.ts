@@ -13,7 +13,8 @@ import {
   type WideTensor,
   wideTensor,
 } from '@tensel/ops/internal';
-import { operator } from './operator.ts';
+import type { Implementations } from '../operator.ts';
+import type { selectionSignatures } from './signatures/selection.ts';
 
 /** Two opposite corners, the smaller coordinates first. */
 export type Box = readonly [number, number, number, number];
@@ -103,15 +104,8 @@ function unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean 
   return lists.map((list) => wideTensor('int64', [list.length], list));
 }
 
-export const selectionOperators = {
-  /**
-   * Inputs: boxes `[batch, count, 4]` as two corners or, if `centred`, as centre and size; scores
-   * `[batch, classes, count]`; the most boxes per class; the largest intersection over union; the score to exceed.
-   * Result: rows of image, class and box.
-   */
-  nonMaxSuppression: operator<{ centred?: boolean }>({ required: 2, dtypes: () => ['int64'], run: nonMaxSuppression }),
-  /** The coordinates `[rank, count]` of the elements that are not 0. */
-  nonZero: operator({ required: 1, dtypes: () => ['int64'], run: nonZero }),
-  /** The distinct slices along the first axis: where each first stands, which of them each slice is, and their counts. */
-  unique: operator<{ sorted?: boolean }>({ required: 1, dtypes: () => ['int64', 'int64', 'int64'], run: unique }),
+export const selectionOperators: Implementations<typeof selectionSignatures> = {
+  nonMaxSuppression: { run: nonMaxSuppression },
+  nonZero: { run: nonZero },
+  unique: { run: unique },
 };

@@ -1,12 +1,6 @@
 import { checkShape, type Scalar, sizeOf, type WideTensor } from '@tensel/ops/internal';
-import { operator } from './operator.ts';
-
-export interface Drawing {
-  /** `uniform` lies from 0 up to 1; `normal` has a mean of 0 and a deviation of 1. */
-  distribution: 'uniform' | 'normal';
-  /** With a seed, every run draws the same numbers. */
-  seed?: number;
-}
+import type { Implementations } from '../operator.ts';
+import type { Drawing, randomSignatures } from './signatures/random.ts';
 
 function draw([given]: WideTensor[], { distribution, seed }: Drawing): WideTensor[] {
   const shape = Array.from(given.data as ArrayLike<Scalar>, Number);
@@ -23,7 +17,6 @@ function draw([given]: WideTensor[], { distribution, seed }: Drawing): WideTenso
   return [{ dtype: 'float32', shape, data }];
 }
 
-export const randomOperators = {
-  /** Inputs: the shape. It runs on the host, so that no plan keeps its numbers. */
-  random: operator<Drawing>({ required: 1, dtypes: () => ['float32'], run: draw }),
+export const randomOperators: Implementations<typeof randomSignatures> = {
+  random: { run: draw },
 };

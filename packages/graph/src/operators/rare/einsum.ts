@@ -1,11 +1,12 @@
 // Einstein summation as transposes, sums and matrix products.
 
 import { broadcastShapes, formatShape, indicesTo, invalidInput, quote, sizeOf } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { expand } from './layout.ts';
-import { matmul } from './matmul.ts';
-import { operator } from './operator.ts';
-import { reduce } from './reduction.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { expand } from '../layout.ts';
+import { matmul } from '../matmul.ts';
+import type { Implementations } from '../operator.ts';
+import { reduce } from '../reduction.ts';
+import type { einsumSignatures } from './signatures/einsum.ts';
 
 /** A tensor and the label of each of its axes. The axes of an ellipsis are labelled by their distance from its end. */
 interface Term {
@@ -79,7 +80,6 @@ function einsum(plan: Lowering, inputs: TensorView[], { equation }: { equation: 
   return arrange(keep(plan, product, wanted), wanted);
 }
 
-export const einsumOperators = {
-  /** NumPy's `einsum`. Operands are multiplied from left to right. */
-  einsum: operator<{ equation: string }>({ required: 1, lower: einsum }),
+export const einsumOperators: Implementations<typeof einsumSignatures> = {
+  einsum: { lower: einsum },
 };

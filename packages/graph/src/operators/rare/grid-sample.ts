@@ -15,11 +15,12 @@ import {
   sizeOf,
 } from '@tensel/ops/internal';
 import { addressIndex, BORDER, type IndexAddressing } from '@tensel/sampler/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { channelsFirst, channelsLast } from './conv.ts';
-import { gather, positionsAlong } from './indexing.ts';
-import { expectRank, sliceAt } from './layout.ts';
-import { operator } from './operator.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { channelsFirst, channelsLast } from '../conv.ts';
+import { gather, positionsAlong } from '../indexing.ts';
+import { expectRank, sliceAt } from '../layout.ts';
+import type { Implementations } from '../operator.ts';
+import type { GridSampling, gridSampleSignatures } from './signatures/grid-sample.ts';
 
 export interface PointSampling {
   /** `nearest` rounds halves to even. */
@@ -110,17 +111,6 @@ export function samplePoints(
   return parts.reduce((a, b) => plan.map('add', a, b));
 }
 
-export interface GridSampling {
-  /** Default `linear`. `nearest` rounds halves to even. */
-  filter?: PointSampling['filter'];
-  /** Default `zeros`. */
-  padding?: 'zeros' | 'border' | 'reflection';
-  /** Whether -1 and 1 are the centres of the corner pixels, not their outer edges. */
-  alignCorners?: boolean;
-  /** Makes `nearest` round halves up. */
-  halvesUp?: boolean;
-}
-
 function gridSample(plan: Lowering, [x, grid]: TensorView[], attributes: GridSampling): TensorView {
   const { filter = 'linear', padding = 'zeros', alignCorners } = attributes;
   if (!isFloat(x.dtype) && filter !== 'nearest') return gridSample(plan, [plan.cast(x, 'float64'), grid], attributes);
@@ -169,9 +159,7 @@ function affineGrid(plan: Lowering, [matrices, shape]: TensorView[], { alignCorn
   }, column(rank));
 }
 
-export const gridSampleOperators = {
-  /** A grid for `gridSample`. Inputs: affine matrices `[batch, axes, axes + 1]`, and the shape of the sampled result. */
-  affineGrid: operator<Pick<GridSampling, 'alignCorners'>>({ required: 2, staticInputs: [1], lower: affineGrid }),
-  /** Inputs: the tensor `[batch, channels, ...sizes]`, and a grid `[batch, ...outputs, axes]` from -1 to 1, x first. */
-  gridSample: operator<GridSampling>({ required: 2, lower: gridSample }),
+export const gridSampleOperators: Implementations<typeof gridSampleSignatures> = {
+  affineGrid: { staticInputs: [1], lower: affineGrid },
+  gridSample: { lower: gridSample },
 };

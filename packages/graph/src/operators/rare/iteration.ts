@@ -2,10 +2,10 @@
 
 import { copyStep, type PlannedStep, readsOf, sliceAxis } from '@tensel/ir/internal';
 import { indicesTo, sizeOf } from '@tensel/ops/internal';
-import { fuse } from '../plan/fuse.ts';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { concat } from './joining.ts';
-import { sliceAt } from './layout.ts';
+import { fuse } from '../../plan/fuse.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { concat } from '../joining.ts';
+import { sliceAt } from '../layout.ts';
 
 /** From one slice of each sequence and the states to the next states. It reads the sequences in no other way. */
 type Iteration = (slices: TensorView[], states: TensorView[]) => TensorView[];
@@ -38,7 +38,7 @@ function repeat(
   const statesAt = (place: number): TensorView[] =>
     initial.map((_, index) => sliceAt(plan, sliceAt(plan, history, place), index));
   const store = (states: TensorView[], place: number): void => {
-    // `emit` would turn the history into a constant where the first states are known.
+    // `emit` would make the history a constant where the first states are known.
     for (const [index, target] of statesAt(place).entries()) plan.append(copyStep(states[index], target));
   };
 

@@ -10,25 +10,14 @@ import {
   type WideTensor,
   wideTensor,
 } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { channelsFirst } from './conv.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { channelsFirst } from '../conv.ts';
+import { positionsAlong } from '../indexing.ts';
+import { expectRank } from '../layout.ts';
+import type { Implementations } from '../operator.ts';
 import { samplePoints } from './grid-sample.ts';
-import { positionsAlong } from './indexing.ts';
-import { expectRank } from './layout.ts';
-import { operator } from './operator.ts';
 import { type Box, suppress } from './selection.ts';
-
-export interface Priors {
-  /** The width and height of each box around a cell, in pixels. */
-  boxes: readonly (readonly number[])[];
-  variances: readonly number[];
-  /** Width, then height. A 0 takes that of the second input. */
-  imageSize: readonly number[];
-  /** Across, then down. A 0 spreads the cells over the image. */
-  steps: readonly number[];
-  offset: number;
-  clip: boolean;
-}
+import type { Anchoring, Choosing, Cropping, detectionSignatures, Priors } from './signatures/detection.ts';
 
 function priorBoxes(plan: Lowering, [map, image]: TensorView[], priors: Priors): TensorView {
   const { boxes, variances, offset, clip } = priors;
@@ -62,13 +51,6 @@ function floatsOf({ shape, data }: WideTensor, length: number, label: string): F
   return data as Float32Array;
 }
 
-export interface Choosing {
-  classes: number;
-  limit: number;
-  maxOverlap: number;
-  minScore: number;
-}
-
 function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): WideTensor[] {
   const { classes, limit, minScore, minObjectness } = choosing;
   const count = Math.floor(inputs[2].data.length / 8);
@@ -98,12 +80,6 @@ function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectnes
   }
   const best = found.sort((a, b) => b[1] - a[1]).slice(0, limit);
   return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
-}
-
-export interface Anchoring extends Choosing {
-  classesPerBox: number;
-  /** What divides the offsets. */
-  scales: readonly number[];
 }
 
 function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring: Anchoring): WideTensor[] {
@@ -145,12 +121,6 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
   return results;
 }
 
-export interface Cropping {
-  filter: 'linear' | 'nearest';
-  /** The value outside the image. */
-  extrapolation: number;
-}
-
 function cropAndResize(
   plan: Lowering,
   [x, boxes, images, given]: TensorView[],
@@ -180,21 +150,9 @@ function cropAndResize(
   return plan.map('where', plan.reshape(isOutside, [...isOutside.shape, 1]), extrapolation, crops);
 }
 
-const floats = (count: number) => (): 'float32'[] => new Array(count).fill('float32');
-
-export const detectionOperators = {
-  /** Inputs: a feature map and the image. Result: `[1, 2, 4 * boxes, 1]`, the corners and then their variances. */
-  priorBoxes: operator<Priors>({ required: 1, dtypes: floats(1), lower: priorBoxes }),
-  /**
-   * SSD's suppression within each class but the first. Inputs: offsets, scores and prior boxes; for RefineDet, also
-   * objectness and earlier offsets. Result: `[1, 1, found, 6]`, rows of class, score, left, top, right and bottom.
-   */
-  detectByClass: operator<Choosing & { minObjectness: number }>({ required: 3, dtypes: floats(1), run: detectByClass }),
-  /**
-   * Suppression by each anchor's best score. Inputs: offsets `[1, anchors, 4]`, scores `[1, anchors, classes]`, and
-   * anchors as y, x, height, width. Results, padded with zeros: boxes, classes, scores, and how many there are.
-   */
-  detectByAnchor: operator<Anchoring>({ required: 3, dtypes: floats(4), run: detectByAnchor }),
-  /** Inputs: images with channels last, boxes as y1, x1, y2, x2 from 0 to 1, each one's image, and the crops' size. */
-  cropAndResize: operator<Cropping>({ required: 4, staticInputs: [3], dtypes: floats(1), lower: cropAndResize }),
+export const detectionOperators: Implementations<typeof detectionSignatures> = {
+  priorBoxes: { lower: priorBoxes },
+  detectByClass: { run: detectByClass },
+  detectByAnchor: { run: detectByAnchor },
+  cropAndResize: { staticInputs: [3], lower: cropAndResize },
 };

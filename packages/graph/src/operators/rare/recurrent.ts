@@ -3,7 +3,6 @@
 import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import {
   call,
-  type ElementwiseName,
   type Expression,
   formatShape,
   indicesTo,
@@ -12,38 +11,19 @@ import {
   rowExpression,
   sameShape,
 } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { positionsAlong } from './indexing.ts';
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { positionsAlong } from '../indexing.ts';
+import { split } from '../joining.ts';
+import { expectRank, sliceAt } from '../layout.ts';
+import { matmul, transposed } from '../matmul.ts';
+import { checkUnrolling, type Implementation, type Implementations } from '../operator.ts';
+import { roundToBytes } from '../quantized.ts';
+import { expectFloat } from '../reduction.ts';
 import { iterate, stack } from './iteration.ts';
-import { split } from './joining.ts';
-import { expectRank, sliceAt } from './layout.ts';
-import { matmul, transposed } from './matmul.ts';
-import { checkUnrolling, type Operator } from './operator.ts';
-import { roundToBytes } from './quantized.ts';
-import { expectFloat } from './reduction.ts';
-
-/** An element-wise operator, and the operands that follow its first. */
-export type Activation = readonly [name: ElementwiseName, ...parameters: number[]];
-
-export interface Recurring {
-  /** `by-weights` goes forward, or both ways if there are weights for two directions. */
-  direction?: 'forward' | 'reverse' | 'bidirectional' | 'by-weights';
-  /** Those of the first direction, then those of the second. */
-  activations?: readonly Activation[];
-  /** Bounds what goes into the gates' activations. */
-  clip?: number;
-  /** The batch is then the first axis of the input, the states and the results. */
-  batchFirst?: boolean;
-  /** LSTM: the forget gate is 1 less the input gate. */
-  coupled?: boolean;
-  /** LSTM: the input and each state are quantised to bytes before they are multiplied. */
-  quantized?: boolean;
-  /** GRU: the reset gate scales the recurrent product and its bias, not the state that goes into it. */
-  linearBeforeReset?: boolean;
-}
+import type { Activation, Recurring, recurrentSignatures } from './signatures/recurrent.ts';
 
 /** What one direction's steps share. */
-interface Cell extends Recurring {
+interface Direction extends Recurring {
   plan: Lowering;
   /** `[hidden, gates * hidden]` */
   weights: TensorView;
@@ -57,7 +37,7 @@ interface Kind {
   states: number;
   activations: readonly Activation[];
   /** From a step's input product `[batch, gates * hidden]` and the states to the next states. */
-  step(cell: Cell, input: TensorView, states: TensorView[]): TensorView[];
+  step(direction: Direction, input: TensorView, states: TensorView[]): TensorView[];
 }
 
 const add = (a: Expression, b: Expression): Expression => call('add', a, b);
@@ -67,13 +47,13 @@ function gatesOf(value: TensorView, count: number): TensorView[] {
   return split(value, value.shape.length - 1, new Array(count).fill((value.shape.at(-1) as number) / count));
 }
 
-function rnnStep({ plan, weights, activate }: Cell, input: TensorView, [hidden]: TensorView[]): TensorView[] {
+function rnnStep({ plan, weights, activate }: Direction, input: TensorView, [hidden]: TensorView[]): TensorView[] {
   return [plan.compute(input.dtype, [matmul(plan, hidden, weights), input], (a, b) => activate(0, add(a, b)))];
 }
 
-function lstmStep(cell: Cell, input: TensorView, [hidden, memory]: TensorView[]): TensorView[] {
-  const { plan, activate, coupled, peepholes } = cell;
-  const product = matmul(plan, cell.quantized ? roundToBytes(plan, hidden) : hidden, cell.weights);
+function lstmStep(direction: Direction, input: TensorView, [hidden, memory]: TensorView[]): TensorView[] {
+  const { plan, activate, coupled, peepholes } = direction;
+  const product = matmul(plan, direction.quantized ? roundToBytes(plan, hidden) : hidden, direction.weights);
   const gates = gatesOf(plan.map('add', product, input), 4);
   const peeping = (gate: number, state: TensorView): TensorView =>
     peepholes ? plan.map('add', gates[gate], plan.map('mul', peepholes[gate], state)) : gates[gate];
@@ -87,8 +67,8 @@ function lstmStep(cell: Cell, input: TensorView, [hidden, memory]: TensorView[])
   ];
 }
 
-function gruStep(cell: Cell, input: TensorView, [hidden]: TensorView[]): TensorView[] {
-  const { plan, weights, activate, recurrentBias, linearBeforeReset } = cell;
+function gruStep(direction: Direction, input: TensorView, [hidden]: TensorView[]): TensorView[] {
+  const { plan, weights, activate, recurrentBias, linearBeforeReset } = direction;
   const size = hidden.shape[1];
   const [update, reset, candidate] = gatesOf(input, 3);
   const gateCount = linearBeforeReset ? 3 : 2;
@@ -137,7 +117,7 @@ function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Rec
   const runs = indicesTo(directions).map((run) => {
     const at = (value: TensorView): TensorView => sliceAt(plan, value, run);
     const [inputBias, recurrentBias] = biases ? gatesOf(at(biases), 2) : [];
-    const cell: Cell = {
+    const shared: Direction = {
       ...attributes,
       plan,
       weights: transposed(at(weights)),
@@ -160,7 +140,7 @@ function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Rec
       direction === 'reverse' || run === 1,
       ([product, goesOn], states) =>
         kind
-          .step(cell, product, states)
+          .step(shared, product, states)
           .map((next, index) => (goesOn ? plan.map('where', goesOn, next, states[index]) : next)),
     );
     return [isRunning ? plan.map('where', isRunning, every, 0) : every, ...last];
@@ -173,24 +153,12 @@ function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Rec
   return [batchFirst ? moveAxis(all, 2, 0) : all, ...last.map(timeFirst)];
 }
 
-function recurrent(kind: Kind): Operator<Recurring> {
-  return {
-    required: 3,
-    dtypes: ([dtype]) => new Array(1 + kind.states).fill(dtype),
-    lower: (plan, inputs, attributes) => recur(kind, plan, inputs, attributes),
-  };
+function recurrent(kind: Kind): Implementation<Recurring> {
+  return { lower: (plan, inputs, attributes) => recur(kind, plan, inputs, attributes) };
 }
 
-/**
- * Inputs: the sequence `[steps, batch, features]`, weights `[directions, gates * hidden, features]` and
- * `[directions, gates * hidden, hidden]`; then, optionally, the biases of both `[directions, 2 * gates * hidden]`, each
- * sequence's length, and the first state `[directions, batch, hidden]`.
- * Results: every step's state `[steps, directions, batch, hidden]`, and the last state.
- */
-export const recurrentOperators = {
+export const recurrentOperators: Implementations<typeof recurrentSignatures> = {
   rnn: recurrent({ gates: 1, states: 1, activations: [['tanh']], step: rnnStep }),
-  /** Gates: update, reset, candidate. */
   gru: recurrent({ gates: 3, states: 1, activations: [['sigmoid'], ['tanh']], step: gruStep }),
-  /** Gates: input, output, forget, cell. It also takes the first cell state and peepholes, and gives the last one. */
   lstm: recurrent({ gates: 4, states: 2, activations: [['sigmoid'], ['tanh'], ['tanh']], step: lstmStep }),
 };

@@ -3,7 +3,6 @@
 import { broadcastTo, copyStep, isDense, memoryOrder, permute } from '@tensel/ir/internal';
 import {
   denseStrides,
-  type ElementwiseName,
   formatShape,
   indicesTo,
   invalidInput,
@@ -11,44 +10,12 @@ import {
   sizeOf,
   unsupported,
 } from '@tensel/ops/internal';
-import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { gather, scatter } from './indexing.ts';
-import { alongAxis, expand } from './layout.ts';
-import { matmul } from './matmul.ts';
-import { checkUnrolling, operator } from './operator.ts';
-
-interface Placement {
-  offset: number;
-  strides: readonly number[];
-}
-
-interface LoopOperand extends Placement {
-  /** One of the operator's inputs. */
-  tensor: number;
-  /** How far the region moves from one turn to the next. */
-  step: number;
-  /** A tensor of integers to use in the place of the turns' numbers. */
-  turnsFrom?: number;
-}
-
-interface Command {
-  /** For `matmul`, the size is rows, depth and columns, and a third source is a bias. */
-  work: 'copy' | 'matmul' | ElementwiseName;
-  size: Shape;
-  /** The target, then the sources. */
-  operands: readonly LoopOperand[];
-  /** Joins what the target holds with the new value, in place of replacing it. */
-  combine?: ElementwiseName;
-}
-
-export interface Looping {
-  /** Run once, before the turns. */
-  setup: readonly Command[];
-  commands: readonly Command[];
-  turns: number;
-  /** Whether no turn reads what another writes. */
-  isParallel: boolean;
-}
+import type { Lowering, TensorView } from '../../plan/lowering.ts';
+import { gather, scatter } from '../indexing.ts';
+import { alongAxis, expand } from '../layout.ts';
+import { matmul } from '../matmul.ts';
+import { checkUnrolling, type Implementations } from '../operator.ts';
+import type { Command, Looping, LoopOperand, Placement, Rastering, regionSignatures } from './signatures/regions.ts';
 
 /** A region of a dense value, which it must not leave. */
 function regionOf(flat: TensorView, shape: Shape, { offset, strides }: Placement): TensorView {
@@ -85,12 +52,6 @@ function overwrite(plan: Lowering, base: TensorView, writes: readonly [TensorVie
   return result;
 }
 
-export interface Rastering {
-  shape: Shape;
-  /** One for each input. */
-  regions: readonly { size: Shape; source: Placement; target: Placement }[];
-}
-
 function raster(plan: Lowering, inputs: TensorView[], { shape, regions }: Rastering): TensorView {
   const { dtype } = inputs[0];
   const flats = new Map([...new Set(inputs)].map((input) => [input, plan.dense(plan.cast(input, dtype))]));
@@ -103,7 +64,7 @@ function raster(plan: Lowering, inputs: TensorView[], { shape, regions }: Raster
 
 const SCATTERING = { add: 'sum', sub: 'sum', mul: 'product', larger: 'max', smaller: 'min' } as const;
 
-/** Runs one command for `count` turns at once, from turn `first` on, and puts a new target among the tensors. */
+/** Runs one command for `count` iterations at once, from iteration `first` on, and puts a new target among the tensors. */
 function runCommand(plan: Lowering, tensors: TensorView[], command: Command, first: number, count: number): void {
   const { work, size, operands, combine } = command;
   // A matrix lacks one of the three axes of a product, and a bias two.
@@ -119,15 +80,15 @@ function runCommand(plan: Lowering, tensors: TensorView[], command: Command, fir
   });
   const placesOf = (operand: LoopOperand, shape: Shape): TensorView => {
     const { offset, strides } = placementOf(operand);
-    const turns = operand.turnsFrom === undefined ? undefined : tensors[operand.turnsFrom];
+    const listed = operand.turnsFrom === undefined ? undefined : tensors[operand.turnsFrom];
     const terms = shape.map((length, axis) => {
       const along =
-        turns && axis === 0
-          ? regionOf(plan.dense(plan.cast(turns, 'int32')), [count], { offset: first, strides: [1] })
+        listed && axis === 0
+          ? regionOf(plan.dense(plan.cast(listed, 'int32')), [count], { offset: first, strides: [1] })
           : plan.vector('int32', indicesTo(length));
       return plan.map('mul', alongAxis(plan, along, axis, shape.length), plan.filled('int32', [], strides[axis]));
     });
-    return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, turns ? operand.offset : offset));
+    return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, listed ? operand.offset : offset));
   };
   const flatOf = ({ tensor }: LoopOperand): TensorView =>
     plan.denseAs(tensors[tensor], [sizeOf(tensors[tensor].shape)]);
@@ -165,24 +126,22 @@ function runCommand(plan: Lowering, tensors: TensorView[], command: Command, fir
 function regionLoop(
   plan: Lowering,
   inputs: TensorView[],
-  { setup, commands, turns, isParallel }: Looping,
+  { setup, commands, turns: iterations, isParallel }: Looping,
 ): TensorView[] {
   const tensors = [...inputs];
   for (const command of setup) runCommand(plan, tensors, command, 0, 1);
   const readsOwnTarget = ({ operands: [target, ...sources] }: Command): boolean =>
     sources.some(({ tensor }) => tensor === target.tensor);
-  // A lone command can take all its turns at once, since overlapping writes keep their order.
-  const together = isParallel || (commands.length === 1 && !readsOwnTarget(commands[0])) ? turns : 1;
-  checkUnrolling((turns / together) * Math.max(1, commands.length), 'commands of a loop');
-  for (let turn = 0; turn < turns; turn += together) {
-    for (const command of commands) runCommand(plan, tensors, command, turn, together);
+  // A lone command can take all its iterations at once, since overlapping writes keep their order.
+  const together = isParallel || (commands.length === 1 && !readsOwnTarget(commands[0])) ? iterations : 1;
+  checkUnrolling((iterations / together) * Math.max(1, commands.length), 'commands of a loop');
+  for (let first = 0; first < iterations; first += together) {
+    for (const command of commands) runCommand(plan, tensors, command, first, together);
   }
   return tensors;
 }
 
-export const regionOperators = {
-  /** Zeros, with a region of each input copied in. */
-  raster: operator<Rastering>({ required: 1, lower: raster }),
-  /** Runs commands on regions of its inputs, turn after turn, and gives them all as they are then. */
-  regionLoop: operator<Looping>({ required: 1, dtypes: (inputs) => inputs, lower: regionLoop }),
+export const regionOperators: Implementations<typeof regionSignatures> = {
+  raster: { lower: raster },
+  regionLoop: { lower: regionLoop },
 };

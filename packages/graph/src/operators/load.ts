@@ -1,0 +1,24 @@
+import { messageOf, TenselError } from '@tensel/ops/internal';
+import { allNodesOf, type Graph, type GraphNode } from '../graph.ts';
+import type { Implementation } from './operator.ts';
+import { commonOperators } from './table.ts';
+
+/** The code of the common operators, and of the rare ones if a graph uses any, by name. */
+export type LoadedOperators = Readonly<Record<string, Implementation<unknown>>>;
+
+/** Imports nothing for a graph that, with its subgraphs, uses only common operators. */
+export async function loadOperators(graph: Graph): Promise<LoadedOperators> {
+  const isCommon = ({ operator }: GraphNode): boolean => Object.hasOwn(commonOperators, operator);
+  if (allNodesOf(graph).every(isCommon)) return commonOperators as LoadedOperators;
+  try {
+    const { rareOperators } = await import('./rare/table.ts');
+    return { ...commonOperators, ...rareOperators } as LoadedOperators;
+  } catch (cause) {
+    throw new TenselError('io', `the code of the model's operators did not load: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Whether it becomes steps of a plan, rather than running between stages. */
+export function isLowered(node: GraphNode, operators: LoadedOperators): boolean {
+  return 'lower' in operators[node.operator];
+}
