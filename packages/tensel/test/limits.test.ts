@@ -83,38 +83,38 @@ function mnnChain(length) {
   return writer.bytes();
 }
 
+/** Loads under a clock on which each piece of work takes a millisecond, and calls back on each turn of the event loop. */
+async function loadSlowly(source, onTurn, options) {
+  await (await load(source, { backend: 'reference' })).dispose();
+  let now = Date.now();
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
+  let turns = 0;
+  let next = setImmediate(function turn() {
+    onTurn(++turns);
+    next = setImmediate(turn);
+  });
+  return load(source, { backend: 'reference', ...options }).finally(() => {
+    clearImmediate(next);
+    clock.mockRestore();
+    // The time of the last pause must not stay in the future.
+    return pause();
+  });
+}
+
 describe.each([
   ['ONNX', chain(300, String)],
   ['MNN', mnnChain(300)],
 ])('while a long %s file is read', (_, bytes) => {
-  /** Loads under a clock on which a node takes a millisecond, and calls back on each turn of the event loop. */
-  async function loadSlowly(onTurn, options) {
-    await (await load(bytes, { backend: 'reference' })).dispose();
-    let now = Date.now();
-    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
-    let turns = 0;
-    let next = setImmediate(function turn() {
-      onTurn(++turns);
-      next = setImmediate(turn);
-    });
-    await load(bytes, { backend: 'reference', ...options }).finally(() => {
-      clearImmediate(next);
-      clock.mockRestore();
-      // The time of the last pause must not stay in the future.
-      return pause();
-    });
-  }
-
   test('the event loop turns', async () => {
     const onTurn = vi.fn();
-    await loadSlowly(onTurn);
+    await loadSlowly(bytes, onTurn);
     expect(onTurn.mock.calls.length).toBeGreaterThan(30);
   });
 
   test('an abort is noticed at once', async () => {
     const controller = new AbortController();
     const onTurn = vi.fn((turns) => turns === 10 && controller.abort('enough'));
-    await expect(loadSlowly(onTurn, { signal: controller.signal })).rejects.toBe('enough');
+    await expect(loadSlowly(bytes, onTurn, { signal: controller.signal })).rejects.toBe('enough');
     expect(onTurn.mock.calls.length).toBeLessThan(12);
   });
 });
@@ -132,4 +132,49 @@ test("a model's names stay out of the WebAssembly, and are harmless as keys", as
   expect(Object.entries(outputs)).toEqual([['__proto__', { dtype: 'float32', ...vector(-1, 2) }]]);
   expect(modules.length).toBeGreaterThan(0);
   expect(modules.filter((bytes) => names.some((name) => bytes.includes(name)))).toEqual([]);
+});
+
+describe('while one large constant is folded', () => {
+  function dequantizing() {
+    const graph = createGraph();
+    const data = new Int8Array(2 ** 22).map((_, index) => index);
+    const weights = graph.apply(
+      'dequantize',
+      [graph.constant({ dtype: 'int8', shape: [2 ** 22], data }), graph.apply('identity', [0.5])],
+      { axis: 0 },
+    );
+    return graph.build({ y: graph.apply('gather', [weights, graph.input('at', 'int32')], { axis: 0 }) });
+  }
+
+  test('the event loop turns, and the values are right', async () => {
+    const onTurn = vi.fn();
+    await using model = await loadSlowly(dequantizing(), onTurn);
+    expect(onTurn.mock.calls.length).toBeGreaterThan(8);
+    const { y } = await model.run({ at: { shape: [3], data: Int32Array.of(3, 2 ** 21 + 128, 2 ** 22 - 1) } });
+    expect([...y.data]).toEqual([1.5, -64, -0.5]);
+  });
+
+  test('an abort is noticed at once', async () => {
+    const controller = new AbortController();
+    const onTurn = vi.fn((turns) => turns === 4 && controller.abort('enough'));
+    await expect(loadSlowly(dequantizing(), onTurn, { signal: controller.signal })).rejects.toBe('enough');
+    expect(onTurn.mock.calls.length).toBeLessThan(6);
+  });
+});
+
+test('a run that waits for another rejects on its signal while that one goes on', async () => {
+  const [graph, body] = [createGraph(), createGraph()];
+  const [, goOn, carried] = ['int64', 'bool', 'float32'].map((dtype, index) => body.input(String(index), dtype));
+  const endless = { body: body.build({ goOn, next: body.apply('neg', [carried]) }) };
+  await using model = await load(
+    graph.build({ y: graph.apply('loop', [undefined, undefined, graph.input('x', 'float32')], endless) }),
+    { backend: 'cpu' },
+  );
+  const ahead = new AbortController();
+  const first = model.run({ x: vector(1) }, { signal: ahead.signal });
+  await expect(model.run({ x: vector(1) }, { signal: AbortSignal.timeout(1) })).rejects.toMatchObject({
+    name: 'TimeoutError',
+  });
+  ahead.abort('enough');
+  await expect(first).rejects.toBe('enough');
 });
