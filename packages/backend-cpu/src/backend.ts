@@ -4,7 +4,6 @@ import {
   type BackendBuffer,
   byteLengthOf,
   checkMemory,
-  compileWidened,
   denseView,
   type Format,
   flopsOf,
@@ -24,11 +23,10 @@ import { HeapBuffer } from './runtime/heap-buffer.ts';
 import { Library } from './runtime/library.ts';
 import { MAX_THREADS } from './runtime/protocol.ts';
 import { sharedThreadPool } from './runtime/shared.ts';
-import type { ThreadPool } from './runtime/thread-pool.ts';
 import { Uploads } from './runtime/uploads.ts';
 import { type Resources, Schedule } from './steps/schedule.ts';
-import { probeModule } from './wasm/features.ts';
-import { f32x4 } from './wasm/instructions.ts';
+import type { Target } from './vector/target.ts';
+import { createWasmTarget } from './wasm/target.ts';
 
 export interface CpuOptions {
   /** The most threads to use, the caller's included. Default: the cores available, up to 8. */
@@ -44,10 +42,9 @@ const FLOPS_PER_CYCLE = 16;
 /** A first run this short gains more by leaving a core to the engine, which is then optimising the kernels. */
 const SHORT_RUN_CYCLES = 60_000_000;
 
-function openThreadPool(): ThreadPool {
+function withWebAssembly<Result>(open: () => Result): Result {
   try {
-    new WebAssembly.Module(probeModule(f32x4.add(0, 0)));
-    return sharedThreadPool();
+    return open();
   } catch (cause) {
     throw new TenselError('device', `WebAssembly with SIMD is not available here: ${messageOf(cause)}`, { cause });
   }
@@ -66,17 +63,17 @@ class CpuBackend implements Backend {
   readonly name = 'cpu';
   readonly repeats = true;
   readonly notes: Note[] = [];
-  readonly #pool = openThreadPool();
+  readonly #pool = withWebAssembly(sharedThreadPool);
   readonly #resources: Resources;
   readonly #memoryLimit: number;
   readonly #uploads: Uploads;
 
-  constructor(threads: number, memoryLimit: number) {
+  constructor(target: Target, threads: number, memoryLimit: number) {
     const { heap } = this.#pool;
     if (threads > 1 && !heap.shared) {
       this.notes.push({ code: 'no-threads', message: 'the page is not cross-origin isolated, so it has one thread' });
     }
-    const library = new Library(heap);
+    const library = new Library(heap, target);
     this.#resources = { heap, library, constants: new Constants(heap), threads: heap.shared ? threads : 1 };
     this.#memoryLimit = memoryLimit;
     this.#uploads = new Uploads(heap, memoryLimit);
@@ -87,11 +84,7 @@ class CpuBackend implements Backend {
     return this.#uploads.add(data, format);
   }
 
-  compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
-    return compileWidened(plan, (wide) => this.#compile(wide, note, signal));
-  }
-
-  async #compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
+  async compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
     const { heap, library, constants } = this.#resources;
     const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources, plan);
@@ -149,9 +142,13 @@ class CpuBackend implements Backend {
   }
 }
 
-/** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */
-export function createCpuBackend(options: CpuOptions = {}): Backend {
+export function createBackendOn(target: Target, options: CpuOptions): Backend {
   const { threads = Math.min(availableCores(), DEFAULT_THREAD_CAP) } = options;
   if (!Number.isInteger(threads) || threads < 1) invalidInput(`threads is a whole number from 1 up, not ${threads}`);
-  return new CpuBackend(Math.min(threads, MAX_THREADS), memoryLimitOf(options));
+  return new CpuBackend(target, Math.min(threads, MAX_THREADS), memoryLimitOf(options));
+}
+
+/** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */
+export function createCpuBackend(options: CpuOptions = {}): Backend {
+  return createBackendOn(withWebAssembly(createWasmTarget), options);
 }

@@ -1,5 +1,6 @@
 // For Tensel's own packages. Nothing here is promised to stay.
-export { encodeModule } from './wasm/encoding.ts';
-export { mulAdd } from './wasm/features.ts';
-export { FunctionBuilder } from './wasm/function.ts';
-export { f32x4, v128 } from './wasm/instructions.ts';
+export { printKernels } from './print-kernels.ts';
+export { KernelBuilder } from './vector/builder.ts';
+export { loadVector } from './vector/memory.ts';
+export { f32x } from './vector/operations.ts';
+export { createWasmTarget } from './wasm/target.ts';

@@ -1,8 +1,9 @@
+import { fromHalves } from '@tensel/formats';
 import { createConstant, createReferenceBackend, createStorage, denseView, readsOf } from '@tensel/ir/internal';
 import { sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { seededRandom } from '@tensel/testing/seeded-values';
-import { createCpuBackend } from '../src/backend.ts';
+import { createBackendOn, createCpuBackend } from '../src/backend.ts';
 
 export const random = seededRandom(7);
 export const between = (low, high) => low + Math.floor(random() * (high - low + 1));
@@ -20,22 +21,33 @@ export function filled(shape, { type = 'f32', constant = false, values } = {}) {
   const draw = () => (type[0] === 'f' ? 2 * random() - 1 : between(type[0] === 'u' ? 0 : -9, 9));
   const list = values ?? Array.from({ length: sizeOf(shape) }, draw);
   const data = wideArrayTypes[type].from(list, type.endsWith('64') && type !== 'f64' ? BigInt : Number);
-  if (constant) view.storage.constant = createConstant(type, data);
-  contents.set(view.storage, data);
-  return view;
+  return { ...view, storage: holding(type, data, constant) };
 }
 
-export async function runOn(backend, steps, runs = 1) {
+export function holding(format, data, isConstant = false) {
+  const storage = createStorage(format, data.length, isConstant ? createConstant(format, data) : undefined);
+  contents.set(storage, data);
+  return storage;
+}
+
+export const contentsOf = (storage) => contents.get(storage);
+
+export const planOf = (steps) => {
   const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
-  const inputs = [...read].filter((storage) => !storage.constant);
   const origins = [{ name: 'step', operator: 'Test' }];
-  const outputs = steps.map((step) => step.output.storage);
-  const program = await backend.compile(
-    { inputs, outputs, steps: steps.map((step) => ({ ...step, origins })) },
-    () => {},
-  );
+  return {
+    inputs: [...read].filter((storage) => !storage.constant),
+    outputs: [...new Set(steps.map((step) => step.output.storage))],
+    steps: steps.map((step) => ({ ...step, origins })),
+  };
+};
+
+/** Gives the contents of each storage that is written. */
+export async function runOn(backend, steps, runs = 1) {
+  const plan = planOf(steps);
+  const program = await backend.compile(plan, () => {});
   try {
-    const data = inputs.map((storage) => contents.get(storage));
+    const data = plan.inputs.map(contentsOf);
     for (let run = 1; run < runs; run++) await program.run(data, {});
     return await program.run(data, {});
   } finally {
@@ -47,11 +59,17 @@ export async function runOn(backend, steps, runs = 1) {
 /** Workers take no part until they have started, so with threads it is a later run that counts. */
 export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps, threads > 1 ? 40 : 1);
 
-/** A step's own `tolerance` overrides the one for all. With `null`, values must be the same. */
-export async function expectAsReference(steps, tolerance = near(2e-5)) {
-  const [actual, expected] = [await onCpu(steps), await runOn(createReferenceBackend(), steps)];
-  steps.forEach((step, index) => {
-    const shapes = JSON.stringify([step.window, step.groups, step.operation, ...step.inputs.map(({ shape }) => shape)]);
-    expectClose(actual[index], expected[index], step.tolerance ?? tolerance, `${step.label ?? step.kind} ${shapes}`);
+export const onTarget = (steps, target) => runOn(createBackendOn(target, { threads: 1 }), steps);
+
+/** The `tolerance` of the last step that writes a storage overrides the one for all. With `null`, values must be the same. */
+export async function expectAsReference(steps, tolerance = near(2e-5), target = undefined) {
+  const actual = await (target ? onTarget(steps, target) : onCpu(steps));
+  const expected = await runOn(createReferenceBackend(), steps);
+  planOf(steps).outputs.forEach((storage, index) => {
+    const step = steps.findLast(({ output }) => output.storage === storage);
+    const views = [...readsOf(step), step.output].map((view) => `${view.storage.format}[${view.shape}]`);
+    const label = `${step.label ?? step.kind} ${JSON.stringify([step.window, step.groups, step.operation, ...views])}`;
+    const valuesOf = (outputs) => (storage.format === 'f16' ? fromHalves(outputs[index]) : outputs[index]);
+    expectClose(valuesOf(actual), valuesOf(expected), step.tolerance ?? tolerance, label);
   });
 }

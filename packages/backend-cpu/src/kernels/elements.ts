@@ -1,5 +1,5 @@
 // Maps, reductions, scans and lookups, each on the loop nest.
-import { combiningInstructions, type Reduction } from '@tensel/ir/internal';
+import { combiningInstructions, type Reduction, widthOf } from '@tensel/ir/internal';
 import {
   call,
   convert,
@@ -10,19 +10,14 @@ import {
   select as selectExpression,
 } from '@tensel/ops/internal';
 import { emitExpression } from '../lanes/expression.ts';
-import {
-  assignLanes,
-  gatherLanes,
-  type Lanes,
-  laneAddresses,
-  literalLanes,
-  storeLanes,
-  variableLanes,
-  vectorOf,
-} from '../lanes/lanes.ts';
-import { mulAdd } from '../wasm/features.ts';
-import type { FunctionBuilder } from '../wasm/function.ts';
-import { constant, i32, load, offsetBy, select, store, type Term, v128 } from '../wasm/instructions.ts';
+import { assignLanes, floatLanes, floatsOf, type Lanes, literalLanes, variableLanes } from '../lanes/lanes.ts';
+import { gatherLanes, laneAddresses, loadInteger } from '../lanes/memory.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Int, Pointer, Term } from '../vector/code.ts';
+import { load } from '../vector/memory.ts';
+import { f32x, i32, i32x, offsetBy, select } from '../vector/operations.ts';
+import { constant } from '../vector/terms.ts';
+import { WORD_BYTES } from './address.ts';
 import type { Formula } from './formula.ts';
 import { defineKernel } from './kernel.ts';
 import { type Cursor, forEachLanes, type LoopSpec, loopParameters } from './loops.ts';
@@ -38,12 +33,18 @@ export const mapKernel = defineKernel(
     }),
 );
 
-function compute(fn: FunctionBuilder, values: Lanes[], build: (...operands: Expression[]) => Expression): Lanes {
+export const copyKernel = defineKernel(
+  'copy',
+  (loops: LoopSpec) => loopParameters(loops, {}),
+  (fn, args, loops) => forEachLanes(fn, args, loops, ([output, input]) => output.store(input.load())),
+);
+
+function compute(fn: KernelBuilder, values: Lanes[], build: (...operands: Expression[]) => Expression): Lanes {
   const operands = values.map(({ type }, index) => operand(index, type));
   return emitExpression(fn, build(...operands), values, values[0].count);
 }
 
-const splat = (value: Term<'i32'>, count: number): Lanes => ({ type: 'i32', count, parts: [v128.splat(value)] });
+const splat = (value: Term<'i32'>, count: number): Lanes => ({ type: 'i32', count, parts: [i32x.splat(value)] });
 
 type Combining = keyof typeof combiningInstructions;
 
@@ -110,7 +111,7 @@ export const scanKernel = defineKernel(
           call(combiningInstructions[operation], a, convert(b, wide));
         assignLanes(fn, total, compute(fn, [total, value], combine));
         const result = compute(fn, [total], (a) => convert(a, input.type));
-        storeLanes(fn, result, fn.let(offsetBy(output.address, index, outputStep)), output.step);
+        output.store(result, fn.let(offsetBy(output.address, index, outputStep)));
       });
     });
   },
@@ -118,20 +119,20 @@ export const scanKernel = defineKernel(
 
 /** The input's elements at the indices, which `resolve` may correct. `step` is the bytes from one index to the next. */
 function lookUp(
-  fn: FunctionBuilder,
+  fn: KernelBuilder,
   lanes: number,
   input: Cursor,
-  indices: Pick<Cursor, 'address' | 'step'>,
+  indices: Pick<Cursor, 'format' | 'address' | 'step'>,
   step: Term<'i32'>,
   resolve: (index: Term<'i32'>) => Term<'i32'> = (index) => index,
 ): Lanes {
   if (indices.step === 'same')
-    return input.load(fn.let(offsetBy(input.address, resolve(load('i32', indices.address)), step)));
-  const starts = laneAddresses(input.type, lanes, input.address, input.step);
-  const addresses = laneAddresses('i32', lanes, indices.address, indices.step).map((address, lane) =>
-    offsetBy(starts[lane], resolve(load('i32', address)), step),
+    return input.load(fn.let(offsetBy(input.address, resolve(loadInteger(indices.format, indices.address)), step)));
+  const starts = laneAddresses(input.format, lanes, input.address, input.step);
+  const addresses = laneAddresses(indices.format, lanes, indices.address, indices.step).map((address, lane) =>
+    offsetBy(starts[lane], resolve(loadInteger(indices.format, address)), step),
   );
-  return gatherLanes(fn, input.type, addresses);
+  return gatherLanes(fn, input.format, addresses);
 }
 
 /** An index out of range is taken as 0 and reported at `fault`: `stepNumber`, which is never 0, then the index. */
@@ -144,7 +145,10 @@ export const gatherKernel = defineKernel(
       const given = fn.let(term);
       const index = fn.let(select(i32.less(given, 0), i32.add(given, size), given));
       fn.if(i32.lessEqualU(size, index), () => {
-        fn.if(i32.isZero(load('i32', fault)), () => fn.do([store(fault, stepNumber), store(fault, given, 4)]));
+        fn.if(i32.equal(load('i32', fault), 0), () => {
+          fn.store('i32', fault, stepNumber);
+          fn.store('i32', fault, given, WORD_BYTES);
+        });
         fn.set(index, 0);
       });
       return index;
@@ -164,14 +168,15 @@ export const resampleKernel = defineKernel(
   (fn, args, { loops, taps }) => {
     const { step, tapCount } = args.own;
     forEachLanes(fn, args, loops, ([output, input, indices, weights]) => {
-      const sum = fn.let(constant('v128', 0));
-      const addTap = (tap: Term<'i32'> | number): void => {
-        const value = lookUp(fn, loops.lanes, input, { ...indices, address: offsetBy(indices.address, tap, 4) }, step);
-        fn.set(sum, mulAdd(vectorOf(value), vectorOf(weights.load(offsetBy(weights.address, tap, 4))), sum));
+      const sum = fn.let(constant('f32x', 0));
+      const addTap = (tap: Int): void => {
+        const atTap = ({ address, format }: Cursor): Pointer => offsetBy(address, tap, widthOf(format));
+        const value = lookUp(fn, loops.lanes, input, { ...indices, address: atTap(indices) }, step);
+        fn.set(sum, f32x.fma(floatsOf(value), floatsOf(weights.load(atTap(weights))), sum));
       };
       if (taps === undefined) fn.for(0, tapCount, 1, addTap);
       else for (let tap = 0; tap < taps; tap++) addTap(tap);
-      output.store({ type: 'f32', count: loops.lanes, parts: [sum] });
+      output.store(floatLanes(sum, loops.lanes));
     });
   },
 );

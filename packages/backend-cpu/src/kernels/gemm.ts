@@ -1,15 +1,13 @@
 // The matrix product that all dense work comes down to.
-import { indicesTo } from '@tensel/ops/internal';
-import { LANES, times, VECTOR_BYTES } from '../lanes/lanes.ts';
-import { mulAdd } from '../wasm/features.ts';
-import { constant, i32, offsetBy, type Vector, v128 } from '../wasm/instructions.ts';
-import { defineKernel } from './kernel.ts';
+import { times } from '../lanes/lanes.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats } from '../vector/code.ts';
+import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
+import { address, f32x, offsetBy } from '../vector/operations.ts';
+import { constant } from '../vector/terms.ts';
+import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
-import { type ResultSpec, resultParameters, resultWriter } from './results.ts';
-
-// 8 sums, 2 vectors of the right matrix, 4 values of the left and a product are the 15 registers that V8 has on x86-64.
-export const TILE_ROWS = 4;
-export const TILE_COLUMNS = 8;
+import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
 
 interface GemmSpec {
   /** The tile. A call covers at least one. */
@@ -21,46 +19,48 @@ interface GemmSpec {
 }
 
 /** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. */
+const PARAMETERS = { ...addresses('left', 'right'), ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride') };
+
+function gemm(fn: KernelBuilder, args: Given<typeof PARAMETERS & { results: ResultParameters }>, spec: GemmSpec): void {
+  const { rows, columns, fixedStride, result } = spec;
+  const { target, vectorBytes } = fn;
+  const vectors = Math.ceil(columns / target.lanes);
+  // The sums, one row of the panel, and one value of the left matrix.
+  if ((rows + 1) * vectors + 1 > target.registers) {
+    throw new RangeError(`a tile of ${rows} by ${columns} does not fit in the registers of ${target.name}`);
+  }
+  const stride = fixedStride ?? args.leftStride;
+  const storeTile = resultWriter(fn, args.results, result);
+  const rowOrder = target.productTile.rowOrder(rows, result.formula.expression.kind !== 'operand');
+
+  fn.forTiles(args.rows, rows, (row) => {
+    const rowStart = fn.let(offsetBy(args.left, row, stride), 'rowStart');
+    const rowEnd = fn.let(offsetBy(rowStart, args.depthBytes), 'rowEnd');
+    const panel = fn.let(args.right, 'panel');
+    fn.forTiles(args.columnBytes, F32_BYTES * columns, (column) => {
+      const sums = times(rows, () => times(vectors, () => fn.let(constant('f32x', 0), 'sum')));
+      const cursors = times(fixedStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride), 'cursor'));
+      fn.doWhile(() => {
+        const weights: Floats[] = [];
+        for (let place = vectors - 1; place >= 0; place--) {
+          weights[place] = fn.let(loadVector('f32', panel, place * vectorBytes), 'weights');
+        }
+        for (const index of rowOrder) {
+          const element = fixedStride ? load('f32', cursors[0], index * fixedStride) : load('f32', cursors[index]);
+          const value = fn.let(f32x.splat(element), 'value');
+          for (const [place, sum] of sums[index].entries()) fn.set(sum, f32x.fma(value, weights[place], sum));
+        }
+        fn.advance(panel, vectors * vectorBytes);
+        for (const cursor of cursors) fn.advance(cursor, F32_BYTES);
+        return address.notEqual(cursors[0], rowEnd);
+      });
+      storeTile(row, column, sums, columns);
+    });
+  });
+}
+
 export const gemmKernel = defineKernel(
   'gemm',
-  ({ result }: GemmSpec) => ({
-    ...addresses('left', 'right'),
-    ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride'),
-    results: resultParameters(result),
-  }),
-  (fn, args, { rows, columns, fixedStride: leftStride, result }) => {
-    const { left, right, rows: rowCount, columnBytes, depthBytes } = args;
-    const stride = leftStride ?? args.leftStride;
-    const storeTile = resultWriter(fn, args.results, result);
-    const vectors = Math.ceil(columns / LANES);
-    // V8 in Node 20 starts with the last sum, or with the first where there is no epilogue. Loading in another order
-    // than it multiplies costs a sixth of the speed.
-    const rowOrder = indicesTo(rows);
-    if (result.formula.expression.kind !== 'operand') rowOrder.reverse();
-
-    fn.forTiles(rowCount, rows, (row) => {
-      const rowStart = fn.let(offsetBy(left, row, stride));
-      const rowEnd = fn.let(i32.add(rowStart, depthBytes));
-      const panel = fn.let(right);
-      fn.forTiles(columnBytes, 4 * columns, (column) => {
-        const sums = times(rows, () => times(vectors, () => fn.let(constant('v128', 0))));
-        const cursors = times(leftStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride)));
-        fn.doWhile(() => {
-          const weights: Vector[] = [];
-          for (let place = vectors - 1; place >= 0; place--)
-            weights[place] = fn.let(v128.load(panel, place * VECTOR_BYTES));
-          for (const index of rowOrder) {
-            const value = fn.let(
-              leftStride ? v128.loadSplat(cursors[0], index * leftStride) : v128.loadSplat(cursors[index]),
-            );
-            for (const [place, sum] of sums[index].entries()) fn.set(sum, mulAdd(value, weights[place], sum));
-          }
-          fn.advance(panel, vectors * VECTOR_BYTES);
-          for (const cursor of cursors) fn.advance(cursor, 4);
-          return i32.notEqual(cursors[0], rowEnd);
-        });
-        storeTile(row, column, sums, columns);
-      });
-    });
-  },
+  ({ result }: GemmSpec) => ({ ...PARAMETERS, results: resultParameters(result) }),
+  gemm,
 );

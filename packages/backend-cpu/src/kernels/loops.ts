@@ -1,9 +1,12 @@
 // The loop nest under every kernel that makes each element of its output by itself.
-import { type Format, formats } from '@tensel/ir/internal';
-import { bytesOf, type ScalarType } from '@tensel/ops/internal';
-import { type LaneStep, type Lanes, loadLanes, storeLanes } from '../lanes/lanes.ts';
-import { type Int, offsetBy, type Term } from '../wasm/instructions.ts';
-import type { Given, KernelBuilder } from './kernel.ts';
+import { type Format, formats, widthOf } from '@tensel/ir/internal';
+import type { ScalarType } from '@tensel/ops/internal';
+import type { Lanes } from '../lanes/lanes.ts';
+import { type LaneStep, loadLanes, storeLanes } from '../lanes/memory.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Int, Pointer, Term } from '../vector/code.ts';
+import { offsetBy } from '../vector/operations.ts';
+import type { Given } from './kernel.ts';
 
 export interface LoopSpec {
   /** The lanes run along the last of these axes. */
@@ -15,11 +18,12 @@ export interface LoopSpec {
 
 /** Where a view's first lane is. */
 export interface Cursor {
+  readonly format: Format;
   readonly type: ScalarType;
-  readonly address: Term<'i32'>;
+  readonly address: Pointer;
   readonly step: LaneStep;
-  load(address?: Int): Lanes;
-  store(value: Lanes, address?: Int): void;
+  load(address?: Pointer): Lanes;
+  store(value: Lanes, address?: Pointer): void;
 }
 
 type NestParameters = {
@@ -45,25 +49,25 @@ export function forEachLanes(
   const { sizes } = args;
   const addresses = args.views.map(({ address }) => address);
   const strides = views.map(({ format, step }, index): readonly Int[] => {
-    const { type } = formats[format];
     const given: readonly Int[] = args.views[index].strides;
-    return step === 'strided' ? given : given.with(-1, step === 'same' ? 0 : bytesOf(type));
+    return step === 'strided' ? given : given.with(-1, step === 'same' ? 0 : widthOf(format));
   });
-  const cursorAt = (address: Term<'i32'>, index: number): Cursor => {
+  const cursorAt = (address: Pointer, index: number): Cursor => {
     const { format, step: kind } = views[index];
     const { type } = formats[format];
     const step = kind === 'strided' ? (strides[index][rank - 1] as Term<'i32'>) : kind;
     return {
+      format,
       type,
       address,
       step,
-      load: (from = address) => loadLanes(fn, type, lanes, from, step),
-      store: (value, to = address) => storeLanes(fn, value, to, step),
+      load: (from = address) => loadLanes(fn, format, lanes, from, step),
+      store: (value, to = address) => storeLanes(fn, format, value, to, step),
     };
   };
-  const nest = (axis: number, starts: Term<'i32'>[]): void => {
-    const moved = (place: Int): Term<'i32'>[] =>
-      starts.map((start, index) => fn.let(offsetBy(start, place, strides[index][axis])));
+  const nest = (axis: number, starts: Pointer[]): void => {
+    const moved = (place: Int): Pointer[] =>
+      starts.map((start, index) => fn.let(offsetBy(start, place, strides[index][axis]), 'cursor'));
     if (axis < rank - 1) fn.for(0, sizes[axis], 1, (place) => nest(axis + 1, moved(place)));
     else fn.forTiles(sizes[axis], lanes, (place) => body(moved(place).map(cursorAt)));
   };

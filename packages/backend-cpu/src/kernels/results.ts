@@ -1,11 +1,14 @@
 // How convolutions, pools and products store their `[rows, columns]` results: through the epilogue, from registers.
-import type { Format } from '@tensel/ir/internal';
+import { type Format, widthOf } from '@tensel/ir/internal';
 import { call, type Expression, rebuild } from '@tensel/ops/internal';
 import { emitExpression } from '../lanes/expression.ts';
-import { LANES, type Lanes, loadLanes, storeLanes, VECTOR_BYTES } from '../lanes/lanes.ts';
-import { type Int, i32, offsetBy, type Vector } from '../wasm/instructions.ts';
+import { floatLanes, type Lanes } from '../lanes/lanes.ts';
+import { bytesInFormat, loadLanes, storeLanes } from '../lanes/memory.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats, Int } from '../vector/code.ts';
+import { offsetBy } from '../vector/operations.ts';
 import type { Formula } from './formula.ts';
-import type { Given, KernelBuilder } from './kernel.ts';
+import type { Given } from './kernel.ts';
 
 export interface ResultSpec {
   readonly formula: Formula;
@@ -37,40 +40,39 @@ function mergeFactors(part: Expression): Expression {
   return factor && divisor && inner.kind === 'call' ? call('mul', inner.args[0], factor / divisor) : part;
 }
 
-/** Stores consecutive rows, each `columns` wide, with their first column `columnBytes` into the row. */
-export type StoreTile = (row: Int, columnBytes: Int, tile: readonly (readonly Vector[])[], columns: number) => void;
+/** Stores consecutive rows, each `columns` wide. Their first column would be `columnBytes` into a row of float32. */
+export type StoreTile = (row: Int, columnBytes: Int, tile: readonly (readonly Floats[])[], columns: number) => void;
 
-export function resultWriter(
-  fn: KernelBuilder,
-  args: Given<ResultParameters>,
-  { formula, operands }: ResultSpec,
-): StoreTile {
-  const expression = rebuild(formula.expression, mergeFactors);
-  const views = [{ byRow: true, byColumn: true }, ...operands].map((view, index) => ({
-    ...view,
-    base: args[index].address,
-    stride: args[index].rowBytes,
-  }));
+export function resultWriter(fn: KernelBuilder, args: Given<ResultParameters>, spec: ResultSpec): StoreTile {
+  const { lanes } = fn.target;
+  const expression = rebuild(spec.formula.expression, mergeFactors);
+  const output = { format: spec.format, byRow: true, byColumn: true };
+  const views = [output, ...spec.operands].map((view, index) => ({ ...view, ...args[index] }));
 
   return (row, columnBytes, tile, columns) => {
-    const cursors = views.map(({ base, stride, byRow, byColumn }) =>
-      fn.let(i32.add(offsetBy(base, row, byRow ? stride : 0), byColumn ? columnBytes : 0)),
-    );
+    const cursors = views.map(({ address, rowBytes, format, byRow, byColumn }, index) => {
+      const rowStart = byRow ? offsetBy(address, row, rowBytes) : address;
+      return fn.let(
+        byColumn ? offsetBy(rowStart, bytesInFormat(columnBytes, format)) : rowStart,
+        index ? 'operand' : 'output',
+      );
+    });
     const loaded: Lanes[][] = tile[0].map(() => []);
     tile.forEach((vectors, rowIndex) => {
       vectors.forEach((vector, place) => {
-        const count = Math.min(LANES, columns - place * LANES);
+        const column = place * lanes;
+        const count = Math.min(lanes, columns - column);
         const values = loaded[place];
-        values[0] = { type: 'f32', count, parts: [vector] };
-        views.forEach(({ byRow, byColumn }, index) => {
+        values[0] = floatLanes(vector, count);
+        views.forEach(({ format, byRow, byColumn }, index) => {
           if (index === 0 || (rowIndex > 0 && !byRow)) return;
-          const address = i32.add(cursors[index], byColumn ? place * VECTOR_BYTES : 0);
-          values[index] = loadLanes(fn, 'f32', count, address, byColumn ? 'next' : 'same');
+          const address = offsetBy(cursors[index], byColumn ? column : 0, widthOf(format));
+          values[index] = loadLanes(fn, format, count, address, byColumn ? 'next' : 'same');
         });
         const result = emitExpression(fn, expression, values, count);
-        storeLanes(fn, result, i32.add(cursors[0], place * VECTOR_BYTES), 'next');
+        storeLanes(fn, spec.format, result, offsetBy(cursors[0], column, widthOf(spec.format)), 'next');
       });
-      for (const [index, { byRow, stride }] of views.entries()) if (byRow) fn.advance(cursors[index], stride);
+      for (const [index, { byRow, rowBytes }] of views.entries()) if (byRow) fn.advance(cursors[index], rowBytes);
     });
   };
 }

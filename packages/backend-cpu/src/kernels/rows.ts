@@ -1,107 +1,131 @@
 // Softmax and normalisation: a few passes along each row of float32, while it is in cache.
-import { LANES, storeLanes, times, VECTOR_BYTES } from '../lanes/lanes.ts';
+import { type Format, widthOf } from '@tensel/ir/internal';
+import { floatLanes, floatsOf } from '../lanes/lanes.ts';
+import { bytesInFormat, loadLanes, storeLanes } from '../lanes/memory.ts';
 import { fallingExp, vectorFunctions } from '../lanes/transcendental.ts';
-import {
-  constant,
-  f32x4,
-  i32,
-  intVector,
-  min,
-  type Operation,
-  type Term,
-  type Vector,
-  v128,
-} from '../wasm/instructions.ts';
-import { defineKernel, type Given, type KernelBuilder } from './kernel.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats, Term } from '../vector/code.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import { f32x, i32, i32x, mask, min, offsetBy, select } from '../vector/operations.ts';
+import { constant } from '../vector/terms.ts';
+import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
+
+interface RowSpec {
+  /** The elements after a row's last whole vector. */
+  readonly tail: number;
+  /** Of the output. */
+  readonly format: Format;
+}
+
+const PARAMETERS = { ...addresses('input', 'output'), ...numbers('rows', 'size') };
 
 /** One vector of a row. */
 interface Place {
-  readonly input: Vector;
-  readonly output: Vector;
-  store(value: Vector): void;
+  input(): Floats;
+  output(): Floats;
+  store(value: Floats): void;
 }
 
+const FOLDS = {
+  sum: { start: 0, combine: f32x.add, reduce: f32x.reduceAdd },
+  largest: { start: -Infinity, combine: f32x.larger, reduce: f32x.reduceLarger },
+};
+
 interface Row {
-  readonly size: Vector;
+  readonly size: Floats;
   each(visit: (place: Place) => void): void;
   /** Gives the result in every lane. */
-  fold(combine: Operation<'v128'>, start: number, visit: (place: Place) => Vector): Vector;
+  fold(kind: keyof typeof FOLDS, visit: (place: Place) => Floats): Floats;
 }
 
 /** Sums are taken in blocks, so that a very long row loses little to rounding. */
 const BLOCK_BYTES = 4096;
 
-const ROWS = { ...addresses('input', 'output'), ...numbers('rows', 'size') };
-
-/** `tail` is the elements after a row's last whole vector. */
 function forEachRow(
   fn: KernelBuilder,
-  { input, output, rows, size }: Given<typeof ROWS>,
-  tail: number,
+  args: Given<typeof PARAMETERS>,
+  { tail, format }: RowSpec,
   body: (row: Row) => void,
 ): void {
-  const wholeBytes = fn.let(i32.mul(i32.sub(size, tail), 4));
-  const tailMask = intVector(...times(LANES, (lane) => (lane < tail ? -1 : 0)));
-  const placeAt = (offset: Term<'i32'>, count: number): Place => ({
-    input: v128.load(i32.add(input, offset)),
-    output: v128.load(i32.add(output, offset)),
-    store: (value) => storeLanes(fn, { type: 'f32', count, parts: [fn.let(value)] }, i32.add(output, offset), 'next'),
-  });
+  const { input, output, rows, size } = args;
+  const { lanes } = fn.target;
+  const wholeBytes = fn.let(i32.mul(i32.sub(size, tail), F32_BYTES), 'wholeBytes');
+  const placeAt = (offset: Term<'i32'>, count: number): Place => {
+    const target = offsetBy(output, bytesInFormat(offset, format));
+    return {
+      input: () => floatsOf(loadLanes(fn, 'f32', count, offsetBy(input, offset), 'next')),
+      output: () => floatsOf(loadLanes(fn, format, count, target, 'next')),
+      store: (value) => storeLanes(fn, format, floatLanes(fn.let(value), count), target, 'next'),
+    };
+  };
 
   const each: Row['each'] = (visit) => {
-    fn.forAny(0, wholeBytes, VECTOR_BYTES, (offset) => visit(placeAt(offset, LANES)));
+    fn.forAny(0, wholeBytes, fn.vectorBytes, (offset) => visit(placeAt(offset, lanes)));
     if (tail > 0) visit(placeAt(wholeBytes, tail));
   };
-  const fold: Row['fold'] = (combine, start, visit) => {
-    const total = fn.let(constant('v128', start));
+  const fold: Row['fold'] = (kind, visit) => {
+    const { start, combine, reduce } = FOLDS[kind];
+    const total = fn.let(constant('f32x', start), 'total');
     fn.forAny(0, wholeBytes, BLOCK_BYTES, (block) => {
-      const part = fn.let(constant('v128', start));
-      const end = fn.let(min(i32.add(block, BLOCK_BYTES), wholeBytes));
-      fn.for(block, end, VECTOR_BYTES, (offset) => fn.set(part, combine(part, visit(placeAt(offset, LANES)))));
+      const part = fn.let(constant('f32x', start), 'part');
+      const end = fn.let(min(i32.add(block, BLOCK_BYTES), wholeBytes), 'end');
+      fn.for(block, end, fn.vectorBytes, (offset) => fn.set(part, combine(part, visit(placeAt(offset, lanes)))));
       fn.set(total, combine(total, part));
     });
-    if (tail > 0) fn.set(total, combine(total, v128.select(tailMask, visit(placeAt(wholeBytes, tail)), start)));
-    fn.set(total, combine(total, v128.shuffle(total, total, [2, 3, 0, 1])));
-    return fn.let(combine(total, v128.shuffle(total, total, [1, 0, 3, 2])));
+    if (tail > 0) fn.set(total, combine(total, select(mask.firstLanes(tail), visit(placeAt(wholeBytes, tail)), start)));
+    return fn.let(f32x.splat(reduce(total)), kind);
   };
 
   fn.for(0, rows, 1, () => {
-    body({ size: f32x4.fromInt(v128.splat(size)), each, fold });
-    for (const cursor of [input, output]) fn.advance(cursor, i32.mul(size, 4));
+    body({ size: f32x.fromI32(i32x.splat(size)), each, fold });
+    fn.advance(input, i32.mul(size, F32_BYTES));
+    fn.advance(output, i32.mul(size, widthOf(format)));
   });
 }
 
-export const softmaxKernel = defineKernel(
-  'softmax',
-  (_: { tail: number; log: boolean }) => ROWS,
-  (fn, args, { tail, log }) =>
-    forEachRow(fn, args, tail, ({ each, fold }) => {
-      const largest = fold(f32x4.larger, -Infinity, ({ input }) => input);
-      const total = fold(f32x4.add, 0, ({ input, store }) => {
-        const power = fn.let(fallingExp(fn, f32x4.sub(input, largest)));
-        if (!log) store(power);
-        return power;
-      });
-      const factor = fn.let(log ? vectorFunctions.log(fn, total) : f32x4.div(1, total));
-      each(({ input, output, store }) =>
-        store(log ? f32x4.sub(f32x4.sub(input, largest), factor) : f32x4.mul(output, factor)),
-      );
-    }),
-);
+interface SoftmaxSpec extends RowSpec {
+  readonly log: boolean;
+}
 
-export const normKernel = defineKernel(
-  'norm',
-  (_: { tail: number; centred: boolean; epsilon: number }) => ROWS,
-  (fn, args, { tail, centred, epsilon }) =>
-    forEachRow(fn, args, tail, ({ size, each, fold }) => {
-      const meanOf = (visit: (place: Place) => Vector): Vector => fn.let(f32x4.div(fold(f32x4.add, 0, visit), size));
-      const mean = centred ? meanOf(({ input }) => input) : 0;
-      const variance = meanOf(({ input }) => {
-        const deviation = fn.let(f32x4.sub(input, mean));
-        return f32x4.mul(deviation, deviation);
-      });
-      const factor = fn.let(f32x4.div(1, f32x4.sqrt(f32x4.add(variance, epsilon))));
-      each(({ input, store }) => store(f32x4.mul(f32x4.sub(input, mean), factor)));
-    }),
-);
+function softmax(fn: KernelBuilder, args: Given<typeof PARAMETERS>, spec: SoftmaxSpec): void {
+  const { log, format } = spec;
+  // An output of halves would round the powers before they are scaled, so there they are computed twice.
+  const storesPowers = !log && format === 'f32';
+  forEachRow(fn, args, spec, ({ each, fold }) => {
+    const largest = fold('largest', ({ input }) => input());
+    const powerAt = ({ input }: Place): Floats => fn.let(fallingExp(fn, f32x.sub(input(), largest)), 'power');
+    const total = fold('sum', (place) => {
+      const power = powerAt(place);
+      if (storesPowers) place.store(power);
+      return power;
+    });
+    const factor = fn.let(log ? vectorFunctions.log(fn, total) : f32x.div(1, total), 'factor');
+    each((place) => {
+      if (log) place.store(f32x.sub(f32x.sub(place.input(), largest), factor));
+      else place.store(f32x.mul(storesPowers ? place.output() : powerAt(place), factor));
+    });
+  });
+}
+
+export const softmaxKernel = defineKernel('softmax', () => PARAMETERS, softmax);
+
+interface NormSpec extends RowSpec {
+  readonly centred: boolean;
+  readonly epsilon: number;
+}
+
+function norm(fn: KernelBuilder, args: Given<typeof PARAMETERS>, spec: NormSpec): void {
+  forEachRow(fn, args, spec, ({ size, each, fold }) => {
+    const meanOf = (visit: (place: Place) => Floats): Floats => fn.let(f32x.div(fold('sum', visit), size), 'mean');
+    const mean = spec.centred ? meanOf(({ input }) => input()) : 0;
+    const variance = meanOf(({ input }) => {
+      const deviation = fn.let(f32x.sub(input(), mean), 'deviation');
+      return f32x.mul(deviation, deviation);
+    });
+    const factor = fn.let(f32x.div(1, f32x.sqrt(f32x.add(variance, spec.epsilon))), 'factor');
+    each(({ input, store }) => store(f32x.mul(f32x.sub(input(), mean), factor)));
+  });
+}
+
+export const normKernel = defineKernel('norm', () => PARAMETERS, norm);

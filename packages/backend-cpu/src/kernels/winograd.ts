@@ -1,12 +1,13 @@
 // Winograd's minimal filtering for 3x3 windows. A tile of the input and the weights are evaluated at a few points,
 // multiplied there (one matrix product for each point), and interpolated back: 36 products in the place of 144.
-import { LANES, times, VECTOR_BYTES } from '../lanes/lanes.ts';
-import { mulAdd } from '../wasm/features.ts';
-import type { FunctionBuilder } from '../wasm/function.ts';
-import { f32x4, i32, min, offsetBy, select, type Term, type Vector, v128 } from '../wasm/instructions.ts';
-import { defineKernel, type Given, type KernelBuilder } from './kernel.ts';
+import { times } from '../lanes/lanes.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats, Pointer, Term } from '../vector/code.ts';
+import { F32_BYTES, loadVector } from '../vector/memory.ts';
+import { bool, f32x, i32, min, offsetBy, select, stepped } from '../vector/operations.ts';
+import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
-import { type ResultSpec, resultParameters, resultWriter } from './results.ts';
+import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
 import { GEOMETRY } from './window.ts';
 
 /** The results along one side of a tile. The tile's input is 2 longer. */
@@ -25,29 +26,29 @@ export function weightTransform(side: TileSide): number[][] {
   return [[side === 2 ? 1 : 1 / (A * B) ** 2, 0, 0], ...pairs, [0, 0, 1]];
 }
 
-const { add, sub, mul } = f32x4;
+const { add, sub, mul, fma } = f32x;
 
-function evaluate(fn: FunctionBuilder, d: readonly Vector[]): Vector[] {
+function evaluate(fn: KernelBuilder, d: readonly Floats[]): Floats[] {
   if (d.length === 4) return [sub(d[0], d[2]), add(d[1], d[2]), sub(d[2], d[1]), sub(d[3], d[1])];
-  const end = (at: number): Vector => mulAdd(d[at], (A * B) ** 2, mulAdd(d[at + 2], -(A * A + B * B), d[at + 4]));
-  const pair = (point: number, other: number): Vector[] => {
-    const even = fn.let(mulAdd(d[2], -other * other, d[4]));
-    const odd = fn.let(mul(mulAdd(d[1], -other * other, d[3]), point));
+  const end = (at: number): Floats => fma(d[at], (A * B) ** 2, fma(d[at + 2], -(A * A + B * B), d[at + 4]));
+  const pair = (point: number, other: number): Floats[] => {
+    const even = fn.let(fma(d[2], -other * other, d[4]));
+    const odd = fn.let(mul(fma(d[1], -other * other, d[3]), point));
     return [add(even, odd), sub(even, odd)];
   };
   return [end(0), ...pair(A, B), ...pair(B, A), end(1)];
 }
 
-function interpolate(fn: FunctionBuilder, m: readonly Vector[]): Vector[] {
+function interpolate(fn: KernelBuilder, m: readonly Floats[]): Floats[] {
   if (m.length === 4) return [add(add(m[1], m[2]), m[0]), add(sub(m[1], m[2]), m[3])];
   const [sumA, gapA, sumB, gapB] = [add(m[1], m[2]), sub(m[1], m[2]), add(m[3], m[4]), sub(m[3], m[4])].map((v) =>
     fn.let(v),
   );
   return [
     add(add(sumA, sumB), m[0]),
-    mulAdd(gapA, A, mul(gapB, B)),
-    mulAdd(sumA, A ** 2, mul(sumB, B ** 2)),
-    mulAdd(gapA, A ** 3, mulAdd(gapB, B ** 3, m[5])),
+    fma(gapA, A, mul(gapB, B)),
+    fma(sumA, A ** 2, mul(sumB, B ** 2)),
+    fma(gapA, A ** 3, fma(gapB, B ** 3, m[5])),
   ];
 }
 
@@ -57,7 +58,7 @@ interface TileSpec {
 }
 
 /** `count` tiles from the `first`, counted through the whole batch, in which a plane has `down` by `across`. */
-const RANGE = numbers('first', 'count', 'down', 'across');
+const TILES = { ...addresses('tiles'), range: numbers('first', 'count', 'down', 'across') };
 
 interface TileLayout {
   readonly side: TileSide;
@@ -66,13 +67,13 @@ interface TileLayout {
 }
 
 /** A tile in scratch memory is `[y, x, channels]`, padded so that tiles do not all fall on the same cache sets. */
-export function tileLayout(side: TileSide, channels: number): TileLayout {
-  const pointBytes = Math.ceil(channels / LANES) * VECTOR_BYTES;
+export function tileLayout(side: TileSide, channels: number, lanes: number): TileLayout {
+  const pointBytes = Math.ceil(channels / lanes) * lanes * F32_BYTES;
   return { side, pointBytes, tileBytes: (side + 2) ** 2 * pointBytes + 64 };
 }
 
 interface TilePlace {
-  readonly tile: Term<'i32'>;
+  readonly tile: Pointer;
   readonly image: Term<'i32'>;
   /** Of the tile's first result. */
   readonly y: Term<'i32'>;
@@ -81,7 +82,7 @@ interface TilePlace {
 
 function forEachTile(
   fn: KernelBuilder,
-  { tiles: tile, range }: Given<{ tiles: 'address'; range: typeof RANGE }>,
+  { tiles: tile, range }: Given<typeof TILES>,
   { side, tileBytes }: TileLayout,
   visit: (place: TilePlace) => void,
 ): void {
@@ -96,83 +97,90 @@ function forEachTile(
 
 /** Applies a transform to lines of points, in place where it has no other `sources`. */
 function transformLine(
-  fn: FunctionBuilder,
+  fn: KernelBuilder,
   transform: typeof evaluate,
   { side, pointBytes }: TileLayout,
-  start: Term<'i32'>,
+  start: Pointer,
   pointsApart: number,
-  sources?: readonly Term<'i32'>[],
+  sources?: readonly Pointer[],
 ): void {
   const step = pointsApart * pointBytes;
-  fn.for(0, pointBytes, VECTOR_BYTES, (channel) => {
-    const cursor = fn.let(i32.add(start, channel));
+  fn.for(0, pointBytes, fn.vectorBytes, (channel) => {
+    const cursor = fn.let(offsetBy(start, channel));
     const line = times(side + 2, (at) =>
-      fn.let(sources ? v128.load(i32.add(sources[at], channel)) : v128.load(cursor, at * step)),
+      fn.let(sources ? loadVector('f32', offsetBy(sources[at], channel)) : loadVector('f32', cursor, at * step)),
     );
-    for (const [at, value] of transform(fn, line).entries()) fn.do(v128.store(cursor, value, at * step));
+    for (const [at, value] of transform(fn, line).entries()) fn.store('f32', cursor, value, at * step);
   });
 }
 
 /** `zeros` is a pixel's worth of them, for the padding. */
-export const evaluateKernel = defineKernel(
-  'evaluate',
-  (_: TileSpec) => ({ ...addresses('input', 'zeros', 'tiles'), geometry: GEOMETRY, range: RANGE }),
-  (fn, args, { side, channels }) => {
-    const { input, zeros } = args;
-    const { height, width, padTop, padLeft } = args.geometry;
-    const points = side + 2;
-    const layout = tileLayout(side, channels);
-    const { pointBytes } = layout;
-    const pixelBytes = 4 * channels;
-    forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
-      const left = fn.let(i32.sub(x, padLeft));
-      fn.for(0, points, 1, (row) => {
-        const inputY = fn.let(i32.sub(i32.add(y, row), padTop));
-        const rowStart = fn.let(offsetBy(input, offsetBy(left, offsetBy(inputY, image, height), width), pixelBytes));
-        const sources = times(points, (column) => {
-          const isInside = i32.and(i32.lessU(inputY, height), i32.lessU(i32.add(left, column), width));
-          return fn.let(select(isInside, i32.add(rowStart, column * pixelBytes), zeros));
-        });
-        transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
+const EVALUATE_PARAMETERS = { ...addresses('input', 'zeros'), ...TILES, geometry: GEOMETRY };
+
+function evaluateTiles(fn: KernelBuilder, args: Given<typeof EVALUATE_PARAMETERS>, { side, channels }: TileSpec): void {
+  const { input, zeros } = args;
+  const { height, width, padTop, padLeft } = args.geometry;
+  const points = side + 2;
+  const layout = tileLayout(side, channels, fn.target.lanes);
+  const { pointBytes } = layout;
+  const pixelBytes = F32_BYTES * channels;
+  forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
+    const left = fn.let(i32.sub(x, padLeft));
+    fn.for(0, points, 1, (row) => {
+      const inputY = fn.let(i32.sub(i32.add(y, row), padTop));
+      const rowStart = fn.let(offsetBy(input, stepped(left, stepped(inputY, image, height), width), pixelBytes));
+      const sources = times(points, (column) => {
+        const isInside = bool.and(i32.lessU(inputY, height), i32.lessU(i32.add(left, column), width));
+        return fn.let(select(isInside, offsetBy(rowStart, column * pixelBytes), zeros));
       });
-      fn.for(0, points * pointBytes, pointBytes, (column) =>
-        transformLine(fn, evaluate, layout, fn.let(i32.add(tile, column)), points),
-      );
+      transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, row, points * pointBytes)), 1, sources);
     });
-  },
-);
+    fn.for(0, points * pointBytes, pointBytes, (column) =>
+      transformLine(fn, evaluate, layout, fn.let(offsetBy(tile, column)), points),
+    );
+  });
+}
+
+export const evaluateKernel = defineKernel('evaluate', () => EVALUATE_PARAMETERS, evaluateTiles);
+
+interface InterpolateSpec extends TileSpec {
+  readonly result: ResultSpec;
+}
+
+const INTERPOLATE_PARAMETERS = { ...TILES, geometry: GEOMETRY };
+
+function interpolateTiles(
+  fn: KernelBuilder,
+  args: Given<typeof INTERPOLATE_PARAMETERS & { results: ResultParameters }>,
+  { side, channels, result }: InterpolateSpec,
+): void {
+  const { outputHeight: height, outputWidth: width } = args.geometry;
+  const storeTile = resultWriter(fn, args.results, result);
+  const lanes = Math.min(fn.target.lanes, channels);
+  const points = side + 2;
+  const layout = tileLayout(side, channels, fn.target.lanes);
+  const { pointBytes } = layout;
+  forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
+    fn.for(0, points * pointBytes, pointBytes, (column) =>
+      transformLine(fn, interpolate, layout, fn.let(offsetBy(tile, column)), points),
+    );
+    const room = fn.let(i32.sub(width, x));
+    fn.for(0, fn.let(min(i32.sub(height, y), side)), 1, (row) => {
+      const line = fn.let(offsetBy(tile, row, points * pointBytes));
+      const pixel = fn.let(stepped(x, stepped(i32.add(y, row), image, height), width));
+      fn.forTiles(F32_BYTES * channels, F32_BYTES * lanes, (channel) => {
+        const values = times(points, (at) => fn.let(loadVector('f32', offsetBy(line, channel), at * pointBytes)));
+        const results = interpolate(fn, values).map((value) => fn.let(value));
+        results.forEach((result, at) => {
+          fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
+        });
+      });
+    });
+  });
+}
 
 export const interpolateKernel = defineKernel(
   'interpolate',
-  ({ result }: TileSpec & { readonly result: ResultSpec }) => ({
-    ...addresses('tiles'),
-    geometry: GEOMETRY,
-    range: RANGE,
-    results: resultParameters(result),
-  }),
-  (fn, args, { side, channels, result }) => {
-    const { outputHeight: height, outputWidth: width } = args.geometry;
-    const storeTile = resultWriter(fn, args.results, result);
-    const lanes = Math.min(LANES, channels);
-    const points = side + 2;
-    const layout = tileLayout(side, channels);
-    const { pointBytes } = layout;
-    forEachTile(fn, args, layout, ({ tile, image, y, x }) => {
-      fn.for(0, points * pointBytes, pointBytes, (column) =>
-        transformLine(fn, interpolate, layout, fn.let(i32.add(tile, column)), points),
-      );
-      const room = fn.let(i32.sub(width, x));
-      fn.for(0, fn.let(min(i32.sub(height, y), side)), 1, (row) => {
-        const line = fn.let(offsetBy(tile, row, points * pointBytes));
-        const pixel = fn.let(offsetBy(x, offsetBy(i32.add(y, row), image, height), width));
-        fn.forTiles(4 * channels, 4 * lanes, (channel) => {
-          const values = times(points, (at) => fn.let(v128.load(i32.add(line, channel), at * pointBytes)));
-          const results = interpolate(fn, values).map((value) => fn.let(value));
-          results.forEach((result, at) => {
-            fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
-          });
-        });
-      });
-    });
-  },
+  ({ result }: InterpolateSpec) => ({ ...INTERPOLATE_PARAMETERS, results: resultParameters(result) }),
+  interpolateTiles,
 );

@@ -1,63 +1,70 @@
 // The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
 import type { Expression, Instruction, ScalarType } from '@tensel/ops/internal';
-import type { FunctionBuilder } from '../wasm/function.ts';
-import { f32x4, i32x4, type Operation, type Vector, v128 } from '../wasm/instructions.ts';
-import { isVectorType, joinLanes, type Lanes, laneOf, literalLanes, times, vectorOf } from './lanes.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats, Ints, Mask, Term } from '../vector/code.ts';
+import { f32x, i32x, select } from '../vector/operations.ts';
+import {
+  floatLanes,
+  floatsOf,
+  isVectorType,
+  joinLanes,
+  type Lanes,
+  laneOf,
+  literalLanes,
+  times,
+  vectorOf,
+} from './lanes.ts';
 import { scalarInstruction } from './scalar.ts';
 import { logistic, vectorFunctions } from './transcendental.ts';
 
 type Call = Extract<Expression, { kind: 'call' }>;
-type Operations = Partial<Record<string, Operation<'v128'>>>;
+type Operations = Partial<Record<string, (...args: Term[]) => Term>>;
 
-const TESTS: ReadonlySet<Instruction> = new Set(['equal', 'less', 'lessEqual', 'isNaN', 'isInf']);
-
-function convertVector(value: Vector, from: ScalarType, to: ScalarType): Vector {
-  if (to === 'f32') return from === 'u32' ? f32x4.fromIntU(value) : f32x4.fromInt(value);
-  if (from === 'f32') return to === 'u32' ? i32x4.fromFloatU(value) : i32x4.fromFloat(value);
+function convertVector(value: Term, from: ScalarType, to: ScalarType): Term {
+  if (to === 'f32') return (from === 'u32' ? f32x.fromI32U : f32x.fromI32)(value as Ints);
+  if (from === 'f32') return (to === 'u32' ? i32x.fromF32U : i32x.fromF32)(value as Floats);
   return value;
 }
 
-function floatVector(fn: FunctionBuilder, instruction: Instruction, args: Vector[]): Vector | undefined {
+function floatVector(fn: KernelBuilder, instruction: Instruction, args: Floats[]): Term | undefined {
   const [x] = args;
-  if (instruction === 'isNaN') return f32x4.notEqual(x, x);
-  if (instruction === 'isInf') return f32x4.equal(f32x4.abs(x), Infinity);
+  if (instruction === 'isNaN') return f32x.notEqual(x, x);
+  if (instruction === 'isInf') return f32x.equal(f32x.abs(x), Infinity);
   if (instruction in vectorFunctions) return vectorFunctions[instruction as keyof typeof vectorFunctions](fn, x);
-  return (f32x4 as Operations)[instruction]?.(...args);
+  return (f32x as unknown as Operations)[instruction]?.(...args);
 }
 
-function integerVector(
-  { instruction, args: [, second] }: Call,
-  isUnsigned: boolean,
-  args: Vector[],
-): Vector | undefined {
+function integerVector({ instruction, args: [, second] }: Call, isUnsigned: boolean, args: Ints[]): Term | undefined {
   if (instruction === 'shiftLeft' || instruction === 'shiftRight') {
     const name = instruction === 'shiftRight' && isUnsigned ? 'shiftRightU' : instruction;
-    return second.kind === 'literal' ? v128[name](args[0], Number(second.value)) : undefined;
+    return second.kind === 'literal' ? i32x[name](args[0], Number(second.value)) : undefined;
   }
   if (instruction === 'abs' && isUnsigned) return args[0];
   const name = { smaller: 'min', larger: 'max' }[instruction as string] ?? instruction;
-  const operations: Operations = i32x4;
+  const operations = i32x as unknown as Operations;
   return ((isUnsigned ? operations[`${name}U`] : undefined) ?? operations[name])?.(...args);
 }
 
 /** A test gives its mask. */
-function vectorInstruction(fn: FunctionBuilder, node: Call, args: readonly Lanes[]): Vector | undefined {
+function vectorInstruction(fn: KernelBuilder, node: Call, args: readonly Lanes[]): Term | undefined {
   if (![node, ...args].every(({ type }) => isVectorType(type))) return undefined;
   const vectors = args.map(vectorOf);
   const [{ type, mask }] = args;
-  if (node.instruction === 'select') return v128.select(mask ?? i32x4.notEqual(vectors[0], 0), vectors[1], vectors[2]);
+  if (node.instruction === 'select')
+    return select(mask ?? i32x.notEqual(vectors[0] as Ints, 0), vectors[1], vectors[2]);
   if (node.instruction === 'convert') return convertVector(vectors[0], type, node.type);
-  return type === 'f32' ? floatVector(fn, node.instruction, vectors) : integerVector(node, type === 'u32', vectors);
+  return type === 'f32'
+    ? floatVector(fn, node.instruction, vectors as Floats[])
+    : integerVector(node, type === 'u32', vectors as Ints[]);
 }
 
-function emitCall(fn: FunctionBuilder, node: Call, args: readonly Lanes[], count: number): Lanes {
+function emitCall(fn: KernelBuilder, node: Call, args: readonly Lanes[], count: number): Lanes {
   const { type, instruction } = node;
   const vector = vectorInstruction(fn, node, args);
   if (vector) {
     const result = fn.let(vector);
-    return TESTS.has(instruction)
-      ? { type, count, parts: [i32x4.neg(result)], mask: result }
-      : { type, count, parts: [result] };
+    if (result.type !== 'mask') return { type, count, parts: [result] };
+    return { type, count, parts: [i32x.fromMask(result as Mask)], mask: result as Mask };
   }
   const from = args[args.length - 1].type;
   const values = times(count, (lane) =>
@@ -85,7 +92,7 @@ function logisticArgument(node: Expression): Expression | undefined {
 }
 
 export function emitExpression(
-  fn: FunctionBuilder,
+  fn: KernelBuilder,
   expression: Expression,
   operands: readonly Lanes[],
   count: number,
@@ -102,8 +109,8 @@ export function emitExpression(
     const x = logisticArgument(node);
     if (!x) return undefined;
     const [scale] = node.args;
-    const share = logistic(fn, vectorOf(emit(x)));
-    return { type: 'f32', count, parts: [fn.let(isOne(scale) ? share : f32x4.mul(vectorOf(emit(scale)), share))] };
+    const share = logistic(fn, floatsOf(emit(x)));
+    return floatLanes(fn.let(isOne(scale) ? share : f32x.mul(floatsOf(emit(scale)), share)), count);
   };
   return emit(expression);
 }

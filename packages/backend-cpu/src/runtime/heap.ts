@@ -1,6 +1,6 @@
 import { type Format, formats, megabytes, RangeAllocator } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
-import { VECTOR_BYTES } from '../lanes/lanes.ts';
+import { MAX_VECTOR_BYTES } from '../vector/target.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';
 
 const PAGE_BYTES = 65536;
@@ -11,7 +11,7 @@ const FEWEST_PAGES = 2048;
 
 /** With room for a vector that starts at the last element, and no cache line shared with a neighbour. */
 export function blockSize(bytes: number): number {
-  return Math.ceil((bytes + VECTOR_BYTES) / CACHE_LINE) * CACHE_LINE;
+  return Math.ceil((bytes + MAX_VECTOR_BYTES) / CACHE_LINE) * CACHE_LINE;
 }
 
 function createMemory(shared: boolean, maximum = MAX_PAGES): WebAssembly.Memory {

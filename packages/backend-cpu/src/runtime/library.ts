@@ -1,11 +1,8 @@
-// A model's kernels. Each is emitted once, and those that a plan adds are compiled together as one module.
-import { type Kernel, KernelBuilder } from '../kernels/kernel.ts';
+// A model's kernels. Each is recorded once, and those that a plan adds are compiled together as one module.
+import type { Kernel } from '../kernels/kernel.ts';
 import { type Field, fieldsOf } from '../kernels/parameters.ts';
-import { mathFunctions, mathImports } from '../lanes/math-imports.ts';
-import { encodeModule, type FunctionCode } from '../wasm/encoding.ts';
+import type { KernelFunction, ModuleBuilder, Target } from '../vector/target.ts';
 import type { Heap } from './heap.ts';
-
-export type KernelFunction = (record: number, arena: number, scratch: number) => void;
 
 export interface Entry {
   readonly index: number;
@@ -20,31 +17,31 @@ export class Library {
   readonly functions: KernelFunction[] = [];
   readonly #heap: Heap;
   readonly #entries = new Map<string, Entry>();
-  #pending: FunctionCode[] = [];
+  #pending: ModuleBuilder | undefined;
 
-  constructor(heap: Heap) {
+  constructor(
+    heap: Heap,
+    readonly target: Target,
+  ) {
     this.#heap = heap;
   }
 
   entryOf(kernel: Kernel): Entry {
     let entry = this.#entries.get(kernel.key);
     if (!entry) {
-      const fn = new KernelBuilder();
-      kernel.emit(fn);
+      this.#pending ??= this.target.createModule();
+      this.#pending.add(kernel.record(this.target));
       entry = { index: this.#entries.size, fields: fieldsOf(kernel.parameters()) };
       this.#entries.set(kernel.key, entry);
-      this.#pending.push(fn.finish());
     }
     return entry;
   }
 
   async compile(): Promise<void> {
-    if (this.#pending.length === 0) return;
-    const { memory, shared } = this.#heap;
-    const bytes = encodeModule({ functions: this.#pending, imports: mathImports, shared });
-    const { module, instance } = await WebAssembly.instantiate(bytes, { heap: { memory }, math: mathFunctions });
-    this.#pending = [];
-    this.modules.push(module);
-    this.functions.push(...(Object.values(instance.exports) as KernelFunction[]));
+    if (!this.#pending) return;
+    const { functions, forWorkers } = await this.#pending.compile(this.#heap);
+    this.#pending = undefined;
+    if (forWorkers) this.modules.push(forWorkers);
+    this.functions.push(...functions);
   }
 }

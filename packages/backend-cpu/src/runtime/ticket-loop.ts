@@ -1,6 +1,8 @@
 // `RunTask`, as a WebAssembly module. In that form the caller's thread and the workers share one copy: a function's
 // text would not survive bundlers, and a page's policy may forbid making a function from text.
 // It calls kernels through one import, so they may be anything that JavaScript can call.
+
+import type { KernelFunction } from '../vector/target.ts';
 import {
   append,
   type Code,
@@ -13,7 +15,6 @@ import {
   valueTypes,
 } from '../wasm/encoding.ts';
 import type { Heap } from './heap.ts';
-import type { KernelFunction } from './library.ts';
 import { DONE, ENDED, RAN, type RunTask, SLEEPERS, TICKET } from './protocol.ts';
 
 const WORD_ALIGNMENT = 2;

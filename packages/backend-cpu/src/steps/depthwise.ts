@@ -1,17 +1,16 @@
 import { type ConvStep, denseView, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import { depthwiseKernel } from '../kernels/depthwise.ts';
-import { TILE_COLUMNS } from '../kernels/gemm.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
-import { LANES } from '../lanes/lanes.ts';
+import type { Target } from '../vector/target.ts';
 import { scheduleCopy } from './elements.ts';
 import { packPanels } from './panels.ts';
 import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
-export function isDepthwise({ groups, inputs }: ConvStep): boolean {
-  return inputs[1].shape[0] < groups * TILE_COLUMNS && inputs[1].shape[3] === 1;
+export function isDepthwise({ groups, inputs }: ConvStep, { productTile }: Target): boolean {
+  return inputs[1].shape[0] < groups * productTile.columns && inputs[1].shape[3] === 1;
 }
 
 /** The input with each channel as often as there are outputs that see it. The caller must wait for the copy. */
@@ -26,30 +25,32 @@ function withChannels(schedule: Schedule, input: View, channels: number): View {
 
 const MAX_UNROLLED_TAPS = 31;
 
-/** Long chains of taps need seven sums to keep the processor busy, and those leave registers for five weights. */
-function tileWidth(width: number, taps: number): number {
-  if (width < 4 || taps > MAX_UNROLLED_TAPS) return 1;
-  if (width > 16) return taps > 3 ? 7 : 4;
+function tileWidth(width: number, taps: number, { narrow, wide }: Target['depthwiseTile']): number {
+  if (width < narrow || taps > MAX_UNROLLED_TAPS) return 1;
+  if (width < wide) return narrow;
+  if (width > 4 * narrow) return taps > 3 ? wide : narrow;
   // In a short row it matters more how far the last tile overlaps.
-  return width >= 7 && 8 * Math.ceil(width / 7) < 5 * Math.ceil(width / 4) ? 7 : 4;
+  const costWith = (pixels: number): number => (pixels + 1) * Math.ceil(width / pixels);
+  return costWith(wide) < costWith(narrow) ? wide : narrow;
 }
 
 export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep): void {
+  const { lanes, depthwiseTile } = schedule.target;
   const input = withChannels(schedule, step.inputs[0], step.output.shape[1]);
   const { 0: batch, 3: channels } = input.shape;
   const { size, outputSize } = step.window;
   const start = schedule.addressOf(input);
   // A pool has no weights, and reads nothing through their address.
-  const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, LANES).address : start;
+  const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, lanes).address : start;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
-  const pixels = tileWidth(outputSize[1], size[1]);
+  const pixels = tileWidth(outputSize[1], size[1], depthwiseTile);
   const kernel = depthwiseKernel({ taps: tapsOf(step.window), channels, operation, pixels, result: results.spec });
 
   const resultArguments = resultsAt(results, 0, 0);
   const geometry = geometryOf(input, step.window);
-  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / LANES) * (sizeOf(size) + 4));
+  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / lanes) * (sizeOf(size) + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
   const spans = split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels);

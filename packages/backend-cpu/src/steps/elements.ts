@@ -11,10 +11,11 @@ import {
   type View,
   widthOf,
 } from '@tensel/ir/internal';
-import { flatten, operand, type Shape } from '@tensel/ops/internal';
+import { flatten, type Shape } from '@tensel/ops/internal';
 import { ARENA_REGION, createAddress, FAULT_OFFSET } from '../kernels/address.ts';
 import {
   bestIndexKernel,
+  copyKernel,
   gatherKernel,
   mapKernel,
   reduceKernel,
@@ -23,7 +24,7 @@ import {
   unrolledTaps,
 } from '../kernels/elements.ts';
 import { Formula } from '../kernels/formula.ts';
-import { LANES } from '../lanes/lanes.ts';
+import type { LoopSpec } from '../kernels/loops.ts';
 import { scheduleLoops } from './loops.ts';
 import type { Schedule } from './schedule.ts';
 
@@ -31,23 +32,33 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
   return createView(storage, shape, strides, offset + shift);
 }
 
-export function scheduleMap(schedule: Schedule, { inputs, output, expression }: Omit<MapStep, 'kind'>): void {
-  const cycles = 3 + inputs.length + flatten(expression).nodes.length;
-  scheduleLoops(
-    schedule,
-    [output, ...inputs],
-    (loops) => mapKernel({ loops, formula: new Formula(expression) }),
-    cycles,
-    {},
-  );
+/** Halves that are only moved go as integers, which keeps their bits. The source is the first input. */
+function movingBits(loops: LoopSpec): LoopSpec {
+  const [output, source] = loops.views;
+  if (output.format !== 'f16' || source.format !== 'f16') return loops;
+  return { ...loops, views: loops.views.map((view, index) => (index < 2 ? { ...view, format: 'u16' } : view)) };
 }
 
+const COPY_CYCLES = 5;
+
 export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
-  scheduleMap(schedule, { inputs: [source], output, expression: operand(0, 'f32') });
+  scheduleLoops(schedule, [output, source], (loops) => copyKernel(movingBits(loops)), COPY_CYCLES, {});
+}
+
+export function scheduleMap(schedule: Schedule, { inputs, output, expression }: MapStep): void {
+  if (expression.kind === 'operand') {
+    scheduleCopy(schedule, inputs[expression.index], output);
+    return;
+  }
+  const formula = new Formula(expression);
+  const cycles = 3 + inputs.length + flatten(expression).nodes.length;
+  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel({ loops, formula }), cycles, {});
 }
 
 /** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */
 const BLOCK = 32;
+/** For lines that are too few to fill a vector. */
+const THIN_BLOCK = 8;
 /** A small plane, as a global pool takes, needs no tree for any of that. */
 const LONGEST_LINE = 512;
 const CACHED_ELEMENTS = 2 ** 16;
@@ -67,14 +78,14 @@ function scheduleCombining(
       step: step * widthOf(from.storage.format),
       divisor,
     });
-  const isWide = inner >= LANES;
+  const isWide = inner >= schedule.target.lanes;
   if (size <= (isWide ? 2 * BLOCK : BLOCK) || (isWide && size <= LONGEST_LINE && size * inner <= CACHED_ELEMENTS)) {
     combine(walk(input, [outer, inner], [size * inner, 1]), output, size, inner, operation);
     return;
   }
 
   // With few elements across, a block takes elements far apart, so that neighbouring blocks make up a vector.
-  const block = isWide ? BLOCK : BLOCK / LANES;
+  const block = isWide ? BLOCK : THIN_BLOCK;
   const blocks = Math.floor(size / block);
   const partCount = Math.ceil(size / block);
   const parts = denseView(schedule.temporary(type, outer * partCount * inner), [outer, partCount, inner]);
@@ -123,7 +134,11 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
 export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
   const [, line] = linesOf(step.inputs[0]);
   const fault = createAddress(ARENA_REGION, FAULT_OFFSET);
-  scheduleLoops(schedule, lookUpViews(step), gatherKernel, 8, { ...line, stepNumber: stepIndex + 1, fault });
+  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel(movingBits(loops)), 8, {
+    ...line,
+    stepNumber: stepIndex + 1,
+    fault,
+  });
 }
 
 export function scheduleResample(schedule: Schedule, step: ResampleStep): void {

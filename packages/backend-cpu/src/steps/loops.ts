@@ -4,7 +4,6 @@ import { shifted } from '../kernels/address.ts';
 import type { Kernel } from '../kernels/kernel.ts';
 import type { LoopParameters, LoopSpec } from '../kernels/loops.ts';
 import type { Arguments } from '../kernels/parameters.ts';
-import { LANES } from '../lanes/lanes.ts';
 import { CACHE_LINE } from '../runtime/heap.ts';
 import { type Schedule, split } from './schedule.ts';
 
@@ -15,10 +14,10 @@ const ROW_FOOTPRINT_BYTES = 16 * 1024;
 const cacheShare = (step: number): number => Math.max(CACHE_LINE, Math.min(step & -step, 8 * CACHE_LINE));
 
 /** Where the last axis is too short to fill a vector, the nearest long one takes its place. */
-function withLongAxisLast(views: View[]): View[] {
+function withLongAxisLast(views: View[], lanes: number): View[] {
   const { shape } = views[0];
   const last = shape.length - 1;
-  const axis = shape[last] >= LANES ? -1 : shape.findLastIndex((size) => size >= 4 * LANES);
+  const axis = shape[last] >= lanes ? -1 : shape.findLastIndex((size) => size >= 4 * lanes);
   return axis < 0 ? views : views.map((view) => moveAxis(view, axis, last));
 }
 
@@ -32,9 +31,9 @@ function laneStep({ strides }: View): 'same' | 'next' | 'strided' {
   return (['same', 'next'] as const)[strides[strides.length - 1]] ?? 'strided';
 }
 
-function specOf(views: readonly View[]): LoopSpec {
+function specOf(views: readonly View[], mostLanes: number): LoopSpec {
   const rank = views[0].shape.length;
-  const lanes = Math.min(LANES, views[0].shape[rank - 1]);
+  const lanes = Math.min(mostLanes, views[0].shape[rank - 1]);
   return { rank, lanes, views: views.map((view) => ({ format: view.storage.format, step: laneStep(view) })) };
 }
 
@@ -47,12 +46,13 @@ export function scheduleLoops<Own>(
   given: readonly View[],
   kernelFor: (spec: LoopSpec) => Kernel<LoopParameters<Own>>,
   cycles: number,
-  own: Arguments<Own>,
+  own: NoInfer<Arguments<Own>>,
 ): void {
-  const views = withTwoAxes(withLongAxisLast(coalesce(given)));
+  const { lanes } = schedule.target;
+  const views = withTwoAxes(withLongAxisLast(coalesce(given), lanes));
   const { shape } = views[0];
   const last = shape.length - 1;
-  const spec = specOf(views);
+  const spec = specOf(views, lanes);
   const kernel = kernelFor(spec);
   const size = sizeOf(shape);
   let pieces = schedule.piecesFor((cycles * size) / spec.lanes);
@@ -66,7 +66,7 @@ export function scheduleLoops<Own>(
       pieces = Math.max(pieces, footprint / ROW_FOOTPRINT_BYTES);
     }
   }
-  const spans = split(shape[axis], pieces, axis === last ? LANES : 1);
+  const spans = split(shape[axis], pieces, axis === last ? lanes : 1);
   const starts = views.map((view) => ({
     address: schedule.addressOf(view),
     strides: view.strides.map((stride) => stride * widthOf(view.storage.format)),

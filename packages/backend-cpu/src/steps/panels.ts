@@ -16,7 +16,6 @@ import {
 } from '@tensel/ir/internal';
 import { sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
-import { LANES } from '../lanes/lanes.ts';
 import type { Form } from '../runtime/constants.ts';
 import { scheduleCopy } from './elements.ts';
 import type { Schedule } from './schedule.ts';
@@ -43,10 +42,11 @@ export class PanelLayout {
     readonly weights: View,
     readonly columnAxis: number,
     widest: number,
+    lanes: number,
   ) {
     const columns = weights.shape[columnAxis];
     this.width = Math.min(widest, columns);
-    this.paddedWidth = Math.ceil(this.width / LANES) * LANES;
+    this.paddedWidth = Math.ceil(this.width / lanes) * lanes;
     this.shape = [...weights.shape.with(columnAxis, Math.ceil(columns / this.width)), this.paddedWidth];
     this.length = sizeOf(this.shape);
   }
@@ -123,7 +123,7 @@ function panelForm(layout: PanelLayout): Form {
  * the caller must wait for.
  */
 export function packPanels(schedule: Schedule, weights: View, columnAxis: number, widest: number): Panels {
-  const layout = new PanelLayout(weights, columnAxis, widest);
+  const layout = new PanelLayout(weights, columnAxis, widest, schedule.target.lanes);
   const { constant } = weights.storage;
   if (constant) return layout.panelsAt(schedule.packed(constant, `panels ${layout.key}`, () => panelForm(layout)));
   const storage = schedule.temporary('f32', layout.length);

@@ -1,12 +1,13 @@
 // Matrix products, and the convolutions that are one.
 import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ir/internal';
 import { type Address, shifted } from '../kernels/address.ts';
-import { gemmKernel, TILE_COLUMNS, TILE_ROWS } from '../kernels/gemm.ts';
+import { gemmKernel } from '../kernels/gemm.ts';
 import { im2colKernel } from '../kernels/im2col.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
-import { hasFusedMulAdd } from '../wasm/features.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import type { Target } from '../vector/target.ts';
 import { type Panels, packPanels } from './panels.ts';
 import { type Results, resultsAt, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
@@ -16,18 +17,15 @@ const WEIGHT_BLOCK_BYTES = 128 * 1024;
 /** The rows of im2col should stay in cache too, but too few rows would not pay for fetching the weights. */
 const IM2COL_BLOCK_BYTES = 64 * 1024;
 const FEWEST_IM2COL_ROWS = 56;
-const MULTIPLY_ADDS_PER_CYCLE = 8;
+const VECTOR_PRODUCTS_PER_CYCLE = 2;
 
-export const productCycles = (rows: number, depth: number, columns: number): number =>
-  (Math.max(rows, TILE_ROWS) * (depth + 8) * Math.max(columns, TILE_COLUMNS)) / MULTIPLY_ADDS_PER_CYCLE;
+export function productCycles({ productTile, lanes }: Target, rows: number, depth: number, columns: number): number {
+  const products = Math.max(rows, productTile.rows) * (depth + 8) * Math.max(columns, productTile.columns);
+  return products / (VECTOR_PRODUCTS_PER_CYCLE * lanes);
+}
 
-export const weightBlocks = (depth: number, columns: number): number => (4 * depth * columns) / WEIGHT_BLOCK_BYTES;
-
-/** Less work than this takes longer to optimise a kernel for than fifty runs would gain. */
-const OWN_KERNEL_CYCLES = 3_000_000;
-
-/** Whether to fix the left stride in the kernel. With fused multiply-adds the loop has time to move four pointers. */
-export const paysToFixStride = (cycles: number): boolean => cycles > OWN_KERNEL_CYCLES && !hasFusedMulAdd();
+export const weightBlocks = (depth: number, columns: number): number =>
+  (F32_BYTES * depth * columns) / WEIGHT_BLOCK_BYTES;
 
 /** Gives a function that calls the kernel for some columns of `rows` rows. */
 export function multiplier(
@@ -40,14 +38,22 @@ export function multiplier(
   result: ResultSpec,
 ): (left: Address, rows: number, matrix: Address, columns: Span, results: Arguments<ResultParameters>) => void {
   const kernel = gemmKernel({
-    rows: Math.min(TILE_ROWS, fewestRows),
+    rows: Math.min(schedule.target.productTile.rows, fewestRows),
     columns: width,
     fixedStride: isStrideFixed ? leftStride : undefined,
     result,
   });
   return (left, rows, matrix, { start, count }, results) => {
     const right = shifted(matrix, (start / width) * panelBytes);
-    schedule.call(kernel, { left, right, rows, columnBytes: 4 * count, depthBytes: 4 * depth, leftStride, results });
+    schedule.call(kernel, {
+      left,
+      right,
+      rows,
+      columnBytes: F32_BYTES * count,
+      depthBytes: F32_BYTES * depth,
+      leftStride,
+      results,
+    });
   };
 }
 
@@ -68,20 +74,21 @@ function scheduleProducts(
   isStrideFixed: boolean,
   results: Results,
 ): void {
-  const cycles = products.length * productCycles(rows, depth, columns);
+  const tile = schedule.target.productTile;
+  const cycles = products.length * productCycles(schedule.target, rows, depth, columns);
   const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
   // Cut along the longer side, so that threads do not all read the larger operand.
-  const wanted = columns > rows ? Math.min(share, columns / (2 * TILE_COLUMNS)) : 1;
-  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), TILE_COLUMNS);
-  const rowSpans = split(rows, share / columnSpans.length, TILE_ROWS);
+  const wanted = columns > rows ? Math.min(share, columns / (2 * tile.columns)) : 1;
+  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), tile.columns);
+  const rowSpans = split(rows, share / columnSpans.length, tile.rows);
   const multiply = multiplier(
     schedule,
     panels,
     depth,
     rows,
     leftStride,
-    isStrideFixed && paysToFixStride(cycles),
+    isStrideFixed && cycles > tile.ownKernelCycles,
     results.spec,
   );
   const batches = split(products.length, pieces);
@@ -109,14 +116,19 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   const [outerCount, innerCount, rows, depth] = left.shape;
   // A matrix that a batch repeats is packed once.
   const distinct = right.shape.map((size, axis) => (axis < 2 && right.strides[axis] === 0 ? 1 : size));
-  const panels = packPanels(schedule, moveAxis(rearrange(right, distinct), 3, 2), 2, TILE_COLUMNS);
+  const panels = packPanels(
+    schedule,
+    moveAxis(rearrange(right, distinct), 3, 2),
+    2,
+    schedule.target.productTile.columns,
+  );
   schedule.barrier();
   const start = schedule.addressOf(left);
   const products: Product[] = [];
   for (let outer = 0; outer < outerCount; outer++) {
     for (let inner = 0; inner < innerCount; inner++) {
       products.push({
-        left: shifted(start, 4 * (outer * left.strides[0] + inner * left.strides[1])),
+        left: shifted(start, F32_BYTES * (outer * left.strides[0] + inner * left.strides[1])),
         matrix: shifted(
           panels.address,
           ((outer % distinct[0]) * distinct[1] + (inner % distinct[1])) * panels.matrixBytes,
@@ -133,7 +145,7 @@ export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
     products,
     { rows, depth, columns: right.shape[3] },
     panels,
-    4 * stride,
+    F32_BYTES * stride,
     isFixed,
     resultsOf(schedule, step),
   );
@@ -151,6 +163,7 @@ function byGroups(weights: View, groups: number): View {
 
 export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const { groups, window } = step;
+  const tile = schedule.target.productTile;
   const { 0: input, 1: weights } = step.inputs;
   const rows = step.output.shape[0];
   const columns = weights.shape[0] / groups;
@@ -159,43 +172,59 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const depth = window.size[0] * window.size[1] * groupChannels;
   const panels =
     groups === 1
-      ? packPanels(schedule, weights, 0, TILE_COLUMNS)
-      : packPanels(schedule, byGroups(weights, groups), 1, TILE_COLUMNS);
+      ? packPanels(schedule, weights, 0, tile.columns)
+      : packPanels(schedule, byGroups(weights, groups), 1, tile.columns);
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const start = schedule.addressOf(input);
   const products: Product[] = new Array(groups);
   for (let group = 0; group < groups; group++) {
     const matrix = shifted(panels.address, group * panels.matrixBytes);
-    products[group] = { left: shifted(start, 4 * group * groupChannels), matrix, row: 0, column: group * columns };
+    products[group] = {
+      left: shifted(start, F32_BYTES * group * groupChannels),
+      matrix,
+      row: 0,
+      column: group * columns,
+    };
   }
   if (isPointwise(input, window, 0) && isPointwise(input, window, 1)) {
-    scheduleProducts(schedule, products, { rows, depth, columns }, panels, 4 * channels, true, results);
+    scheduleProducts(schedule, products, { rows, depth, columns }, panels, F32_BYTES * channels, true, results);
     return;
   }
 
-  const cycles = groups * productCycles(rows, depth, columns + 2);
+  const cycles = groups * productCycles(schedule.target, rows, depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / groups;
   const isWeightsCached = weightBlocks(depth, columns) <= 2;
-  const blockRows = Math.max(isWeightsCached ? TILE_ROWS : FEWEST_IM2COL_ROWS, IM2COL_BLOCK_BYTES / (4 * depth));
-  const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), TILE_ROWS);
+  const blockRows = Math.max(
+    isWeightsCached ? tile.rows : FEWEST_IM2COL_ROWS,
+    IM2COL_BLOCK_BYTES / (F32_BYTES * depth),
+  );
+  const rowSpans = split(rows, Math.max(rows / blockRows, isWeightsCached ? pieces : 1), tile.rows);
   // Each further cut across the columns repeats the im2col.
-  const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), TILE_COLUMNS);
+  const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), tile.columns);
   const im2col = im2colKernel({ taps: tapsOf(window), channels, depth: groupChannels });
-  const multiply = multiplier(schedule, panels, depth, rows, 4 * depth, paysToFixStride(cycles), results.spec);
+  const multiply = multiplier(
+    schedule,
+    panels,
+    depth,
+    rows,
+    F32_BYTES * depth,
+    cycles > tile.ownKernelCycles,
+    results.spec,
+  );
   const geometry = geometryOf(input, window);
   for (const { start: firstColumn, count: width } of columnSpans) {
-    const blocks = split(width, weightBlocks(depth, width), TILE_COLUMNS).map(({ start, count }) => ({
+    const blocks = split(width, weightBlocks(depth, width), tile.columns).map(({ start, count }) => ({
       start: firstColumn + start,
       count,
     }));
     for (const { start: first, count } of rowSpans) {
-      const target = schedule.scratch(4 * count * depth);
+      const laidOut = schedule.scratch(F32_BYTES * count * depth);
       for (const { left, matrix, column } of products) {
         schedule.task();
-        schedule.call(im2col, { input: left, target, first, count, geometry });
+        schedule.call(im2col, { input: left, target: laidOut, first, count, geometry });
         for (const block of blocks)
-          multiply(target, count, matrix, block, resultsAt(results, first, column + block.start));
+          multiply(laidOut, count, matrix, block, resultsAt(results, first, column + block.start));
       }
     }
   }

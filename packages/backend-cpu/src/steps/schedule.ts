@@ -25,12 +25,13 @@ import type { Arguments } from '../kernels/parameters.ts';
 import { type Constants, type Form, type PackedConstant, rawForm } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
+import type { Target } from '../vector/target.ts';
 import { JobWriter } from './job.ts';
 
 // Costs are rough counts of processor cycles.
 /** Short enough for the event loop, and long enough that planning stays cheap. */
 const LONGEST_TASK = 800_000;
-/** In a model's first plan all kernels start unoptimised, and the engine swaps them only between calls. */
+/** In a model's first plan all kernels start unoptimised. V8 swaps them only between calls, so short ones finish sooner. */
 const LONGEST_FIRST_TASK = 250_000;
 /** Less than this is not worth moving to another core. */
 const SHORTEST_TASK = 20_000;
@@ -71,6 +72,10 @@ export class Schedule {
     this.#regions = new Map(this.buffers.map((storage, index) => [storage, FIRST_BUFFER_REGION + index]));
     this.arenaBytes = blockSize(arenaHeaderBytes(this.buffers.length));
     this.#arena = new RangeAllocator(this.arenaBytes);
+  }
+
+  get target(): Target {
+    return this.#resources.library.target;
   }
 
   get taskCount(): number {

@@ -1,16 +1,24 @@
-import type { AnyStep, ConvStep, RepeatStep } from '@tensel/ir/internal';
+import type { AnyStep, ConvStep, MatmulStep, NormStep, PoolStep, RepeatStep, SoftmaxStep } from '@tensel/ir/internal';
 import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleRows } from './rows.ts';
 import type { Schedule } from './schedule.ts';
+import { withWideInput } from './widen.ts';
 import { scheduleWinograd, winogradSide } from './winograd.ts';
 
 function scheduleConv(schedule: Schedule, step: ConvStep): void {
-  const side = winogradSide(step);
+  const side = winogradSide(step, schedule.target);
   if (side) scheduleWinograd(schedule, step, side);
-  else if (isDepthwise(step)) scheduleDepthwise(schedule, step);
+  else if (isDepthwise(step, schedule.target)) scheduleDepthwise(schedule, step);
   else scheduleDenseConv(schedule, step);
+}
+
+function scheduleHeavy(schedule: Schedule, step: ConvStep | MatmulStep | PoolStep | SoftmaxStep | NormStep): void {
+  if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
+  else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
+  else if (step.kind === 'pool') scheduleDepthwise(schedule, step);
+  else scheduleConv(schedule, step);
 }
 
 function scheduleRepeat(schedule: Schedule, { body, output, count, advances }: RepeatStep, index: number): void {
@@ -35,9 +43,6 @@ export function scheduleStep(schedule: Schedule, step: AnyStep, index: number): 
   else if (step.kind === 'gather') scheduleGather(schedule, step, index);
   else if (step.kind === 'scatter' || step.kind === 'topK' || step.output.storage.type !== 'f32') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
-  else if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
-  else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
-  else if (step.kind === 'pool') scheduleDepthwise(schedule, step);
-  else scheduleConv(schedule, step);
+  else scheduleHeavy(schedule, withWideInput(schedule, step));
   return true;
 }

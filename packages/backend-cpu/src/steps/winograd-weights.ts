@@ -1,7 +1,6 @@
 // The constants of Winograd's method: a window's nine weights become a value for each point of a tile.
 import { type Constant, createStorage, denseView, moveAxis, sliceAxis, type View } from '@tensel/ir/internal';
 import type { Address } from '../kernels/address.ts';
-import { TILE_COLUMNS } from '../kernels/gemm.ts';
 import { type TileSide, weightTransform } from '../kernels/winograd.ts';
 import type { Form } from '../runtime/constants.ts';
 import { copyAsSingles, PanelLayout, type Panels } from './panels.ts';
@@ -63,7 +62,8 @@ function evaluatedForm(layout: PanelLayout, side: TileSide): Form {
 
 /** One matrix of panels for each point, from constant weights `[columns, y, x, depth]`. */
 export function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
-  const layout = new PanelLayout(moveAxis(weights, 0, COLUMN_AXIS), COLUMN_AXIS, TILE_COLUMNS);
+  const { productTile, lanes } = schedule.target;
+  const layout = new PanelLayout(moveAxis(weights, 0, COLUMN_AXIS), COLUMN_AXIS, productTile.columns, lanes);
   const constant = weights.storage.constant as Constant;
   const key = `winograd ${side} ${layout.key}`;
   return layout.panelsAt(schedule.packed(constant, key, () => evaluatedForm(layout, side)));

@@ -1,10 +1,7 @@
 // The parts of WebAssembly's binary format that kernels need.
 
 /** Bytes, nested freely so that putting code together copies nothing. */
-export type Code = number | Placeholder | readonly Code[];
-
-/** Stands for a constant vector by listing its lanes. `FunctionBuilder` puts a local in its place. */
-type Placeholder = string;
+export type Code = number | readonly Code[];
 
 export const valueTypes = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export type ValueType = keyof typeof valueTypes;
@@ -34,14 +31,13 @@ export function floatBits(value: number): number {
   return number.getInt32(0);
 }
 
-export function append(bytes: number[], code: Code, resolve?: (placeholder: Placeholder) => Code): number[] {
+export function append(bytes: number[], code: Code): number[] {
   if (typeof code === 'number') bytes.push(code);
-  else if (typeof code === 'string') append(bytes, resolve?.(code) ?? []);
   else {
     for (let index = 0; index < code.length; index++) {
       const part = code[index];
       if (typeof part === 'number') bytes.push(part);
-      else append(bytes, part, resolve);
+      else append(bytes, part);
     }
   }
   return bytes;

@@ -1,127 +1,207 @@
-import { append, type Code, type FunctionCode, unsigned, type ValueType } from './encoding.ts';
+// A kernel as a WebAssembly function. Each variable is a local.
+import { indicesTo } from '@tensel/ops/internal';
+import { REGION_TABLE_OFFSET, SCRATCH_REGION, WORD_BYTES } from '../kernels/address.ts';
+import type { Block, Constant, For, KernelCode, Statement, Term, Type, Variable } from '../vector/code.ts';
+import { load } from '../vector/memory.ts';
+import { address, i32, i32x, offsetBy, select } from '../vector/operations.ts';
 import {
-  type Argument,
-  codeOf,
-  constant,
-  type Int,
-  i32,
-  i32x4,
-  min,
-  type Term,
-  v128,
-  vectorLiteral,
-} from './instructions.ts';
+  append,
+  type Code,
+  type FunctionCode,
+  fixed,
+  floatBits,
+  signed,
+  unsigned,
+  type ValueType,
+} from './encoding.ts';
+import { writeLoad, writeStore } from './memory.ts';
+import type { Lowerings } from './operations.ts';
+import { END, IF, LANES, type Output, simd } from './output.ts';
 
-export interface Variable<Type extends ValueType = ValueType> extends Term<Type> {
-  readonly index: number;
-}
+// biome-ignore format: a table
+const VALUE_TYPES: Record<Type, ValueType> = {
+  bool: 'i32', address: 'i32', i32: 'i32', i64: 'i64', f32: 'f32', f64: 'f64', mask: 'v128', i32x: 'v128', f32x: 'v128',
+};
 
+const [UNREACHABLE, ELSE, LOCAL_GET, LOCAL_SET, I32_EQUAL] = [0x00, 0x05, 0x20, 0x21, 0x46];
+const LOOP: Code = [0x03, 0x40];
+const REPEAT_IF: Code = [0x0d, 0, END];
+const V128_OR = simd(80);
+
+/** The function's own parameters are the first locals, before the kernel's variables. */
 const PARAMETERS = 3;
-const UNREACHABLE = 0x00;
 
-function variable<Type extends ValueType>(type: Type, index: number): Variable<Type> {
-  return { type, index, code: [0x20, unsigned(index)] };
+function parameter<T extends Type>(type: T, index: number): Variable<T> {
+  return { kind: 'variable', type, id: index - PARAMETERS, name: undefined };
 }
 
-function assignment<Type extends ValueType>(target: Variable<Type>, value: Argument<Type>): Code {
-  return [codeOf(target.type, value), 0x21, unsigned(target.index)];
+function vectorLiteral(lanes: readonly number[]): Code {
+  return [simd(12), indicesTo(LANES).map((lane) => fixed('Int32', lanes[lane % lanes.length]))];
 }
 
-/** The statements of one function. A term is evaluated wherever it is used: keep it with `let` to use it twice. */
-export class FunctionBuilder {
-  readonly #locals: ValueType[] = [];
-  readonly #prologue: Code[] = [];
-  readonly #body: number[] = [];
-  readonly #constants = new Map<string, Code>();
-  readonly parameters = Array.from({ length: PARAMETERS }, (_, index) => variable('i32', index));
+export const ZERO_VECTOR: Code = append([], vectorLiteral([0]));
 
-  do(statement: Code): void {
-    append(this.#body, statement, this.#constantWith);
+class FunctionWriter implements Output {
+  readonly #lowerings: Lowerings;
+  readonly #locals: ValueType[];
+  readonly #vectors = new Map<string, { readonly variable: Variable<'i32x'>; readonly lanes: number[] }>();
+  #bytes: number[] = [];
+
+  constructor(kernel: KernelCode, lowerings: Lowerings) {
+    this.#lowerings = lowerings;
+    this.#locals = kernel.variables.map(({ type }) => VALUE_TYPES[type]);
   }
 
-  let<Type extends ValueType>(value: Term<Type>): Variable<Type> {
-    const result = this.#declare(value.type);
-    this.set(result, value);
-    return result;
+  writeKernel({ parameters, body }: KernelCode): FunctionCode {
+    this.#readArguments(parameters);
+    this.#block(body);
+    const code = this.#bytes;
+    this.#bytes = [];
+    this.#setVectors();
+    return { locals: this.#locals, body: this.#bytes.concat(code) };
   }
 
-  /**
-   * `let`, for a value that is not -1 and that a loop uses only under a condition. V8 in Node 20 would compute it
-   * there, again and again, unless it has a use here.
-   */
-  pin(value: Term<'i32'>): Variable<'i32'> {
-    const result = this.let(value);
-    this.if(i32.equal(result, -1), () => this.do(UNREACHABLE));
-    return result;
-  }
-
-  int(value: Int): Variable<'i32'> {
-    return this.let(typeof value === 'number' ? constant('i32', value) : value);
-  }
-
-  set<Type extends ValueType>(target: Variable<Type>, value: Argument<Type>): void {
-    this.do(assignment(target, value));
-  }
-
-  advance(target: Variable<'i32'>, amount: Int): void {
-    this.set(target, i32.add(target, amount));
-  }
-
-  if(condition: Term<'i32'>, then: () => void, otherwise?: () => void): void {
-    this.do([condition.code, 0x04, 0x40]);
-    then();
-    if (otherwise) this.do(0x05);
-    otherwise?.();
-    this.do(0x0b);
-  }
-
-  /** Runs the body once, and again for as long as the term that it returns is true. */
-  doWhile(body: () => Term<'i32'>): void {
-    this.do([0x03, 0x40]);
-    this.do([body().code, 0x0d, 0, 0x0b]);
-  }
-
-  /** Counts from `start` up to `end`, which must be greater. */
-  for(start: Int, end: Int, step: number, body: (index: Term<'i32'>) => void): void {
-    const index = this.int(start);
-    this.doWhile(() => {
-      body(index);
-      this.advance(index, step);
-      return i32.lessU(index, end);
-    });
-  }
-
-  /** Like `for`, but the range may be empty. */
-  forAny(start: Int, end: Int, step: number, body: (index: Term<'i32'>) => void): void {
-    this.if(i32.less(start, end), () => this.for(start, end, step, body));
-  }
-
-  /**
-   * Covers `length` with tiles, of which there must be room for one. The last moves back to fit and so repeats some
-   * work, which spares every kernel a second copy of itself for the remainder.
-   */
-  forTiles(length: Int, tile: number, body: (start: Term<'i32'>) => void): void {
-    const last = this.let(i32.sub(length, tile));
-    this.for(0, length, tile, (start) => body(this.let(min(start, last))));
-  }
-
-  finish(): FunctionCode {
-    return { locals: this.#locals, body: append([], this.#prologue).concat(this.#body) };
-  }
-
-  #declare<Type extends ValueType>(type: Type): Variable<Type> {
-    return variable(type, PARAMETERS + this.#locals.push(type) - 1);
-  }
-
-  // V8 would build a literal anew wherever it is used, in three instructions. So it is set once at the start, joined
-  // with bits that V8 cannot know to be 0: the low ones of the first parameter, which is an address.
-  readonly #constantWith = (lanes: string): Code => {
-    if (!this.#constants.has(lanes)) {
-      const local = this.#declare('v128');
-      const zero = v128.splat(i32.and(this.parameters[0], 3));
-      this.#prologue.push(assignment(local, i32x4.or(vectorLiteral(lanes.split(',').map(Number)), zero)));
-      this.#constants.set(lanes, local.code);
+  write(...parts: (Term | Code)[]): void {
+    for (let index = 0; index < parts.length; index++) {
+      const part = parts[index];
+      if (typeof part === 'number' || Array.isArray(part)) append(this.#bytes, part);
+      else this.#term(part as Term);
     }
-    return this.#constants.get(lanes) as Code;
-  };
+  }
+
+  assign(variable: Variable): void {
+    this.#local(LOCAL_SET, variable);
+  }
+
+  save<T extends Type>(type: T): Variable<T> {
+    const variable = this.#declare(type);
+    this.assign(variable);
+    return variable;
+  }
+
+  keep<T extends Type>(term: Term<T>): Term<T> {
+    if (term.kind === 'variable' || term.kind === 'constant') return term;
+    this.#term(term);
+    return this.save(term.type);
+  }
+
+  vector(...lanes: number[]): Term<'i32x'> {
+    if (lanes.every((lane) => lane === 0)) return { kind: 'constant', type: 'i32x', value: 0 };
+    const key = lanes.join();
+    const known = this.#vectors.get(key) ?? { variable: this.#declare('i32x'), lanes };
+    this.#vectors.set(key, known);
+    return known.variable;
+  }
+
+  // V8 would build a literal anew wherever it is used, in three instructions. So each is set once at the start, joined
+  // with bits that V8 cannot know to be 0: the low ones of the record's address.
+  #setVectors(): void {
+    const zero = i32x.splat(i32.and(parameter('i32', 0), WORD_BYTES - 1));
+    for (const { variable, lanes } of this.#vectors.values()) {
+      this.write(vectorLiteral(lanes), zero, V128_OR);
+      this.assign(variable);
+    }
+  }
+
+  #readArguments(parameters: KernelCode['parameters']): void {
+    const [record, arena, scratch] = indicesTo(PARAMETERS).map((index) => parameter('address', index));
+    let words = 0;
+    const nextWord = (): Term<'i32'> => load('i32', record, WORD_BYTES * words++);
+    for (const variable of parameters) {
+      if (variable.type === 'i32') {
+        this.#set(variable, nextWord());
+        continue;
+      }
+      const region = this.keep(nextWord());
+      const entry = load('i32', offsetBy(arena, region, WORD_BYTES), REGION_TABLE_OFFSET);
+      const base = select(i32.equal(region, SCRATCH_REGION), scratch, { ...entry, type: 'address' });
+      this.#set(variable, address.add(base, nextWord()));
+    }
+  }
+
+  #declare<T extends Type>(type: T): Variable<T> {
+    return { kind: 'variable', type, id: this.#locals.push(VALUE_TYPES[type]) - 1, name: undefined };
+  }
+
+  #local(instruction: number, { id }: Variable): void {
+    this.#bytes.push(instruction);
+    append(this.#bytes, unsigned(PARAMETERS + id));
+  }
+
+  #set(variable: Variable, value: Term): void {
+    this.#term(value);
+    this.assign(variable);
+  }
+
+  #constant({ type, value }: Constant): void {
+    if (type === 'i32') append(this.#bytes, [0x41, signed(value)]);
+    else if (type === 'i64') append(this.#bytes, [0x42, signed(value)]);
+    else if (type === 'f32') append(this.#bytes, [0x43, fixed('Float32', Number(value))]);
+    else if (type === 'f64') append(this.#bytes, [0x44, fixed('Float64', Number(value))]);
+    else if (Object.is(value, 0)) append(this.#bytes, ZERO_VECTOR);
+    else this.#term(this.vector(type === 'f32x' ? floatBits(Number(value)) : Number(value)));
+  }
+
+  #term(term: Term): void {
+    if (term.kind === 'variable') this.#local(LOCAL_GET, term);
+    else if (term.kind === 'constant') this.#constant(term);
+    else if (term.kind === 'load') writeLoad(this, term);
+    else {
+      const lowering = this.#lowerings.get(term.operation);
+      if (lowering === undefined) throw new TypeError(`${term.operation} is no operation`);
+      if (typeof lowering === 'function') {
+        lowering(this, term.args);
+        return;
+      }
+      for (let place = 0; place < term.args.length; place++) this.#term(term.args[place]);
+      append(this.#bytes, lowering);
+    }
+  }
+
+  #block(block: Block): void {
+    for (let index = 0; index < block.length; index++) this.#statement(block[index]);
+  }
+
+  #for({ index, start, end, step, body }: For): void {
+    this.#set(index, start);
+    this.write(LOOP);
+    this.#block(body);
+    this.#set(index, i32.add(index, step));
+    this.write(i32.lessU(index, end), REPEAT_IF);
+  }
+
+  #statement(statement: Statement): void {
+    switch (statement.kind) {
+      case 'let':
+      case 'set':
+        this.#set(statement.variable, statement.value);
+        break;
+      case 'pin':
+        // V8 in Node 20 computes a value where it is used, again and again, unless it also has a use here.
+        this.#set(statement.variable, statement.value);
+        this.write(statement.variable, [0x41, signed(-1)], I32_EQUAL, IF, UNREACHABLE, END);
+        break;
+      case 'store':
+        writeStore(this, statement);
+        break;
+      case 'if':
+        this.write(statement.condition, IF);
+        this.#block(statement.whenTrue);
+        if (statement.whenFalse.length > 0) this.write(ELSE);
+        this.#block(statement.whenFalse);
+        this.write(END);
+        break;
+      case 'for':
+        this.#for(statement);
+        break;
+      case 'doWhile':
+        this.write(LOOP);
+        this.#block(statement.body);
+        this.write(statement.condition, REPEAT_IF);
+    }
+  }
+}
+
+export function writeFunction(kernel: KernelCode, lowerings: Lowerings): FunctionCode {
+  return new FunctionWriter(kernel, lowerings).writeKernel(kernel);
 }

@@ -1,0 +1,45 @@
+// Between float32 and the bits of half floats, one to a lane.
+import type { KernelBuilder } from '../vector/builder.ts';
+import type { Floats, Ints } from '../vector/code.ts';
+import { f32x, i32x, select } from '../vector/operations.ts';
+import { constant } from '../vector/terms.ts';
+
+const HALF_SIGN = 0x8000;
+const HALF_INFINITY = 0x7c00;
+const HALF_NAN = 0x7e00;
+const SMALLEST_NORMAL_HALF = 0x400;
+/** A half keeps 10 of float32's 23 fraction bits. */
+const DROPPED_BITS = 13;
+/** The difference of the exponents' biases, in the place of float32's exponent. */
+const REBIAS = (127 - 15) << 23;
+const SIGN_SHIFT = 16;
+
+/** It is exact. No step makes a subnormal float32, which would be slow. */
+export function widenHalves(fn: KernelBuilder, given: Ints): Floats {
+  if (fn.target.supports.halves) return f32x.fromHalf(given);
+  const bits = fn.let(given);
+  const magnitude = fn.let(i32x.and(bits, HALF_SIGN - 1));
+  const normal = f32x.fromBits(i32x.add(i32x.shiftLeft(magnitude, DROPPED_BITS), REBIAS));
+  const subnormal = f32x.mul(f32x.fromI32(magnitude), 2 ** -24);
+  const finite = select(i32x.less(magnitude, SMALLEST_NORMAL_HALF), subnormal, normal);
+  const size = select(i32x.less(magnitude, HALF_INFINITY), finite, Infinity);
+  const signed = i32x.or(i32x.fromBits(size), i32x.shiftLeft(i32x.and(bits, HALF_SIGN), SIGN_SHIFT));
+  return select(i32x.less(HALF_INFINITY, magnitude), constant('f32x', Number.NaN), f32x.fromBits(signed));
+}
+
+/** To nearest, ties to even. Every NaN gives the same bits. */
+export function narrowToHalves(fn: KernelBuilder, given: Floats): Ints {
+  if (fn.target.supports.halves) return i32x.toHalf(given);
+  const value = fn.let(given);
+  const size = fn.let(f32x.abs(value));
+  const magnitude = i32x.fromBits(size);
+  // Just under half of the last kept place, and one more where that place is odd, carries exactly when rounding goes up.
+  const isOdd = i32x.and(i32x.shiftRight(magnitude, DROPPED_BITS), 1);
+  const rounded = i32x.add(i32x.add(magnitude, 2 ** (DROPPED_BITS - 1) - 1 - REBIAS), isOdd);
+  const normal = i32x.min(i32x.shiftRight(rounded, DROPPED_BITS), HALF_INFINITY);
+  // Above 0.5, float32 has the spacing of subnormal halves, so the addition rounds.
+  const subnormal = i32x.sub(i32x.fromBits(f32x.add(size, 0.5)), i32x.fromBits(0.5));
+  const sign = i32x.and(i32x.shiftRightU(i32x.fromBits(value), SIGN_SHIFT), HALF_SIGN);
+  const signed = i32x.or(select(f32x.less(size, 2 ** -14), subnormal, normal), sign);
+  return select(f32x.equal(value, value), signed, HALF_NAN);
+}

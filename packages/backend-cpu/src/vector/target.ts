@@ -1,0 +1,55 @@
+import type { KernelCode } from './code.ts';
+
+/**
+ * No target's vector is longer. Every block of memory ends in this much padding, so a vector may be loaded from
+ * the place of any element. Only a thread's scratch has its padding written.
+ */
+export const MAX_VECTOR_BYTES = 64;
+
+/** Takes three addresses in the heap, which `kernels/address.ts` describes. */
+export type KernelFunction = (record: number, arena: number, scratch: number) => void;
+
+export interface CompiledModule {
+  /** In the order in which the kernels were added. */
+  readonly functions: readonly KernelFunction[];
+  /** What a worker makes its own functions from. A target without it runs on one thread. */
+  readonly forWorkers?: WebAssembly.Module;
+}
+
+/** Kernels that are compiled together. */
+export interface ModuleBuilder {
+  add(kernel: KernelCode): void;
+  compile(heap: { readonly memory: WebAssembly.Memory; readonly shared: boolean }): Promise<CompiledModule>;
+}
+
+/** The tile of the product kernel, whose sums stay in registers. */
+export interface ProductTile {
+  readonly rows: number;
+  /** A multiple of the lanes. Weights are packed in panels of this many columns, padded to whole vectors. */
+  readonly columns: number;
+  /** A layer of more cycles than this gets a kernel of its own, with the stride of its rows fixed. */
+  readonly ownKernelCycles: number;
+  /** In which order an iteration should load the rows. */
+  rowOrder(rows: number, hasEpilogue: boolean): number[];
+}
+
+/** What kernels are compiled for. Kernel sources and steps take from it all that depends on the processor. */
+export interface Target {
+  readonly name: string;
+  /** The 32-bit lanes of a vector, a power of two. Depthwise weights are packed in panels of this many channels. */
+  readonly lanes: number;
+  /** The vectors that a loop can keep in registers. */
+  readonly registers: number;
+  readonly supports: {
+    /** Whether `f32x.fma` is one instruction. It works either way. */
+    readonly fma: boolean;
+    /** Whether `i32x.dotQuads` is one instruction. It works either way. */
+    readonly dotQuads: boolean;
+    /** Whether it has `f32x.fromHalf` and `i32x.toHalf`. If not, `lanes/halves.ts` builds them from other operations. */
+    readonly halves: boolean;
+  };
+  readonly productTile: ProductTile;
+  /** The pixels that depthwise windows and pools compute together: for short windows or rows, and for long ones. */
+  readonly depthwiseTile: { readonly narrow: number; readonly wide: number };
+  createModule(): ModuleBuilder;
+}
