@@ -33,8 +33,8 @@ export class RunTensor {
   }
 
   /** On the host. Leave the data unchanged. */
-  async read(): Promise<Tensor> {
-    this.#hostCopy ??= await readContents(this.contents);
+  async read(signal?: AbortSignal): Promise<Tensor> {
+    this.#hostCopy ??= await readContents(this.contents, signal);
     return { dtype: this.dtype, shape: [...this.shape], data: this.#hostCopy };
   }
 

@@ -1,5 +1,6 @@
 import type { TensorData } from '@tensel/ops/internal';
 import type { Format } from './format.ts';
+import { untilAborted } from './runtime/mutex.ts';
 
 /**
  * Elements in a backend's own memory, which outlive the run that wrote them, and the model too. They never change.
@@ -44,9 +45,12 @@ export function isBuffer(contents: Contents): contents is BackendBuffer {
   return !ArrayBuffer.isView(contents);
 }
 
-/** An array is given as it is. */
-export async function readContents(contents: Contents): Promise<TensorData> {
-  return isBuffer(contents) ? contents.read() : contents;
+/** An array is given as it is. A buffer is held until it has been read, though an abort rejects at once. */
+export async function readContents(contents: Contents, signal?: AbortSignal): Promise<TensorData> {
+  if (!isBuffer(contents)) return contents;
+  contents.retain();
+  const reading = contents.read().finally(() => contents.release());
+  return untilAborted(reading, signal);
 }
 
 export function retain(contents: Contents): void {

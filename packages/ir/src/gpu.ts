@@ -7,6 +7,7 @@ import type { BackendBuffer, Contents } from './buffer.ts';
 declare global {
   interface GPUBuffer {
     readonly size: number;
+    destroy(): undefined;
   }
   interface GPUTexture {
     readonly mipLevelCount: number;

@@ -19,9 +19,9 @@ import { RunTensor } from '../run-tensor.ts';
 import { type Fields, integer, optional, subgraph } from './attributes.ts';
 import { operator, type RunGraph } from './operator.ts';
 
-async function scalarOf(tensor: RunTensor): Promise<number> {
+async function scalarOf(tensor: RunTensor, signal?: AbortSignal): Promise<number> {
   if (sizeOf(tensor.shape) !== 1) invalidInput(`one value is expected, not shape ${formatShape(tensor.shape)}`);
-  return Number(widen(await tensor.read()).data[0]);
+  return Number(widen(await tensor.read(signal)).data[0]);
 }
 
 function scalar(dtype: DType, value: number): RunTensor {
@@ -46,8 +46,9 @@ function stack(parts: readonly Tensor[], { dtype, shape: declared }: Port, ragge
 }
 
 /** Adds an iteration's last results to the lists, one to each. */
-async function collect(lists: readonly Tensor[][], results: readonly RunTensor[]): Promise<void> {
-  for (const [index, list] of lists.entries()) list.push(await results[results.length - lists.length + index].read());
+async function collect(lists: readonly Tensor[][], results: readonly RunTensor[], signal?: AbortSignal): Promise<void> {
+  for (const [index, list] of lists.entries())
+    list.push(await results[results.length - lists.length + index].read(signal));
 }
 
 const loopingRules = {
@@ -61,17 +62,18 @@ async function loop(
   [limit, condition, ...initial]: RunTensor[],
   { body, ragged = 0 }: Looping,
   runGraph: RunGraph,
+  signal?: AbortSignal,
 ): Promise<RunTensor[]> {
-  const count = limit ? await scalarOf(limit) : Infinity;
+  const count = limit ? await scalarOf(limit, signal) : Infinity;
   const collectedPorts = body.outputs.slice(1 + initial.length);
   const collected: Tensor[][] = collectedPorts.map(() => []);
   let carried = initial;
   let goOn = condition ?? scalar(body.inputs[1].dtype, 1);
-  for (let iteration = 0; iteration < count && (await scalarOf(goOn)) !== 0; iteration++) {
+  for (let iteration = 0; iteration < count && (await scalarOf(goOn, signal)) !== 0; iteration++) {
     const [next, ...results] = await runGraph(body, [scalar(body.inputs[0].dtype, iteration), goOn, ...carried]);
     if (condition) goOn = next;
     carried = results.slice(0, initial.length);
-    await collect(collected, results);
+    await collect(collected, results, signal);
   }
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index], index < ragged))];
 }
@@ -80,9 +82,10 @@ async function eachSlice(
   inputs: RunTensor[],
   { body, sliced }: { body: Graph; sliced: number },
   runGraph: RunGraph,
+  signal?: AbortSignal,
 ): Promise<RunTensor[]> {
   let carried = inputs.slice(0, -sliced);
-  const sequences = await Promise.all(inputs.slice(-sliced).map((tensor) => tensor.read()));
+  const sequences = await Promise.all(inputs.slice(-sliced).map((tensor) => tensor.read(signal)));
   const [count] = sequences[0].shape;
   if (count === undefined || sequences.some(({ shape }) => shape[0] !== count)) {
     invalidInput(`shapes ${sequences.map(({ shape }) => formatShape(shape)).join(', ')} do not share a first axis`);
@@ -96,7 +99,7 @@ async function eachSlice(
     });
     const results = await runGraph(body, [...carried, ...slices]);
     carried = results.slice(0, carried.length);
-    await collect(collected, results);
+    await collect(collected, results, signal);
   }
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index]))];
 }
@@ -128,8 +131,8 @@ export const controlOperators = {
       if (a.join() !== b.join()) invalidModel(`one branch gives (${a.join(', ')}) and the other (${b.join(', ')})`);
       return a;
     },
-    control: async ([condition], { whenTrue, whenFalse }, runGraph) =>
-      runGraph((await scalarOf(condition)) !== 0 ? whenTrue : whenFalse, []),
+    control: async ([condition], { whenTrue, whenFalse }, runGraph, signal) =>
+      runGraph((await scalarOf(condition, signal)) !== 0 ? whenTrue : whenFalse, []),
   }),
   /**
    * Inputs: the most iterations and the first condition, both optional, then the carried tensors. The body takes the

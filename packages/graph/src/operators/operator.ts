@@ -36,7 +36,12 @@ export type RunGraph = (graph: Graph, inputs: readonly RunTensor[]) => Promise<R
 
 /** A branch or a loop. The tensors that it only passes on stay wherever they are. */
 export interface ControlOperator<Attributes> {
-  readonly control: (inputs: RunTensor[], attributes: Attributes, runGraph: RunGraph) => Promise<RunTensor[]>;
+  readonly control: (
+    inputs: RunTensor[],
+    attributes: Attributes,
+    runGraph: RunGraph,
+    signal?: AbortSignal,
+  ) => Promise<RunTensor[]>;
 }
 
 export type Implementation<Attributes> =

@@ -88,9 +88,9 @@ class Entries {
   }
 
   /** From now on the plan relies on the values of a storage that has entered. */
-  async reveal(storage: Storage): Promise<void> {
+  async reveal(storage: Storage, signal?: AbortSignal): Promise<void> {
     const { ref, shape } = this.assumptions.get(storage) as Assumption;
-    const { data } = await this.#tensorOf(ref).read();
+    const { data } = await this.#tensorOf(ref).read(signal);
     const values = createConstant(storage.format, data.slice());
     this.assumptions.set(storage, { ref, shape, values });
     this.#known.set(storage, constantStorage(values));
@@ -137,7 +137,7 @@ export async function planStage({ prepared, graph, start, tensorOf, repeats, sig
     const unknown = unknownStaticInputs(node, prepared.operators, viewOf);
     // Values that this very stage computes are known only to the next one.
     if (!unknown.every((storage) => entries.assumptions.has(storage))) break;
-    for (const storage of unknown) await entries.reveal(storage);
+    for (const storage of unknown) await entries.reveal(storage, signal);
     const inputs = node.inputs.map((ref) => ref && viewOf(ref));
     try {
       const results = lowerNode(lowering, node, inputs, prepared);

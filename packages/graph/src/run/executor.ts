@@ -91,9 +91,9 @@ export class Executor {
     try {
       if ('control' in operator) {
         const runGraph: RunGraph = (graph, given) => this.#runGraph(graph, given, run);
-        frame.set(node.outputs, await operator.control(inputs, node.attributes, runGraph));
+        frame.set(node.outputs, await operator.control(inputs, node.attributes, runGraph, signal));
       } else {
-        const tensors = await Promise.all(inputs.map(async (tensor) => tensor && widen(await tensor.read())));
+        const tensors = await Promise.all(inputs.map(async (tensor) => tensor && widen(await tensor.read(signal))));
         frame.set(node.outputs, operator.run(tensors, node.attributes).map(narrow).map(RunTensor.of));
       }
     } catch (error) {
@@ -104,7 +104,8 @@ export class Executor {
 
   async #runStage(graph: Graph, start: number, run: Run): Promise<number> {
     const { frame, signal, profile } = run;
-    const stage = (await this.#stages.find(graph.nodes[start], frame.get)) ?? (await this.#compile(graph, start, run));
+    const stage =
+      (await this.#stages.find(graph.nodes[start], frame.get, signal)) ?? (await this.#compile(graph, start, run));
     const { program, plan, results } = stage;
     const keep: boolean[] = [];
     for (const { ref, source } of results)

@@ -1,6 +1,6 @@
 // Hands a run's results to the caller, each in the form that was asked for.
 
-import type { GpuAccess, GpuTensor } from '@tensel/ir/internal';
+import { type GpuAccess, type GpuTensor, untilAborted } from '@tensel/ir/internal';
 import type { Tensor } from '@tensel/ops/internal';
 import type { Port } from '../graph.ts';
 import type { RunTensor } from '../run-tensor.ts';
@@ -15,12 +15,17 @@ export interface OutputForms {
   readonly gpu?: GpuAccess;
 }
 
+function discard(output: Tensor | GpuTensor): void {
+  if ('buffer' in output) output.buffer.destroy();
+}
+
 /** An output that `isFedBack` goes to a stream, and to the caller only if it is kept. */
 export async function giveOutputs(
   ports: readonly Port[],
   results: readonly RunTensor[],
   { keep, gpu }: OutputForms,
   isFedBack: (port: Port) => boolean,
+  signal?: AbortSignal,
 ): Promise<Record<string, AnyOutput>> {
   const stays = ports.map((port) => keep.has(port.name) || isFedBack(port));
   // The caller may change an array, so it gets a copy of one that a plan, a kept tensor or another output holds too.
@@ -33,7 +38,11 @@ export async function giveOutputs(
     const { data } = await tensor.read();
     return { dtype, shape: [...shape], data: isHeld ? data.slice() : data };
   };
-  const given = await Promise.all(results.map((tensor, index) => (stays[index] ? undefined : give(tensor))));
+  const giving = results.map((tensor, index) => (stays[index] ? undefined : give(tensor)));
+  const given = await untilAborted(Promise.all(giving), signal).catch((error) => {
+    for (const output of giving) output?.then(discard, () => {});
+    throw error;
+  });
   const entries = ports.map(({ name }, index) => [
     name,
     keep.has(name) ? new KeptTensor(results[index]) : given[index],

@@ -111,7 +111,7 @@ export class Runner {
       { ...execution, kept: new Set(kept.map(({ ref }) => ref)) },
     );
     try {
-      const given = await giveOutputs(outputs, results, forms, isFedBack);
+      const given = await giveOutputs(outputs, results, forms, isFedBack, execution.signal);
       feedback?.take(tensors, new Map(outputs.map(({ name }, index) => [name, results[index]])));
       return given;
     } finally {

@@ -18,11 +18,11 @@ function sameValues(a: TensorData, b: TensorData): boolean {
   return true;
 }
 
-async function hasValues({ assumptions }: Stage, tensorOf: TensorOf): Promise<boolean> {
+async function hasValues({ assumptions }: Stage, tensorOf: TensorOf, signal?: AbortSignal): Promise<boolean> {
   for (const { ref, values } of assumptions) {
     const tensor = tensorOf(ref);
     if (!values?.length || values === tensor.constant) continue;
-    if (!sameValues(values.read(), (await tensor.read()).data)) return false;
+    if (!sameValues(values.read(), (await tensor.read(signal)).data)) return false;
   }
   return true;
 }
@@ -31,11 +31,11 @@ async function hasValues({ assumptions }: Stage, tensorOf: TensorOf): Promise<bo
 export class StageCache {
   readonly #variants = new Map<GraphNode, CompiledStage[]>();
 
-  async find(first: GraphNode, tensorOf: TensorOf): Promise<CompiledStage | undefined> {
+  async find(first: GraphNode, tensorOf: TensorOf, signal?: AbortSignal): Promise<CompiledStage | undefined> {
     const variants = this.#variants.get(first) ?? [];
     for (const [place, stage] of variants.entries()) {
       const hasShapes = stage.assumptions.every(({ ref, shape }) => sameShape(shape, tensorOf(ref).shape));
-      if (!hasShapes || !(await hasValues(stage, tensorOf))) continue;
+      if (!hasShapes || !(await hasValues(stage, tensorOf, signal))) continue;
       variants.unshift(...variants.splice(place, 1));
       return stage;
     }

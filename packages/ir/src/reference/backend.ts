@@ -18,7 +18,7 @@ export async function runPlan(
   { signal, timings }: ProgramOptions,
 ): Promise<TensorData[]> {
   const uses = lastUses(plan);
-  const given = await Promise.all(inputs.map(readContents));
+  const given = await Promise.all(inputs.map((input) => readContents(input, signal)));
   const live = new Map(plan.inputs.map((storage, index) => [storage, given[index]]));
   const arrayOf = (storage: Storage): TensorData => {
     const array = live.get(storage) ?? storage.constant?.read() ?? new formats[storage.format].array(storage.length);
