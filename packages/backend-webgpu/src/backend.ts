@@ -1,13 +1,10 @@
 import {
   type Backend,
   type BackendName,
-  compileWidened,
   createReferenceBackend,
   describeOrigin,
   flopsOf,
   type GpuAccess,
-  isBuffer,
-  Mutex,
   type Note,
   type Plan,
   type PlannedStep,
@@ -15,15 +12,14 @@ import {
   untilAborted,
 } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
-import { isSoftware, lossOf, sharedDevice } from './device.ts';
+import { checkDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
+import { readDeviceBuffers, readUnsuitable } from './device-buffer.ts';
+import { giveBuffer, takeTensor } from './gpu-tensors.ts';
 import { takePicture, takePixels } from './images/picture.ts';
-import { lowerPlan } from './run/lower.ts';
-import { Lease, type Pool } from './run/memory.ts';
-import { compileProgram, type GpuProgram } from './run/program.ts';
-import { joinRunners, type Runner, splitPlan } from './run/segments.ts';
-import { Uploads } from './run/uploads.ts';
-import { giveBuffer, takeTensor } from './tensors.ts';
-import { NotOnGpu, PAST_32_BITS } from './wgsl/expression.ts';
+import { type LoweredPlan, lowerPlan } from './run/lower.ts';
+import { joinPrograms, splitPlan } from './run/segments.ts';
+import { Workspace } from './run/workspace.ts';
+import { PAST_32_BITS } from './wgsl/expression.ts';
 
 export interface WebGpuOptions {
   /** A device of the caller's, which stays the caller's. Default: that of `getDevice`. */
@@ -57,18 +53,15 @@ export class WebGpuBackend implements Backend {
   readonly #usesHalves: boolean;
   readonly #isAutomatic: boolean;
   readonly #createCpu: () => Promise<Backend>;
-  readonly #pool: Pool = new WeakMap();
-  readonly #uploads: Uploads;
+  readonly #workspace: Workspace;
   #cpu: Promise<Backend> | undefined;
-  readonly #mutex = new Mutex();
 
   /** An automatic backend also gives the CPU what the GPU fails at, or would be slower at. */
   constructor(device: GPUDevice, { precision = 'float32', createCpu }: EngineOptions, isAutomatic: boolean) {
     if (precision !== 'float32' && precision !== 'float16') {
       invalidInput(`precision is float32 or float16, not ${quote(precision)}`);
     }
-    const loss = lossOf(device);
-    if (loss) throw new TenselError('device', loss);
+    checkDevice(device);
     this.#device = device;
     this.#isAutomatic = isAutomatic;
     this.#createCpu = createCpu ?? (async () => createReferenceBackend());
@@ -76,7 +69,7 @@ export class WebGpuBackend implements Backend {
     if (precision === 'float16' && !this.#usesHalves) {
       this.notes.push({ code: 'no-float16', message: 'the GPU device lacks shader-f16, so float32 is in use' });
     }
-    this.#uploads = new Uploads(device);
+    this.#workspace = new Workspace(device);
     this.gpu = {
       takeTensor: (tensor) => takeTensor(device, tensor),
       takePicture: (picture, options, dtype) => takePicture(device, picture, options, dtype),
@@ -84,35 +77,26 @@ export class WebGpuBackend implements Backend {
     };
     // An input that is only on the GPU would be lost with it, and an automatic backend has to outlive that.
     if (isAutomatic) return;
-    this.upload = (data) => this.#uploads.take(data);
+    this.upload = (data, format) => this.#workspace.uploads.take(data, format);
     this.gpu.takePixels = (pixels, options, dtype) => takePixels(device, pixels, options, dtype);
   }
 
-  compile(plan: Plan, note: Noting): Promise<Program> {
-    return compileWidened(plan, (wide) => this.#compile(wide as Plan, note));
-  }
-
-  async #compile(plan: Plan, note: Noting): Promise<Program> {
-    const runner = await (this.#isAutomatic ? this.#compileBest(plan, note) : this.#compileSplit(plan, note));
-    return {
-      run: (inputs, options) => runner.run(inputs, options.keep ?? [], options),
-      dispose: runner.dispose,
-    };
+  compile(plan: Plan, note: Noting, signal?: AbortSignal): Promise<Program> {
+    return this.#isAutomatic ? this.#compileBest(plan, note, signal) : this.#compileSplit(plan, note, signal);
   }
 
   async dispose(): Promise<void> {
-    await this.#mutex.runExclusive(async () => {});
-    this.#uploads.dispose();
+    await this.#workspace.dispose();
     await this.#cpu?.then((cpu) => cpu.dispose());
   }
 
-  async #compileBest(plan: Plan, note: Noting): Promise<Runner> {
+  async #compileBest(plan: Plan, note: Noting, signal?: AbortSignal): Promise<Program> {
     const onCpu = this.#onCpu(plan, note);
     if (plan.steps.reduce((flops, step) => flops + flopsOf(step), 0) < LEAST_FLOPS) {
       note({ code: 'on-cpu', message: 'stages that are too small to gain by the GPU run on the CPU' });
       return onCpu;
     }
-    let onGpu: Runner | undefined;
+    let onGpu: Program | undefined;
     const giveUp = (error: unknown): void => {
       if (!(error instanceof TenselError && (error.code === 'device' || error.code === 'limit'))) throw error;
       note({ code: 'no-gpu', message: `${error.message}; the CPU is in use` });
@@ -120,9 +104,13 @@ export class WebGpuBackend implements Backend {
       onGpu?.dispose();
       onGpu = undefined;
     };
-    onGpu = (await this.#compileSplit(plan, note).catch(giveUp)) ?? undefined;
+    onGpu = (await this.#compileSplit(plan, note, signal).catch(giveUp)) ?? undefined;
     return {
-      run: async (...args) => (await onGpu?.run(...args).catch(giveUp)) ?? onCpu.run(...args),
+      run: async (given, options) => {
+        // Another device's failure is no reason to give this one up.
+        const inputs = await readUnsuitable(given, this.#device, options.signal);
+        return (await onGpu?.run(inputs, options).catch(giveUp)) ?? onCpu.run(inputs, options);
+      },
       dispose() {
         onGpu?.dispose();
         onCpu.dispose();
@@ -130,65 +118,61 @@ export class WebGpuBackend implements Backend {
     };
   }
 
-  async #compileSplit(plan: Plan, note: Noting): Promise<Runner> {
+  async #compileSplit(plan: Plan, note: Noting, signal?: AbortSignal): Promise<Program> {
+    checkDevice(this.#device);
     const lowered = lowerPlan(this.#device, plan, this.#usesHalves);
-    const cpuSteps = plan.steps.filter((step, index) => {
-      const reason = lowered.steps[index];
-      if (reason instanceof NotOnGpu) noteOnCpu(step, reason.message, note);
-      return reason instanceof NotOnGpu;
-    });
-    if (cpuSteps.length === 0) {
-      return this.#onGpu(plan, await compileProgram(new Lease(this.#device, this.#pool), lowered), note);
+    const cpuSteps = new Set<PlannedStep>();
+    for (const [index, { refusal }] of lowered.steps.entries()) {
+      if (!refusal) continue;
+      cpuSteps.add(plan.steps[index]);
+      noteOnCpu(plan.steps[index], refusal, note);
     }
-    const segments = splitPlan(plan, new Set(cpuSteps));
-    const runners: Runner[] = [];
-    const joined = joinRunners(plan, segments, runners);
+    if (cpuSteps.size === 0) return this.#onGpu(lowered, note, signal);
+    const segments = splitPlan(plan, cpuSteps);
+    const programs: Program[] = [];
     try {
       for (const { plan: part, isOnCpu } of segments) {
-        runners.push(isOnCpu ? this.#onCpu(part, note) : await this.#compileSplit(part, note));
+        programs.push(isOnCpu ? this.#onCpu(part, note) : await this.#compileSplit(part, note, signal));
       }
     } catch (error) {
-      joined.dispose();
+      for (const program of programs) program.dispose();
       throw error;
     }
-    return joined;
+    return joinPrograms(plan, segments, programs);
   }
 
-  #onGpu(plan: Plan, program: GpuProgram, note: Noting): Runner {
+  async #onGpu(lowered: LoweredPlan, note: Noting, signal?: AbortSignal): Promise<Program> {
+    const { plan } = lowered;
+    const workspace = this.#workspace;
+    const program = await workspace.compile(lowered, signal);
     const onCpu = this.#onCpu(plan, note);
     return {
-      run: async (inputs, kept, options) => {
-        options.signal?.throwIfAborted();
-        const turn = this.#mutex.runExclusive(() => {
-          const staged = inputs.map((input) => (isBuffer(input) ? undefined : this.#uploads.take(input)));
-          const given = inputs.map((input, index) => staged[index] ?? input);
-          return program.run(given, kept, options).finally(() => {
-            for (const tensor of staged) tensor?.release();
-          });
-        });
-        const outcome = await untilAborted(turn, options.signal);
+      run: async (given, options) => {
+        const inputs = await readUnsuitable(given, this.#device, options.signal);
+        const outcome = await workspace.run(program, inputs, options);
         if (typeof outcome !== 'number') return outcome;
         // For an index out of range, the CPU throws the error that names it.
-        const outputs = await onCpu.run(inputs, kept, options);
+        const outputs = await onCpu.run(inputs, options);
         noteOnCpu(plan.steps[outcome], `${PAST_32_BITS}, so its whole stage does`, note);
         return outputs;
       },
       dispose() {
-        program.dispose();
+        workspace.free(program);
         onCpu.dispose();
       },
     };
   }
 
   /** It compiles when it first runs. */
-  #onCpu(plan: Plan, note: Noting): Runner {
+  #onCpu(plan: Plan, note: Noting): Program {
     let program: Program | undefined;
     return {
-      run: async (inputs, _kept, options) => {
+      run: async (inputs, options) => {
+        const { signal, timings } = options;
         this.#cpu ??= this.#createCpu();
-        program ??= await (await this.#cpu).compile(plan, note);
-        options.timings?.splice(0);
-        return program.run(inputs, { ...options, keep: [] });
+        program ??= await (await untilAborted(this.#cpu, signal)).compile(plan, note, signal);
+        timings?.splice(0);
+        return program.run(await readDeviceBuffers(inputs, signal), options);
       },
       dispose: () => program?.dispose(),
     };

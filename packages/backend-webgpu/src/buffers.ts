@@ -21,14 +21,14 @@ export function createStorageBuffer(device: GPUDevice, bytes: number): GPUBuffer
 }
 
 /** Pads to the whole words that WebGPU moves. Dawn refuses shared memory, so that is copied too. */
-export function writeArray(device: GPUDevice, buffer: GPUBuffer, data: ArrayBufferView): void {
+export function writeArray(device: GPUDevice, buffer: GPUBuffer, data: ArrayBufferView, start = 0): void {
   let bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   if (bytes.length % 4 !== 0 || !(bytes.buffer instanceof ArrayBuffer)) {
     const padded = new Uint8Array(roundUp(bytes.length, 4));
     padded.set(bytes);
     bytes = padded;
   }
-  if (bytes.length > 0) device.queue.writeBuffer(buffer, 0, bytes as Uint8Array<ArrayBuffer>);
+  if (bytes.length > 0) device.queue.writeBuffer(buffer, start, bytes as Uint8Array<ArrayBuffer>);
 }
 
 export function uploadArray(device: GPUDevice, data: ArrayBufferView): GPUBuffer {
@@ -47,10 +47,29 @@ export function submit(device: GPUDevice, commands: (encoder: GPUCommandEncoder)
   device.queue.submit([record(device, commands)]);
 }
 
-export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): GPUBuffer {
-  const copy = createStorageBuffer(device, bytes);
-  submit(device, (encoder) => encoder.copyBufferToBuffer(source, 0, copy, 0, roundUp(bytes, 4)));
-  return copy;
+/** A new buffer, once the GPU has accepted what `fill` does to it. */
+export async function createFilled(
+  device: GPUDevice,
+  bytes: number,
+  fill: (buffer: GPUBuffer) => void,
+): Promise<GPUBuffer> {
+  let buffer: GPUBuffer | undefined;
+  try {
+    return await guarded(device, () => {
+      buffer = createStorageBuffer(device, bytes);
+      fill(buffer);
+      return buffer;
+    });
+  } catch (error) {
+    buffer?.destroy();
+    throw error;
+  }
+}
+
+export function copyOf(device: GPUDevice, source: GPUBuffer, bytes: number): Promise<GPUBuffer> {
+  return createFilled(device, bytes, (copy) =>
+    submit(device, (encoder) => encoder.copyBufferToBuffer(source, 0, copy, 0, roundUp(bytes, 4))),
+  );
 }
 
 /** Reads back what `commands` copy into a buffer of this many bytes. */

@@ -37,6 +37,11 @@ export function lossOf(device: GPUDevice): string | undefined {
   return losses.get(device);
 }
 
+export function checkDevice(device: GPUDevice): void {
+  const loss = lossOf(device);
+  if (loss) throw new TenselError('device', loss);
+}
+
 async function requestDevice(gpu: GPU): Promise<GPUDevice> {
   const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
   if (!adapter) throw new Error('WebGPU found no adapter');
@@ -96,8 +101,7 @@ export async function guarded<Result>(
     device.popErrorScope(),
     device.popErrorScope(),
   ]);
-  const loss = lossOf(device);
-  if (loss) throw new TenselError('device', loss);
+  checkDevice(device);
   if (exhausted.status === 'fulfilled' && exhausted.value) {
     throw new TenselError('limit', `the GPU is out of memory: ${exhausted.value.message}`);
   }

@@ -34,10 +34,22 @@ export async function pipelineFor(device: GPUDevice, code: string): Promise<GPUC
 }
 
 /** A dispatch that is ready to be recorded. */
-export interface Launch {
+export interface Launch<Resource = unknown> extends Pick<Dispatch<Resource>, 'resources' | 'grid'> {
   readonly pipeline: GPUComputePipeline;
+  readonly layout: GPUBindGroupLayout;
+  readonly parameters: GPUBufferBinding;
   readonly bindings: GPUBindGroup;
-  readonly grid: readonly [number, number];
+}
+
+/** Binds a launch to what `resourceOf` now gives. */
+export function rebind<Resource>(
+  device: GPUDevice,
+  launch: Omit<Launch<Resource>, 'bindings'>,
+  resourceOf: (resource: Resource) => GPUBindingResource,
+): Launch<Resource> {
+  const bound = [launch.parameters, ...launch.resources.map(resourceOf)];
+  const entries = bound.map((resource, binding) => ({ binding, resource }));
+  return { ...launch, bindings: device.createBindGroup({ layout: launch.layout, entries }) };
 }
 
 /** Binds each dispatch to its pipeline, its resources and its part of one new buffer of parameters. */
@@ -46,7 +58,7 @@ export function bindAll<Resource>(
   dispatches: readonly Dispatch<Resource>[],
   pipelines: readonly GPUComputePipeline[],
   resourceOf: (resource: Resource) => GPUBindingResource,
-): { launches: Launch[]; parameters: GPUBuffer } {
+): { launches: Launch<Resource>[]; parameters: GPUBuffer } {
   const alignment = device.limits.minUniformBufferOffsetAlignment;
   const sizes = dispatches.map(({ parameters }) => roundUp(4 * parameters.length, Math.max(16, alignment)));
   const words = new Int32Array(sizes.reduce((a, b) => a + b) / 4);
@@ -54,11 +66,11 @@ export function bindAll<Resource>(
   let offset = 0;
   const launches = dispatches.map(({ parameters, resources, grid }, index) => {
     words.set(parameters, offset / 4);
-    const bound = [{ buffer, offset, size: sizes[index] }, ...resources.map(resourceOf)];
+    const part = { buffer, offset, size: sizes[index] };
     offset += sizes[index];
     const pipeline = pipelines[index];
-    const entries = bound.map((resource, binding) => ({ binding, resource }));
-    return { pipeline, grid, bindings: device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }) };
+    const layout = pipeline.getBindGroupLayout(0);
+    return rebind(device, { pipeline, layout, parameters: part, resources, grid }, resourceOf);
   });
   device.queue.writeBuffer(buffer, 0, words);
   return { launches, parameters: buffer };

@@ -11,7 +11,7 @@ function mapOver(values, type, count, build) {
       { length },
       (_, index) => values[Math.floor(index / values.length ** place) % values.length],
     );
-    return source([length], { type, fill });
+    return source([length], { format: type, fill });
   });
   const expression = build(...inputs.map((_, index) => operand(index, type)));
   return { kind: 'map', inputs, output: target([length], expression.type), expression } as const;

@@ -3,19 +3,7 @@ import { call, operand, sizeOf } from '@tensel/ops/internal';
 import { hasGpu } from '@tensel/testing/gpu';
 import { describe, expect, it } from 'vitest';
 import { getDevice } from '../src/index.ts';
-import { expectAsReference, random, source, target } from './steps.ts';
-
-const whole = (limit: number) => () => Math.floor(random() * 2 * limit) - limit;
-const copy = (input, output) =>
-  ({ kind: 'map', inputs: [input], output, expression: operand(0, input.storage.type) }) as const;
-
-function windowOver([, height, width], { size = [1, 1], stride = [1, 1], dilation = [1, 1], padding = [0, 0] }) {
-  const outputSize = [height, width].map(
-    (length, axis) =>
-      Math.floor((length + 2 * padding[axis] - (size[axis] - 1) * dilation[axis] - 1) / stride[axis]) + 1,
-  );
-  return { size, stride, dilation, padding, outputSize };
-}
+import { copy, expectAsReference, random, source, target, whole, windowOver } from './steps.ts';
 
 /** A bias, a residual, a factor for each row, and a ReLU. */
 function epilogueFor(shape: number[]) {
@@ -126,7 +114,7 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
   });
 
   it.each(['product', 'max', 'argMin'])('reduce: %s of integers', (operation) => {
-    const inputs = [source([3, 40, 2], { type: 'i32', fill: () => 2 * whole(9)() + 1 })];
+    const inputs = [source([3, 40, 2], { format: 'i32', fill: () => 2 * whole(9)() + 1 })];
     return expectAsReference({ kind: 'reduce', operation, inputs, output: target([3, 2], 'i32') });
   });
 
@@ -154,7 +142,7 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
   });
 
   it('resamples', () => {
-    const indices = source([7, 2], { type: 'i32', constant: true, fill: () => Math.floor(random() * 5) });
+    const indices = source([7, 2], { format: 'i32', constant: true, fill: () => Math.floor(random() * 5) });
     const inputs = [source([2, 5, 3]), indices, source([7, 2], { constant: true })];
     return expectAsReference({ kind: 'resample', inputs, output: target([2, 7, 3]) });
   });
@@ -163,11 +151,11 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
     ({ kind: 'gather', inputs: [source([2, 5, 3]), indices], output: target([2, indices.shape[0], 3]) }) as const;
 
   it.each([true, false])('gathers, with constant indices: %s', (constant) =>
-    expectAsReference(gather(source([9], { type: 'i32', constant, fill: whole(5) }))),
+    expectAsReference(gather(source([9], { format: 'i32', constant, fill: whole(5) }))),
   );
 
   it('refuses an index out of range, and names it', () =>
-    expect(expectAsReference(gather(source([2], { type: 'i32', fill: [1, 5] })))).rejects.toMatchObject({
+    expect(expectAsReference(gather(source([2], { format: 'i32', fill: [1, 5] })))).rejects.toMatchObject({
       code: 'invalid-input',
       message: expect.stringContaining('index 5 is out of range'),
     }));
@@ -179,7 +167,7 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
     ['max', [4, 4, 4, 1], false],
   ])('scatter: %s at %j', (operation, fill, constant) => {
     const output = target([5, 3]);
-    const inputs = [source([4], { type: 'i32', fill, constant }), source([4, 3])];
+    const inputs = [source([4], { format: 'i32', fill, constant }), source([4, 3])];
     return expectAsReference([copy(source([5, 3]), output), { kind: 'scatter', operation, inputs, output }]);
   });
 
@@ -202,7 +190,7 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
 
   it('splits a dispatch of more than 65,535 groups', async () => {
     const count = 65536 * 256 + 77;
-    const indices = source([1], { type: 'i32', constant: true, fill: [0] });
+    const indices = source([1], { format: 'i32', constant: true, fill: [0] });
     const spread = target([1, 1, count]);
     const ends = sliceAxis({ ...spread, shape: [count], strides: [1] }, 0, count - 1, 4097, -4096);
     const input = source([1, 1, count], { fill: new Float32Array(count).map((_, index) => index % 1021) });
@@ -223,7 +211,7 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
     const steps = [first, feed(second, first), feed(third, second)];
     await expectAsReference(steps, { precision: 'float16', tolerance: 1e-2 });
     const exactly = expectAsReference(steps, { precision: 'float16', tolerance: 5e-5 });
-    if ((await getDevice()).features.has('shader-f16')) await expect(exactly).rejects.toThrow('element');
+    if ((await getDevice()).features.has('shader-f16')) await expect(exactly).rejects.toThrow('values differ');
     else await exactly;
   });
 });

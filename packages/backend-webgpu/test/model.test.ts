@@ -1,45 +1,16 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { createModel } from '@tensel/graph';
 import { hasGpu } from '@tensel/testing/gpu';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { createGraph, load } from '../../tensel/src/index.ts';
-import { WebGpuBackend } from '../src/backend.ts';
 import { readBuffer, uploadArray } from '../src/buffers.ts';
 import { isSoftware } from '../src/device.ts';
-import { openGpu } from '../src/host/node.ts';
 import { getDevice } from '../src/index.ts';
 import { lineOf, passThrough, textLineNetwork } from './graphs.ts';
+import { automatic, expected, failure, onGpu, ownDevice, squareGraph, unary } from './models.ts';
 import { expectNear } from './steps.ts';
-
-const onGpu = (graph, options = {}) => load(graph, { backend: 'webgpu', ...options });
-const failure = (code, text = '') => ({ code, message: expect.stringContaining(text) });
-
-/** A device with the default limits and no features. */
-async function ownDevice() {
-  return (await (await openGpu(false)).requestAdapter()).requestDevice();
-}
-
-async function expected(graph, inputs) {
-  await using model = await load(graph, { backend: 'reference' });
-  return (await model.run(inputs)).y.data;
-}
-
-function unary(name, dtype = 'float32') {
-  const graph = createGraph();
-  return graph.build({ y: graph.apply(name, [graph.input('x', dtype)]) });
-}
-
-/** `y` is the sum of all differences between two elements of `x`, through a square tensor. */
-function squareGraph() {
-  const graph = createGraph();
-  const x = graph.input('x', 'float32');
-  graph.origin = { name: 'square', operator: 'Sub' };
-  const square = graph.apply('sub', [graph.apply('reshape', [x, [-1, 1]]), x]);
-  return graph.build({ y: graph.apply('reduce', [square], { operation: 'max' }) });
-}
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -187,10 +158,6 @@ describe.runIf(hasGpu)('GPU tensors', () => {
 
 describe.runIf(hasGpu)('failures', () => {
   const past128MiB = { x: { shape: [6000], data: Float32Array.from({ length: 6000 }, (_, index) => index) } };
-  const automatic = (graph, device) => {
-    const createCpu = async () => (await import('../../backend-cpu/src/index.ts')).createCpuBackend({ threads: 1 });
-    return createModel(graph, new WebGpuBackend(device, { createCpu }, true));
-  };
 
   it('a tensor past the limits is refused, and the model goes on', async () => {
     await using model = await onGpu(squareGraph(), { device: await ownDevice() });

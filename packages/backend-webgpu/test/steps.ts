@@ -1,17 +1,20 @@
 // Builds single steps by hand, and runs them on the GPU and on the reference backend.
 
+import { fromHalves, toHalf } from '@tensel/formats';
 import {
   createConstant,
   createReferenceBackend,
   createStorage,
   denseView,
+  type Format,
+  formats,
   type Note,
   type Plan,
   readsOf,
   type Step,
   type View,
 } from '@tensel/ir/internal';
-import { type ScalarType, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import { operand, sizeOf } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { expect } from 'vitest';
 import { createWebGpuBackend, type WebGpuOptions } from '../src/index.ts';
@@ -25,29 +28,44 @@ export function random() {
 }
 
 interface Source {
-  type?: ScalarType;
+  format?: Format;
   constant?: boolean;
   /** Elements before the view. */
   offset?: number;
-  /** A list, or a function that draws each. Default: floats from -1 to 1. */
+  /** A list, or a function that draws each. A `Uint16Array` gives the bits of halves. Default: floats from -1 to 1. */
   fill?: ArrayLike<number | bigint> | (() => number | bigint);
 }
 
 export function source(
   shape: number[],
-  { type = 'f32', constant, offset = 0, fill = () => 2 * random() - 1 }: Source = {},
+  { format = 'f32', constant, offset = 0, fill = () => 2 * random() - 1 }: Source = {},
 ) {
-  const data = new wideArrayTypes[type](offset + sizeOf(shape));
+  const data = new formats[format].array(offset + sizeOf(shape));
   for (let index = offset; index < data.length; index++) {
-    data[index] = typeof fill === 'function' ? fill() : fill[index - offset];
+    const value = typeof fill === 'function' ? fill() : fill[index - offset];
+    data[index] = format === 'f16' && !(fill instanceof Uint16Array) ? toHalf(value) : value;
   }
-  const storage = createStorage(type, data.length, constant ? createConstant(type, data) : undefined);
+  const storage = createStorage(format, data.length, constant ? createConstant(format, data) : undefined);
   values.set(storage, data);
   return { ...denseView(storage, shape), offset };
 }
 
-export function target(shape: number[], type: ScalarType = 'f32'): View {
-  return denseView(createStorage(type, sizeOf(shape)), shape);
+export function target(shape: number[], format: Format = 'f32'): View {
+  return denseView(createStorage(format, sizeOf(shape)), shape);
+}
+
+/** Draws whole numbers from `-limit` up to `limit`. */
+export const whole = (limit: number) => () => Math.floor(random() * 2 * limit) - limit;
+
+export const copy = (input, output) =>
+  ({ kind: 'map', inputs: [input], output, expression: operand(0, input.storage.type) }) as const;
+
+export function windowOver([, height, width], { size = [1, 1], stride = [1, 1], dilation = [1, 1], padding = [0, 0] }) {
+  const outputSize = [height, width].map(
+    (length, axis) =>
+      Math.floor((length + 2 * padding[axis] - (size[axis] - 1) * dilation[axis] - 1) / stride[axis]) + 1,
+  );
+  return { size, stride, dilation, padding, outputSize };
 }
 
 /** Arrays of one type. Float32 values are `near`, or with a bound of 0 the same; all others are the same. */
@@ -89,7 +107,11 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
       await backend.dispose();
     }
   }
-  for (const index of outputs.keys()) expectNear(results[0][index], results[1][index], tolerance);
+  for (const [index, { storage }] of outputs.entries()) {
+    // With a tolerance of 0, halves are compared by their bits.
+    const comparable = storage.format === 'f16' && tolerance !== 0 ? fromHalves : (data) => data;
+    expectNear(comparable(results[0][index]), comparable(results[1][index]), tolerance);
+  }
   expect(notes.map(({ node }) => Number(node))).toEqual(onCpu);
   return notes;
 }

@@ -6,7 +6,7 @@ import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
 import { type PicturePlan, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
 import { maxStorageBytes } from '../buffers.ts';
 import { TEXTURE } from '../device.ts';
-import { filledTensor } from '../tensors.ts';
+import { filledBuffer } from '../device-buffer.ts';
 import { bytesSource, textureSource } from './levels.ts';
 import { checkTextureSize } from './texture.ts';
 import { type LevelSource, writeTensor } from './to-tensor.ts';
@@ -28,9 +28,10 @@ function sizeOfPicture(picture: GpuPicture): Size {
 }
 
 function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: () => LevelSource): TakenPicture {
-  const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, dtypeFormats[dtype]);
+  const format = dtypeFormats[dtype];
+  const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, format);
   const { shape } = plan;
-  return { shape, buffer: filledTensor(device, dtype, sizeOf(shape), fill, REFUSAL) };
+  return { shape, buffer: filledBuffer(device, format, sizeOf(shape), fill, REFUSAL) };
 }
 
 export function takePicture(

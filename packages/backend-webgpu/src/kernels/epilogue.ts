@@ -1,7 +1,8 @@
 import type { ConvStep, MatmulStep, PoolStep, View } from '@tensel/ir/internal';
 import { operand } from '@tensel/ops/internal';
+import { vectorOf, type Width } from '../wgsl/access.ts';
 import { repeat } from '../wgsl/shader.ts';
-import { isAligned, type Kernel, vectorOf, type Width } from './kernel.ts';
+import { isAligned, type Kernel } from './kernel.ts';
 
 export type FusingStep = ConvStep | PoolStep | MatmulStep;
 

@@ -1,25 +1,18 @@
-import type { Storage, View } from '@tensel/ir/internal';
-import type { Expression, ScalarType } from '@tensel/ops/internal';
-import { declareExpression, fits32Bits, NotOnGpu, PAST_32_BITS, wgslType } from '../wgsl/expression.ts';
+import { isNarrow, type Storage, type View } from '@tensel/ir/internal';
+import { type Expression, type ScalarType, sizeOf } from '@tensel/ops/internal';
+import type { GpuStorage } from '../storages.ts';
+import { type Access, bindElements, type ElementCode, fillWords, type Width } from '../wgsl/access.ts';
+import { declareExpression, fits32Bits, PAST_32_BITS } from '../wgsl/expression.ts';
 import { type Dispatch, Shader } from '../wgsl/shader.ts';
 
 export type StepDispatch = Dispatch<Storage>;
 
-/** Elements that a thread moves at once, from an index that is a multiple of this. */
-export type Width = 1 | 4;
-
 /** What the kernels of one plan share. */
 export interface KernelContext {
-  /** Whether convolutions and matrix products keep their operands as halves. */
+  /** Whether float32 weights are packed as halves. */
   readonly usesHalves: boolean;
-  /** The storages that lie in memory as halves. Arithmetic is float32 all the same. */
-  readonly halves: Set<Storage>;
   /** One word, where a step that cannot give the right result leaves its number, counted from 1. */
   readonly status: Storage;
-}
-
-export function vectorOf(type: string, width: Width): string {
-  return width === 4 ? `vec4<${type}>` : type;
 }
 
 /** Whether every run of four along the last axis of a view can be moved as one vector. */
@@ -29,11 +22,7 @@ export function isAligned({ shape, strides, offset }: View): boolean {
   return shape[last] % 4 === 0 && strides[last] === 1 && offset % 4 === 0 && strides.every(isWhole);
 }
 
-/** Code that reads and writes a storage, from code for an element's index. */
-interface Access {
-  read(index: string): string;
-  write(index: string, value: string): string;
-}
+const memoryOf = (storage: GpuStorage): Storage => storage.aliasOf ?? storage;
 
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
@@ -42,34 +31,41 @@ export class Kernel extends Shader<Storage> {
   constructor(
     readonly context: KernelContext,
     readonly stepIndex: number,
+    /** Why the step has to run on the CPU. If there is any reason, its dispatches are of no use. */
+    readonly refusals: string[] = [],
   ) {
     super();
   }
 
   /** Another kernel for the same step. */
   sibling(): Kernel {
-    return new Kernel(this.context, this.stepIndex);
+    return new Kernel(this.context, this.stepIndex, this.refusals);
+  }
+
+  override refuse(reason: string): void {
+    this.refusals.push(reason);
   }
 
   reader(storage: Storage, width: Width = 1): Access['read'] {
     const data = storage.type === 'i64' ? storage.constant?.read() : undefined;
-    if (data instanceof BigInt64Array && !data.every(fits32Bits)) throw new NotOnGpu(PAST_32_BITS);
-    return this.access(storage, width, '<storage>').read;
+    if (data instanceof BigInt64Array && !data.every(fits32Bits)) this.refuse(PAST_32_BITS);
+    return bindElements(this, memoryOf(storage), storage, { width, isWritable: false }).read;
   }
 
-  /** Binds a storage, by default for both reading and writing. */
-  access(storage: Storage, width: Width = 1, addressSpace = '<storage, read_write>'): Access {
-    const isHalf = this.context.halves.has(storage);
-    if (isHalf) this.directives.add('enable f16;');
-    const wide = vectorOf(wgslType(storage.type), width);
-    const stored = isHalf ? vectorOf('f16', width) : wide;
-    const name = this.bind(storage, `array<${stored}>`, addressSpace);
-    const element = (index: string): string => `${name}[${width === 4 ? `(${index}) >> 2` : index}]`;
-    return {
-      read: (index) => `${wide}(${element(index)})`,
-      write: (index, value) =>
-        `${element(index)} = ${isHalf ? `${stored}(clamp(${value}, ${wide}(-65504), ${wide}(65504)))` : value};`,
-    };
+  /** Binds a storage for both reading and writing. */
+  access(storage: Storage, width: Width = 1): Access {
+    return bindElements(this, memoryOf(storage), storage, { width, isWritable: true });
+  }
+
+  /** Fills a dense view. A thread computes one word: a wide element, or a few narrow ones in order after `prologue`. */
+  fill(output: View, compute: (index: string) => ElementCode, prologue = ''): StepDispatch {
+    const { storage, offset } = output;
+    const count = sizeOf(output.shape);
+    if (isNarrow(storage.format)) {
+      return fillWords(this, memoryOf(storage), storage, { offset, count }, compute('element'), prologue);
+    }
+    const { statements, value } = compute('thread');
+    return this.forEach(count, `${prologue}${statements}\n${writeDense(this, output, 'thread', value)}`);
   }
 
   /** A statement that has the run repeated on the CPU, which then gives the result or the error. */

@@ -14,14 +14,14 @@ import { GROUP_SIZE } from '../wgsl/shader.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 
 const WANTED_THREADS = 65536;
-const LEAST_TURNS = 4;
+const LEAST_ITERATIONS = 4;
 /** Past this many elements a thread, a reduction of few lines takes two dispatches. */
-const MOST_TURNS = 32;
+const MOST_ITERATIONS = 32;
 /** Adjacent lines that a group keeps together, so that it reads whole sectors of memory. */
 const LEAST_LINES = 8;
 
 function teamSizeFor(lines: number, size: number, inner: number): number {
-  const most = Math.min(GROUP_SIZE / Math.min(inner, LEAST_LINES), size / LEAST_TURNS);
+  const most = Math.min(GROUP_SIZE / Math.min(inner, LEAST_LINES), size / LEAST_ITERATIONS);
   let team = 1;
   // Along adjacent elements, a team is also what makes the reads adjacent.
   while (team * 2 <= most && (lines * team < WANTED_THREADS || (inner === 1 && team < 32))) team *= 2;
@@ -135,9 +135,9 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
     );
   };
 
-  const turns = size / teamSizeFor(outer * inner, size, inner);
-  if (turns <= MOST_TURNS || outer * inner >= WANTED_THREADS) return [pass(kernel, input, output, 1, size)];
-  const pieces = Math.ceil(Math.min(turns / (2 * LEAST_TURNS), Math.sqrt(size)));
+  const iterations = size / teamSizeFor(outer * inner, size, inner);
+  if (iterations <= MOST_ITERATIONS || outer * inner >= WANTED_THREADS) return [pass(kernel, input, output, 1, size)];
+  const pieces = Math.ceil(Math.min(iterations / (2 * LEAST_ITERATIONS), Math.sqrt(size)));
   const partial = denseView(createStorage(type, outer * pieces * inner), [outer, pieces, inner]);
   return [pass(kernel, input, partial, pieces, 1), pass(kernel.sibling(), partial, output, 1, size)];
 }

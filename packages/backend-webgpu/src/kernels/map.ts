@@ -1,4 +1,4 @@
-import { coalesce, type MapStep } from '@tensel/ir/internal';
+import { coalesce, isDense, isNarrow, type MapStep, memoryOrder, permute, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import type { Kernel, StepDispatch } from './kernel.ts';
 
@@ -6,34 +6,79 @@ import type { Kernel, StepDispatch } from './kernel.ts';
 const LEAST_RANK = 4;
 const ELEMENTS_PER_THREAD = 4;
 
-/** A thread takes a few elements of the last axis, spaced so that neighbouring threads touch neighbouring elements. */
-export function mapKernel(kernel: Kernel, { inputs, output, expression }: MapStep): StepDispatch[] {
-  const views = coalesce([...inputs, output]);
-  const rank = Math.max(LEAST_RANK, views[0].shape.length);
-  const innermostFirst = (values: readonly number[], filler: number): number[] =>
-    Array.from({ length: rank }, (_, axis) => values.at(-1 - axis) ?? filler);
-  const [length, ...outer] = innermostFirst(views[0].shape, 1);
-  const spacing = Math.ceil(length / ELEMENTS_PER_THREAD);
-  const sizes = [spacing, ...outer.slice(0, -1)].map((size, axis) => [`at${axis}`, size]);
+function innermostFirst(values: readonly number[], filler: number): number[] {
+  return Array.from({ length: Math.max(LEAST_RANK, values.length) }, (_, axis) => values.at(-1 - axis) ?? filler);
+}
 
-  const starts = views.map((view, index) => {
-    const [step, ...strides] = innermostFirst(view.strides, 0);
-    const offsets = strides.map((stride, axis) => ` + at${axis + 1} * ${kernel.int(stride)}`);
-    return `let start${index} = ${kernel.int(view.offset)}${offsets.join('')}; let step${index} = ${kernel.int(step)};`;
-  });
-  const place = (index: number): string => `start${index} + along * step${index}`;
-  const operands = inputs.map(({ storage }, index) => kernel.reader(storage)(place(index)));
-  const { write } = kernel.access(output.storage);
+/** Statements that split `index` into `at0`, `at1` and so on, for axes of these sizes. */
+function coordinatesCode(kernel: Kernel, index: string, sizes: readonly number[]): string {
+  const named = sizes.slice(0, -1).map((size, axis) => [`at${axis}`, size]);
+  return kernel.unravel(index, Object.fromEntries(named), `at${sizes.length - 1}`);
+}
+
+/** Code for where a view's row at those coordinates starts, and for the step along it. */
+function rowCode(kernel: Kernel, view: View): { start: string; step: string } {
+  const [step, ...strides] = innermostFirst(view.strides, 0);
+  const offsets = strides.map((stride, axis) => ` + at${axis + 1} * ${kernel.int(stride)}`);
+  return { start: `${kernel.int(view.offset)}${offsets.join('')}`, step: kernel.int(step) };
+}
+
+const placeOf = (view: number): string => `start${view} + along * step${view}`;
+
+function valueCode(kernel: Kernel, { inputs }: MapStep): string {
+  return `evaluate(${inputs.map(({ storage }, index) => kernel.reader(storage)(placeOf(index)))})`;
+}
+
+function declareEvaluate(kernel: Kernel, { inputs, expression }: MapStep): void {
   const types = inputs.map(({ storage }) => storage.type);
   kernel.define('evaluate', types, expression);
+}
 
+/** A thread takes a few elements of the last axis, spaced so that neighbouring threads touch neighbouring elements. */
+function mapElements(kernel: Kernel, step: MapStep): StepDispatch {
+  const views = coalesce([...step.inputs, step.output]);
+  const [length, ...outer] = innermostFirst(views[0].shape, 1);
+  const spacing = Math.ceil(length / ELEMENTS_PER_THREAD);
+  const starts = views
+    .map((view) => rowCode(kernel, view))
+    .map((row, index) => `let start${index} = ${row.start}; let step${index} = ${row.step};`);
+  const value = valueCode(kernel, step);
+  const { write } = kernel.access(step.output.storage);
+  declareEvaluate(kernel, step);
   const body = `
     ${kernel.ints({ length, spacing })}
-    ${kernel.unravel('thread', Object.fromEntries(sizes), `at${rank - 1}`)}
+    ${coordinatesCode(kernel, 'thread', [spacing, ...outer])}
     ${starts.join('\n')}
-    for (var turn = 0; turn < ${ELEMENTS_PER_THREAD}; turn++) {
-      let along = at0 + turn * spacing;
-      if (along < length) { ${write(place(inputs.length), `evaluate(${operands})`)} }
+    for (var iteration = 0; iteration < ${ELEMENTS_PER_THREAD}; iteration++) {
+      let along = at0 + iteration * spacing;
+      if (along < length) { ${write(placeOf(step.inputs.length), value)} }
     }`;
-  return [kernel.forEach(spacing * sizeOf(outer), body)];
+  return kernel.forEach(spacing * sizeOf(outer), body);
+}
+
+/** A thread takes the elements of one word of a dense output. It finds its rows at the start, and again where they end. */
+function mapWords(kernel: Kernel, step: MapStep): StepDispatch {
+  const [output, ...inputs] = coalesce([step.output, ...step.inputs]);
+  const sizes = innermostFirst(output.shape, 1);
+  const rows = inputs.map((view) => rowCode(kernel, view));
+  declareEvaluate(kernel, step);
+  const prologue = `
+    ${kernel.ints({ length: sizes[0] })}
+    var along = length;
+    ${rows.map((row, index) => `var start${index} = 0; let step${index} = ${row.step};`).join('\n')}`;
+  const advance = (element: string): string => `
+    along++;
+    if (along >= length) {
+      ${coordinatesCode(kernel, element, sizes)}
+      along = at0;
+      ${rows.map((row, index) => `start${index} = ${row.start};`).join('\n')}
+    }`;
+  return kernel.fill(output, (element) => ({ statements: advance(element), value: valueCode(kernel, step) }), prologue);
+}
+
+export function mapKernel(kernel: Kernel, step: MapStep): StepDispatch[] {
+  if (!isNarrow(step.output.storage.format)) return [mapElements(kernel, step)];
+  const order = memoryOrder(step.output);
+  const [output, ...inputs] = [step.output, ...step.inputs].map((view) => permute(view, order));
+  return [(isDense(output) ? mapWords : mapElements)(kernel, { ...step, inputs, output })];
 }

@@ -13,7 +13,7 @@ const TILE_ROWS = 4;
 const TILES_ACROSS = 8;
 const WANTED_THREADS = 65536;
 const MAX_SPLITS = 64;
-const LEAST_TURNS = 2;
+const LEAST_ITERATIONS = 2;
 
 /** For each batch `[p, q]`, rows of `left` times `right`, summed over the taps of a window if there is one. */
 interface Product {
@@ -34,7 +34,7 @@ const quadsOf = (count: number): number => Math.ceil(count / 4);
 
 function splitsFor(tiles: number, depthQuads: number, taps: number): number {
   let splits = 1;
-  const most = Math.min(MAX_SPLITS, depthQuads, (depthQuads * taps) / LEAST_TURNS);
+  const most = Math.min(MAX_SPLITS, depthQuads, (depthQuads * taps) / LEAST_ITERATIONS);
   while (splits * 2 <= most && tiles * splits < WANTED_THREADS) splits *= 2;
   return splits;
 }

@@ -1,4 +1,5 @@
-import type { Step } from '@tensel/ir/internal';
+import { copyStep, createStorage, type Step, type View, withStorage } from '@tensel/ir/internal';
+import type { GpuStorage } from '../storages.ts';
 import { gatherKernel, resampleKernel, scanKernel, scatterKernel, topKKernel } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { normKernel, reduceKernel, softmaxKernel } from './lines.ts';
@@ -23,7 +24,26 @@ const writers: { [Kind in Step['kind']]: Writer<Kind> } = {
   topK: topKKernel,
 };
 
-/** The dispatches that run a step. Throws `NotOnGpu` if there can be none. */
+function holdsPlainHalves({ format, saturates }: GpuStorage): boolean {
+  return format === 'f16' && !saturates;
+}
+
+function asBits(view: View): View {
+  const alias: GpuStorage = { ...createStorage('u16', view.storage.length), aliasOf: view.storage };
+  return withStorage(view, alias);
+}
+
+/** A step that only moves halves takes them for integers, which keeps every bit and saves the conversions. */
+function movingBits(step: Step): Step {
+  const { output } = step;
+  const [source, indices] = step.inputs;
+  if (!source || !holdsPlainHalves(source.storage) || !holdsPlainHalves(output.storage)) return step;
+  if (step.kind === 'gather') return { ...step, inputs: [asBits(source), indices], output: asBits(output) };
+  const isCopy = step.kind === 'map' && step.expression.kind === 'operand' && step.expression.index === 0;
+  return isCopy ? copyStep(asBits(source), asBits(output)) : step;
+}
+
+/** The dispatches that run a step, unless the kernel has refused it. */
 export function dispatchesFor(kernel: Kernel, step: Step): StepDispatch[] {
-  return (writers[step.kind] as Writer<Step['kind']>)(kernel, step);
+  return (writers[step.kind] as Writer<Step['kind']>)(kernel, movingBits(step));
 }

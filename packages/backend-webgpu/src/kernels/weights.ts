@@ -1,39 +1,45 @@
-import { type Constant, createStorage, type Storage, type View } from '@tensel/ir/internal';
-import { denseStrides, type Shape, sizeOf } from '@tensel/ops/internal';
+import {
+  type Constant,
+  copyElements,
+  createStorage,
+  createView,
+  formats,
+  layoutKey,
+  rearrange,
+  type Storage,
+  sliceAxis,
+  type View,
+} from '@tensel/ir/internal';
+import { denseStrides, type Shape, sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Kernel } from './kernel.ts';
 
 /** Constant weights in the order that a kernel reads them. A model packs each `source` and `key` once. */
 export interface PackedStorage extends Storage {
   readonly source: Constant;
   readonly key: string;
-  pack(): Float32Array;
+  /** Gives the elements in the source's format. It yields wherever its caller may pause. */
+  pack(): Generator<void, TensorData>;
 }
 
-/** Columns copied together, so that both arrays are walked within the cache. */
-const BLOCK = 16;
+/** Elements that are copied in about a millisecond. */
+const PIECE_LENGTH = 2 ** 18;
 
-function copyInto(target: Float32Array, targetStrides: number[], source: Float32Array, view: View): void {
-  const { shape, strides } = view;
-  const [rows, columns] = shape.slice(-2);
-  const [rowStep, columnStep] = strides.slice(-2);
-  const targetRowStep = targetStrides[shape.length - 2];
-  const copyMatrix = (to: number, from: number): void => {
-    for (let first = 0; first < columns; first += BLOCK) {
-      const end = Math.min(columns, first + BLOCK);
-      for (let row = 0; row < rows; row++) {
-        for (let column = first; column < end; column++) {
-          target[to + row * targetRowStep + column] = source[from + row * rowStep + column * columnStep];
-        }
-      }
-    }
-  };
-  const visit = (axis: number, to: number, from: number): void => {
-    if (axis === shape.length - 2) copyMatrix(to, from);
-    else
-      for (let at = 0; at < shape[axis]; at++)
-        visit(axis + 1, to + at * targetStrides[axis], from + at * strides[axis]);
-  };
-  visit(0, 0, view.offset);
+/** Halves the longest axis until the pieces are short. */
+function* copyInPieces(from: TensorData, source: View, to: TensorData, target: View): Generator<void> {
+  const { shape } = source;
+  if (sizeOf(shape) <= PIECE_LENGTH) {
+    copyElements(from, source, to, target);
+    yield;
+    return;
+  }
+  const axis = shape.indexOf(Math.max(...shape));
+  const half = Math.floor(shape[axis] / 2);
+  for (const [start, count] of [
+    [0, half],
+    [half, shape[axis] - half],
+  ]) {
+    yield* copyInPieces(from, sliceAxis(source, axis, start, count), to, sliceAxis(target, axis, start, count));
+  }
 }
 
 /** A constant view made dense, with its last two axes padded with zeros to `matrix`. Repeated matrices stand once. */
@@ -42,17 +48,16 @@ export function packWeights({ context }: Kernel, view: View, matrix: Shape): Vie
   const outer = view.shape.slice(0, -2).map((size, axis) => (view.strides[axis] === 0 ? 1 : size));
   const shape = [...outer, ...matrix];
   const strides = denseStrides(shape).map((stride, axis) => (outer[axis] === 1 ? 0 : stride));
-  const distinct = { ...view, shape: [...outer, ...view.shape.slice(-2)] };
+  const distinct = rearrange(view, [...outer, ...view.shape.slice(-2)]);
   const storage: PackedStorage = {
-    ...createStorage(view.storage.type, sizeOf(shape)),
+    ...createStorage(context.usesHalves ? 'f16' : source.format, sizeOf(shape)),
     source,
-    key: `${distinct.shape} ${view.strides} ${view.offset} ${matrix}`,
-    pack() {
-      const packed = new Float32Array(storage.length);
-      copyInto(packed, strides, source.read() as Float32Array, distinct);
+    key: `${layoutKey(distinct)} ${matrix}`,
+    *pack() {
+      const packed = new formats[source.format].array(storage.length);
+      yield* copyInPieces(source.read(), distinct, packed, createView(storage, distinct.shape, strides, 0));
       return packed;
     },
   };
-  if (context.usesHalves) context.halves.add(storage);
-  return { storage, shape: [...view.shape.slice(0, -2), ...matrix], strides, offset: 0 };
+  return createView(storage, [...view.shape.slice(0, -2), ...matrix], strides, 0);
 }

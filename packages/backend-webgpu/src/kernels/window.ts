@@ -1,7 +1,8 @@
 // Pooling and depthwise convolution: each channel on its own, under a sliding window.
 import { type ConvStep, type Pair, type PoolStep, permute, type View, type Window } from '@tensel/ir/internal';
+import { vectorOf, type Width } from '../wgsl/access.ts';
 import { declareStore, storesVectors } from './epilogue.ts';
-import { type Kernel, type StepDispatch, vectorOf, type Width } from './kernel.ts';
+import type { Kernel, StepDispatch } from './kernel.ts';
 import { packWeights } from './weights.ts';
 
 /**

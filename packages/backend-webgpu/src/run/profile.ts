@@ -1,5 +1,5 @@
 import { readBack, submit } from '../buffers.ts';
-import { BUFFER } from '../device.ts';
+import { BUFFER, guarded } from '../device.ts';
 import { type Launch, recordPass } from '../pipelines.ts';
 
 /** A query set holds at most 4,096 timestamps. */
@@ -29,18 +29,23 @@ async function timeByQueries(device: GPUDevice, steps: Steps): Promise<number[]>
 }
 
 async function timeByClock(device: GPUDevice, [launches]: Steps): Promise<number[]> {
-  const start = performance.now();
-  submit(device, (encoder) => recordPass(encoder, launches));
+  // Earlier work is no part of this step.
   await device.queue.onSubmittedWorkDone();
-  return [performance.now() - start];
+  const start = performance.now();
+  return guarded(device, async () => {
+    submit(device, (encoder) => recordPass(encoder, launches));
+    await device.queue.onSubmittedWorkDone();
+    return [performance.now() - start];
+  });
 }
 
 /** Runs the steps, and gives the milliseconds that each took. Without timestamp queries these include a submit. */
-export async function timeSteps(device: GPUDevice, steps: Steps): Promise<number[]> {
+export async function timeSteps(device: GPUDevice, steps: Steps, signal?: AbortSignal): Promise<number[]> {
   const [time, count] = device.features.has('timestamp-query') ? [timeByQueries, STEPS_PER_SUBMIT] : [timeByClock, 1];
   const timings: number[] = [];
   for (let first = 0; first < steps.length; first += count) {
-    timings.push(...(await time(device, steps.slice(first, first + count))));
+    signal?.throwIfAborted();
+    timings.push(...(await guarded(device, () => time(device, steps.slice(first, first + count)))));
   }
   return timings;
 }

@@ -1,176 +1,176 @@
-// A plan with its pipelines and bind groups built. A run is one upload, one submit and one readback.
-import {
-  type Contents,
-  type Plan,
-  type ProgramOptions,
-  readContents,
-  readsOf,
-  type Storage,
-} from '@tensel/ir/internal';
-import { TenselError, type WideArray, wideArrayTypes } from '@tensel/ops/internal';
-import { createStorageBuffer, record, writeArray } from '../buffers.ts';
+// Runs a compiled plan. A run is one upload, one submit and one readback.
+import { type Contents, type Plan, type ProgramOptions, readsOf, type Storage } from '@tensel/ir/internal';
+import { TenselError, type TensorData } from '@tensel/ops/internal';
+import { record, roundUp, writeArray } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
-import type { StepDispatch } from '../kernels/kernel.ts';
-import { bindAll, type Launch, pipelineFor, recordPass } from '../pipelines.ts';
-import { BufferTensor } from '../tensors.ts';
-import { fits32Bits, WORD_DTYPES } from '../wgsl/expression.ts';
-import type { LoweredPlan } from './lower.ts';
-import { assignBuffers, type Lease, pooledSize, wordsOf } from './memory.ts';
+import { arrayOfStored, DeviceBuffer } from '../device-buffer.ts';
+import { type Launch, rebind, recordPass } from '../pipelines.ts';
+import { storedBytesOf } from '../storages.ts';
+import { fits32Bits } from '../wgsl/expression.ts';
+import type { CompiledPlan } from './compile.ts';
+import { storedArrayOf } from './constants.ts';
+import { sharedSize } from './memory.ts';
 import { timeSteps } from './profile.ts';
+import type { Recycler } from './recycler.ts';
 
 /** The outputs, or the index of a step that met an index out of range or an int64 past 32 bits. */
 export type Outcome = Contents[] | number;
 
-function arrayOf({ type }: Storage, bytes: ArrayBuffer): WideArray {
-  if (type === 'i64') return BigInt64Array.from(new Int32Array(bytes), BigInt);
-  return new wideArrayTypes[type](bytes, 0, bytes.byteLength / 4);
-}
+/** Buffers that take the place of a program's own for one run. */
+type Bound = Map<Storage, GPUBuffer>;
 
-export interface GpuProgram {
-  /** One run at a time among the programs that share a pool. */
-  run(given: readonly Contents[], kept: readonly boolean[], options: ProgramOptions): Promise<Outcome>;
-  dispose(): void;
-}
+/** WebGPU copies whole words. */
+const copiedBytesOf = (storage: Storage): number => roundUp(storedBytesOf(storage), 4);
 
-/** Every step of the plan must have dispatches. */
-export async function compileProgram(lease: Lease, { plan, steps, halves, status }: LoweredPlan): Promise<GpuProgram> {
-  const { device } = lease;
-  const groups = steps as StepDispatch[][];
-  const dispatches = groups.flat();
-  const watched = dispatches.some(({ resources }) => resources.includes(status)) ? [status] : [];
-  const needs = { dispatches, halves, first: [...plan.inputs, ...watched], last: [...plan.outputs, ...watched] };
-  try {
-    // The pipelines compile on other threads while this one packs the weights.
-    const [pipelines, buffers] = await Promise.all([
-      guarded(device, () => Promise.all(dispatches.map(({ code }) => pipelineFor(device, code)))),
-      guarded(device, () => assignBuffers(lease, needs)),
-    ]);
-    const bufferOf = (storage: Storage): GPUBuffer => buffers.get(storage) as GPUBuffer;
-    const { launches, parameters } = await guarded(device, () =>
-      bindAll(device, dispatches, pipelines, (storage) => ({ buffer: bufferOf(storage) })),
-    );
-    lease.keep(parameters);
-    const stepLaunches = groups.map(({ length }) => launches.splice(0, length));
-    return createProgram(lease, plan, stepLaunches, bufferOf, watched);
-  } catch (error) {
-    lease.end();
-    throw error;
+export class GpuProgram {
+  readonly plan: Plan;
+  readonly #device: GPUDevice;
+  readonly #compiled: CompiledPlan;
+  readonly #recycler: Recycler;
+  #readback: GPUBuffer | undefined;
+  /** The steps of the next run on the program's own buffers, recorded while the GPU was busy with the last. */
+  #recorded: GPUCommandBuffer | undefined;
+
+  constructor(compiled: CompiledPlan, recycler: Recycler) {
+    this.plan = compiled.plan;
+    this.#device = compiled.lease.device;
+    this.#compiled = compiled;
+    this.#recycler = recycler;
   }
-}
 
-/** `watched` holds the status word, if any step can fail. */
-function createProgram(
-  lease: Lease,
-  plan: Plan,
-  steps: readonly Launch[][],
-  bufferOf: (storage: Storage) => GPUBuffer,
-  watched: readonly Storage[],
-): GpuProgram {
-  const { device } = lease;
-  let borrowed: GPUBuffer | undefined;
-  /** The steps of the next run, recorded while the GPU was busy with the last. */
-  let recorded: GPUCommandBuffer | undefined;
+  /** Takes arrays, and buffers that suit this device's shaders. One run at a time among the programs of a model. */
+  async run(inputs: readonly Contents[], { keep, timings, signal }: ProgramOptions): Promise<Outcome> {
+    const device = this.#device;
+    const { plan } = this.#compiled;
+    const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
+    if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));
 
-  function upload(inputs: readonly Contents[]): GPUCommandBuffer {
-    return record(device, (encoder) => {
-      for (const status of watched) encoder.clearBuffer(bufferOf(status), 0, 4);
-      inputs.forEach((input, index) => {
-        const target = bufferOf(plan.inputs[index]);
-        if (input instanceof BufferTensor) encoder.copyBufferToBuffer(input.buffer, 0, target, 0, input.bytes);
-        else writeArray(device, target, wordsOf(input as WideArray));
+    const kept = plan.outputs.filter((_, index) => keep?.[index]);
+    const bound: Bound = new Map();
+    const begin = (): GPUCommandBuffer => {
+      for (const storage of kept) bound.set(storage, this.#recycler.take(storedBytesOf(storage)));
+      return this.#upload(inputs, bound);
+    };
+    const runProfiled = async (into: number[]): Promise<Map<Storage, TensorData>> => {
+      await guarded(device, () => device.queue.submit([begin()]));
+      const steps = await guarded(device, () => this.#stepsOn(bound));
+      into.push(...(await timeSteps(device, steps, signal)));
+      return guarded(device, () => this.#finish([], bound));
+    };
+    const running = timings ? runProfiled(timings) : guarded(device, () => this.#runAtOnce(begin(), bound));
+    // They may be what the GPU had no memory for, so they are not recycled.
+    const destroyKept = (): void => {
+      for (const storage of kept) bound.get(storage)?.destroy();
+    };
+    const read = await running
+      // Where an input failed, that is the cause of any other failure.
+      .finally(() => Promise.all(inputs.map((input) => input instanceof DeviceBuffer && input.ready)))
+      .catch((error) => {
+        destroyKept();
+        throw error;
+      });
+    const [failedStep = 0] = (read.get(this.#compiled.watched[0]) as Int32Array | undefined) ?? [];
+    if (failedStep > 0) {
+      destroyKept();
+      return failedStep - 1;
+    }
+    return plan.outputs.map((storage) => read.get(storage) ?? this.#resultIn(bound.get(storage) as GPUBuffer, storage));
+  }
+
+  dispose(): void {
+    this.#recorded = undefined;
+    this.#compiled.lease.end();
+  }
+
+  #bufferOf(storage: Storage): GPUBuffer {
+    return this.#compiled.buffers.get(storage) as GPUBuffer;
+  }
+
+  #resultIn(buffer: GPUBuffer, { format, length }: Storage): DeviceBuffer {
+    return new DeviceBuffer(this.#device, buffer, format, length, { isResult: true, recycle: this.#recycler.recycle });
+  }
+
+  /** Earlier runs' results are bound as they are. Other inputs are copied, which lets the recorded steps serve. */
+  #upload(inputs: readonly Contents[], bound: Bound): GPUCommandBuffer {
+    const { plan, watched } = this.#compiled;
+    return record(this.#device, (encoder) => {
+      for (const status of watched) encoder.clearBuffer(this.#bufferOf(status), 0, 4);
+      plan.inputs.forEach((storage, index) => {
+        const input = inputs[index];
+        const own = this.#bufferOf(storage);
+        if (!(input instanceof DeviceBuffer))
+          writeArray(this.#device, own, storedArrayOf(input as TensorData, storage.format));
+        else if (input.isResult) bound.set(storage, input.buffer);
+        else encoder.copyBufferToBuffer(input.buffer, 0, own, 0, copiedBytesOf(storage));
       });
     });
   }
 
-  function recordSteps(): GPUCommandBuffer {
-    return record(device, (encoder) => recordPass(encoder, steps.flat()));
+  #stepsOn(bound: Bound): CompiledPlan['steps'] {
+    const { steps } = this.#compiled;
+    if (bound.size === 0) return steps;
+    const resourceOf = (storage: Storage): GPUBufferBinding => ({
+      buffer: bound.get(storage) ?? this.#bufferOf(storage),
+    });
+    const onBound = (launch: Launch<Storage>): Launch<Storage> =>
+      launch.resources.some((storage) => bound.has(storage)) ? rebind(this.#device, launch, resourceOf) : launch;
+    return steps.map((launches) => launches.map(onBound));
+  }
+
+  #runAtOnce(upload: GPUCommandBuffer, bound: Bound): Promise<Map<Storage, TensorData>> {
+    const recordSteps = (): GPUCommandBuffer =>
+      record(this.#device, (encoder) => recordPass(encoder, this.#stepsOn(bound).flat()));
+    if (bound.size > 0) return this.#finish([upload, recordSteps()], bound);
+    const reading = this.#finish([upload, this.#recorded ?? recordSteps()], bound);
+    this.#recorded = recordSteps();
+    return reading;
   }
 
   /** The buffer that results are read back through. It is borrowed when a run first needs it. */
-  function readbackOf(bytes: number): GPUBuffer {
+  #readbackOf(bytes: number): GPUBuffer {
+    if (this.#readback && this.#readback.size >= bytes) return this.#readback;
+    const device = this.#device;
     const { maxBufferSize } = device.limits;
-    if (borrowed && borrowed.size >= bytes) return borrowed;
     if (bytes > maxBufferSize) {
       throw new TenselError('limit', `outputs of ${bytes} bytes are past the GPU's limit of ${maxBufferSize}`);
     }
-    const size = pooledSize(bytes, maxBufferSize);
+    const size = sharedSize(bytes, maxBufferSize);
     const create = (): GPUBuffer => device.createBuffer({ size, usage: BUFFER.mapRead | BUFFER.copyTarget });
-    borrowed = lease.borrow(device, `readback ${size}`, create);
-    return borrowed;
+    this.#readback = this.#compiled.lease.borrow(device, `readback ${size}`, create);
+    return this.#readback;
   }
 
-  /** Submits `commands` together with the copies of the outputs, and waits for those that leave the GPU. */
-  async function collect(commands: GPUCommandBuffer[], kept: readonly boolean[]): Promise<Outcome> {
-    const staying = new Map<Storage, BufferTensor>();
-    plan.outputs.forEach((storage, index) => {
-      const dtype = WORD_DTYPES[storage.type as keyof typeof WORD_DTYPES];
-      if (!kept[index] || !dtype) return;
-      staying.set(
-        storage,
-        new BufferTensor(device, createStorageBuffer(device, 4 * storage.length), dtype, storage.length),
-      );
-    });
+  /** Submits `commands`, and reads the status and the outputs that are not kept. With neither, it waits for nothing. */
+  async #finish(commands: GPUCommandBuffer[], bound: Bound): Promise<Map<Storage, TensorData>> {
+    const device = this.#device;
+    const { plan, watched } = this.#compiled;
     const starts = new Map<Storage, number>();
     let bytes = 0;
-    for (const storage of [...watched, ...plan.outputs.filter((output) => !staying.has(output))]) {
+    for (const storage of [...watched, ...plan.outputs.filter((output) => !bound.has(output))]) {
       starts.set(storage, bytes);
-      bytes += 4 * storage.length;
+      bytes += copiedBytesOf(storage);
     }
-    const readback = readbackOf(bytes);
+    const arrays = new Map<Storage, TensorData>();
+    if (bytes === 0) {
+      device.queue.submit(commands);
+      return arrays;
+    }
+    const readback = this.#readbackOf(bytes);
     const copies = record(device, (encoder) => {
-      const copy = (storage: Storage, target: GPUBuffer, start: number): void =>
-        encoder.copyBufferToBuffer(bufferOf(storage), 0, target, start, 4 * storage.length);
-      for (const [storage, start] of starts) copy(storage, readback, start);
-      for (const [storage, { buffer }] of staying) copy(storage, buffer, 0);
+      for (const [storage, start] of starts) {
+        encoder.copyBufferToBuffer(this.#bufferOf(storage), 0, readback, start, copiedBytesOf(storage));
+      }
     });
     device.queue.submit([...commands, copies]);
-    if (bytes === 0) return [...staying.values()];
-
     await readback.mapAsync(BUFFER.mapRead, 0, bytes);
     try {
       const mapped = readback.getMappedRange(0, bytes);
-      const [failedStep = 0] = new Int32Array(mapped, 0, watched.length);
-      if (failedStep > 0) {
-        for (const tensor of staying.values()) tensor.release();
-        return failedStep - 1;
+      for (const [storage, start] of starts) {
+        arrays.set(storage, arrayOfStored(storage.format, mapped.slice(start, start + storedBytesOf(storage))));
       }
-      return plan.outputs.map((storage) => {
-        const start = starts.get(storage) ?? 0;
-        return staying.get(storage) ?? arrayOf(storage, mapped.slice(start, start + 4 * storage.length));
-      });
+      return arrays;
     } finally {
       readback.unmap();
     }
   }
-
-  async function run(
-    given: readonly Contents[],
-    kept: readonly boolean[],
-    { timings }: ProgramOptions,
-  ): Promise<Outcome> {
-    const inputs = await Promise.all(
-      given.map((input) => (input instanceof BufferTensor && input.holdsWords ? input : readContents(input))),
-    );
-    const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
-    if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));
-
-    const runProfiled = async (into: number[]): Promise<Outcome> => {
-      await guarded(device, () => device.queue.submit([upload(inputs)]));
-      into.push(...(await guarded(device, () => timeSteps(device, steps))));
-      return guarded(device, () => collect([], kept));
-    };
-    const runAtOnce = (): Promise<Outcome> => {
-      const commands = recorded;
-      recorded = undefined;
-      const outcome = collect([upload(inputs), commands ?? recordSteps()], kept);
-      recorded = recordSteps();
-      return outcome;
-    };
-    // Where an input failed, that is the cause of any other failure.
-    return (timings ? runProfiled(timings) : guarded(device, runAtOnce)).finally(() =>
-      Promise.all(inputs.map((input) => input instanceof BufferTensor && input.ready)),
-    );
-  }
-
-  return { run, dispose: () => lease.end() };
 }

@@ -3,16 +3,12 @@ import {
   type Contents,
   type Plan,
   type PlannedStep,
-  type ProgramOptions,
+  type Program,
   readsOf,
+  release,
+  retain,
   type Storage,
 } from '@tensel/ir/internal';
-
-/** A compiled plan, on either processor. */
-export interface Runner {
-  run(inputs: readonly Contents[], kept: readonly boolean[], options: ProgramOptions): Promise<Contents[]>;
-  dispose(): void;
-}
 
 export interface Segment {
   readonly plan: Plan;
@@ -44,27 +40,38 @@ export function splitPlan(plan: Plan, cpuSteps: ReadonlySet<PlannedStep>): Segme
   });
 }
 
-export function joinRunners(plan: Plan, segments: readonly Segment[], runners: readonly Runner[]): Runner {
+/** Runs the segments in order. `programs` has one for each. */
+export function joinPrograms(plan: Plan, segments: readonly Segment[], programs: readonly Program[]): Program {
+  const readOnCpu = new Set(segments.flatMap((segment) => (segment.isOnCpu ? segment.plan.inputs : [])));
   return {
-    async run(inputs, kept, { signal, timings }) {
-      const values = new Map(plan.inputs.map((storage, index) => [storage, inputs[index]]));
-      const valuesOf = (storages: readonly Storage[]): Contents[] =>
-        storages.map((storage) => values.get(storage) as Contents);
-      for (const [index, { plan: part }] of segments.entries()) {
-        const partKept = part.outputs.map((storage) => kept[plan.outputs.indexOf(storage)]);
-        const partTimings: number[] = [];
-        const results = await runners[index].run(valuesOf(part.inputs), partKept, {
-          signal,
-          timings: timings && partTimings,
-        });
-        for (const [place, storage] of part.outputs.entries()) values.set(storage, results[place]);
-        if (timings)
+    async run(inputs, { signal, keep, timings }) {
+      const contents = new Map(plan.inputs.map((storage, index) => [storage, inputs[index]]));
+      const contentsOf = (storage: Storage): Contents => contents.get(storage) as Contents;
+      const produced: Contents[] = [];
+      try {
+        for (const [index, { plan: part, isOnCpu }] of segments.entries()) {
+          // What only the GPU writes and reads stays there.
+          const isKept = (storage: Storage): boolean => {
+            const place = plan.outputs.indexOf(storage);
+            return place < 0 ? !isOnCpu && !readOnCpu.has(storage) : Boolean(keep?.[place]);
+          };
+          const partTimings: number[] = [];
+          const options = { signal, keep: part.outputs.map(isKept), timings: timings && partTimings };
+          const results = await programs[index].run(part.inputs.map(contentsOf), options);
+          produced.push(...results);
+          for (const [place, storage] of part.outputs.entries()) contents.set(storage, results[place]);
+          if (!timings) continue;
           for (const [place, step] of part.steps.entries()) timings[plan.steps.indexOf(step)] = partTimings[place];
+        }
+        const outputs = plan.outputs.map(contentsOf);
+        outputs.forEach(retain);
+        return outputs;
+      } finally {
+        produced.forEach(release);
       }
-      return valuesOf(plan.outputs);
     },
     dispose() {
-      for (const runner of runners) runner.dispose();
+      for (const program of programs) program.dispose();
     },
   };
 }

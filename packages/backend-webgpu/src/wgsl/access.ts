@@ -1,16 +1,13 @@
 // How shaders load and store the elements of each format. WGSL has only 32-bit words, so narrow elements share one.
-import { type Format, formats, isNarrow, widthOf } from '@tensel/ir/internal';
-import { wgslType } from './expression.ts';
-import type { Shader } from './shader.ts';
+import { formats, isNarrow, widthOf } from '@tensel/ir/internal';
+import type { GpuStorage } from '../storages.ts';
+import { type WgslType, wgslType } from './expression.ts';
+import type { Dispatch, Shader } from './shader.ts';
 
 /** Elements that a thread moves at once, from an index that is a multiple of this. Only floats go four at a time. */
 export type Width = 1 | 4;
 
-export interface Encoding {
-  readonly format: Format;
-  /** Whether halves stop at 65,504, where they would overflow to infinity. */
-  readonly saturates?: boolean;
-}
+type Encoding = Pick<GpuStorage, 'format' | 'saturates'>;
 
 /** Code that reads and writes a buffer's elements, from code for an element's index. */
 export interface Access {
@@ -25,7 +22,18 @@ export function vectorOf(type: string, width: Width): string {
 }
 
 /** How the elements of a narrow format lie in a word, and code to take them out and put them in. */
-function packingOf({ format, saturates }: Encoding) {
+interface Packing {
+  readonly perWord: number;
+  /** The bits of a word's first element. */
+  readonly mask: string;
+  readonly type: WgslType;
+  wordOf(index: string): string;
+  shiftOf(index: string): string;
+  decode(word: string, shift: string): string;
+  encode(value: string): string;
+}
+
+function packingOf({ format, saturates }: Encoding): Packing {
   const bits = 8 * widthOf(format);
   const perWord = 32 / bits;
   const mask = `${2 ** bits - 1}u`;
@@ -108,4 +116,48 @@ export function bindElements<Resource>(
   const bind: Bind = (type) => shader.bind(resource, type, isWritable ? READ_WRITE : '<storage>');
   if (!isNarrow(encoding.format)) return wideAccess(bind, encoding, width);
   return width === 4 ? halfVectorAccess(shader, bind, encoding) : narrowAccess(shader, bind, encoding, isWritable);
+}
+
+/** Code for one element of a result. */
+export interface ElementCode {
+  readonly statements: string;
+  readonly value: string;
+}
+
+/** A run of adjacent elements in a buffer. */
+export interface Span {
+  readonly offset: number;
+  readonly count: number;
+}
+
+/**
+ * Fills a span of narrow elements, a word to a thread. `code` computes the `element` of that index in the span. A thread
+ * runs `prologue` and then goes through its elements in order. Words at the ends keep what lies outside the span.
+ */
+export function fillWords<Resource>(
+  shader: Shader<Resource>,
+  resource: Resource,
+  encoding: Encoding,
+  { offset, count }: Span,
+  { statements, value }: ElementCode,
+  prologue = '',
+): Dispatch<Resource> {
+  const { perWord, mask, wordOf, shiftOf, encode } = packingOf(encoding);
+  const name = shader.bind(resource, 'array<u32>', READ_WRITE);
+  const body = `
+    ${shader.ints({ spanOffset: offset, spanCount: count })}
+    let word = (${wordOf('spanOffset')}) + thread;
+    let firstElement = word * ${perWord} - spanOffset;
+    var bits = 0u;
+    var untouched = 0xffffffffu;
+    ${prologue}
+    for (var element = max(firstElement, 0); element < min(firstElement + ${perWord}, spanCount); element++) {
+      ${statements}
+      let shift = ${shiftOf('spanOffset + element')};
+      bits |= ${encode(value)} << shift;
+      untouched &= ~(${mask} << shift);
+    }
+    if (untouched != 0) { bits |= ${name}[word] & untouched; }
+    ${name}[word] = bits;`;
+  return shader.forEach(Math.ceil(((offset % perWord) + count) / perWord), body);
 }

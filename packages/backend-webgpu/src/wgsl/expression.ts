@@ -2,18 +2,21 @@
 import type { Expression, Instruction, Scalar, ScalarType } from '@tensel/ops/internal';
 import type { Shader } from './shader.ts';
 
-/** Thrown for work that has to run on the CPU. The message says why. */
-export class NotOnGpu extends Error {}
-
 export const PAST_32_BITS = 'an int64 value is past 32 bits';
 
 export type WgslType = 'f32' | 'i32' | 'u32';
 
 export const WORD_DTYPES = { f32: 'float32', i32: 'int32', u32: 'uint32' } as const;
 
+/** Why shaders cannot compute in a type, if they cannot. */
+export function lackOf(type: ScalarType): string | undefined {
+  if (type === 'f64') return 'WGSL has no float64';
+  return type === 'u64' ? 'WGSL has no uint64' : undefined;
+}
+
+/** For a type that WGSL does not lack. */
 export function wgslType(type: ScalarType): WgslType {
-  if (type === 'f64' || type === 'u64') throw new NotOnGpu(`WGSL has no ${type === 'f64' ? 'float64' : 'uint64'}`);
-  return type === 'i64' ? 'i32' : type;
+  return type === 'i64' ? 'i32' : (type as WgslType);
 }
 
 export function fits32Bits(value: bigint): boolean {
@@ -108,7 +111,7 @@ function conversion(value: string, from: ScalarType, to: ScalarType): string {
 
 export function literalCode(shader: Shader<unknown>, value: Scalar, type: ScalarType): string {
   if (wgslType(type) === 'f32') return shader.float(Number(value));
-  if (typeof value === 'bigint' && !fits32Bits(value)) throw new NotOnGpu(PAST_32_BITS);
+  if (typeof value === 'bigint' && !fits32Bits(value)) shader.refuse(PAST_32_BITS);
   return `${wgslType(type)}(${shader.int(Number(value))})`;
 }
 
@@ -138,6 +141,8 @@ export function declareExpression(
     if (node.kind === 'operand') return `x${node.index}`;
     let variable = names.get(node);
     if (variable === undefined) {
+      const lack = lackOf(node.type);
+      if (lack) shader.refuse(lack);
       const type = wgslType(node.type);
       const code = node.kind === 'literal' ? literalCode(shader, node.value, node.type) : callCode(node);
       variable = `v${names.size}`;

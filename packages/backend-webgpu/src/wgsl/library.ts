@@ -17,7 +17,7 @@ const functions: Record<string, string> = {
     let steps = dot(vec3i(vec3(2 * abs(residue)) > significands.y * vec3(1, 3, 5)), vec3(sign(residue)));
     return bitcast<f32>(bits.z + select(0, steps, all(vec3u(exponents - 1) < vec3(254))));
   }`,
-  // Long division of the significands, seven bits a turn. Gives the remainder's bits and the quotient's low bits.
+  // Long division of the significands, seven bits an iteration. Gives the remainder's bits and the quotient's low bits.
   longDivide: `(x: f32, y: f32, toNearest: bool) -> vec2u {
     let bits = vec2(magnitude(x), magnitude(y));
     if (bits.y == 0 || bits.x >= 0x7f800000 || bits.y > 0x7f800000) { return vec2(0x7fc00000, 0); }
@@ -85,7 +85,7 @@ const functions: Record<string, string> = {
     if (x == 1 || x == -1) { return select(1, x, isOdd); }
     if (y < 0) { return select(0, 0x7fffffff, x == 0); }
     var result = 1u;
-    for (var turn = 0; turn < min(y, 32); turn++) {
+    for (var factors = 0; factors < min(y, 32); factors++) {
       if (x != 0 && result > 0x7fffffff / u32(abs(x))) { return select(0x7fffffff, -0x80000000, x < 0 && isOdd); }
       result *= u32(abs(x));
     }

@@ -1,6 +1,6 @@
 // Sizes, strides and literals are parameters in a uniform buffer and never part of the source.
 // So a new input size needs no new pipeline, and layers of one kind share theirs.
-import { indicesTo } from '@tensel/ops/internal';
+import { indicesTo, TenselError } from '@tensel/ops/internal';
 import { libraryFor } from './library.ts';
 
 export const GROUP_SIZE = 256;
@@ -25,7 +25,6 @@ export function repeat(count: number, piece: (index: number) => string, separato
 }
 
 export class Shader<Resource> {
-  protected readonly directives = new Set<string>();
   readonly #declarations = new Set<string>();
   readonly #parameters: number[] = [];
   readonly #resources: Resource[] = [];
@@ -64,6 +63,11 @@ export class Shader<Resource> {
     return `${statements.join('\n')} let ${rest} = ${left};`;
   }
 
+  /** Called for work that WGSL cannot do. Only a plan's kernels have a way round that. */
+  refuse(reason: string): void {
+    throw new TenselError('unsupported', reason);
+  }
+
   declare(code: string): void {
     this.#declarations.add(code);
   }
@@ -96,7 +100,7 @@ export class Shader<Resource> {
     const own = [...this.#declarations, main].join('\n');
     const vectors = Math.ceil(this.#parameters.length / 4);
     const uniform = `@group(0) @binding(0) var<uniform> parameters: array<vec4i, ${vectors}>;`;
-    const code = [...this.directives, uniform, libraryFor(own), own].join('\n');
+    const code = [uniform, libraryFor(own), own].join('\n');
     return { code, parameters: this.#parameters, resources: this.#resources, grid: [across, down] };
   }
 }

@@ -1,0 +1,72 @@
+// Builds a plan's pipelines, buffers and bind groups.
+import { isPauseDue, type Plan, pause, type Storage, untilAborted } from '@tensel/ir/internal';
+import { guarded } from '../device.ts';
+import { bindAll, type Launch, pipelineFor } from '../pipelines.ts';
+import type { LoweredPlan } from './lower.ts';
+import { assignBuffers } from './memory.ts';
+import type { Lease } from './shared-buffers.ts';
+
+export interface CompiledPlan {
+  readonly plan: Plan;
+  /** Holds the buffers. */
+  readonly lease: Lease;
+  readonly buffers: ReadonlyMap<Storage, GPUBuffer>;
+  readonly steps: readonly (readonly Launch<Storage>[])[];
+  /** The status word, if any step can fail. */
+  readonly watched: readonly Storage[];
+}
+
+/** Runs work on the device to its end, and lets the event loop run between its slices. */
+async function runInSlices<Result>(
+  device: GPUDevice,
+  work: Generator<void, Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  const verdicts: Promise<void>[] = [];
+  let progress: IteratorResult<void, Result> | undefined;
+  const runSlice = (): void => {
+    do progress = work.next();
+    while (!progress.done && !isPauseDue());
+  };
+  for (;;) {
+    // In a browser the GPU's verdict takes a round trip, so the next slice does not wait for it.
+    const verdict = guarded(device, runSlice);
+    verdict.catch(() => {});
+    verdicts.push(verdict);
+    if (progress?.done) break;
+    await pause(signal);
+  }
+  await untilAborted(Promise.all(verdicts), signal);
+  return progress.value;
+}
+
+/** No step of the plan may have been refused. One at a time among the plans that share buffers. */
+export async function compilePlan(
+  lease: Lease,
+  { plan, steps, status }: LoweredPlan,
+  signal?: AbortSignal,
+): Promise<CompiledPlan> {
+  const { device } = lease;
+  const dispatches = steps.flatMap((step) => step.dispatches);
+  const watched = dispatches.some(({ resources }) => resources.includes(status)) ? [status] : [];
+  const needs = { dispatches, first: [...plan.inputs, ...watched], last: [...plan.outputs, ...watched] };
+  // The pipelines compile on other threads while this one packs the weights.
+  const compiling = guarded(device, () => Promise.all(dispatches.map(({ code }) => pipelineFor(device, code))));
+  compiling.catch(() => {});
+  try {
+    const buffers = await runInSlices(device, assignBuffers(lease, needs), signal);
+    const pipelines = await untilAborted(compiling, signal);
+    const bind = (): Launch<Storage>[] => {
+      const bound = bindAll(device, dispatches, pipelines, (storage) => ({
+        buffer: buffers.get(storage) as GPUBuffer,
+      }));
+      lease.hold(bound.parameters);
+      return bound.launches;
+    };
+    const launches = await untilAborted(guarded(device, bind), signal);
+    return { plan, lease, buffers, watched, steps: steps.map((step) => launches.splice(0, step.dispatches.length)) };
+  } catch (error) {
+    lease.end();
+    throw error;
+  }
+}
