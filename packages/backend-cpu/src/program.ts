@@ -1,6 +1,5 @@
 import {
   type AnyStep,
-  type BackendBuffer,
   blame,
   type Contents,
   indexOutOfRange,
@@ -12,10 +11,10 @@ import {
   type ProgramOptions,
   pause,
   piecesOf,
+  readContents,
   runStep,
   type Step,
   type Storage,
-  untilAborted,
 } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
@@ -52,13 +51,6 @@ interface Run {
   readonly signal?: AbortSignal;
 }
 
-/** After an abort the read goes on, so it has to own the buffer. */
-function readForeign(buffer: BackendBuffer, signal?: AbortSignal): Promise<TensorData> {
-  buffer.retain();
-  const reading = buffer.read().finally(() => buffer.release());
-  return untilAborted(reading, signal);
-}
-
 /** A plan's job. It holds offsets: the memory behind them is borrowed for each run. */
 export class CpuProgram implements Program {
   readonly #parts: ProgramParts;
@@ -82,7 +74,7 @@ export class CpuProgram implements Program {
           input.retain();
           buffers.push(input);
         } else {
-          const data = isBuffer(input) ? await readForeign(input, signal) : input;
+          const data = isBuffer(input) ? await readContents(input, signal) : input;
           buffers.push(HeapBuffer.from(heap, plan.inputs[index].format, data));
         }
       }

@@ -13,7 +13,7 @@ import {
 } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import { checkDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
-import { readDeviceBuffers, readUnsuitable } from './device-buffer.ts';
+import { readUnsuitable } from './device-buffer.ts';
 import { giveBuffer, takeTensor } from './gpu-tensors.ts';
 import { takePicture, takePixels } from './images/picture.ts';
 import { type LoweredPlan, lowerPlan } from './run/lower.ts';
@@ -172,7 +172,7 @@ export class WebGpuBackend implements Backend {
         this.#cpu ??= this.#createCpu();
         program ??= await (await untilAborted(this.#cpu, signal)).compile(plan, note, signal);
         timings?.splice(0);
-        return program.run(await readDeviceBuffers(inputs, signal), options);
+        return program.run(inputs, options);
       },
       dispose: () => program?.dispose(),
     };

@@ -92,11 +92,6 @@ export function readUnsuitable(
   return Promise.all(inputs.map((input) => (suits(input) ? input : readContents(input, signal))));
 }
 
-/** Reads what lies on any GPU. */
-export function readDeviceBuffers(inputs: readonly Contents[], signal?: AbortSignal): Promise<Contents[]> {
-  return Promise.all(inputs.map((input) => (input instanceof DeviceBuffer ? readContents(input, signal) : input)));
-}
-
 /** A new buffer, which `fill` writes at once. If the GPU refuses that, `refusal` begins the message. */
 export function filledBuffer(
   device: GPUDevice,
