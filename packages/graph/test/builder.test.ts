@@ -75,3 +75,14 @@ describe.each(backends)('on %s', (backend) => {
 test("the README's examples give what they say", async () => {
   expect((await runReadmeExamples(new URL('../README.md', import.meta.url))).checked).toBe(3);
 });
+
+test.each(['float16', 'float32', 'float64'])('quantize takes a %s scale beside a zero point', async (dtype) => {
+  const graph = createGraph();
+  const x = graph.input('x', 'float32');
+  const scale = graph.apply('cast', [graph.apply('identity', [0.5])], { to: dtype });
+  const zeroPoint = graph.constant({ dtype: 'uint8', shape: [], data: Uint8Array.of(10) });
+  const y = graph.apply('quantize', [x, scale, zeroPoint], { axis: 0, dtype: 'uint8' });
+  const model = await createModel(graph.build({ y }), createReferenceBackend());
+  const outputs = await model.run({ x: { shape: [3], data: Float32Array.of(-9, 1.25, 200) } });
+  expect([...outputs.y.data]).toEqual([0, 12, 255]);
+});

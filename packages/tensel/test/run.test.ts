@@ -123,3 +123,13 @@ describe('inputs', () => {
 test("the README's examples hold", async () => {
   expect((await runReadmeExamples(new URL('../README.md', import.meta.url))).checked).toBeGreaterThan(2);
 });
+
+test('a misspelt option of a picture gets a note', async () => {
+  const graph = createGraph();
+  await using model = await load(graph.build({ y: graph.input('x', 'float32') }), { backend: 'reference' });
+  const picture = { data: Uint8Array.of(9), width: 1, height: 1 };
+  await model.run({ x: { picture, mean: 1 } });
+  expect(model.notes).toEqual([]);
+  await model.run({ x: { picture, means: 1 } });
+  expect(model.notes).toEqual([{ code: 'unknown-option', message: expect.stringMatching(/input "x".*"means"/) }]);
+});

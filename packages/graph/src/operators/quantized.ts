@@ -65,8 +65,14 @@ function quantize(
   const steps = plan.map('roundEven', plan.cast(quotient, parameters[0].dtype));
   const [lowest, highest] = rangeOf(attributes.dtype).map(Number);
   // NaN, which an infinite or zero scale brings, gives the lowest value, as in ONNX Runtime.
-  const clipped = plan.compute(steps.dtype, [zeroPoint ? plan.map('add', steps, zeroPoint) : steps], (value) =>
-    call('smaller', highest, call('larger', lowest, value)),
+  const clipped = plan.compute(
+    steps.dtype,
+    [
+      zeroPoint
+        ? plan.map('add', steps, plan.cast(zeroPoint, steps.dtype === 'float64' ? 'float64' : 'float32'))
+        : steps,
+    ],
+    (value) => call('smaller', highest, call('larger', lowest, value)),
   );
   return { ...plan.cast(clipped, 'int32'), dtype: attributes.dtype };
 }

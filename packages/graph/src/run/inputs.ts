@@ -1,6 +1,13 @@
 // Checks what a caller gives to a run against what the model declares, and takes a private copy.
 
-import { type Backend, dtypeFormats, type GpuAccess, type GpuPicture, type TakenPicture } from '@tensel/ir/internal';
+import {
+  type Backend,
+  dtypeFormats,
+  type GpuAccess,
+  type GpuPicture,
+  type Note,
+  type TakenPicture,
+} from '@tensel/ir/internal';
 import {
   arrayTypes,
   checkShape,
@@ -21,6 +28,7 @@ import {
 import type { Picture, PictureToTensorOptions, Pixels } from '@tensel/sampler';
 import { LimitError, pixelSourceOf, planPicture, writePicture } from '@tensel/sampler/internal';
 import type { Port, TensorInfo } from '../graph.ts';
+import { type OptionNames, unknownOptionNotes } from '../options.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
 import { KeptTensor } from './kept-tensor.ts';
 
@@ -44,6 +52,29 @@ export interface PictureInput extends PictureToTensorOptions {
 
 export type Input = TensorInput | GpuTensorInput | PictureInput | KeptTensor;
 export type Inputs = Readonly<Record<string, Input>>;
+
+const PICTURE_OPTIONS: OptionNames<PictureInput> = {
+  picture: true,
+  size: true,
+  crop: true,
+  fit: true,
+  align: true,
+  filter: true,
+  pad: true,
+  outside: true,
+  background: true,
+  channels: true,
+  layout: true,
+  mean: true,
+  scale: true,
+};
+
+/** A misspelt `mean` would change every number. */
+export function unknownPictureOptionNotes(inputs: Inputs): Note[] {
+  return Object.entries(inputs).flatMap(([name, input]) =>
+    'picture' in input ? unknownOptionNotes(`the picture input ${quote(name)}`, input, PICTURE_OPTIONS) : [],
+  );
+}
 
 const CHANNELS_BY_COUNT = new Map<number | null, PictureToTensorOptions['channels']>([
   [1, 'gray'],

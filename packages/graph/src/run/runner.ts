@@ -7,7 +7,7 @@ import { checkOptions, type OptionNames, unknownOptionNotes } from '../options.t
 import type { PreparedGraph } from '../plan/prepare.ts';
 import { type RunTensor, releaseAll } from '../run-tensor.ts';
 import { type Execution, Executor } from './executor.ts';
-import { type Inputs, takeInputs } from './inputs.ts';
+import { type Inputs, takeInputs, unknownPictureOptionNotes } from './inputs.ts';
 import { type AnyOutput, giveOutputs, type OutputForms } from './outputs.ts';
 import type { ProfileEntry } from './profile.ts';
 
@@ -69,6 +69,7 @@ export class Runner {
     const forms = this.#formsOf(options);
     const required = new Set([...this.required].filter((name) => !feedback?.inputs.has(name)));
     const tensors = takeInputs(this.graph.inputs, required, inputs, this.#backend);
+    unknownPictureOptionNotes(inputs).forEach(this.#note);
     const profile: ProfileEntry[] = [];
     const work = (): Promise<Record<string, AnyOutput>> =>
       this.#execute(tensors, forms, { signal, profile: onProfile && profile }, feedback);
