@@ -4,7 +4,7 @@ import { tensor } from '@tensel/testing/onnx-cases';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { runGraph } from '@tensel/testing/run-graph';
 import { describe, expect, test } from 'vitest';
-import { createGraph } from '../src/index.ts';
+import { createGraph, createModel, createReferenceBackend } from '../src/index.ts';
 
 const failure = (code, text) => expect.objectContaining({ code, message: expect.stringMatching(text) });
 

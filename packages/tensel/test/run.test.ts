@@ -1,7 +1,7 @@
 import { backends } from '@tensel/testing/backends';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { runReadmeExamples } from '@tensel/testing/readme';
-import { load } from 'tensel';
+import { createGraph, load } from 'tensel';
 import { describe, expect, test } from 'vitest';
 import { addModel, failure, identityModel, vector } from './models.ts';
 
