@@ -58,3 +58,28 @@ test.each([
   });
   expect(operators.join() === 'layerNorm').toBe(isFound);
 });
+
+describe('a transposed matrix of weights', () => {
+  const square = seededTensor(random, [4, 4]);
+  test.each([
+    ['is read in place', { order: [1, 0] }, true],
+    ['also with the default order', {}, true],
+    ['also by a product that transposes it back', { order: [1, 0], transposeB: true }, true],
+    ['is not taken for one whose axes stay', { order: [0, 1] }, true],
+    ['is copied where other work comes between', { order: [1, 0], between: 'neg' }, false],
+  ])('%s', async (_name, { order, transposeB, between }, isInPlace) => {
+    const build = (graph, input, hide) => {
+      const transposed = graph.apply('transpose', [hide(graph.constant(square)), order]);
+      return graph.apply('matmul', [input, between ? graph.apply(between, [transposed]) : transposed], { transposeB });
+    };
+    expect(await operatorsAfterRewriting(build)).toEqual(['matmul']);
+    const graph = createGraph();
+    const y = build(graph, graph.input('x', 'float32'), (ref) => ref);
+    const built = graph.build({ y });
+    const { nodes } = await simplify(built, {
+      operators: await loadOperators(built),
+      backend: createReferenceBackend(),
+    });
+    expect(nodes[0].inputs[1].constant.data.buffer === square.data.buffer).toBe(isInPlace);
+  });
+});

@@ -4,6 +4,7 @@ import { isPauseDue, pause } from '@tensel/ir/internal';
 import { TenselError } from '@tensel/ops/internal';
 import { Graph, type GraphNode, prune, type Ref, subgraphsOf, withSubgraphs } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
+import { absorbTransposes } from './absorb-transposes.ts';
 import { foldAffine } from './fold-affine.ts';
 import { type FoldingContext, foldConstants } from './fold-constants.ts';
 import { rewritePatterns } from './rewrite.ts';
@@ -26,7 +27,7 @@ export function simplify(root: Graph, context: FoldingContext): Promise<Graph> {
 
   const simplifyGraph = async (graph: Graph): Promise<Graph> => {
     const nodes: GraphNode[] = [];
-    for (const original of graph.nodes) {
+    for (const original of absorbTransposes(graph).nodes) {
       if (isPauseDue()) await pause(context.signal);
       const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
       if (!isLowered(node, context.operators)) {
