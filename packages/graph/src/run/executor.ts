@@ -9,6 +9,7 @@ import { type PreparedGraph, weightsOf } from '../plan/prepare.ts';
 import { planStage } from '../plan/stage.ts';
 import { RunTensor } from '../run-tensor.ts';
 import { Frame } from './frame.ts';
+import { letFileGo } from './let-file-go.ts';
 import { type ProfileEntry, profileEntry } from './profile.ts';
 import { type CompiledStage, StageCache } from './stage-cache.ts';
 
@@ -45,7 +46,7 @@ export class Executor {
     try {
       const results = await this.#runGraph(this.#prepared.graph, inputs, { ...execution, frame });
       for (const tensor of results) tensor.retain();
-      if (!this.#hasRun) this.#letFileGo();
+      if (!this.#hasRun) letFileGo(weightsOf(this.#prepared));
       this.#hasRun = true;
       return results;
     } finally {
@@ -56,12 +57,6 @@ export class Executor {
   async dispose(): Promise<void> {
     this.#stages.clear();
     await this.#backend.dispose();
-  }
-
-  /** Once the backend holds most weights, the few others should not keep the whole file in memory. */
-  #letFileGo(): void {
-    const weights = weightsOf(this.#prepared);
-    if (weights.some((weight) => weight.isTakenOver)) for (const weight of weights) weight.unpin();
   }
 
   async #runGraph(graph: Graph, inputs: readonly (RunTensor | undefined)[], run: Run): Promise<RunTensor[]> {
