@@ -23,6 +23,7 @@ import { HeapBuffer } from './runtime/heap-buffer.ts';
 import { Library } from './runtime/library.ts';
 import { MAX_THREADS } from './runtime/protocol.ts';
 import { sharedThreadPool } from './runtime/shared.ts';
+import type { ThreadPool } from './runtime/thread-pool.ts';
 import { Uploads } from './runtime/uploads.ts';
 import { type Resources, Schedule } from './steps/schedule.ts';
 import type { Target } from './vector/target.ts';
@@ -63,13 +64,14 @@ class CpuBackend implements Backend {
   readonly name = 'cpu';
   readonly repeats = true;
   readonly notes: Note[] = [];
-  readonly #pool = withWebAssembly(sharedThreadPool);
+  readonly #pool: ThreadPool;
   readonly #resources: Resources;
   readonly #memoryLimit: number;
   readonly #uploads: Uploads;
 
-  constructor(target: Target, threads: number, memoryLimit: number) {
-    const { heap } = this.#pool;
+  constructor(target: Target, pool: ThreadPool, threads: number, memoryLimit: number) {
+    const { heap } = pool;
+    this.#pool = pool;
     if (threads > 1 && !heap.shared) {
       this.notes.push({ code: 'no-threads', message: 'the page is not cross-origin isolated, so it has one thread' });
     }
@@ -142,10 +144,14 @@ class CpuBackend implements Backend {
   }
 }
 
-export function createBackendOn(target: Target, options: CpuOptions): Backend {
+export function createBackendOn(
+  target: Target,
+  options: CpuOptions,
+  pool = withWebAssembly(sharedThreadPool),
+): Backend {
   const { threads = Math.min(availableCores(), DEFAULT_THREAD_CAP) } = options;
   if (!Number.isInteger(threads) || threads < 1) invalidInput(`threads is a whole number from 1 up, not ${threads}`);
-  return new CpuBackend(target, Math.min(threads, MAX_THREADS), memoryLimitOf(options));
+  return new CpuBackend(target, pool, Math.min(threads, MAX_THREADS), memoryLimitOf(options));
 }
 
 /** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */

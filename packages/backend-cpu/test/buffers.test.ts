@@ -1,14 +1,12 @@
 import { createGraph, createModel } from '@tensel/graph';
 import { BackendBuffer } from '@tensel/ir/internal';
 import { afterEach, expect, test, vi } from 'vitest';
-import { createCpuBackend } from '../src/index.ts';
-import { sharedThreadPool } from '../src/runtime/shared.ts';
 import { blank } from './compare.ts';
+import { ownPool } from './own-pool.ts';
 import { averaging, powers } from './powers.ts';
 
-const pool = sharedThreadPool();
-const { heap } = pool;
-const open = (graph, options) => createModel(graph, createCpuBackend({ threads: 2, ...options }));
+const { pool, heap, createBackend } = ownPool();
+const open = (graph, options) => createModel(graph, createBackend({ threads: 2, ...options }));
 
 afterEach(() => {
   vi.restoreAllMocks();
@@ -73,7 +71,7 @@ class ForeignBuffer extends BackendBuffer {
 test("another backend's buffer is read, and the wait for it heeds the signal", async () => {
   const [x, y] = [blank([1, 1, 2, 2]), blank([2, 2])];
   const step = { kind: 'matmul', inputs: [x, x], output: y, origins: [{ name: 'square', operator: 'MatMul' }] };
-  const backend = createCpuBackend();
+  const backend = createBackend();
   const program = await backend.compile({ inputs: [x.storage], outputs: [y.storage], steps: [step] }, () => {});
   const ready = new ForeignBuffer(async () => Float32Array.of(1, 2, 3, 4));
   expect(await program.run([ready], {})).toEqual([Float32Array.of(7, 10, 15, 22)]);

@@ -3,17 +3,17 @@ import { setImmediate } from 'node:timers/promises';
 import { createGraph, createModel } from '@tensel/graph';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { afterEach, expect, test, vi } from 'vitest';
-import { createCpuBackend } from '../src/index.ts';
-import { sharedThreadPool } from '../src/runtime/shared.ts';
+import { ownPool } from './own-pool.ts';
 import { averaging, powers } from './powers.ts';
 
-const open = (graph, threads) => createModel(graph, createCpuBackend({ threads }));
+const { pool, createBackend } = ownPool();
+const open = (graph, threads) => createModel(graph, createBackend({ threads }));
 
 afterEach(() => vi.restoreAllMocks());
 
 test.each([1, 2])('a small model runs many times during one run of a large one, on %i threads', async (threads) => {
   const [large, small] = await Promise.all([open(powers(400), threads), open(powers(2), threads)]);
-  const launches = vi.spyOn(sharedThreadPool(), 'run');
+  const launches = vi.spyOn(pool, 'run');
   const controller = new AbortController();
   const run = large.run(averaging(1024), { signal: controller.signal });
   while (launches.mock.calls.length === 0) await setImmediate();

@@ -59,7 +59,7 @@ export interface SliceMessage extends Slice {
 export type WorkerMessage = StartMessage | SliceMessage | { readonly forget: number };
 
 /** Under half a millisecond: a wait between steps is mostly shorter than falling asleep and waking. */
-const WORKER_SPINS = 400_000;
+const WORKER_SPINS = 250_000;
 
 /** Text rather than a function, which bundlers would rewrite. Its host calls `receive` with each message. */
 export const WORKER_SOURCE = `

@@ -10,8 +10,8 @@ import type { Stopwatch } from './stopwatch.ts';
 import { bindTicketLoop, compileTicketLoop } from './ticket-loop.ts';
 import { Workers } from './workers.ts';
 
-/** About 0.1 ms. A longer wait suggests that a worker has lost its core, and could use the caller's. */
-const CALLER_SPINS = 100_000;
+/** Under 0.1 ms. A longer wait suggests that a worker has lost its core, and could use the caller's. */
+const CALLER_SPINS = 50_000;
 /** Keeps the event loop going while no task ends. */
 const LONGEST_SLEEP_MS = 2;
 /** A slice that is cut short uses up all its tickets, which must not come round while an old message is on its way. */
