@@ -1,6 +1,6 @@
 import { fromHalves, toHalves } from '@tensel/formats';
-import { copyStep, denseView, formats, reverseAxis } from '@tensel/ir/internal';
-import { indicesTo } from '@tensel/ops/internal';
+import { copyStep, denseView, formats, mapViews, reverseAxis, sliceAxis } from '@tensel/ir/internal';
+import { call, indicesTo, operand } from '@tensel/ops/internal';
 import { expectClose } from '@tensel/testing/compare';
 import { describe, expect, test } from 'vitest';
 import { between, blank, expectAsReference, filled, holding, onCpu, oneOf } from './compare.ts';
@@ -57,6 +57,36 @@ describe('in any formats, and with no write outside the output', () => {
 });
 
 const viewOf = (format, data) => denseView(holding(format, data), [data.length]);
+
+test("a repeat step advances each storage by its own elements' width", async () => {
+  const count = 5;
+  const rows = denseView(holding('f16', toHalves(Float32Array.from(indicesTo(count * 7)))), [1, 1, count, 7]);
+  const [weights, bias, output] = [
+    filled([1, 1, 7, 3], { constant: true }),
+    filled([count, 3]),
+    blank([count, 3], 'f16'),
+  ];
+  const first = {
+    kind: 'matmul',
+    inputs: [sliceAxis(rows, 2, 0, 1), weights],
+    epilogue: {
+      expression: call('add', operand(0, 'f32'), operand(1, 'f32')),
+      operands: [sliceAxis(bias, 0, count - 1, 1)],
+    },
+    output: sliceAxis(output, 0, 0, 1),
+  };
+  const advances = new Map([
+    [rows.storage, 7],
+    [bias.storage, -3],
+    [output.storage, 3],
+  ]);
+  const unrolled = indicesTo(count).map((index) =>
+    mapViews(first, (view) => ({ ...view, offset: view.offset + index * (advances.get(view.storage) ?? 0) })),
+  );
+  const repeat = { kind: 'repeat', inputs: [rows, weights, bias], output, body: [first], count, advances };
+  expect(await onCpu([repeat])).toEqual(await onCpu(unrolled));
+});
+
 const EVERY_HALF = Uint16Array.from(indicesTo(2 ** 16));
 
 /** Through whole vectors, and lane by lane. */

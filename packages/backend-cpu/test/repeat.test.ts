@@ -1,4 +1,4 @@
-// The reference backend takes a recurrent layer turn by turn, so it checks the addresses that this one works out.
+// The reference backend takes a recurrent layer one iteration at a time, so it checks the addresses that this one works out.
 
 import { createGraph, createModel, createReferenceBackend } from '@tensel/graph';
 import { expectClose } from '@tensel/testing/compare';
@@ -74,7 +74,7 @@ describe.each([
     await Promise.all(models.map((model) => model.dispose()));
   });
 
-  test('has as many steps for any length, and counts the work of all turns', async () => {
+  test('has as many steps for any length, and counts the work of all iterations', async () => {
     const { graph, inputsFor } = layer(kind, gates, {});
     const model = await createModel(graph, createCpuBackend());
     const profiles = [];

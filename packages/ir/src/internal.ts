@@ -23,4 +23,3 @@ export * from './step.ts';
 export * from './storage.ts';
 export * from './verify.ts';
 export * from './view.ts';
-export * from './widen-plan.ts';

@@ -100,8 +100,8 @@ function depthwise(
           for (const { pixel, tap } of uses) accumulate(sums[pixel], value, rowTaps[tap]);
         };
         // At an edge `source` may lie outside the heap, so it cannot be the address of a load.
-        if (left)
-          fn.if(i32.lessU(i32.add(left, at), width), () => add(loadVector('f32', offsetBy(source, at, pixelBytes))));
+        const addAtEdge = (): void => add(loadVector('f32', offsetBy(source, at, pixelBytes)));
+        if (left) fn.if(i32.lessU(i32.add(left, at), width), addAtEdge);
         else add(loadVector('f32', source, at * pixelBytes));
       }
     };

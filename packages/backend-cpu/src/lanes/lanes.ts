@@ -24,7 +24,9 @@ export const floatsOf = (lanes: Lanes): Floats => lanes.parts[0] as Floats;
 export const floatLanes = (vector: Floats, count: number): Lanes => ({ type: 'f32', count, parts: [vector] });
 
 export function times<Item>(count: number, make: (index: number) => Item): Item[] {
-  return Array.from({ length: count }, (_, index) => make(index));
+  const items: Item[] = [];
+  for (let index = 0; index < count; index++) items.push(make(index));
+  return items;
 }
 
 export function laneOf(lanes: Lanes, index: number): Term {

@@ -223,8 +223,9 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
       for (const { left, matrix, column } of products) {
         schedule.task();
         schedule.call(im2col, { input: left, target: laidOut, first, count, geometry });
-        for (const block of blocks)
+        for (const block of blocks) {
           multiply(laidOut, count, matrix, block, resultsAt(results, first, column + block.start));
+        }
       }
     }
   }

@@ -12,7 +12,7 @@ export type KernelFunction = (record: number, arena: number, scratch: number) =>
 export interface CompiledModule {
   /** In the order in which the kernels were added. */
   readonly functions: readonly KernelFunction[];
-  /** What a worker makes its own functions from. A target without it runs on one thread. */
+  /** What a worker makes its own functions from. A backend whose target lacks it must be given one thread. */
   readonly forWorkers?: WebAssembly.Module;
 }
 

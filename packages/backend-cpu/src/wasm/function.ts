@@ -44,7 +44,7 @@ export const ZERO_VECTOR: Code = append([], vectorLiteral([0]));
 class FunctionWriter implements Output {
   readonly #lowerings: Lowerings;
   readonly #locals: ValueType[];
-  readonly #vectors = new Map<string, { readonly variable: Variable<'i32x'>; readonly lanes: number[] }>();
+  readonly #vectors = new Map<string | number, { readonly variable: Variable<'i32x'>; readonly lanes: number[] }>();
   #bytes: number[] = [];
 
   constructor(kernel: KernelCode, lowerings: Lowerings) {
@@ -64,7 +64,8 @@ class FunctionWriter implements Output {
   write(...parts: (Term | Code)[]): void {
     for (let index = 0; index < parts.length; index++) {
       const part = parts[index];
-      if (typeof part === 'number' || Array.isArray(part)) append(this.#bytes, part);
+      if (typeof part === 'number') this.#bytes.push(part);
+      else if (Array.isArray(part)) append(this.#bytes, part);
       else this.#term(part as Term);
     }
   }
@@ -87,16 +88,18 @@ class FunctionWriter implements Output {
 
   vector(...lanes: number[]): Term<'i32x'> {
     if (lanes.every((lane) => lane === 0)) return { kind: 'constant', type: 'i32x', value: 0 };
-    const key = lanes.join();
-    const known = this.#vectors.get(key) ?? { variable: this.#declare('i32x'), lanes };
-    this.#vectors.set(key, known);
-    return known.variable;
+    const key = lanes.length === 1 ? lanes[0] : lanes.join();
+    const known = this.#vectors.get(key)?.variable;
+    if (known) return known;
+    const variable = this.#declare('i32x');
+    this.#vectors.set(key, { variable, lanes });
+    return variable;
   }
 
   // V8 would build a literal anew wherever it is used, in three instructions. So each is set once at the start, joined
   // with bits that V8 cannot know to be 0: the low ones of the record's address.
   #setVectors(): void {
-    const zero = i32x.splat(i32.and(parameter('i32', 0), WORD_BYTES - 1));
+    const zero = this.keep(i32x.splat(i32.and(parameter('i32', 0), WORD_BYTES - 1)));
     for (const { variable, lanes } of this.#vectors.values()) {
       this.write(vectorLiteral(lanes), zero, V128_OR);
       this.assign(variable);
@@ -105,17 +108,14 @@ class FunctionWriter implements Output {
 
   #readArguments(parameters: KernelCode['parameters']): void {
     const [record, arena, scratch] = indicesTo(PARAMETERS).map((index) => parameter('address', index));
+    const region = this.#declare('i32');
+    const entry = load('i32', offsetBy(arena, region, WORD_BYTES), REGION_TABLE_OFFSET);
+    const base = select(i32.equal(region, SCRATCH_REGION), scratch, { ...entry, type: 'address' });
     let words = 0;
     const nextWord = (): Term<'i32'> => load('i32', record, WORD_BYTES * words++);
     for (const variable of parameters) {
-      if (variable.type === 'i32') {
-        this.#set(variable, nextWord());
-        continue;
-      }
-      const region = this.keep(nextWord());
-      const entry = load('i32', offsetBy(arena, region, WORD_BYTES), REGION_TABLE_OFFSET);
-      const base = select(i32.equal(region, SCRATCH_REGION), scratch, { ...entry, type: 'address' });
-      this.#set(variable, address.add(base, nextWord()));
+      if (variable.type === 'address') this.#set(region, nextWord());
+      this.#set(variable, variable.type === 'address' ? address.add(base, nextWord()) : nextWord());
     }
   }
 
@@ -124,13 +124,15 @@ class FunctionWriter implements Output {
   }
 
   #local(instruction: number, { id }: Variable): void {
-    this.#bytes.push(instruction);
-    append(this.#bytes, unsigned(PARAMETERS + id));
+    const index = PARAMETERS + id;
+    // Half of all code is this, and mostly it is written before the engine has optimised the writer.
+    if (index < 0x80) this.#bytes.push(instruction, index);
+    else append(this.#bytes, [instruction, unsigned(index)]);
   }
 
   #set(variable: Variable, value: Term): void {
     this.#term(value);
-    this.assign(variable);
+    this.#local(LOCAL_SET, variable);
   }
 
   #constant({ type, value }: Constant): void {

@@ -1,7 +1,7 @@
 // Each operation of the vector IR as WebAssembly.
 import { indicesTo } from '@tensel/ops/internal';
-import { type Floats, isVector, type Term } from '../vector/code.ts';
-import { f32x, type families, type GenericOperation, math } from '../vector/operations.ts';
+import { isVector, type Term } from '../vector/code.ts';
+import { type families, type GenericOperation, math } from '../vector/operations.ts';
 import { constant } from '../vector/terms.ts';
 import { append, type Code, unsigned } from './encoding.ts';
 import { immediate, isLaneLoad } from './memory.ts';
@@ -16,6 +16,7 @@ export type Lowerings = ReadonlyMap<string, Lowering>;
 export const MATH_IMPORTS = Object.keys(math) as (keyof typeof math)[];
 
 export const RELAXED_FMA = simd(261);
+const MUL_THEN_ADD = append([], [simd(230), simd(228)]);
 const SAME_BITS: Code = [];
 const [AND, OR, BITSELECT] = [simd(78), simd(80), simd(82)];
 const [I32X4_LESS, I32X4_ADD, I32X4_SPLAT, I32X4_DOT] = [simd(57), simd(174), simd(17), simd(186)];
@@ -112,7 +113,7 @@ const tablesFor = (hasFma: boolean): Tables => ({
       abs: 224, neg: 225, sqrt: 227, add: 228, sub: 229, mul: 230, div: 231, min: 232, max: 233,
       smaller: 234, larger: 235, fromI32: 250, fromI32U: 251,
     }),
-    fma: hasFma ? RELAXED_FMA : (output, [a, b, c]) => output.write(f32x.add(c as Floats, f32x.mul(a as Floats, b as Floats))),
+    fma: hasFma ? RELAXED_FMA : (output, [a, b, c]) => output.write(c, a, b, MUL_THEN_ADD),
     fromBits: SAME_BITS, fromHalf: withoutHalves, splat: splat(simd(19)),
     reduceAdd: reduction(simd(228)), reduceSmaller: reduction(simd(234)), reduceLarger: reduction(simd(235)),
   },

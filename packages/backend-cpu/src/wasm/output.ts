@@ -1,5 +1,5 @@
 import type { Term, Type, Variable } from '../vector/code.ts';
-import { type Code, unsigned } from './encoding.ts';
+import { append, type Code, unsigned } from './encoding.ts';
 
 export const LANES = 4;
 export const VECTOR_BYTES = 16;
@@ -22,7 +22,7 @@ export const IF: Code = [0x04, 0x40];
 export const END = 0x0b;
 
 export function simd(opcode: number): Code {
-  return [0xfd, unsigned(opcode)];
+  return append([0xfd], unsigned(opcode));
 }
 
 /** Picks bytes from the two vectors on the stack. The list repeats to fill a vector. */
