@@ -6,7 +6,9 @@ export {
   type ResizeTable,
   resizeTable,
 } from './axes/resize.ts';
-export { type AxisTable, cubicWeight } from './axes/table.ts';
+export { insideOf, type ResizeFormula, resizeFormula } from './axes/resize-formula.ts';
+export { addressRuns, type PeriodicAddressing, periodOf } from './axes/runs.ts';
+export { type AxisTable, cubicKernel, cubicWeight } from './axes/table.ts';
 export { LimitError } from './checks.ts';
 export { type PicturePlan, planPicture, type SeparableSampling, type WarpSampling } from './picture/plan.ts';
 export { type PixelSource, pixelSourceOf, reachOf } from './picture/source.ts';

@@ -4,11 +4,12 @@ import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import { invalidInput, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { choice, type Fields, flag, integer, number, optional, pair } from './attributes.ts';
-import { gather, positionsAlong } from './indexing.ts';
+import { gather } from './indexing.ts';
 import { concat, padAxis } from './joining.ts';
 import { expectRank, inferShape } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
 import { operator } from './operator.ts';
+import { positionsAlong } from './positions.ts';
 import { reduce, softmax } from './reduction.ts';
 
 /** `[batch, tokens, heads * size]` as `[batch, heads, tokens, size]`, unless it is that already. */

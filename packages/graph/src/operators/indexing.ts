@@ -3,7 +3,6 @@
 import { BAD_INDEX, copyStep, indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
 import {
   call,
-  checkShape,
   convert,
   denseStrides,
   type Expression,
@@ -19,8 +18,9 @@ import {
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { choice, type Fields, integer, optional } from './attributes.ts';
-import { alongAxis, expectRank, mapAxis, sliceAt, wrapped } from './layout.ts';
+import { expectRank, mapAxis, sliceAt, wrapped } from './layout.ts';
 import { operator } from './operator.ts';
+import { positionsAlong } from './positions.ts';
 
 /** An index as i32, with those that do not fit still out of range. */
 function narrowIndex(index: Expression): Expression {
@@ -65,13 +65,6 @@ function placesOf(plan: Lowering, shape: Shape, coordinates: readonly TensorView
     },
     plan.filled('int32', [], 0),
   );
-}
-
-/** Each element's own coordinate along one axis of `shape`. */
-export function positionsAlong(plan: Lowering, shape: Shape, axis: number): TensorView {
-  checkShape([shape[axis]], 4);
-  const data = new Int32Array(shape[axis]).map((_, index) => index);
-  return alongAxis(plan, plan.constant({ dtype: 'int32', shape: [data.length], data }), axis, shape.length);
 }
 
 function elementPlaces(plan: Lowering, x: TensorView, indices: TensorView, axis: number): TensorView {

@@ -2,12 +2,12 @@
 
 import { copyStep, indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, resolveAxis, sameShape, sizeOf } from '@tensel/ops/internal';
-import { addressIndex } from '@tensel/sampler/internal';
+import { addressIndex, addressRuns, type PeriodicAddressing, periodOf } from '@tensel/sampler/internal';
 import { type Lowering, preferredOrder, type TensorView } from '../plan/lowering.ts';
 import { boolean, choice, flag, integer, omissible, optional, type ValueOf } from './attributes.ts';
 import { gather } from './indexing.ts';
 import { expand, resolveAxes } from './layout.ts';
-import { operator } from './operator.ts';
+import { operator, resultsOf } from './operator.ts';
 
 export function concat(plan: Lowering, values: readonly TensorView[], axis: number): TensorView {
   // Exporters join empty placeholders of any shape.
@@ -51,6 +51,37 @@ export type PadMode = ValueOf<typeof padMode>;
 
 const ADDRESSING = { edge: 'clamp-to-edge', reflect: 'reflect', symmetric: 'mirrored-repeat', wrap: 'repeat' } as const;
 
+/** Up to this length, one gather by a table is quicker than a copy for each run. */
+const LONGEST_GATHERED_AXIS = 2 ** 14;
+
+function repeatAlong(plan: Lowering, value: TensorView, axis: number, times: number): TensorView {
+  const { shape } = value;
+  const repeated = expand(plan.reshape(value, shape.toSpliced(axis, 0, 1)), shape.toSpliced(axis, 0, times));
+  return plan.reshape(repeated, shape.with(axis, times * shape[axis]));
+}
+
+/** What lies at `count` indices from `first` on, all past one end of the axis, as a few views to be joined. */
+function beyondEdge(
+  plan: Lowering,
+  value: TensorView,
+  axis: number,
+  first: number,
+  count: number,
+  addressing: PeriodicAddressing | 'clamp-to-edge',
+): TensorView[] {
+  const size = value.shape[axis];
+  if (addressing === 'clamp-to-edge') {
+    const edge = sliceAxis(value, axis, addressIndex(first, size, addressing), 1);
+    return [expand(edge, value.shape.with(axis, count))];
+  }
+  const viewsOf = (length: number): TensorView[] =>
+    addressRuns(first, length, size, addressing).map((run) => sliceAxis(value, axis, run.start, run.count, run.step));
+  const period = periodOf(size, addressing);
+  const periods = Math.floor(count / period);
+  if (periods < 2) return viewsOf(count);
+  return [repeatAlong(plan, concat(plan, viewsOf(period), axis), axis, periods), ...viewsOf(count % period)];
+}
+
 /** Negative amounts crop. `fill` is a number, a scalar, or the mode that picks what to repeat. */
 export function padAxis(
   plan: Lowering,
@@ -72,7 +103,13 @@ export function padAxis(
   if (typeof fill !== 'string') return concat(plan, [border(lead), kept, border(total - size - lead)], axis);
   if (size === 0) invalidInput(`an empty axis cannot be padded in ${fill} mode`);
   if (sizeOf(border(total).shape) === 0) return border(total);
-  const sources = indicesTo(total).map((index) => addressIndex(index - lead, size, ADDRESSING[fill]));
+  const addressing = ADDRESSING[fill];
+  if (total > LONGEST_GATHERED_AXIS) {
+    const leading = beyondEdge(plan, kept, axis, -lead, lead, addressing);
+    const trailing = beyondEdge(plan, kept, axis, size, total - size - lead, addressing);
+    return concat(plan, [...leading, kept, ...trailing], axis);
+  }
+  const sources = indicesTo(total).map((index) => addressIndex(index - lead, size, addressing));
   return gather(plan, kept, plan.vector('int32', sources), axis);
 }
 
@@ -112,22 +149,31 @@ function tile(plan: Lowering, [x, repeats]: TensorView[]): TensorView {
   );
 }
 
+/** Parts of one size, but for a shorter last one. Each is made only when it is asked for. */
+function evenParts(x: TensorView, axis: number, size: number): Pick<TensorView[], 'length' | 'at'> {
+  if (size < 1) invalidInput(`an axis cannot be split into parts of size ${size}`);
+  const length = Math.ceil(x.shape[axis] / size);
+  const at = (index: number): TensorView | undefined => {
+    if (index < -length || index >= length) return undefined;
+    const start = (index < 0 ? index + length : index) * size;
+    return sliceAxis(x, axis, start, Math.min(size, x.shape[axis] - start));
+  };
+  return { length, at };
+}
+
 function part(
   plan: Lowering,
   [x, position, given]: TensorView[],
   attributes: { axis: number; keepAxis?: boolean },
 ): TensorView[] {
   const axis = resolveAxis(attributes.axis, x.shape.length);
-  const total = x.shape[axis];
-  const [size] = given ? plan.numbers(given) : [1];
-  if (!given?.shape.length && size < 1) invalidInput(`an axis cannot be split into parts of size ${size}`);
-  const sizes = given?.shape.length
-    ? plan.numbers(given)
-    : indicesTo(total / size).map((index) => Math.min(size, total - index * size));
-  const count = plan.filled('int64', [], sizes.length);
+  const parts = given?.shape.length
+    ? split(x, axis, plan.numbers(given))
+    : evenParts(x, axis, given ? plan.number(given) : 1);
+  const count = plan.filled('int64', [], parts.length);
   if (!position) return [x, count];
   const index = plan.number(position);
-  const chosen = split(x, axis, sizes).at(index) ?? indexOutOfRange(index, sizes.length);
+  const chosen = parts.at(index) ?? indexOutOfRange(index, parts.length);
   return [given || attributes.keepAxis ? chosen : plan.reshape(chosen, x.shape.toSpliced(axis, 1)), count];
 }
 
@@ -168,7 +214,7 @@ export const joiningOperators = {
     required: 1,
     attributes: { axis: integer, count: integer },
     staticInputs: [1],
-    dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
+    dtypes: ([dtype], { count }) => resultsOf(dtype, count),
     lower(plan, [x, given], { axis, count }) {
       const along = resolveAxis(axis, x.shape.length);
       const even = Math.ceil(x.shape[along] / count);

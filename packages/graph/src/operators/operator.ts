@@ -1,4 +1,4 @@
-import { type DType, TenselError, type WideTensor } from '@tensel/ops/internal';
+import { type DType, indicesTo, TenselError, type WideTensor } from '@tensel/ops/internal';
 import type { Graph } from '../graph.ts';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { MAX_NODES } from '../reader.ts';
@@ -76,4 +76,10 @@ export function signature<Given extends Rules = never>(
 /** For an operator that lowers to as many steps as something counts. */
 export function checkUnrolling(count: number, label: string): void {
   if (count > MAX_NODES) throw new TenselError('limit', `${count} ${label} are past the limit of ${MAX_NODES}`);
+}
+
+/** The dtypes of an operator that has as many results as an attribute says. */
+export function resultsOf(dtype: DType, count: number): DType[] {
+  checkUnrolling(count, 'results');
+  return indicesTo(count).map(() => dtype);
 }

@@ -1,7 +1,7 @@
 // Operators on image planes, with the loose ranks and the window rules of the Caffe family of formats.
 
 import { permute } from '@tensel/ir/internal';
-import { formatShape, indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
+import { formatShape, indicesTo, invalidInput, isFloat, MAX_RANK, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { boolean, choice, either, type Fields, flag, integers, numbers, omissible, optional } from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
@@ -159,11 +159,12 @@ export const planeOperators = {
   fitRank: operator({
     required: 2,
     staticInputs: [1],
-    lower: (plan, [x, rank]) =>
-      plan.reshape(
-        x,
-        indicesTo(plan.number(rank)).map((axis) => x.shape[axis] ?? 1),
-      ),
+    lower(plan, [x, given]) {
+      const rank = plan.number(given);
+      if (rank > MAX_RANK) throw new TenselError('limit', `${rank} axes are past the limit of ${MAX_RANK}`);
+      const shape = indicesTo(rank).map((axis) => x.shape[axis] ?? 1);
+      return plan.reshape(x, shape);
+    },
   }),
   /** Pools planes. A window larger than the padded input still gives one result, and `ceil` drops no window. */
   clampedPool: operator({ required: 1, attributes: clampedPoolingRules, lower: clampedPool }),

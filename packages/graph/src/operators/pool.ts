@@ -3,10 +3,11 @@ import { indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { choice, type Fields, flag, integers } from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
+import { concat } from './joining.ts';
 import { alongAxis, expectRank, splitAround } from './layout.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
-import { slidingRules, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
+import { slidingRules, spanOf, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
 
 function poolPlanes(
   plan: Lowering,
@@ -44,6 +45,36 @@ export function pool(
   return channelsFirst(result);
 }
 
+/** How many taps count in each window along an axis. Only those at the ends have fewer than the `whole`. */
+interface TapCounts {
+  head: Int32Array;
+  /** How many windows lie between the head and the tail. */
+  middle: number;
+  whole: number;
+  tail: Int32Array;
+}
+
+function tapCounts(window: WindowAxis, length: number, countPadding?: boolean): TapCounts {
+  const { size, stride, dilation, before, after, outputSize } = window;
+  const [low, high] = countPadding ? [-before, length + after] : [0, length];
+  const countsBetween = (from: number, to: number): Int32Array =>
+    new Int32Array(to - from).map((_, index) => {
+      const start = (from + index) * stride - before;
+      const first = Math.max(0, Math.ceil((low - start) / dilation));
+      return Math.max(1, Math.min(size, Math.ceil((high - start) / dilation)) - first);
+    });
+  const placeFrom = (lowest: number, place: number): number => Math.min(Math.max(place, lowest), outputSize);
+  const headEnd = placeFrom(0, Math.ceil((low + before) / stride));
+  const tailStart = placeFrom(headEnd, Math.floor((high + before - spanOf(window)) / stride) + 1);
+  const [head, tail] = [countsBetween(0, headEnd), countsBetween(tailStart, outputSize)];
+  return { head, middle: tailStart - headEnd, whole: Math.max(1, size), tail };
+}
+
+function uniformCount({ head, middle, whole, tail }: TapCounts): number | undefined {
+  const first = middle > 0 ? whole : (head[0] ?? tail[0] ?? 1);
+  return [head, tail].every((counts) => counts.every((count) => count === first)) ? first : undefined;
+}
+
 /** With `countPadding`, taps on the padding count, but not those that a ceil-mode window has beyond it. */
 export function averagePool(
   plan: Lowering,
@@ -52,18 +83,13 @@ export function averagePool(
   countPadding?: boolean,
 ): TensorView {
   const sums = pool(plan, x, 'sum', axes);
-  const counts = axes.map(({ size, stride, dilation, before, after, outputSize }, axis) => {
-    const [low, high] = countPadding ? [-before, x.shape[2 + axis] + after] : [0, x.shape[2 + axis]];
-    return indicesTo(outputSize).map((place) => {
-      const start = place * stride - before;
-      const first = Math.max(0, Math.ceil((low - start) / dilation));
-      return Math.max(1, Math.min(size, Math.ceil((high - start) / dilation)) - first);
-    });
+  const counts = axes.map((window, axis) => tapCounts(window, x.shape[2 + axis], countPadding));
+  const uniform = counts.map(uniformCount);
+  if (uniform.every((count) => count !== undefined)) return plan.map('div', sums, sizeOf(uniform));
+  const divisors = counts.map(({ head, middle, whole, tail }, axis) => {
+    const parts = [plan.vector(x.dtype, head), plan.filled(x.dtype, [middle], whole), plan.vector(x.dtype, tail)];
+    return alongAxis(plan, concat(plan, parts, 0), axis, axes.length);
   });
-  if (counts.every((list) => list.every((count) => count === list[0]))) {
-    return plan.map('div', sums, sizeOf(counts.map((list) => list[0] ?? 1)));
-  }
-  const divisors = counts.map((list, axis) => alongAxis(plan, plan.vector(x.dtype, list), axis, axes.length));
   return plan.map(
     'div',
     sums,

@@ -11,13 +11,15 @@ import {
   rangeOf,
   sizeOf,
 } from '@tensel/ops/internal';
-import { type AxisTable, type ResizeAxis, resizeTable } from '@tensel/sampler/internal';
+import { type AxisTable, insideOf, type ResizeAxis, resizeFormula, resizeTable } from '@tensel/sampler/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { choice, type Fields, flag, integers, number, optional } from './attributes.ts';
 import { gather } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { mapAxis, resolveAxes } from './layout.ts';
 import { operator } from './operator.ts';
+import { LONGEST_TABLE } from './positions.ts';
+import { resizeBySteps } from './resize-by-steps.ts';
 
 const rounding = choice('round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil');
 
@@ -122,6 +124,11 @@ export function resizeAxes(plan: Lowering, x: TensorView, axes: readonly AxisRes
   let result = x;
   const insides = ordered.map((resizing) => {
     const { axis, inSize, outSize } = resizing;
+    const formula = resizeFormula(resizing);
+    if (outSize * formula.taps > LONGEST_TABLE) {
+      result = resizeBySteps(plan, result, axis, outSize, formula);
+      return insideOf(resizing);
+    }
     const table = resizeTable(resizing);
     const factor = outSize / inSize;
     if (table.taps > 1) result = resample(plan, result, axis, table);

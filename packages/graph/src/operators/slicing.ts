@@ -15,7 +15,7 @@ import { type Fields, integer, optional } from './attributes.ts';
 import { gather, scatter } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { sliceRange } from './layout.ts';
-import { operator } from './operator.ts';
+import { operator, resultsOf } from './operator.ts';
 
 /** Bit `i` of a mask speaks of entry `i` of the bounds. */
 const maskRules = {
@@ -109,7 +109,8 @@ function cut(plan: Lowering, [x, given]: TensorView[], { axis, count, size, part
 function storeSlices(plan: Lowering, [array, indices, values]: TensorView[]): TensorView {
   const element = values.shape.slice(1);
   const places = plan.reshape(indices, [sizeOf(indices.shape)]);
-  const needed = plan.numbers(places).reduce((most, index) => Math.max(most, index + 1), 0);
+  let needed = 0;
+  for (const index of plan.read(places).data) needed = Math.max(needed, Number(index) + 1);
   const stored = sizeOf(array.shape) > 0 ? array : plan.filled(values.dtype, [array.shape[0], ...element], 0);
   if (!sameShape(stored.shape.slice(1), element)) unsupported('an array of tensors that differ in shape');
   const grown = padAxis(plan, stored, 0, 0, Math.max(0, needed - array.shape[0]));
@@ -132,7 +133,7 @@ export const slicingOperators = {
   cut: operator({
     required: 1,
     attributes: cuttingRules,
-    dtypes: ([dtype], { count }) => indicesTo(count).map(() => dtype),
+    dtypes: ([dtype], { count }) => resultsOf(dtype, count),
     staticInputs: [1],
     lower: cut,
   }),

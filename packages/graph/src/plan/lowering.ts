@@ -50,11 +50,14 @@ import {
   scalarTypes,
   sharedDType,
   sizeOf,
+  TenselError,
   type WideTensor,
   wideTensor,
 } from '@tensel/ops/internal';
 import type { FixedConstants } from './fixed-constants.ts';
 import { reshapeOrder } from './reshape-order.ts';
+
+const LONGEST_LIST = 2 ** 22;
 
 /** A tensor during planning. Its storage may be wider than its dtype, or narrower after a cast that widens. */
 export interface TensorView extends View {
@@ -145,7 +148,11 @@ export class Lowering {
     return { dtype, shape, data: widenElements(data, format) };
   }
 
+  /** For sizes, axes and other short lists. `read` takes a tensor of any length. */
   numbers(value: TensorView): number[] {
+    const size = sizeOf(value.shape);
+    if (size > LONGEST_LIST)
+      throw new TenselError('limit', `a list of ${size} sizes or axes is past the limit of ${LONGEST_LIST}`);
     return Array.from(this.read(value).data as ArrayLike<Scalar>, Number);
   }
 

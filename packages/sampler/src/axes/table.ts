@@ -16,9 +16,15 @@ export interface Kernel {
   /** The weight is 0 from this distance on. */
   radius: number;
   weight(distance: number): number;
+  /** The same as polynomials in the distance, from 0 to 1, from 1 to 2 and so on. The highest power comes first. */
+  polynomials: readonly (readonly number[])[];
 }
 
-export const LINEAR_KERNEL: Kernel = { radius: 1, weight: (distance) => Math.max(0, 1 - Math.abs(distance)) };
+export const LINEAR_KERNEL: Kernel = {
+  radius: 1,
+  weight: (distance) => Math.max(0, 1 - Math.abs(distance)),
+  polynomials: [[-1, 1]],
+};
 
 /** Keys' cubic convolution weight. The coefficient is −0.75 in OpenCV, PyTorch and MNN, and −0.5 in Pillow. */
 export function cubicWeight(distance: number, coefficient: number): number {
@@ -26,6 +32,14 @@ export function cubicWeight(distance: number, coefficient: number): number {
   if (x >= 2 || x === 1) return 0;
   if (x < 1) return 1 + x * x * ((coefficient + 2) * x - (coefficient + 3));
   return coefficient * (x - 1) * (x - 2) * (x - 2);
+}
+
+export function cubicKernel(a: number): Kernel {
+  const polynomials = [
+    [a + 2, -a - 3, 0, 1],
+    [a, -5 * a, 8 * a, -4 * a],
+  ];
+  return { radius: 2, weight: (distance) => cubicWeight(distance, a), polynomials };
 }
 
 export interface TableOptions {

@@ -12,9 +12,9 @@ import {
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { channelsFirst } from '../conv.ts';
-import { positionsAlong } from '../indexing.ts';
 import { expectRank } from '../layout.ts';
 import type { Implementations } from '../operator.ts';
+import { positionsAlong } from '../positions.ts';
 import { samplePoints } from './grid-sample.ts';
 import { type Box, suppress } from './selection.ts';
 import type { Anchoring, Choosing, Cropping, detectionSignatures, Priors } from './signatures/detection.ts';
@@ -52,7 +52,7 @@ function floatsOf({ shape, data }: WideTensor, length: number, label: string): F
 }
 
 function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): WideTensor[] {
-  const { classes, limit, minScore, minObjectness } = choosing;
+  const { classes, limit, minObjectness } = choosing;
   const count = Math.floor(inputs[2].data.length / 8);
   const { shape, data } = inputs[0];
   if (shape[0] > 1 && data.length > 4 * count)
@@ -69,14 +69,12 @@ function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectnes
   for (let kind = 1; kind < classes && count > 0; kind++) {
     const scoreOf = (prior: number): number =>
       firstOffsets && objectness[2 * prior + 1] < minObjectness ? 0 : scores[prior * classes + kind];
-    const candidates = indicesTo(count).filter((prior) => scoreOf(prior) > minScore);
-    const boxes = candidates.map((prior) => {
+    const boxOf = (prior: number): Box => {
       const box = priors.subarray(4 * prior);
       return move(firstOffsets ? move(box, firstOffsets, prior) : box, offsets, prior);
-    });
-    for (const kept of suppress(boxes, candidates.map(scoreOf), choosing)) {
-      found.push([kind, scoreOf(candidates[kept]), ...boxes[kept]]);
-    }
+    };
+    for (const { index, box } of suppress({ count, boxOf, scoreOf }, choosing))
+      found.push([kind, scoreOf(index), ...box]);
   }
   const best = found.sort((a, b) => b[1] - a[1]).slice(0, limit);
   return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
@@ -92,28 +90,28 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
   const length = limit * classesPerBox;
   checkShape([length, 4], 4);
   const [anchors, scores] = [floatsOf(given, 4 * count, 'anchors'), floatsOf(predictions, count * columns, 'scores')];
-  const boxes = indicesTo(count).map((anchor) =>
+  const boxOf = (anchor: number): Box =>
     moveBox(
       anchors.subarray(4 * anchor),
       (index) => (encodings.data[anchor * width + index] as number) / scales[index],
-    ),
-  );
+    );
   // The background's columns come first.
   const scoresOf = (anchor: number): Float32Array =>
     scores.subarray((anchor + 1) * columns - classes, (anchor + 1) * columns);
-  const bestScores = boxes.map((_, anchor) => scoresOf(anchor).reduce((a, b) => Math.max(a, b)));
+  const bestScores = new Float64Array(count).map((_, anchor) => scoresOf(anchor).reduce((a, b) => Math.max(a, b)));
   const results = [[1, length, 4], [1, length], [1, length], [1]].map((shape) => ({
     dtype: 'float32' as const,
     shape,
     data: new Float32Array(sizeOf(shape)),
   }));
   const [keptBoxes, keptClasses, keptScores, total] = results.map(({ data }) => data);
-  for (const anchor of suppress(boxes, bestScores, anchoring)) {
+  const candidates = { count, boxOf, scoreOf: (anchor: number) => bestScores[anchor] };
+  for (const { index: anchor, box } of suppress(candidates, anchoring)) {
     const own = scoresOf(anchor);
     const ranked = indicesTo(classes).sort((a, b) => own[b] - own[a]);
     for (const kind of ranked.slice(0, classesPerBox)) {
       const row = total[0]++;
-      keptBoxes.set(boxes[anchor], 4 * row);
+      keptBoxes.set(box, 4 * row);
       keptClasses[row] = kind;
       keptScores[row] = own[kind];
     }

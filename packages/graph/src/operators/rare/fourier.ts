@@ -1,7 +1,7 @@
 // The discrete Fourier transform as a matrix product, which suits the short frames of speech models.
 
 import { moveAxis, sliceAxis } from '@tensel/ir/internal';
-import { checkShape, formatShape, indicesTo, invalidInput, resolveAxis } from '@tensel/ops/internal';
+import { checkShape, formatShape, invalidInput, resolveAxis } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { matmul } from '../matmul.ts';
 import type { Implementations } from '../operator.ts';
@@ -28,7 +28,7 @@ function fourier(
   const shape = [taken * parts, resultSizes[0] * resultSizes[1]];
   checkShape(shape, 8);
 
-  const angles = indicesTo(length).map((step) => ((inverse ? 2 : -2) * Math.PI * step) / length);
+  const angles = new Float64Array(length).map((_, step) => ((inverse ? 2 : -2) * Math.PI * step) / length);
   const [cos, sin] = [Math.cos, Math.sin].map((wave) => angles.map(wave));
   // A complex product, by the part that goes in and the part that comes out.
   const factors = [

@@ -8,18 +8,20 @@ import {
   denseStrides,
   type Expression,
   formatShape,
-  indicesTo,
   invalidInput,
   isFloat,
   select,
   sizeOf,
 } from '@tensel/ops/internal';
-import { addressIndex, BORDER, type IndexAddressing } from '@tensel/sampler/internal';
+import { BORDER, cubicKernel, type IndexAddressing, periodOf } from '@tensel/sampler/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { channelsFirst, channelsLast } from '../conv.ts';
-import { gather, positionsAlong } from '../indexing.ts';
+import { gather } from '../indexing.ts';
+import { padAxis } from '../joining.ts';
 import { expectRank, sliceAt } from '../layout.ts';
 import type { Implementations } from '../operator.ts';
+import { polynomialAt } from '../polynomial.ts';
+import { countTo, positionsAlong } from '../positions.ts';
 import type { GridSampling, gridSampleSignatures } from './signatures/grid-sample.ts';
 
 export interface PointSampling {
@@ -35,38 +37,36 @@ interface Tap {
 }
 
 const TAP_OFFSETS = { nearest: [0], linear: [0, 1], cubic: [-1, 0, 1, 2] };
-const CUBIC_COEFFICIENT = -0.75;
+const CUBIC = cubicKernel(-0.75);
 
 function tapWeight(position: Expression, offset: number, filter: PointSampling['filter']): Expression {
   const distance = call('abs', call('sub', call('sub', position, call('floor', position)), offset));
   if (filter === 'linear') return call('sub', 1, distance);
-  const a = CUBIC_COEFFICIENT;
-  const [first, ...rest] = offset === 0 || offset === 1 ? [a + 2, -a - 3, 0, 1] : [a, -5 * a, 8 * a, -4 * a];
-  return rest.reduce<Expression | number>(
-    (sum, term) => call('add', call('mul', sum, distance), term),
-    first,
-  ) as Expression;
+  return polynomialAt(distance, CUBIC.polynomials[offset === 0 || offset === 1 ? 0 : 1]);
+}
+
+const PAD_MODES = { repeat: 'wrap', 'mirrored-repeat': 'symmetric', reflect: 'reflect' } as const;
+
+/** One period of the addressing, or the axis and one element past each end, tells all of it. */
+function placeTable(plan: Lowering, size: number, stride: number, addressing: IndexAddressing): TensorView {
+  const places = plan.map('mul', countTo(plan, size), plan.filled('int32', [], stride));
+  if (addressing === 'clamp') return padAxis(plan, places, 0, 1, 1, BORDER);
+  if (addressing === 'clamp-to-edge') return padAxis(plan, places, 0, 1, 1, 'edge');
+  return padAxis(plan, places, 0, 0, periodOf(size, addressing) - size, PAD_MODES[addressing]);
 }
 
 function axisTaps(plan: Lowering, position: TensorView, size: number, stride: number, sampling: PointSampling): Tap[] {
   const { filter, addressing } = sampling;
-  // One period of the addressing, or the axis and one element past each end, tells all of it.
   const isPeriodic = !addressing.startsWith('clamp');
-  const period = { repeat: size, 'mirrored-repeat': 2 * size, reflect: Math.max(1, 2 * size - 2) }[
-    addressing as string
-  ];
-  const places = indicesTo(period ?? size + 2).map((entry) => {
-    const index = addressIndex(isPeriodic ? entry : entry - 1, size, addressing);
-    return index === BORDER ? BORDER : index * stride;
-  });
-  const table = plan.vector('int32', places);
-  const length = plan.filled(position.dtype, [], places.length);
+  const table = placeTable(plan, size, stride, addressing);
+  const length = plan.filled(position.dtype, [], table.shape[0]);
+  const lastEntry = plan.filled('int32', [], table.shape[0] - 1);
   return TAP_OFFSETS[filter].map((offset) => {
-    const entry = plan.compute('int32', [position, length], (at, count) => {
+    const entry = plan.compute('int32', [position, length, lastEntry], (at, count, last) => {
       const index = call('add', call(filter === 'nearest' ? 'roundEven' : 'floor', at), offset);
       const phase = call('sub', index, call('mul', call('floor', call('div', index, count)), count));
       const inside = call('larger', 0, isPeriodic ? phase : call('add', index, 1));
-      return convert(call('smaller', inside, call('sub', count, 1)), 'i32');
+      return call('smaller', convert(call('smaller', inside, count), 'i32'), last);
     });
     const place = gather(plan, table, entry, 0);
     if (filter === 'nearest') return { place };

@@ -12,11 +12,11 @@ import {
   sameShape,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
-import { positionsAlong } from '../indexing.ts';
 import { split } from '../joining.ts';
 import { expectRank, sliceAt } from '../layout.ts';
 import { matmul, transposed } from '../matmul.ts';
 import { checkUnrolling, type Implementation, type Implementations } from '../operator.ts';
+import { positionsAlong } from '../positions.ts';
 import { roundToBytes } from '../quantized.ts';
 import { expectFloat } from '../reduction.ts';
 import { iterate, stack } from './iteration.ts';
@@ -111,7 +111,8 @@ function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Rec
   expectShape(biases, [directions, 2 * kind.gates * size], 'biases');
   for (const state of initial) expectShape(state, stateShape, 'initial states');
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [batch, 1]);
-  const isRagged = limits && !(limits.storage.constant && plan.numbers(limits).every((limit) => limit >= steps));
+  const isRagged =
+    limits && !(limits.storage.constant && (plan.read(limits).data as Int32Array).every((limit) => limit >= steps));
   const isRunning = isRagged && plan.map('less', positionsAlong(plan, x.shape, 0), limits);
 
   const runs = indicesTo(directions).map((run) => {

@@ -15,6 +15,7 @@ import { gather, scatter } from '../indexing.ts';
 import { alongAxis, expand } from '../layout.ts';
 import { matmul } from '../matmul.ts';
 import { checkUnrolling, type Implementations } from '../operator.ts';
+import { countTo } from '../positions.ts';
 import type { Command, Looping, LoopOperand, Placement, Rastering, regionSignatures } from './signatures/regions.ts';
 
 /** A region of a dense value, which it must not leave. */
@@ -85,7 +86,7 @@ function runCommand(plan: Lowering, tensors: TensorView[], command: Command, fir
       const along =
         listed && axis === 0
           ? regionOf(plan.dense(plan.cast(listed, 'int32')), [count], { offset: first, strides: [1] })
-          : plan.vector('int32', indicesTo(length));
+          : countTo(plan, length);
       return plan.map('mul', alongAxis(plan, along, axis, shape.length), plan.filled('int32', [], strides[axis]));
     });
     return terms.reduce((a, b) => plan.map('add', a, b), plan.filled('int32', shape, listed ? operand.offset : offset));

@@ -1,7 +1,7 @@
 // Regions are few and their sampling grids follow from their sizes, so they are read at planning into one table.
 
 import { indexOutOfRange } from '@tensel/ir/internal';
-import { checkShape, formatShape, indicesTo, invalidInput, sameShape } from '@tensel/ops/internal';
+import { checkShape, formatShape, invalidInput, sameShape } from '@tensel/ops/internal';
 import { addressIndex } from '@tensel/sampler/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { channelsFirst, channelsLast } from '../conv.ts';
@@ -18,20 +18,30 @@ interface Span {
   samples: number;
 }
 
-type Corner = [index: number, weight: number];
+/** Both neighbours of each sample along one axis, bin after bin. A sample outside the input has no weight. */
+interface Corners {
+  perBin: number;
+  indices: Int32Array;
+  weights: Float64Array;
+}
 
-/** Both neighbours of each sample of one bin. */
-function cornersOf({ start, binSize, samples }: Span, bin: number, size: number): Corner[] {
-  return indicesTo(samples).flatMap((sample): Corner[] => {
-    const position = start + (bin + (sample + 0.5) / samples) * binSize;
-    if (!(position >= -1 && position <= size)) return [[0, 0]];
+function cornersOf({ start, binSize, samples }: Span, bins: number, size: number): Corners {
+  const perBin = samples > 0 ? 2 * samples : 0;
+  checkShape([bins, perBin], 8);
+  const indices = new Int32Array(bins * perBin);
+  const weights = new Float64Array(indices.length);
+  for (let corner = 0; corner < indices.length; corner += 2) {
+    const sample = (corner % perBin) / 2;
+    const position = start + (Math.floor(corner / perBin) + (sample + 0.5) / samples) * binSize;
+    if (!(position >= -1 && position <= size)) continue;
     const clamped = Math.min(Math.max(position, 0), size - 1);
     const low = Math.floor(clamped);
-    return [
-      [low, 1 - (clamped - low)],
-      [addressIndex(low + 1, size, 'clamp-to-edge'), clamped - low],
-    ];
-  });
+    indices[corner] = low;
+    indices[corner + 1] = addressIndex(low + 1, size, 'clamp-to-edge');
+    weights[corner] = 1 - (clamped - low);
+    weights[corner + 1] = clamped - low;
+  }
+  return { perBin, indices, weights };
 }
 
 function roiAlign(plan: Lowering, [x, regions, images]: TensorView[], attributes: Aligning): TensorView {
@@ -59,14 +69,14 @@ function roiAlign(plan: Lowering, [x, regions, images]: TensorView[], attributes
   for (const [region, [y, across]] of spans.entries()) {
     if (!(picks[region] >= 0 && picks[region] < batch && height * width > 0)) indexOutOfRange(picks[region], batch);
     const share = operation === 'mean' ? 1 / (y.samples * across.samples) : 1;
-    const columns = indicesTo(sizes[1]).map((bin) => cornersOf(across, bin, width));
-    for (const rows of indicesTo(sizes[0]).map((bin) => cornersOf(y, bin, height))) {
-      for (const column of columns) {
+    const [rows, columns] = [cornersOf(y, sizes[0], height), cornersOf(across, sizes[1], width)];
+    for (let rowBin = 0; rowBin < sizes[0]; rowBin++) {
+      for (let columnBin = 0; columnBin < sizes[1]; columnBin++) {
         let tap = row * taps;
-        for (const [top, rowWeight] of rows) {
-          for (const [left, columnWeight] of column) {
-            indices[tap] = (picks[region] * height + top) * width + left;
-            weights[tap++] = rowWeight * columnWeight * share;
+        for (let top = rowBin * rows.perBin; top < (rowBin + 1) * rows.perBin; top++) {
+          for (let left = columnBin * columns.perBin; left < (columnBin + 1) * columns.perBin; left++) {
+            indices[tap] = (picks[region] * height + rows.indices[top]) * width + columns.indices[left];
+            weights[tap++] = rows.weights[top] * columns.weights[left] * share;
           }
         }
         // Spare taps must change neither a sum nor a maximum.

@@ -5,15 +5,14 @@ import {
   checkShape,
   denseStrides,
   formatShape,
-  indicesTo,
   invalidInput,
-  type Scalar,
   sameShape,
   sizeOf,
   type WideTensor,
   wideTensor,
 } from '@tensel/ops/internal';
 import type { Implementations } from '../operator.ts';
+import { indicesWhere, sortIndices } from './index-lists.ts';
 import type { selectionSignatures } from './signatures/selection.ts';
 
 /** Two opposite corners, the smaller coordinates first. */
@@ -27,19 +26,29 @@ export function overlapOf(a: Box, b: Box): number {
   return Math.fround((height * width) / union);
 }
 
+/** A box is worked out only if its score lets it compete. */
+interface Candidates {
+  count: number;
+  boxOf: (index: number) => Box;
+  scoreOf: (index: number) => number;
+}
+
+interface Kept {
+  index: number;
+  box: Box;
+}
+
 /** The best boxes that score above `minScore` and overlap no better one by more than `maxOverlap`, best first. */
 export function suppress(
-  boxes: readonly Box[],
-  scores: ArrayLike<number>,
+  { count, boxOf, scoreOf }: Candidates,
   { limit, maxOverlap, minScore }: { limit: number; maxOverlap: number; minScore?: number },
-): number[] {
-  const candidates: number[] = [];
-  for (let box = 0; box < boxes.length; box++)
-    if (minScore === undefined || scores[box] > minScore) candidates.push(box);
-  const kept: number[] = [];
-  for (const box of candidates.sort((a, b) => scores[b] - scores[a])) {
+): Kept[] {
+  const passing = indicesWhere(count, (index) => minScore === undefined || scoreOf(index) > minScore);
+  const kept: Kept[] = [];
+  for (const index of sortIndices(passing, (a, b) => scoreOf(b) - scoreOf(a))) {
     if (kept.length >= limit) break;
-    if (!kept.some((better) => overlapOf(boxes[better], boxes[box]) > maxOverlap)) kept.push(box);
+    const box = boxOf(index);
+    if (!kept.some((better) => overlapOf(better.box, box) > maxOverlap)) kept.push({ index, box });
   }
   return kept;
 }
@@ -54,24 +63,24 @@ function nonMaxSuppression([boxes, scores, ...rest]: WideTensor[], { centred }: 
   );
   const rows: number[] = [];
   for (let image = 0; image < batch && count > 0; image++) {
-    const corners = indicesTo(count).map((box): Box => {
+    const boxOf = (box: number): Box => {
       const start = 4 * (image * count + box);
-      const [a, b, c, d] = indicesTo(4).map((index) => boxes.data[start + index] as number);
+      const [a, b, c, d] = boxes.data.subarray(start, start + 4) as Float32Array;
       if (centred) return [a - c / 2, b - d / 2, a + c / 2, b + d / 2];
       return [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
-    });
+    };
     for (let kind = 0; kind < classes; kind++) {
       const classScores = scores.data.subarray((image * classes + kind) * count) as Float32Array;
-      for (const box of suppress(corners, classScores, { limit, maxOverlap, minScore })) rows.push(image, kind, box);
+      const candidates = { count, boxOf, scoreOf: (box: number) => classScores[box] };
+      for (const { index } of suppress(candidates, { limit, maxOverlap, minScore })) rows.push(image, kind, index);
     }
   }
   return [wideTensor('int64', [rows.length / 3, 3], rows)];
 }
 
 function nonZero([{ shape, data }]: WideTensor[]): WideTensor[] {
-  const places = new Int32Array(data.length);
-  let count = 0;
-  for (let place = 0; place < data.length; place++) if (Number(data[place]) !== 0) places[count++] = place;
+  const places = indicesWhere(data.length, (place) => Number(data[place]) !== 0);
+  const count = places.length;
   checkShape([shape.length, count], 8);
   const coordinates = new BigInt64Array(shape.length * count);
   denseStrides(shape).forEach((stride, axis) => {
@@ -91,16 +100,24 @@ function unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean 
     }
     return 0;
   };
-  const groups: number[][] = [];
-  for (const row of indicesTo(shape[0]).sort(compare)) {
-    const last = groups.at(-1);
-    if (last && compare(last[0], row) === 0) last.push(row);
-    else groups.push([row]);
-  }
-  if (!sorted) groups.sort((a, b) => a[0] - b[0]);
-  const inverse = new Int32Array(shape[0]);
-  for (const [group, rows] of groups.entries()) for (const row of rows) inverse[row] = group;
-  const lists: ArrayLike<Scalar>[] = [groups.map(([first]) => first), inverse, groups.map((rows) => rows.length)];
+  const rows = sortIndices(
+    new Int32Array(shape[0]).map((_, row) => row),
+    compare,
+  );
+  // A group is a run of equal slices among the sorted rows. The sort is stable, so it starts with its first row.
+  const starts = indicesWhere(rows.length, (place) => place === 0 || compare(rows[place - 1], rows[place]) !== 0);
+  const byValue = starts.map((_, group) => group);
+  const groups = sorted ? byValue : sortIndices(byValue, (a, b) => rows[starts[a]] - rows[starts[b]]);
+  const endOf = (group: number): number => (group + 1 < starts.length ? starts[group + 1] : rows.length);
+  const inverse = new Int32Array(rows.length);
+  groups.forEach((group, number) => {
+    for (let place = starts[group]; place < endOf(group); place++) inverse[rows[place]] = number;
+  });
+  const lists = [
+    groups.map((group) => rows[starts[group]]),
+    inverse,
+    groups.map((group) => endOf(group) - starts[group]),
+  ];
   return lists.map((list) => wideTensor('int64', [list.length], list));
 }
 
