@@ -26,6 +26,8 @@ export interface OptionalRule<Value> extends Rule<Value> {
 }
 
 export type Rules = Readonly<Record<string, Rule<unknown>>>;
+/** Gives rules a type of their own, for other files. Declarations would otherwise spell them out there, without comments. */
+export type Shared<Given> = Pick<Given, keyof Given>;
 export type ValueOf<Given> = Given extends Rule<infer Value> ? Value : never;
 
 /** The object that these rules describe. Its members keep the rules' comments. */
@@ -83,6 +85,11 @@ function rule<Value>(
   readParts?: Rule<Value>['readParts'],
 ): Rule<Value> {
   return { expected, fits: fits as Rule<Value>['fits'], readParts };
+}
+
+/** Unlike a spread, this keeps the name of a `Shared` type. */
+export function extend<Base extends Rules, More extends Rules>(base: Base, more: More): Base & More {
+  return { ...base, ...more };
 }
 
 export function optional<Value>(given: Rule<Value>): OptionalRule<Value> {

@@ -3,18 +3,19 @@
 import { broadcastTo, copyStep, moveAxis, permute, type Step, sliceAxis } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { type Fields, integers, optional } from './attributes.ts';
+import { extend, type Fields, integers, optional, type Shared } from './attributes.ts';
 import { channelsFirst, channelsLast, checkOperands, convolve, convolvingRules } from './conv.ts';
 import { checkUnrolling, operator } from './operator.ts';
 import { declaredAxes, spanOf, UNIT_AXIS, type WindowAxis } from './window.ts';
 
-export const transposingRules = {
-  ...convolvingRules,
+const ownTransposingRules = {
   /** Added to the end of each axis of the result. */
   outputPadding: optional(integers),
   /** The sizes of the result. Padding then follows from them, with an odd one before unless it is `same-upper`. */
   outputSizes: optional(integers),
 };
+export type TransposingRules = Shared<typeof ownTransposingRules>;
+export const transposingRules = extend<typeof convolvingRules, TransposingRules>(convolvingRules, ownTransposingRules);
 export type Transposing = Fields<typeof transposingRules>;
 
 function transposedAxes(inputSizes: Shape, sizes: Shape, attributes: Transposing): WindowAxis[] {

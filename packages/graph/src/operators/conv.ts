@@ -3,17 +3,16 @@
 import { broadcastTo, moveAxis, rearrange, sliceAxis } from '@tensel/ir/internal';
 import { call, formatShape, indicesTo, invalidInput, operand, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { type Fields, integer, optional } from './attributes.ts';
+import { extend, type Fields, integer, optional } from './attributes.ts';
 import { padAxis } from './joining.ts';
 import { expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
 import { slidingRules, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
 
-export const convolvingRules = {
-  ...slidingRules,
+export const convolvingRules = extend(slidingRules, {
   groups: optional(integer),
-};
+});
 export type Convolving = Fields<typeof convolvingRules>;
 
 export const channelsLast = (value: TensorView): TensorView => moveAxis(value, 1, value.shape.length - 1);

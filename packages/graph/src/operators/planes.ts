@@ -3,7 +3,18 @@
 import { permute } from '@tensel/ir/internal';
 import { formatShape, indicesTo, invalidInput, isFloat, MAX_RANK, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { boolean, choice, either, type Fields, flag, integers, numbers, omissible, optional } from './attributes.ts';
+import {
+  boolean,
+  choice,
+  either,
+  extend,
+  type Fields,
+  flag,
+  integers,
+  numbers,
+  omissible,
+  optional,
+} from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { convTranspose, type Transposing, transposingRules } from './conv-transpose.ts';
 import { padAxis } from './joining.ts';
@@ -68,8 +79,7 @@ function convTransposeTo(plan: Lowering, [x, weights, bias, given]: TensorView[]
   return convTranspose(plan, [x, weights, bias], { ...attributes, padding, outputPadding: undefined });
 }
 
-const interpolatingRules = {
-  ...filteringRules,
+const interpolatingRules = extend(filteringRules, {
   /** Depth, height and width, of which a tensor of lower rank takes height and width, or height alone. */
   sizes: optional(integers),
   /** The same, for when one of those sizes is 0. Positions still follow from the sizes. */
@@ -77,7 +87,7 @@ const interpolatingRules = {
   /** The same again: how far apart the samples lie in the input, where that is not the ratio of the sizes. */
   steps: optional(numbers),
   channelsLast: flag,
-};
+});
 export type Interpolating = Fields<typeof interpolatingRules>;
 
 function interpolate(plan: Lowering, [x, given]: TensorView[], attributes: Interpolating): TensorView {

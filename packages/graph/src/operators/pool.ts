@@ -1,7 +1,7 @@
 import type { PoolStep } from '@tensel/ir/internal';
 import { indicesTo, invalidInput, isFloat, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { choice, type Fields, flag, integers } from './attributes.ts';
+import { choice, extend, type Fields, flag, integers, type Shared } from './attributes.ts';
 import { channelsFirst, channelsLast } from './conv.ts';
 import { concat } from './joining.ts';
 import { alongAxis, expectRank, splitAround } from './layout.ts';
@@ -97,12 +97,13 @@ export function averagePool(
   );
 }
 
-export const poolingRules = {
-  ...slidingRules,
+const ownPoolingRules = {
   sizes: integers,
   /** Round the result's sizes up. */
   ceil: flag,
 };
+export type PoolingRules = Shared<typeof ownPoolingRules>;
+export const poolingRules = extend<typeof slidingRules, PoolingRules>(slidingRules, ownPoolingRules);
 export type Pooling = Fields<typeof poolingRules>;
 
 export function poolAxes(x: TensorView, attributes: Pooling): WindowAxis[] {
@@ -120,7 +121,7 @@ export const poolOperators = {
   }),
   averagePool: operator({
     required: 1,
-    attributes: { ...poolingRules, countPadding: flag },
+    attributes: extend(poolingRules, { countPadding: flag }),
     lower: (plan, [x], attributes) => averagePool(plan, x, poolAxes(x, attributes), attributes.countPadding),
   }),
   sumPool: operator({

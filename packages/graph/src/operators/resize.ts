@@ -13,7 +13,7 @@ import {
 } from '@tensel/ops/internal';
 import { type AxisTable, insideOf, type ResizeAxis, resizeFormula, resizeTable } from '@tensel/sampler/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { choice, type Fields, flag, integers, number, optional } from './attributes.ts';
+import { choice, extend, type Fields, flag, integers, number, optional, type Shared } from './attributes.ts';
 import { gather } from './indexing.ts';
 import { padAxis } from './joining.ts';
 import { mapAxis, resolveAxes } from './layout.ts';
@@ -23,7 +23,7 @@ import { resizeBySteps } from './resize-by-steps.ts';
 
 const rounding = choice('round-prefer-floor', 'round-prefer-ceil', 'floor', 'ceil');
 
-export const filteringRules = {
+const ownFilteringRules = {
   filter: choice('nearest', 'linear', 'cubic'),
   /** ONNX's coordinate transformation modes. Default `half-pixel`. */
   coordinates: optional(
@@ -44,9 +44,10 @@ export const filteringRules = {
   excludeOutside: flag,
   antialias: flag,
 };
+export type FilteringRules = Shared<typeof ownFilteringRules>;
+export const filteringRules: FilteringRules = ownFilteringRules;
 
-const resizingRules = {
-  ...filteringRules,
+const resizingRules = extend(filteringRules, {
   /**
    * Whose arithmetic to follow; default `onnx`. MNN steps through positions in float32, rounds to nearest by
    * adding 0.499, and takes a cubic's taps around the truncated position.
@@ -60,7 +61,7 @@ const resizingRules = {
   shrinkRounding: optional(rounding),
   /** The value outside the input under `tf-crop-and-resize`. Default 0. */
   extrapolation: optional(number),
-};
+});
 export type Resizing = Fields<typeof resizingRules>;
 
 export interface AxisResize extends ResizeAxis {

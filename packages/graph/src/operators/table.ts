@@ -18,8 +18,27 @@ import { resizeOperators } from './resize.ts';
 import { shapeOperators } from './shape.ts';
 import { slicingOperators } from './slicing.ts';
 
+/** Names each table, so that the published declarations keep their comments. */
+type CommonOperators = typeof attentionOperators &
+  typeof controlOperators &
+  typeof convOperators &
+  typeof convTransposeOperators &
+  typeof elementwiseOperators &
+  typeof indexingOperators &
+  typeof joiningOperators &
+  typeof layoutOperators &
+  typeof matmulOperators &
+  typeof normOperators &
+  typeof planeOperators &
+  typeof poolOperators &
+  typeof quantizedOperators &
+  typeof reductionOperators &
+  typeof resizeOperators &
+  typeof shapeOperators &
+  typeof slicingOperators;
+
 /** The operators whose code is always at hand. */
-export const commonOperators = {
+export const commonOperators: CommonOperators = {
   ...attentionOperators,
   ...controlOperators,
   ...convOperators,
@@ -39,7 +58,7 @@ export const commonOperators = {
   ...slicingOperators,
 };
 
-export const signatures = { ...commonOperators, ...rareSignatures };
+export const signatures: CommonOperators & typeof rareSignatures = { ...commonOperators, ...rareSignatures };
 
 export type OperatorName = keyof typeof signatures;
 export type AttributesOf<Name extends OperatorName> =

@@ -2,14 +2,16 @@
 
 import type { Window } from '@tensel/ir/internal';
 import { formatShape, invalidInput, type Shape, sameShape, TenselError } from '@tensel/ops/internal';
-import { choice, either, type Fields, integers, optional } from './attributes.ts';
+import { choice, either, type Fields, integers, optional, type Shared } from './attributes.ts';
 
-export const slidingRules = {
+const ownSlidingRules = {
   strides: optional(integers),
   dilations: optional(integers),
   /** All amounts before, then all after; or enough for `ceil(size / stride)` results, with an odd one at that end. */
   padding: optional(either(integers, choice('same-upper', 'same-lower'))),
 };
+export type SlidingRules = Shared<typeof ownSlidingRules>;
+export const slidingRules: SlidingRules = ownSlidingRules;
 export type Sliding = Fields<typeof slidingRules>;
 
 /** A window along one axis. */

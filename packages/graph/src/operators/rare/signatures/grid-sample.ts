@@ -13,9 +13,11 @@ const gridSamplingRules = {
 };
 export type GridSampling = Fields<typeof gridSamplingRules>;
 
+const cornerRules: Pick<typeof gridSamplingRules, 'alignCorners'> = { alignCorners: gridSamplingRules.alignCorners };
+
 export const gridSampleSignatures = {
   /** A grid for `gridSample`. Inputs: affine matrices `[batch, axes, axes + 1]`, and the shape of the sampled result. */
-  affineGrid: signature({ required: 2, attributes: { alignCorners: gridSamplingRules.alignCorners } }),
+  affineGrid: signature({ required: 2, attributes: cornerRules }),
   /** Inputs: the tensor `[batch, channels, ...sizes]`, and a grid `[batch, ...outputs, axes]` from -1 to 1, x first. */
   gridSample: signature({ required: 2, attributes: gridSamplingRules }),
 };

@@ -11,7 +11,19 @@ import { regionSignatures } from './regions.ts';
 import { roiAlignSignatures } from './roi-align.ts';
 import { selectionSignatures } from './selection.ts';
 
-export const rareSignatures = {
+/** Names each table, so that the published declarations keep their comments. */
+type RareSignatures = typeof detectionSignatures &
+  typeof einsumSignatures &
+  typeof fourierSignatures &
+  typeof gridSampleSignatures &
+  typeof im2colSignatures &
+  typeof randomSignatures &
+  typeof recurrentSignatures &
+  typeof regionSignatures &
+  typeof roiAlignSignatures &
+  typeof selectionSignatures;
+
+export const rareSignatures: RareSignatures = {
   ...detectionSignatures,
   ...einsumSignatures,
   ...fourierSignatures,
