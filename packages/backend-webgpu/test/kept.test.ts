@@ -162,6 +162,8 @@ describe.runIf(hasGpu)('kept tensors', () => {
     });
     const outputs = await model.run(inputs(0), { keep });
     expect(model.notes).toContainEqual(expect.objectContaining(failure('on-cpu', 'float64')));
+    // The maximum alone: the four shares wait on the GPU.
+    expect(seen.readBack()).toEqual([4]);
     expect(await valuesOf(outputs.y)).toEqual([0.25, 0.25, 0.25, 0.25]);
     outputs.y.dispose();
     await expect(model.run(inputs(1), { keep })).rejects.toMatchObject(failure('invalid-input', 'index 1'));
