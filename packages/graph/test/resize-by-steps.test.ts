@@ -16,6 +16,7 @@ const SIZES = [
   { inSize: 7, outSize: 23 },
   { inSize: 23, outSize: 7 },
   { inSize: 5, outSize: 1 },
+  { inSize: 400, outSize: 3 },
   { inSize: 1, outSize: 4 },
   { inSize: 11, outSize: 6, scale: Math.fround(0.6) },
 ];

@@ -89,6 +89,12 @@ describe('a resize', () => {
     expectValues(result, outSize, (index) => sampleAt(Math.max(0, index - 1)));
   });
 
+  test('averages a hundred thousand samples for each result without drifting', async () => {
+    const x = floats([2, LENGTH], (index) => (index < LENGTH ? 0.1 : 1000.1));
+    const result = await resize(x, [2, 80], { filter: 'linear', antialias: true });
+    expectValues(result, 160, (index) => (index < 80 ? 0.1 : 1000.1), 2e-3);
+  });
+
   test('extrapolates outside its region, in each row', async () => {
     const result = await run(
       floats([2, 3], (index) => index),

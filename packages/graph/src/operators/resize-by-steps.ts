@@ -14,6 +14,9 @@ import { reduce } from './reduction.ts';
 /** The taps of all the outputs of one piece. */
 const PIECE_TAPS = 2 ** 18;
 
+/** A longer sum drifts in float32, so more taps are added up in groups of so many. */
+const GROUP_TAPS = 256;
+
 const toFloat32 = (value: Expression): Expression => convert(convert(value, 'f32'), 'f64');
 const clamp = (element: Expression, last: Expression): Expression => call('smaller', call('larger', 0, element), last);
 
@@ -79,6 +82,25 @@ function tapsOf(plan: Lowering, given: TensorView, tapNumbers: TensorView, formu
   return [indices, plan.map('where', plan.map('equal', totals, 0), 0, plan.map('div', weights, totals))];
 }
 
+/** Fills a dense output from tables `[outputs, taps]`, whose taps are one group or several whole ones. */
+function emitResample(plan: Lowering, input: TensorView, tables: TensorView[], output: TensorView): void {
+  const [outer, count, inner] = output.shape;
+  const [, taps] = tables[0].shape;
+  const groups = Math.ceil(taps / GROUP_TAPS);
+  const [indices, weights] = tables.map((table) => plan.denseAs(table, [count * groups, taps / groups]));
+  const factors = input.dtype === 'float64' ? plan.cast(weights, input.dtype) : weights;
+  const sums = groups === 1 ? output : plan.allocate(input.dtype, [outer, count * groups, inner]);
+  plan.emit({ kind: 'resample', inputs: [input, indices, factors], output: sums });
+  if (groups === 1) return;
+  const grouped = plan.reshape(sums, [outer * count, groups, inner]);
+  plan.emit({
+    kind: 'reduce',
+    operation: 'sum',
+    inputs: [grouped],
+    output: plan.reshape(output, [outer * count, inner]),
+  });
+}
+
 export function resizeBySteps(
   plan: Lowering,
   x: TensorView,
@@ -86,10 +108,12 @@ export function resizeBySteps(
   outSize: number,
   formula: ResizeFormula,
 ): TensorView {
-  const pieceLength = Math.min(outSize, Math.ceil(PIECE_TAPS / formula.taps));
+  // Taps past the kernel's reach have no weight.
+  const taps = formula.taps > GROUP_TAPS ? Math.ceil(formula.taps / GROUP_TAPS) * GROUP_TAPS : formula.taps;
+  const pieceLength = Math.min(outSize, Math.ceil(PIECE_TAPS / taps));
   checkUnrolling(Math.ceil(outSize / pieceLength), 'pieces of a resize');
   const counting = countTo(plan, pieceLength);
-  const tapNumbers = countTo(plan, formula.taps);
+  const tapNumbers = countTo(plan, taps);
   return mapAxis(plan, x, axis, outSize, (input, whole) => {
     for (let first = 0; first < outSize; first += pieceLength) {
       const count = Math.min(pieceLength, outSize - first);
@@ -99,9 +123,7 @@ export function resizeBySteps(
       if (formula.nearest) {
         plan.emit({ kind: 'gather', inputs: [input, nearestIndices(plan, positions, formula)], output });
       } else {
-        const [indices, weights] = tapsOf(plan, positions, tapNumbers, formula);
-        const factors = x.dtype === 'float64' ? plan.cast(weights, x.dtype) : weights;
-        plan.emit({ kind: 'resample', inputs: [input, plan.dense(indices), plan.dense(factors)], output });
+        emitResample(plan, input, tapsOf(plan, positions, tapNumbers, formula), output);
       }
       if (output !== target) plan.emit(copyStep(output, target));
     }
