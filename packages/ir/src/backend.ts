@@ -27,6 +27,8 @@ export interface Program {
    * Contents have the formats of the plan's storages. An input may be another backend's buffer, and is left unchanged;
    * the caller owns it until the run has settled. The outputs are new, and the caller's. One that is not kept is an
    * array, and a kept one may be. One run at a time among the programs of a backend.
+   * An input that is an output too is the exception: where it lies in the backend's own memory it is written there, and
+   * a kept buffer is returned as the same one, retained. Otherwise the output is an updated copy.
    */
   run(inputs: readonly Contents[], options: ProgramOptions): Promise<Contents[]>;
   /** Never called during a run. */

@@ -7,7 +7,7 @@ function totalOf({ body, count }: RepeatStep, measure: (step: Step) => number): 
   return count * body.reduce((sum, step) => sum + measure(step), 0);
 }
 
-/** Arithmetic operations, with a multiply-add as two. Element-wise work counts one for each element. */
+/** Arithmetic operations, with a multiply-add as two. Element-wise work counts one for each element, and attention a full cache. */
 export function flopsOf(step: Step | RepeatStep): number {
   const results = sizeOf(step.output.shape);
   switch (step.kind) {
@@ -21,6 +21,9 @@ export function flopsOf(step: Step | RepeatStep): number {
       return results * sizeOf(step.window.size);
     case 'resample':
       return 2 * results * step.inputs[1].shape[1];
+    case 'attention':
+      return 2 * sizeOf(step.output.shape.slice(0, 3)) * step.inputs[1].shape[2] * (step.inputs[0].shape[3] + step.output.shape[3]);
+    case 'append':
     case 'reduce':
       return sizeOf(step.inputs[0].shape);
     default:
@@ -31,7 +34,7 @@ export function flopsOf(step: Step | RepeatStep): number {
 /** The bytes that a step reads and writes, each counted once. */
 export function trafficOf(step: Step | RepeatStep): number {
   if (step.kind === 'repeat') return totalOf(step, trafficOf);
-  return [...readsOf(step), step.output].reduce(
+  return [...readsOf(step), step.kind === 'append' ? step.inputs[0] : step.output].reduce(
     (bytes, { shape, strides, storage }) =>
       bytes + widthOf(storage.format) * sizeOf(shape.filter((_, axis) => strides[axis] !== 0)),
     0,

@@ -25,6 +25,7 @@ export type AnyStep = PlannedStep | RepeatStep;
 /**
  * Straight-line work for one set of shapes. A storage is an input, a constant, or written by steps;
  * all its writers come before its readers. Outputs are distinct and written by steps. Nothing in a plan ever changes.
+ * Only `append` writes to an input. That storage is then an output too, and is updated in place.
  */
 export interface Plan<Steps extends AnyStep = PlannedStep> {
   readonly inputs: readonly Storage[];

@@ -79,7 +79,7 @@ export interface SoftmaxStep extends StepBase {
 }
 
 /** Each row of floats `[rows, size]`, less its mean if `centred`, over the root of its mean square plus `epsilon`. */
-export interface NormStep extends StepBase {
+export interface NormStep extends FusingStep {
   readonly kind: 'norm';
   readonly centred: boolean;
   readonly epsilon: number;
@@ -119,6 +119,36 @@ export interface TopKStep extends StepBase {
   readonly largest: boolean;
 }
 
+/**
+ * `softmax(scale * Q Kᵀ + bias) V` for each head, in float32, without storing the scores. Inputs:
+ * - queries `[batch, heads, queries, size]`;
+ * - keys `[batch, keyHeads, capacity, size]` and values `[batch, keyHeads, capacity, valueSize]`, where each run of
+ *   `heads / keyHeads` heads shares one of these;
+ * - i32 `[batch]`: how many keys count, clamped to the capacity. The others may hold anything, and cost nothing;
+ * - i32 `[batch]`: the first query's place among the keys;
+ * - optionally a bias `[batch, heads, queries, capacity]`, whose last stride is 0 or 1.
+ * The output is `[batch, heads, queries, valueSize]`. Views have any strides, but a head's features are adjacent.
+ */
+export interface AttentionStep extends StepBase {
+  readonly kind: 'attention';
+  readonly scale: number;
+  /** Unless it is 0, a scaled score `s` becomes `softcap * tanh(s / softcap)` before the bias is added. */
+  readonly softcap: number;
+  /** How far before and after its own place a query looks; `[Infinity, 0]` is causal. */
+  readonly reach: readonly [before: number, after: number];
+  /** The result of a query that sees no key, or only scores of -Infinity. */
+  readonly whenBlind: 'zero' | 'nan';
+}
+
+/**
+ * Copies tokens `[batch, heads, count, size]`, of any strides, into the output `[batch, heads, capacity, size]`, from
+ * the places in i32 `[batch]` (of any stride) on. Tokens that would lie outside are left out. The rest of the output
+ * stays as it is: an earlier step has filled it, or it is one of the plan's inputs.
+ */
+export interface AppendStep extends StepBase {
+  readonly kind: 'append';
+}
+
 export type Step =
   | MapStep
   | ConvStep
@@ -131,10 +161,14 @@ export type Step =
   | GatherStep
   | ScatterStep
   | ScanStep
-  | TopKStep;
+  | TopKStep
+  | AttentionStep
+  | AppendStep;
 
-export function takesEpilogue(step: { readonly kind: string }): step is ConvStep | PoolStep | MatmulStep {
-  return step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul';
+export type EpilogueStep = ConvStep | PoolStep | MatmulStep | NormStep;
+
+export function takesEpilogue(step: { readonly kind: string }): step is EpilogueStep {
+  return step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul' || step.kind === 'norm';
 }
 
 /** Every view that a step reads, its epilogue's included. */

@@ -1,26 +1,9 @@
 // The rules that `step.ts` states, as checks.
 
-import {
-  type Expression,
-  flatten,
-  formatShape,
-  indicesTo,
-  isFloatType,
-  type ScalarType,
-  sameShape,
-  sizeOf,
-} from '@tensel/ops/internal';
+import { type View, spanOf, isDense } from './view.ts';
 import { formats } from './format.ts';
-import {
-  type ConvStep,
-  type MapStep,
-  type MatmulStep,
-  type PoolStep,
-  readsOf,
-  type Step,
-  takesEpilogue,
-} from './step.ts';
-import { isDense, spanOf, type View } from './view.ts';
+import { sizeOf, indicesTo, type Expression, type ScalarType, flatten, isFloatType, sameShape, formatShape } from '@tensel/ops/internal';
+import { type ConvStep, type PoolStep, type MatmulStep, readsOf, type EpilogueStep, type AttentionStep, type AppendStep, type Step, type MapStep, takesEpilogue } from './step.ts';
 
 export type Check = (holds: boolean, rule: string) => void;
 
@@ -61,11 +44,10 @@ function checkExpression(expression: Expression, operands: ScalarType[], result:
 }
 
 function checkProduct(step: ConvStep | PoolStep | MatmulStep, check: Check): void {
-  const { output, epilogue } = step;
+  const { output } = step;
   const [a, b] = step.inputs;
   const { type } = output.storage;
   check(isFloatType(type) && readsOf(step).every(({ storage }) => storage.type === type), 'it has one float type');
-  check(output.shape[1] === 1 || output.strides[1] === 1, "the output's columns are adjacent");
   if (step.kind === 'matmul') {
     const [p, q, rows, depth] = a.shape;
     check(a.shape.length === 4 && sameShape(b.shape, [p, q, depth, b.shape[3]]), 'the factors fit each other');
@@ -81,8 +63,13 @@ function checkProduct(step: ConvStep | PoolStep | MatmulStep, check: Check): voi
       check(fits && columns % step.groups === 0, 'the weights fit the window, the channels and the groups');
     }
   }
+}
+
+function checkEpilogue({ epilogue, output }: EpilogueStep, check: Check): void {
+  const { type } = output.storage;
+  check(output.shape[1] === 1 || output.strides[1] === 1, "the output's columns are adjacent");
   if (!epilogue) return;
-  checkExpression(epilogue.expression, [type, ...epilogue.operands.map(() => type)], type, check);
+  checkExpression(epilogue.expression, [type, ...epilogue.operands.map(({ storage }) => storage.type)], type, check);
   for (const { shape, strides } of epilogue.operands) {
     check(sameShape(shape, output.shape), "an epilogue's operand has the output's shape");
     check(
@@ -92,7 +79,34 @@ function checkProduct(step: ConvStep | PoolStep | MatmulStep, check: Check): voi
   }
 }
 
-type AxisStep = Exclude<Step, MapStep | ConvStep | PoolStep | MatmulStep>;
+const isAdjacent = ({ shape, strides }: View): boolean => shape[3] === 1 || strides[3] === 1;
+
+function isPerBatch({ storage, shape }: View, batch: number): boolean {
+  return storage.type === 'i32' && sameShape(shape, [batch]);
+}
+
+function checkAttention({ inputs, output }: AttentionStep, check: Check): void {
+  const [query, key, value, counts, firstPlaces, bias] = inputs;
+  const [batch, heads, queries, size] = query.shape;
+  const [, keyHeads, capacity, valueSize] = value.shape;
+  const floats = [query, key, value, output];
+  check(floats.every((view) => view.storage.type === 'f32' && view.shape.length === 4 && isAdjacent(view)), 'its features are adjacent floats');
+  check(sameShape(key.shape, [batch, keyHeads, capacity, size]) && value.shape[0] === batch, 'queries, keys and values fit each other');
+  check(heads % keyHeads === 0 && sizeOf(key.shape) > 0, 'the heads share some keys');
+  check(sameShape(output.shape, [batch, heads, queries, valueSize]), 'the output fits the queries and the values');
+  check(isPerBatch(counts, batch) && isPerBatch(firstPlaces, batch), 'each sequence has a count and a place');
+  if (!bias) return;
+  check(bias.storage.type === 'f32' && sameShape(bias.shape, [batch, heads, queries, capacity]), 'the bias fits the scores');
+  check(isAdjacent(bias) || bias.strides[3] === 0, "the bias's last stride is 0 or 1");
+}
+
+function checkAppend({ inputs: [tokens, places], output }: AppendStep, check: Check): void {
+  check(output.shape.length === 4 && isDense(output), 'the cache is dense, with four axes');
+  check(tokens.storage.type === output.storage.type && sameShape(tokens.shape.with(2, 0), output.shape.with(2, 0)), 'the tokens fit the cache');
+  check(isPerBatch(places, output.shape[0]), 'each sequence has a place');
+}
+
+type AxisStep = Exclude<Step, AttentionStep | AppendStep | MapStep | ConvStep | PoolStep | MatmulStep>;
 type Signature = readonly (readonly [ScalarType, ...shape: number[]])[];
 
 /** The type and shape that each input, and then the output, has to have. */
@@ -160,7 +174,7 @@ function checkAxisStep(step: AxisStep, check: Check): void {
     describe(views.map(({ storage, shape }) => [storage.type, ...shape])) === expected,
     `its views are ${expected}`,
   );
-  check(views.every(isDense), 'its views are dense');
+  check((step.kind === 'norm' ? step.inputs : views).every(isDense), 'its views are dense');
 }
 
 export function checkStep(step: Step, check: Check): void {
@@ -175,9 +189,9 @@ export function checkStep(step: Step, check: Check): void {
     );
     const types = inputs.map(({ storage }) => storage.type);
     checkExpression(step.expression, types, output.storage.type, check);
-  } else if (takesEpilogue(step)) {
-    checkProduct(step, check);
-  } else {
-    checkAxisStep(step, check);
-  }
+  } else if (step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul') checkProduct(step, check);
+  else if (step.kind === 'attention') checkAttention(step, check);
+  else if (step.kind === 'append') checkAppend(step, check);
+  else checkAxisStep(step, check);
+  if (takesEpilogue(step)) checkEpilogue(step, check);
 }

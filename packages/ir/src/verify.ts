@@ -47,9 +47,11 @@ export function verifyPlan(plan: Plan<AnyStep>): void {
       check(source.constant !== undefined || given.has(source) || isFilled(source), 'what is read has been filled');
       read.add(source);
     }
-    check(!storage.constant && !given.has(storage), 'inputs and constants are not written');
+    const isInPlace = step.kind === 'append' && given.has(storage) && outputs.includes(storage);
+    check(isInPlace || (!storage.constant && !given.has(storage)), 'inputs and constants are not written');
     check(!read.has(storage), "a storage's writers come before its readers");
-    check(step.kind !== 'scatter' || isFilled(storage), 'a scatter writes into a storage that has been filled');
+    const updates = step.kind === 'scatter' || step.kind === 'append';
+    check(!updates || isInPlace || isFilled(storage), 'what is updated has been filled');
     written.set(storage, (written.get(storage) ?? 0) + sizeOf(shape));
   }
 

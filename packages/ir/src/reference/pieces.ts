@@ -19,12 +19,13 @@ function cutOf(step: Step): Cut | undefined {
       return { axis: step.output.shape.findIndex((size) => size > 1), slicedInputs: step.inputs.length };
     case 'reduce':
     case 'softmax':
-    case 'norm':
     case 'scan':
     case 'topK':
     case 'gather':
     case 'resample':
       return { axis: 0, slicedInputs: 1 };
+    case 'norm':
+      return step.epilogue ? undefined : { axis: 0, slicedInputs: 1 };
     default:
       return undefined;
   }

@@ -1,32 +1,10 @@
 // Convolution, pooling and matrix products. Sums are taken in float64.
 
-import { operand, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
-import type { ConvStep, MatmulStep, PoolStep, Window } from '../step.ts';
-import { createStorage } from '../storage.ts';
-import { denseView, type View } from '../view.ts';
-import { type Arrays, elementsOf, type Floats } from './arrays.ts';
-import { runMap } from './map.ts';
-
-/** Computes the result row by row, then stores it through the epilogue. */
-function runRows(
-  { output, epilogue }: ConvStep | PoolStep | MatmulStep,
-  arrays: Arrays,
-  computeRow: (row: number, sums: Float64Array) => void,
-): void {
-  const [rows, columns] = output.shape;
-  const { type } = output.storage;
-  const data = new wideArrayTypes[type](sizeOf(output.shape)) as Floats;
-  const sums = new Float64Array(columns);
-  for (let row = 0; row < rows; row++) {
-    computeRow(row, sums.fill(0));
-    data.set(sums, row * columns);
-  }
-  const result = denseView(createStorage(type, data.length), output.shape);
-  const { expression, operands } = epilogue ?? { expression: operand(0, type), operands: [] };
-  runMap({ kind: 'map', inputs: [result, ...operands], output, expression }, (storage) =>
-    storage === result.storage ? data : arrays(storage),
-  );
-}
+import { type View } from '../view.ts';
+import { type Window, type ConvStep, type PoolStep, type MatmulStep } from '../step.ts';
+import { sizeOf } from '@tensel/ops/internal';
+import { type Floats, type Arrays, elementsOf } from './arrays.ts';
+import { runRows } from './rows.ts';
 
 /** Visits the taps of one output pixel that lie inside the input, each with the index of its first channel. */
 function forEachTap(

@@ -1,7 +1,8 @@
 // The steps that look along one axis.
-import { isFloatType, type Scalar, type ScalarFunction, type ScalarType, scalarFunction } from '@tensel/ops/internal';
-import type { NormStep, ReduceStep, ScanStep, SoftmaxStep, Step, TopKStep } from '../step.ts';
-import { type Arrays, elementsOf } from './arrays.ts';
+import { type ScalarType, type Scalar, isFloatType, type ScalarFunction, scalarFunction } from '@tensel/ops/internal';
+import { type Step, type ReduceStep, type ScanStep, type SoftmaxStep, type NormStep, type TopKStep } from '../step.ts';
+import { type Arrays, elementsOf, type Floats } from './arrays.ts';
+import { runRows } from './rows.ts';
 
 export const combiningInstructions = { sum: 'add', mean: 'add', product: 'mul', max: 'max', min: 'min' } as const;
 
@@ -75,11 +76,12 @@ export function runSoftmax(step: SoftmaxStep, arrays: Arrays): void {
 }
 
 export function runNorm(step: NormStep, arrays: Arrays): void {
-  transformLines(step, arrays, (line) => {
-    const values = line as number[];
+  const input = elementsOf<Floats>(step.inputs[0], arrays);
+  runRows(step, arrays, (row, results) => {
+    const values = Array.from(input.subarray(row * results.length, (row + 1) * results.length));
     const mean = step.centred ? sum(values) / values.length : 0;
     const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / values.length + step.epsilon);
-    return values.map((value) => (value - mean) / deviation);
+    results.set(values.map((value) => (value - mean) / deviation));
   });
 }
 

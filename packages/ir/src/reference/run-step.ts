@@ -1,14 +1,15 @@
 import { narrowSingles, widenHalves } from '@tensel/formats/internal';
-import { sizeOf } from '@tensel/ops/internal';
-import { mapViews, readsOf, type Step } from '../step.ts';
-import { createStorage, type Storage } from '../storage.ts';
-import { createView, spanOf, type View } from '../view.ts';
-import type { Arrays } from './arrays.ts';
-import { copyElements } from './copy.ts';
-import { runGather, runResample, runScatter } from './indexing.ts';
+import { type Step, mapViews, readsOf } from '../step.ts';
+import { type Arrays } from './arrays.ts';
 import { runMap } from './map.ts';
-import { runConv, runMatmul, runPool } from './products.ts';
-import { runNorm, runReduce, runScan, runSoftmax, runTopK } from './reductions.ts';
+import { runConv, runPool, runMatmul } from './products.ts';
+import { runReduce, runSoftmax, runNorm, runScan, runTopK } from './reductions.ts';
+import { runResample, runGather, runScatter } from './indexing.ts';
+import { runAttention, runAppend } from './attention.ts';
+import { type View, spanOf, createView } from '../view.ts';
+import { type Storage, createStorage } from '../storage.ts';
+import { sizeOf } from '@tensel/ops/internal';
+import { copyElements } from './copy.ts';
 
 type Runner<Kind extends Step['kind']> = (step: Extract<Step, { kind: Kind }>, arrays: Arrays) => void;
 
@@ -25,6 +26,8 @@ const runners: { [Kind in Step['kind']]: Runner<Kind> } = {
   scatter: runScatter,
   scan: runScan,
   topK: runTopK,
+  attention: runAttention,
+  append: runAppend,
 };
 
 const holdsHalves = ({ storage }: View): boolean => storage.format === 'f16';
@@ -59,8 +62,8 @@ export function runStep(step: Step, arrays: Arrays): void {
   const keepsFormat = inputs[0]?.storage.format === output.storage.format;
   if (keepsFormat && step.kind === 'map' && step.expression.kind === 'operand' && step.expression.index === 0) {
     copyElements(arrays(inputs[0].storage), inputs[0], arrays(output.storage), output);
-  } else if (keepsFormat && step.kind === 'gather') {
-    runGather(step, arrays);
+  } else if (keepsFormat && (step.kind === 'gather' || step.kind === 'append')) {
+    runDirectly(step, arrays);
   } else if (holdsHalves(output) || readsOf(step).some(holdsHalves)) {
     runOnSingles(step, arrays);
   } else {
