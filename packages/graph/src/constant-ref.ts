@@ -1,5 +1,5 @@
 import { type Constant, createConstant, isNarrow, widenElements } from '@tensel/ir/internal';
-import { type DType, type Shape, scalarTypes, type WideArray, type WideTensor } from '@tensel/ops/internal';
+import { type DType, type Shape, scalarTypes, type WideArray, type WideTensor, wideTensor } from '@tensel/ops/internal';
 import type { Ref } from './graph.ts';
 
 /** A constant in a narrow format. `Ref.constant` shows wide data, which is made only for whoever asks. */
@@ -26,4 +26,12 @@ export function constantRef(dtype: DType, shape: Shape, stored: Constant): Ref {
 /** The elements of a ref's constant as they lie in memory. */
 export function storedForm(tensor: WideTensor): Constant {
   return tensor instanceof NarrowTensor ? tensor.stored : createConstant(scalarTypes[tensor.dtype], tensor.data);
+}
+
+export function scalarConstant(dtype: DType, value: number): Ref {
+  return { dtype, constant: wideTensor(dtype, [], [value]) };
+}
+
+export function integerConstant(shape: Shape, values: readonly number[]): Ref {
+  return { dtype: 'int64', constant: wideTensor('int64', shape, values) };
 }

@@ -90,3 +90,20 @@ export function allNodesOf({ nodes }: Graph): GraphNode[] {
 export function subgraphsOf(node: GraphNode): Graph[] {
   return Object.values(node.attributes).filter((value) => value instanceof Graph);
 }
+
+export async function mapSubgraphs(node: GraphNode, map: (subgraph: Graph) => Promise<Graph>): Promise<GraphNode> {
+  const replacements = new Map<Graph, Graph>();
+  for (const subgraph of subgraphsOf(node)) replacements.set(subgraph, await map(subgraph));
+  return replacements.size > 0 ? withSubgraphs(node, replacements) : node;
+}
+
+/** For each ref that a graph's nodes use, those nodes. */
+export function usersIn({ nodes }: Graph): Map<Ref, GraphNode[]> {
+  const users = new Map<Ref, GraphNode[]>();
+  for (const node of nodes) {
+    for (const ref of new Set(usesOf(node))) {
+      if (!users.get(ref)?.push(node)) users.set(ref, [node]);
+    }
+  }
+  return users;
+}

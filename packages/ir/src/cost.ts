@@ -22,7 +22,12 @@ export function flopsOf(step: Step | RepeatStep): number {
     case 'resample':
       return 2 * results * step.inputs[1].shape[1];
     case 'attention':
-      return 2 * sizeOf(step.output.shape.slice(0, 3)) * step.inputs[1].shape[2] * (step.inputs[0].shape[3] + step.output.shape[3]);
+      return (
+        2 *
+        sizeOf(step.output.shape.slice(0, 3)) *
+        step.inputs[1].shape[2] *
+        (step.inputs[0].shape[3] + step.output.shape[3])
+      );
     case 'append':
     case 'reduce':
       return sizeOf(step.inputs[0].shape);

@@ -1,10 +1,10 @@
 // Plans as text, for people.
 
-import { type Storage } from './storage.ts';
 import { type Expression, flatten, formatScalar, formatShape } from '@tensel/ops/internal';
-import { type View, isDense } from './view.ts';
-import { type AnyStep, type Plan } from './plan.ts';
+import type { AnyStep, Plan } from './plan.ts';
 import { takesEpilogue } from './step.ts';
+import type { Storage } from './storage.ts';
+import { isDense, type View } from './view.ts';
 
 type Namer = (storage: Storage) => string;
 
@@ -52,7 +52,9 @@ function detailsOf(step: AnyStep, nameOf: Namer): string[] {
     case 'norm':
       return [`${step.centred ? 'centred, ' : ''}epsilon ${step.epsilon}`];
     case 'attention':
-      return [`scale ${step.scale}, softcap ${step.softcap}, reach ${formatShape(step.reach)}, ${step.whenBlind} when blind`];
+      return [
+        `scale ${step.scale}, softcap ${step.softcap}, reach ${formatShape(step.reach)}, ${step.whenBlind} when blind`,
+      ];
     case 'topK':
       return [step.largest ? 'largest' : 'smallest'];
     case 'repeat': {

@@ -1,9 +1,29 @@
 // The rules that `step.ts` states, as checks.
 
-import { type View, spanOf, isDense } from './view.ts';
+import {
+  type Expression,
+  flatten,
+  formatShape,
+  indicesTo,
+  isFloatType,
+  type ScalarType,
+  sameShape,
+  sizeOf,
+} from '@tensel/ops/internal';
 import { formats } from './format.ts';
-import { sizeOf, indicesTo, type Expression, type ScalarType, flatten, isFloatType, sameShape, formatShape } from '@tensel/ops/internal';
-import { type ConvStep, type PoolStep, type MatmulStep, readsOf, type EpilogueStep, type AttentionStep, type AppendStep, type Step, type MapStep, takesEpilogue } from './step.ts';
+import {
+  type AppendStep,
+  type AttentionStep,
+  type ConvStep,
+  type EpilogueStep,
+  type MapStep,
+  type MatmulStep,
+  type PoolStep,
+  readsOf,
+  type Step,
+  takesEpilogue,
+} from './step.ts';
+import { isDense, spanOf, type View } from './view.ts';
 
 export type Check = (holds: boolean, rule: string) => void;
 
@@ -90,19 +110,31 @@ function checkAttention({ inputs, output }: AttentionStep, check: Check): void {
   const [batch, heads, queries, size] = query.shape;
   const [, keyHeads, capacity, valueSize] = value.shape;
   const floats = [query, key, value, output];
-  check(floats.every((view) => view.storage.type === 'f32' && view.shape.length === 4 && isAdjacent(view)), 'its features are adjacent floats');
-  check(sameShape(key.shape, [batch, keyHeads, capacity, size]) && value.shape[0] === batch, 'queries, keys and values fit each other');
+  check(
+    floats.every((view) => view.storage.type === 'f32' && view.shape.length === 4 && isAdjacent(view)),
+    'its features are adjacent floats',
+  );
+  check(
+    sameShape(key.shape, [batch, keyHeads, capacity, size]) && value.shape[0] === batch,
+    'queries, keys and values fit each other',
+  );
   check(heads % keyHeads === 0 && sizeOf(key.shape) > 0, 'the heads share some keys');
   check(sameShape(output.shape, [batch, heads, queries, valueSize]), 'the output fits the queries and the values');
   check(isPerBatch(counts, batch) && isPerBatch(firstPlaces, batch), 'each sequence has a count and a place');
   if (!bias) return;
-  check(bias.storage.type === 'f32' && sameShape(bias.shape, [batch, heads, queries, capacity]), 'the bias fits the scores');
+  check(
+    bias.storage.type === 'f32' && sameShape(bias.shape, [batch, heads, queries, capacity]),
+    'the bias fits the scores',
+  );
   check(isAdjacent(bias) || bias.strides[3] === 0, "the bias's last stride is 0 or 1");
 }
 
 function checkAppend({ inputs: [tokens, places], output }: AppendStep, check: Check): void {
   check(output.shape.length === 4 && isDense(output), 'the cache is dense, with four axes');
-  check(tokens.storage.type === output.storage.type && sameShape(tokens.shape.with(2, 0), output.shape.with(2, 0)), 'the tokens fit the cache');
+  check(
+    tokens.storage.type === output.storage.type && sameShape(tokens.shape.with(2, 0), output.shape.with(2, 0)),
+    'the tokens fit the cache',
+  );
   check(isPerBatch(places, output.shape[0]), 'each sequence has a place');
 }
 

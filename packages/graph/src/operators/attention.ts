@@ -1,28 +1,16 @@
 // The parts of a transformer that newer model files hold as one node.
 
-import { moveAxis, sliceAxis } from '@tensel/ir/internal';
 import { invalidInput, sizeOf } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
-import { choice, type Fields, flag, integer, number, optional, pair } from './attributes.ts';
-import { gather } from './indexing.ts';
-import { concat, padAxis } from './joining.ts';
-import { expectRank, inferShape } from './layout.ts';
+import { appendTokens } from './append.ts';
+import { choice, type Fields, integer, number, optional, pair } from './attributes.ts';
+import { joinHeads, splitHeads } from './heads.ts';
+import { padAxis } from './joining.ts';
+import { expectRank } from './layout.ts';
 import { matmul, transposed } from './matmul.ts';
 import { operator } from './operator.ts';
 import { positionsAlong } from './positions.ts';
 import { reduce, softmax } from './reduction.ts';
-
-/** `[batch, tokens, heads * size]` as `[batch, heads, tokens, size]`, unless it is that already. */
-function splitHeads(plan: Lowering, x: TensorView, heads = 0): TensorView {
-  expectRank(x, 3, 4, 'an operand');
-  if (x.shape.length === 4) return x;
-  return moveAxis(plan.reshape(x, [x.shape[0], x.shape[1], ...inferShape([x.shape[2]], [heads, -1])]), 2, 1);
-}
-
-function joinHeads(plan: Lowering, x: TensorView): TensorView {
-  const [batch, heads, tokens, size] = x.shape;
-  return plan.reshape(moveAxis(x, 1, 2), [batch, tokens, heads * size]);
-}
 
 const attendingRules = {
   /** Needed where the heads are not yet an axis. */
@@ -45,10 +33,10 @@ function biasOf(
   scores: TensorView,
   mask: TensorView,
   lengths: TensorView,
-  past: number,
+  firstPlaces: TensorView,
   reach: Attending['reach'],
 ): TensorView | undefined {
-  const [, , queries, keys] = scores.shape;
+  const keys = scores.shape[3];
   const count = (value: number): TensorView => plan.filled('int32', [], value);
   const zero = plan.filled(scores.dtype, [], 0);
   let bias: TensorView | undefined;
@@ -66,8 +54,11 @@ function biasOf(
   const limits = lengths && plan.reshape(plan.cast(lengths, 'int32'), [sizeOf(lengths.shape), 1, 1, 1]);
   if (limits) allow(plan.map('less', key, limits));
   if (reach) {
-    const start = limits ? plan.map('sub', limits, count(queries)) : count(past);
-    const query = plan.map('add', positionsAlong(plan, scores.shape, 2), start);
+    const query = plan.map(
+      'add',
+      positionsAlong(plan, scores.shape, 2),
+      plan.reshape(firstPlaces, [sizeOf(firstPlaces.shape), 1, 1, 1]),
+    );
     if (reach[0] < Infinity) allow(plan.map('lessEqual', plan.map('sub', query, count(reach[0])), key));
     if (reach[1] < Infinity) allow(plan.map('lessEqual', key, plan.map('add', query, count(reach[1]))));
   }
@@ -75,13 +66,13 @@ function biasOf(
 }
 
 function attention(plan: Lowering, inputs: TensorView[], attributes: Attending): TensorView[] {
-  const [givenQuery, givenKey, givenValue, mask, pastKey, pastValue, lengths] = inputs;
+  const [givenQuery, givenKey, givenValue, mask, pastKey, pastValue, lengths, starts, total] = inputs;
   const { heads: headCount, keyHeads = headCount, softcap, reach, report = 'product' } = attributes;
   const query = splitHeads(plan, givenQuery, headCount);
   const [key, value] = [
     [pastKey, givenKey],
     [pastValue, givenValue],
-  ].map(([past, given]) => concat(plan, [past, splitHeads(plan, given, keyHeads)].filter(Boolean), 2));
+  ].map(([past, given]) => appendTokens(plan, [past, given, starts, total], { heads: keyHeads }));
   const [batch, heads, queries, size] = query.shape;
   const [, shared, keys] = key.shape;
   if (heads % shared !== 0) invalidInput(`${heads} heads cannot share ${shared} heads of keys`);
@@ -92,7 +83,10 @@ function attention(plan: Lowering, inputs: TensorView[], attributes: Attending):
   };
   const product = plan.map('mul', multiply(query, transposed(key)), attributes.scale ?? size ** -0.5);
   const capped = softcap ? plan.map('scaledTanh', product, softcap, 1 / softcap) : product;
-  const bias = biasOf(plan, product, mask, lengths, pastKey?.shape[2] ?? 0, reach);
+  const count = (value: number): TensorView => plan.filled('int32', [], value);
+  const firstPlaces =
+    starts ?? (lengths ? plan.map('sub', plan.cast(lengths, 'int32'), count(queries)) : count(pastKey?.shape[2] ?? 0));
+  const bias = biasOf(plan, product, mask, lengths, plan.cast(firstPlaces, 'int32'), reach);
   const masked = bias ? plan.map('add', capped, bias) : capped;
   const weights = softmax(plan, masked, 3);
   // A query that may look at nothing gives 0.
@@ -118,45 +112,18 @@ function paddingMask(plan: Lowering, [mask, keys, pastKeys]: TensorView[], { fil
   ]);
 }
 
-const rotatingRules = {
-  heads: optional(integer),
-  /** How many of a head's features rotate. Default: all. */
-  size: optional(integer),
-  /** Whether pairs are neighbours, and not a half apart. */
-  interleaved: flag,
-};
-export type Rotating = Fields<typeof rotatingRules>;
-
-function rotate(plan: Lowering, [given, cosines, sines, places]: TensorView[], attributes: Rotating): TensorView {
-  const x = splitHeads(plan, given, attributes.heads);
-  const size = attributes.size || x.shape[3];
-  if (size % 2 !== 0 || size > x.shape[3]) invalidInput(`${size} of ${x.shape[3]} features cannot rotate in pairs`);
-  const [cos, sin] = [cosines, sines].map((table) => {
-    const rows = places ? gather(plan, table, places, 0) : table;
-    return plan.reshape(rows, [rows.shape[0], 1, rows.shape[1], size / 2]);
-  });
-  const [a, b] = [0, 1].map((half) =>
-    attributes.interleaved ? sliceAxis(x, 3, half, size / 2, 2) : sliceAxis(x, 3, (half * size) / 2, size / 2),
-  );
-  const halves = [
-    plan.map('sub', plan.map('mul', cos, a), plan.map('mul', sin, b)),
-    plan.map('add', plan.map('mul', sin, a), plan.map('mul', cos, b)),
-  ].map((half) => plan.reshape(half, attributes.interleaved ? [...a.shape, 1] : a.shape));
-  const rotated = plan.reshape(concat(plan, halves, -1), x.shape.with(3, size));
-  const result = concat(plan, [rotated, sliceAxis(x, 3, size, x.shape[3] - size)], 3);
-  return given.shape.length === 3 ? joinHeads(plan, result) : result;
-}
-
 export const attentionOperators = {
   /**
    * Inputs: queries, keys and values, `[batch, tokens, heads * size]` or `[batch, heads, tokens, size]`; then optionally
-   * a mask (bool, or floats to add), earlier keys and values, and how many keys of each sequence count.
+   * a mask (bool, or floats to add), earlier keys and values, and how many keys of each sequence count. Last, as a pair:
+   * each sequence's place for its new keys, from where on its earlier ones are dropped, and the least length of all keys.
    * Results: the mixed values, all keys, all values, and the scores.
    */
   attention: operator({
     required: 3,
     attributes: attendingRules,
     dtypes: ([a, b, c]) => [a, b, c, a],
+    staticInputs: [8],
     lower: attention,
   }),
   /**
@@ -164,6 +131,4 @@ export const attentionOperators = {
    * `[batch, keys]` or `[batch, queries, keys]`; the keys; and optionally the earlier keys.
    */
   paddingMask: operator({ required: 2, attributes: { fill: number }, dtypes: () => ['float32'], lower: paddingMask }),
-  /** Rotary position embedding (RoPE). Inputs: the tensor, as for `attention`; cosines; sines; optionally each token's row in them. */
-  rotate: operator({ required: 3, attributes: rotatingRules, lower: rotate }),
 };

@@ -1,5 +1,6 @@
 import { messageOf, TenselError } from '@tensel/ops/internal';
 import { allNodesOf, type Graph, type GraphNode } from '../graph.ts';
+import { internalOperators } from './internal.ts';
 import type { Implementation } from './operator.ts';
 import { commonOperators } from './table.ts';
 
@@ -9,10 +10,11 @@ export type LoadedOperators = Readonly<Record<string, Implementation<unknown>>>;
 /** Imports nothing for a graph that, with its subgraphs, uses only common operators. */
 export async function loadOperators(graph: Graph): Promise<LoadedOperators> {
   const isCommon = ({ operator }: GraphNode): boolean => Object.hasOwn(commonOperators, operator);
-  if (allNodesOf(graph).every(isCommon)) return commonOperators as LoadedOperators;
+  const atHand = { ...commonOperators, ...internalOperators };
+  if (allNodesOf(graph).every(isCommon)) return atHand as LoadedOperators;
   try {
     const { rareOperators } = await import('./rare/table.ts');
-    return { ...commonOperators, ...rareOperators } as LoadedOperators;
+    return { ...atHand, ...rareOperators } as LoadedOperators;
   } catch (cause) {
     throw new TenselError('io', `the code of the model's operators did not load: ${messageOf(cause)}`, { cause });
   }

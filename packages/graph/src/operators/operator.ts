@@ -32,7 +32,11 @@ export interface HostOperator<Attributes> {
 }
 
 /** Runs one of a node's subgraphs. Its results last until it is run again, and may be given to that run. */
-export type RunGraph = (graph: Graph, inputs: readonly RunTensor[]) => Promise<RunTensor[]>;
+export type RunGraph = (
+  graph: Graph,
+  inputs: readonly RunTensor[],
+  options?: { keepsPlans: boolean },
+) => Promise<RunTensor[]>;
 
 /** A branch or a loop. The tensors that it only passes on stay wherever they are. */
 export interface ControlOperator<Attributes> {
@@ -42,6 +46,10 @@ export interface ControlOperator<Attributes> {
     runGraph: RunGraph,
     signal?: AbortSignal,
   ) => Promise<RunTensor[]>;
+  /** Whether its results are new buffers, which the run has to release. */
+  readonly createsBuffers?: boolean;
+  /** A pass has added it, so it is nothing for the model's notes. */
+  readonly isBookkeeping?: boolean;
 }
 
 export type Implementation<Attributes> =

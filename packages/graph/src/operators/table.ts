@@ -15,6 +15,7 @@ import { quantizedOperators } from './quantized.ts';
 import { rareSignatures } from './rare/signatures/table.ts';
 import { reductionOperators } from './reduction.ts';
 import { resizeOperators } from './resize.ts';
+import { ropeOperators } from './rope.ts';
 import { shapeOperators } from './shape.ts';
 import { slicingOperators } from './slicing.ts';
 
@@ -54,6 +55,7 @@ export const commonOperators: CommonOperators = {
   ...quantizedOperators,
   ...reductionOperators,
   ...resizeOperators,
+  ...ropeOperators,
   ...shapeOperators,
   ...slicingOperators,
 };

@@ -1,50 +1,31 @@
-// What can be done before any shape is known. It runs once, at load.
+// What can be done before any size is known. It runs once, at load.
 
-import { isPauseDue, pause } from '@tensel/ir/internal';
-import { TenselError } from '@tensel/ops/internal';
-import { Graph, type GraphNode, prune, type Ref, subgraphsOf, withSubgraphs } from '../graph.ts';
-import { isLowered } from '../operators/load.ts';
-import { absorbTransposes } from './absorb-transposes.ts';
+import { pinCaches } from '../caches/pin.ts';
+import { applyFusions } from '../fusions/apply.ts';
+import type { Finding } from '../fusions/fusion.ts';
+import { Graph, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
 import { foldAffine } from './fold-affine.ts';
-import { type FoldingContext, foldConstants } from './fold-constants.ts';
-import { rewritePatterns } from './rewrite.ts';
+import type { FoldingContext } from './fold-constants.ts';
+import { foldPadding } from './fold-padding.ts';
+import { propagate } from './propagate.ts';
 
-/** A branch may hold a node that would fail and never runs, so there a failure waits for the run. */
-async function foldIn(node: GraphNode, isBranch: boolean, context: FoldingContext): Promise<Ref[] | undefined> {
-  try {
-    return await foldConstants(node, context);
-  } catch (error) {
-    context.signal?.throwIfAborted();
-    if (isBranch) return undefined;
-    const isModelAtFault = error instanceof TenselError && error.code === 'invalid-input';
-    throw isModelAtFault ? new TenselError('invalid-model', error.message, { cause: error.cause }) : error;
+/** Applies a pass to each subgraph, and then to the graph around it. */
+async function everywhere(graph: Graph, pass: (graph: Graph) => Graph | Promise<Graph>): Promise<Graph> {
+  const nodes = graph.nodes.slice();
+  for (const [index, node] of nodes.entries()) {
+    if (subgraphsOf(node).length > 0) nodes[index] = await mapSubgraphs(node, (subgraph) => everywhere(subgraph, pass));
   }
+  return pass(new Graph(graph.inputs, graph.outputs, nodes));
 }
 
-export function simplify(root: Graph, context: FoldingContext): Promise<Graph> {
-  const replacements = new Map<Ref, Ref>();
-  const replace = (ref: Ref): Ref => replacements.get(ref) ?? ref;
-
-  const simplifyGraph = async (graph: Graph): Promise<Graph> => {
-    const nodes: GraphNode[] = [];
-    for (const original of absorbTransposes(graph).nodes) {
-      if (isPauseDue()) await pause(context.signal);
-      const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
-      if (!isLowered(node, context.operators)) {
-        const subgraphs = new Map<Graph, Graph>();
-        for (const subgraph of subgraphsOf(node)) subgraphs.set(subgraph, await simplifyGraph(subgraph));
-        nodes.push(withSubgraphs(node, subgraphs));
-      } else if (node.operator === 'identity') {
-        replacements.set(node.outputs[0], node.inputs[0] as Ref);
-      } else {
-        const isConstant = node.inputs.every((ref) => !ref || ref.constant);
-        const results = isConstant ? await foldIn(node, graph !== root, context) : undefined;
-        if (!results) nodes.push(node);
-        for (const [index, ref] of results?.entries() ?? []) replacements.set(node.outputs[index], ref);
-      }
-    }
-    const outputs = graph.outputs.map((port) => ({ ...port, ref: replace(port.ref) }));
-    return foldAffine(prune(rewritePatterns(new Graph(graph.inputs, outputs, nodes))), context.signal);
-  };
-  return simplifyGraph(root);
+/** `findings` gains an entry for each pattern that was fused, or nearly was. */
+export async function simplify(source: Graph, context: FoldingContext, findings: Finding[] = []): Promise<Graph> {
+  let { graph, analysis } = await propagate(source, context);
+  graph = await everywhere(graph, (each) => prune(applyFusions(each, analysis, findings)));
+  // The fused nodes say more of their results' shapes than their parts did.
+  if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));
+  return everywhere(graph, async (each) => {
+    const folded = await foldAffine(prune(foldPadding(each)), context.signal);
+    return pinCaches(folded, { analysis, operators: context.operators }, findings);
+  });
 }

@@ -2,6 +2,7 @@
 // a convolution gives a channels-last storage seen as NCHW, and element-wise work keeps the order that it finds.
 import {
   type AnyStep,
+  type AppendStep,
   broadcastTo,
   type Constant,
   constantStorage,
@@ -105,6 +106,7 @@ export class Lowering {
   /** Of the steps that are emitted next. */
   origins: readonly Origin[] = [];
   readonly repeats: boolean;
+  readonly updated = new Set<Storage>();
   readonly #foldLimit: number;
   readonly #fixed: FixedConstants | undefined;
   #steps: AnyStep[] = [];
@@ -188,6 +190,12 @@ export class Lowering {
   /** Adds a step as it is, even if it could run at once. */
   append(step: Step | Omit<RepeatStep, 'origins'>): void {
     this.#steps.push({ ...step, origins: this.origins });
+  }
+
+  /** Adds a step that writes into a tensor from before the stage, which is then one of the plan's outputs as well. */
+  update(step: AppendStep): void {
+    this.updated.add(step.output.storage);
+    this.append(step);
   }
 
   /** Does `work`, and leaves the steps that it emits out of the plan. */

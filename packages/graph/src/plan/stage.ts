@@ -150,7 +150,7 @@ export async function planStage({ prepared, graph, start, tensorOf, repeats, sig
   const lastUses = prepared.lastUses.get(graph) as ReadonlyMap<Ref, number>;
   const outputs: Storage[] = [];
   const results: StageResult[] = [];
-  const taken = new Set(entries.assumptions.keys());
+  const taken = new Set([...entries.assumptions.keys()].filter((storage) => !lowering.updated.has(storage)));
   for (const node of nodes.slice(start, end)) {
     for (const ref of node.outputs) {
       if ((lastUses.get(ref) ?? -1) < end) continue;
@@ -167,7 +167,7 @@ export async function planStage({ prepared, graph, start, tensorOf, repeats, sig
 
   if (isPauseDue()) await pause(signal);
   const steps = fuse(lowering.steps, outputs);
-  const read = new Set<Storage>();
+  const read = new Set(lowering.updated);
   for (const step of steps) for (const { storage } of readsOf(step)) read.add(storage);
   const inputs = [...entries.assumptions].filter(([storage]) => !storage.constant && read.has(storage));
   return {

@@ -7,7 +7,7 @@ import { isLowered } from '../operators/load.ts';
 import type { ControlOperator, HostOperator, RunGraph } from '../operators/operator.ts';
 import { type PreparedGraph, weightsOf } from '../plan/prepare.ts';
 import { planStage } from '../plan/stage.ts';
-import { RunTensor } from '../run-tensor.ts';
+import { RunTensor, releaseAll } from '../run-tensor.ts';
 import { Frame } from './frame.ts';
 import { letFileGo } from './let-file-go.ts';
 import { type ProfileEntry, profileEntry } from './profile.ts';
@@ -23,6 +23,7 @@ export interface Execution {
 
 interface Run extends Execution {
   readonly frame: Frame;
+  readonly keepsPlans: boolean;
 }
 
 export class Executor {
@@ -44,7 +45,7 @@ export class Executor {
   async run(inputs: readonly (RunTensor | undefined)[], execution: Execution): Promise<RunTensor[]> {
     const frame = new Frame(this.#prepared);
     try {
-      const results = await this.#runGraph(this.#prepared.graph, inputs, { ...execution, frame });
+      const results = await this.#runGraph(this.#prepared.graph, inputs, { ...execution, frame, keepsPlans: true });
       for (const tensor of results) tensor.retain();
       if (!this.#hasRun) letFileGo(weightsOf(this.#prepared));
       this.#hasRun = true;
@@ -81,12 +82,15 @@ export class Executor {
   async #runHostNode(node: GraphNode, run: Run): Promise<void> {
     const { frame, signal } = run;
     const operator = this.#prepared.operators[node.operator] as HostOperator<unknown> | ControlOperator<unknown>;
-    if (this.#backend.gpu) this.#noteOnCpu(node, 'runs on the CPU: what it does depends on data');
+    const isBookkeeping = 'control' in operator && operator.isBookkeeping;
+    if (this.#backend.gpu && !isBookkeeping) this.#noteOnCpu(node, 'runs on the CPU: what it does depends on data');
     const inputs = node.inputs.map((ref) => ref && frame.get(ref)) as RunTensor[];
     try {
       if ('control' in operator) {
-        const runGraph: RunGraph = (graph, given) => this.#runGraph(graph, given, run);
-        frame.set(node.outputs, await operator.control(inputs, node.attributes, runGraph, signal));
+        const runGraph: RunGraph = (graph, given, options) => this.#runGraph(graph, given, { ...run, ...options });
+        const results = await operator.control(inputs, node.attributes, runGraph, signal);
+        frame.set(node.outputs, results);
+        if (operator.createsBuffers) releaseAll(results);
       } else {
         const tensors = await Promise.all(inputs.map(async (tensor) => tensor && widen(await tensor.read(signal))));
         frame.set(node.outputs, operator.run(tensors, node.attributes).map(narrow).map(RunTensor.of));
@@ -98,9 +102,20 @@ export class Executor {
   }
 
   async #runStage(graph: Graph, start: number, run: Run): Promise<number> {
+    const first = graph.nodes[start];
+    const known = await this.#stages.find(first, run.frame.get, run.signal);
+    const stage = known ?? (await this.#compile(graph, start, run));
+    if (!known && run.keepsPlans) this.#stages.add(first, stage);
+    try {
+      await this.#runProgram(stage, run);
+      return stage.end;
+    } finally {
+      if (!run.keepsPlans) stage.program?.dispose();
+    }
+  }
+
+  async #runProgram(stage: CompiledStage, run: Run): Promise<void> {
     const { frame, signal, profile } = run;
-    const stage =
-      (await this.#stages.find(graph.nodes[start], frame.get, signal)) ?? (await this.#compile(graph, start, run));
     const { program, plan, results } = stage;
     const keep: boolean[] = [];
     for (const { ref, source } of results)
@@ -117,7 +132,6 @@ export class Executor {
     );
     outputs.forEach(release);
     for (const [index, milliseconds] of timings.entries()) profile?.push(profileEntry(plan.steps[index], milliseconds));
-    return stage.end;
   }
 
   /** A run that keeps nothing has all on the host between stages, so that it can go on if the GPU is lost. */
@@ -140,9 +154,7 @@ export class Executor {
     if (backend.gpu && next && isLowered(next, this.#prepared.operators)) {
       this.#noteOnCpu(next, 'waits for values to reach the CPU: its shapes depend on them');
     }
-    const compiled = { ...stage, program };
-    this.#stages.add(graph.nodes[start], compiled);
-    return compiled;
+    return { ...stage, program };
   }
 
   #noteOnCpu({ origin }: GraphNode, reason: string): void {

@@ -11,7 +11,8 @@ export const PAST = 'past_key_values.';
 
 export interface StatePair {
   readonly input: Port;
-  readonly output: string;
+  /** Absent for a cache that the model only reads, such as that of cross-attention. */
+  readonly output?: string;
 }
 
 /** Zeros for a state that the caller has not given. A size that the model leaves open is the batch's, or a cache's length. */
@@ -27,14 +28,14 @@ export class StreamState implements Feedback {
   readonly inputs: ReadonlySet<string>;
   readonly outputs: ReadonlySet<string>;
   readonly #pairs: readonly StatePair[];
-  #tensors = new Map<string, KeptTensor>();
+  readonly #tensors = new Map<string, KeptTensor>();
   /** The states of the current run that began as zeros of an assumed batch size. */
   #assumed: StatePair[] = [];
 
   constructor(pairs: readonly StatePair[]) {
     this.#pairs = pairs;
     this.inputs = new Set(pairs.map(({ input }) => input.name));
-    this.outputs = new Set(pairs.map(({ output }) => output));
+    this.outputs = new Set(pairs.flatMap(({ output }) => output ?? []));
   }
 
   supply(tensors: Map<string, RunTensor>): void {
@@ -50,6 +51,7 @@ export class StreamState implements Feedback {
         tensors.set(name, carried.share());
         continue;
       }
+      if (pair.output === undefined) invalidInput(`input ${quote(name)} is missing: give it in the stream's first run`);
       const shape = firstShapeOf(pair.input, batch);
       checkShape(shape, arrayTypes[dtype].BYTES_PER_ELEMENT);
       tensors.set(name, new RunTensor(dtype, shape, new arrayTypes[dtype](sizeOf(shape))));
@@ -57,17 +59,19 @@ export class StreamState implements Feedback {
     }
   }
 
-  take(inputs: ReadonlyMap<string, RunTensor>, outputs: ReadonlyMap<string, RunTensor>): void {
+  take(inputs: ReadonlyMap<string, RunTensor>, outputs: ReadonlyMap<string | undefined, RunTensor>): void {
     for (const { input, output } of this.#assumed) {
       // The open size was no batch's, then, and zeros of that size were a wrong start.
       if (sameShape((inputs.get(input.name) as RunTensor).shape, (outputs.get(output) as RunTensor).shape)) continue;
       invalidInput(`the state ${quote(input.name)} changes its shape, so give it in the stream's first run`);
     }
-    const next = this.#pairs.map(
-      ({ input, output }) => [input.name, new KeptTensor(outputs.get(output) as RunTensor)] as const,
-    );
-    this.clear();
-    this.#tensors = new Map(next);
+    for (const { input, output } of this.#pairs) {
+      const next = outputs.get(output);
+      // A merged decoder gives an empty placeholder for the encoder's keys and values, which stay as they are.
+      const staysAsItIs = !next || (input.name.startsWith(PAST) && sizeOf(next.shape) === 0);
+      this.#tensors.get(input.name)?.dispose();
+      this.#tensors.set(input.name, new KeptTensor(staysAsItIs ? (inputs.get(input.name) as RunTensor) : next));
+    }
   }
 
   clear(): void {

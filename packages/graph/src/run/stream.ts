@@ -25,13 +25,15 @@ function pairsOf({ inputs, outputs }: Graph, given: StreamOptions['pairs']): Sta
     .filter(([, output]) => outputsByName.has(output));
   const names = new Map([...caches, ...Object.entries(given ?? {})]);
   if (names.size === 0) invalidInput(`the model has no ${PAST}* with a ${PRESENT}*: name its state in \`pairs\``);
-  return Array.from(names, ([from, to]) => {
+  const fixed = inputs.filter(({ name }) => name.startsWith(PAST) && !names.has(name)).map((input) => ({ input }));
+  const paired = Array.from(names, ([from, to]) => {
     const input = inputs.find(({ name }) => name === from) ?? invalidInput(`there is no input ${quote(from)} to pair`);
     const { dtype } = outputsByName.get(to) ?? invalidInput(`there is no output ${quote(to)} to pair`);
     if (dtype !== input.dtype)
       invalidInput(`the output ${quote(to)} is ${dtype}, but the input ${quote(from)} is ${input.dtype}`);
     return { input, output: to };
   });
+  return [...paired, ...fixed];
 }
 
 /** Runs of one model that feed its state back, which stays in the backend. */

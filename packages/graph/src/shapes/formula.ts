@@ -18,7 +18,9 @@ export function isSame(a: Formula | undefined, b: Formula | undefined): boolean 
 }
 
 function termsOf(formula: Formula, operation: Operation): readonly Formula[] {
-  return typeof formula === 'object' && 'terms' in formula && formula.operation === operation ? formula.terms : [formula];
+  return typeof formula === 'object' && 'terms' in formula && formula.operation === operation
+    ? formula.terms
+    : [formula];
 }
 
 /** Whether it cannot be negative, and so means a size wherever -1 has a meaning of its own. */

@@ -1,8 +1,12 @@
 // What is known of a node's results before any input is. A rule may say too little, but must hold in every run that succeeds.
+
 import { type DType, elementwiseRows, indicesTo, type Scalar, sizeOf } from '@tensel/ops/internal';
 import type { GraphNode, Ref } from '../graph.ts';
+import type { AppendAttributes } from '../operators/append.ts';
+import type { AttendAttributes } from '../operators/attend.ts';
 import type { AttributesOf, OperatorName } from '../operators/table.ts';
 import { broadcast, cancel, type Formula, isSame, isSize, product, sum } from './formula.ts';
+import type { SizesAttributes } from './sizes.ts';
 
 export type KnownShape = readonly Formula[];
 /** A size that a rule cannot tell is `undefined`. */
@@ -18,7 +22,12 @@ export interface Operands {
 
 type Shapes = readonly (PartialShape | undefined)[];
 /** It is called only where the first input's rank is known. */
-type Rule<Attributes> = (x: KnownShape, operands: Operands, attributes: Attributes, count: number) => Shapes | undefined;
+type Rule<Attributes> = (
+  x: KnownShape,
+  operands: Operands,
+  attributes: Attributes,
+  count: number,
+) => Shapes | undefined;
 
 const LONGEST_LIST = 16;
 
@@ -48,11 +57,16 @@ export function broadcastAll(shapes: Operands['shapes']): PartialShape | undefin
 }
 
 const unchanged: Rule<object> = (x) => [x];
+const sameRank: Rule<object> = (x) => [x.map(() => undefined)];
+/** Batch and channels stay. */
+const spatial: Rule<object> = (x) => [x.map((size, axis) => (axis < 2 ? size : undefined))];
 const broadcasting: Rule<object> = (_x, { refs, shapes }) => [broadcastAll(shapes.filter((_, index) => refs[index]))];
 
 /** Scales of more than one axis broadcast, and so may widen the result. */
 const quantizing: Rule<{ blockSize?: number }> = (x, { refs, shapes }, { blockSize }) =>
-  blockSize || shapes.every((shape, index) => index === 0 || !refs[index] || (shape && shape.length <= 1)) ? [x] : undefined;
+  blockSize || shapes.every((shape, index) => index === 0 || !refs[index] || (shape && shape.length <= 1))
+    ? [x]
+    : undefined;
 
 const multiplying: Rule<AttributesOf<'matmul'>> = (a, { shapes: [, b] }, { transposeA, transposeB }) => {
   if (!b || a.length < 2 || b.length < 2) return undefined;
@@ -72,7 +86,7 @@ const reshape: Rule<AttributesOf<'reshape'>> = (x, operands, { zeroKeeps }) => {
   const wanted = listed(operands, 1)?.map((size, axis) => (size === 0 && zeroKeeps ? x[axis] : size));
   const stated = wanted?.filter((size) => size !== -1) ?? [];
   const isStated = (size: Formula | undefined): size is Formula => size !== undefined && isSize(size);
-  const rest = stated.every(isStated) ? cancel(x, stated) : undefined;
+  const rest = operands.shapes[0] && stated.every(isStated) ? cancel(x, stated) : undefined;
   return [wanted?.map((size) => (size === -1 ? rest : isStated(size) ? size : undefined))];
 };
 
@@ -121,15 +135,43 @@ export function withHeads(shape: KnownShape, heads: number | undefined): Partial
   return shape.length === 3 && heads ? [shape[0], heads, shape[1], cancel([shape[2]], [heads])] : undefined;
 }
 
-const attention: Rule<AttributesOf<'attention'>> = (query, { refs, shapes }, { heads, keyHeads = heads }) => {
-  const [key, value] = [1, 2].map((index) => shapes[index] && withHeads(shapes[index], keyHeads));
-  const valueSize = value?.[3];
-  const joinedSize = heads && valueSize !== undefined ? product([heads, valueSize]) : undefined;
-  const presents = [key, value].map((added, index) => {
-    const past = refs[4 + index] ? shapes[4 + index]?.[2] : 0;
-    return added?.with(2, past === undefined || added[2] === undefined ? undefined : sum([past, added[2]]));
-  });
-  return [(query as PartialShape).with(-1, query.length === 3 ? joinedSize : valueSize), ...presents];
+const appendTokens: Rule<AppendAttributes> = (_x, { refs, shapes: [past, added] }, { heads }) => {
+  const tokens = added && withHeads(added, heads);
+  const earlier = refs[0] ? past?.[2] : 0;
+  const isSum = !refs[2] && earlier !== undefined && tokens?.[2] !== undefined;
+  return [tokens?.with(2, isSum ? sum([earlier, tokens[2] as Formula]) : undefined)];
+};
+
+/** As in the products that it stands for, batches, heads and queries broadcast. */
+const attend: Rule<AttendAttributes> = (given, { refs, shapes: [, key, value, mask] }, { heads }) => {
+  const query = withHeads(given, heads);
+  if (!query?.every((size) => size !== undefined) || !key || !value || (refs[3] && !mask)) return undefined;
+  const shared = [key, value].map((shape) => [
+    shape[0],
+    typeof query[1] === 'number' && query[1] > 1 ? 1 : shape[1],
+    1,
+  ]);
+  const [batch, allHeads, queries] = broadcastAll([
+    query.slice(0, 3),
+    mask?.slice(0, -1) ?? [],
+    ...shared,
+  ]) as PartialShape;
+  if (given.length === 4) return [[batch, typeof query[1] === 'number' ? allHeads : undefined, queries, value[3]]];
+  return [[batch, queries, allHeads === undefined ? undefined : product([allHeads, value[3]])]];
+};
+
+const attention: Rule<AttributesOf<'attention'>> = (query) => [
+  query.map((size, axis) => (axis < query.length - 1 ? size : undefined)),
+];
+
+/** These have a use for the other inputs alone. */
+const NEED_NO_FIRST_SHAPE: ReadonlySet<string> = new Set(['appendTokens', 'sizes', 'reshape']);
+
+const internalRules: Record<string, Rule<never>> = {
+  sizes: (_x, _operands, { formulas, isScalar }: SizesAttributes) => [isScalar ? [] : [formulas.length]],
+  rotateHalves: broadcasting,
+  appendTokens,
+  attend,
 };
 
 const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
@@ -141,19 +183,33 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   scatterND: unchanged,
   rotate: unchanged,
   groupNorm: unchanged,
+  batchNorm: sameRank,
+  resize: sameRank,
+  pad: sameRank,
+  convTranspose: sameRank,
+  integerConv: sameRank,
+  maxPool: spatial,
+  averagePool: spatial,
+  globalPool: spatial,
+  gatherElements: (_x, { shapes }) => [shapes[1]],
   layerNorm: broadcasting,
   quantize: quantizing,
   dequantize: quantizing,
   quantizeToFit: (x) => [x, [], []],
   matmul: multiplying,
   integerMatmul: multiplying,
-  conv: (x, { shapes: [, weights] }) => [x.map((size, axis) => (axis === 0 ? size : axis === 1 ? weights?.[0] : undefined))],
+  conv: (x, { shapes: [, weights] }) => [
+    x.map((size, axis) => (axis === 0 ? size : axis === 1 ? weights?.[0] : undefined)),
+  ],
   attention,
   reshape,
   concat,
   slice,
   split,
   range: () => [[undefined]],
+  size: () => [[]],
+  rank: () => [[]],
+  paddingMask: () => [[undefined, 1, undefined, undefined]],
   shape: (x, _operands, { start, end }) => [[x.slice(start, end).length]],
   positions(x, _operands, attributes) {
     const axis = axisIn(attributes.axis, x.length);
@@ -161,9 +217,15 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   },
   expand(x, operands) {
     const sizes = listed(operands, 1);
-    return [sizes?.every((size) => size !== undefined) ? broadcastAll([x, sizes]) : sizes && indicesTo(Math.max(x.length, sizes.length)).map(() => undefined)];
+    return [
+      sizes?.every((size) => size !== undefined)
+        ? broadcastAll([x, sizes])
+        : sizes && indicesTo(Math.max(x.length, sizes.length)).map(() => undefined),
+    ];
   },
-  tile: (x, { values }) => [x.map((size, axis) => (values[1]?.length === x.length ? product([size, values[1][axis]]) : undefined))],
+  tile: (x, { values }) => [
+    x.map((size, axis) => (values[1]?.length === x.length ? product([size, values[1][axis]]) : undefined)),
+  ],
   transpose(x, { refs }) {
     const order = refs[1] ? axesOf(refs[1], x.length) : indicesTo(x.length).reverse();
     return order?.length === x.length ? [order.map((axis) => x[axis])] : undefined;
@@ -172,7 +234,8 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
     const [from, to] = [attributes.from, attributes.to].map((axis) => axisIn(axis, x.length));
     return from === undefined || to === undefined ? undefined : [x.toSpliced(from, 1).toSpliced(to, 0, x[from])];
   },
-  flatten: (x, _operands, { axis }) => (Math.abs(axis) <= x.length ? [[product(x.slice(0, axis)), product(x.slice(axis))]] : undefined),
+  flatten: (x, _operands, { axis }) =>
+    Math.abs(axis) <= x.length ? [[product(x.slice(0, axis)), product(x.slice(axis))]] : undefined,
   unsqueeze(x, { refs }) {
     const rank = x.length + (numbersOf(refs[1])?.length ?? 0);
     const added = axesOf(refs[1], rank);
@@ -190,13 +253,15 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   reduce(x, { refs }, { keepAxes }) {
     const axes = axesOf(refs[1], x.length);
     if (!axes?.length) return undefined;
-    return [keepAxes ? x.map((size, axis) => (axes.includes(axis) ? 1 : size)) : x.filter((_, axis) => !axes.includes(axis))];
+    return [
+      keepAxes ? x.map((size, axis) => (axes.includes(axis) ? 1 : size)) : x.filter((_, axis) => !axes.includes(axis)),
+    ];
   },
 };
 
 /** For each result of a node, what is known of its shape. */
 export function inferShapes({ operator, attributes, outputs }: GraphNode, operands: Operands): Shapes {
-  const rule = rules[operator as OperatorName] as Rule<unknown> | undefined;
-  const [first] = operands.shapes;
+  const rule = (rules[operator as OperatorName] ?? internalRules[operator]) as Rule<unknown> | undefined;
+  const first = operands.shapes[0] ?? (NEED_NO_FIRST_SHAPE.has(operator) ? [] : undefined);
   return (first && rule?.(first, operands, attributes, outputs.length)) ?? [];
 }

@@ -1,9 +1,11 @@
 // Follows the arithmetic that exporters write on shapes: short integer vectors whose elements are formulas.
+
 import { indicesTo } from '@tensel/ops/internal';
 import type { GraphNode } from '../graph.ts';
 import type { AttributesOf, OperatorName } from '../operators/table.ts';
 import { type Formula, isSame, isSize, product, quotient, sum } from './formula.ts';
 import { axesOf, holdsSizes, numbersOf, type Operands, sliceBounds } from './rules.ts';
+import { resolveSizes, type SizesAttributes } from './sizes.ts';
 
 type PartialValues = readonly (Formula | undefined)[] | undefined;
 type Rule<Attributes> = (operands: Operands, attributes: Attributes) => PartialValues;
@@ -30,6 +32,7 @@ function difference(a: Formula, b: Formula): Formula | undefined {
   return negated === undefined ? undefined : sum([a, negated]);
 }
 
+const sizes: Rule<SizesAttributes> = ({ shapes }, attributes) => resolveSizes(attributes, shapes);
 const unchanged: Rule<object> = ({ values }) => values[0];
 
 const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
@@ -59,6 +62,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
 
 /** The elements of a node's first result, if all are known. */
 export function inferValues({ operator, attributes }: GraphNode, operands: Operands): readonly Formula[] | undefined {
-  const values = (rules[operator as OperatorName] as Rule<unknown> | undefined)?.(operands, attributes);
+  const rule = (operator === 'sizes' ? sizes : rules[operator as OperatorName]) as Rule<unknown> | undefined;
+  const values = rule?.(operands, attributes);
   return values?.every((value) => value !== undefined) ? values : undefined;
 }

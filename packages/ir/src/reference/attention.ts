@@ -1,8 +1,9 @@
 // Attention as its definition has it, a query at a time, in float64.
-import { type View } from '../view.ts';
-import { type Arrays, type Floats } from './arrays.ts';
-import { type AttentionStep, type AppendStep } from '../step.ts';
+
 import { indicesTo } from '@tensel/ops/internal';
+import type { AppendStep, AttentionStep } from '../step.ts';
+import type { View } from '../view.ts';
+import type { Arrays, Floats } from './arrays.ts';
 
 function placeOf({ strides, offset }: View, ...coordinates: number[]): number {
   return coordinates.reduce((place, coordinate, axis) => place + coordinate * strides[axis], offset);
@@ -27,10 +28,13 @@ function attendOnce(step: AttentionStep, arrays: Arrays, sequence: number, head:
   const scores = indicesTo(end - first).map((index) => {
     const keyStart = placeOf(key, sequence, keyHead, first + index);
     let product = 0;
-    for (let feature = 0; feature < size; feature++) product += queries[queryStart + feature] * keys[keyStart + feature];
+    for (let feature = 0; feature < size; feature++)
+      product += queries[queryStart + feature] * keys[keyStart + feature];
     const capped = softcap ? softcap * Math.tanh((scale * product) / softcap) : scale * product;
     // In float32, so that a bias of -3.4e38 swallows the score as it does in the graph that this stands for.
-    return bias ? Math.fround(capped + (arrays(bias.storage)[placeOf(bias, sequence, head, row, first + index)] as number)) : capped;
+    return bias
+      ? Math.fround(capped + (arrays(bias.storage)[placeOf(bias, sequence, head, row, first + index)] as number))
+      : capped;
   });
 
   const result = new Float64Array(value.shape[3]);
@@ -40,7 +44,8 @@ function attendOnce(step: AttentionStep, arrays: Arrays, sequence: number, head:
   const total = weights.reduce((a, b) => a + b);
   for (const [index, weight] of weights.entries()) {
     const valueStart = placeOf(value, sequence, keyHead, first + index);
-    for (let feature = 0; feature < result.length; feature++) result[feature] += (weight / total) * values[valueStart + feature];
+    for (let feature = 0; feature < result.length; feature++)
+      result[feature] += (weight / total) * values[valueStart + feature];
   }
   return result;
 }
@@ -67,7 +72,8 @@ export function runAppend({ inputs: [tokens, places], output }: AppendStep, arra
       for (let token = Math.max(0, -start); token < Math.min(count, output.shape[2] - start); token++) {
         const source = placeOf(tokens, sequence, head, token);
         const target = placeOf(output, sequence, head, start + token);
-        for (let feature = 0; feature < size; feature++) to[target + feature] = from[source + feature * tokens.strides[3]];
+        for (let feature = 0; feature < size; feature++)
+          to[target + feature] = from[source + feature * tokens.strides[3]];
       }
     }
   }

@@ -1,9 +1,9 @@
 // Convolution, pooling and matrix products. Sums are taken in float64.
 
-import { type View } from '../view.ts';
-import { type Window, type ConvStep, type PoolStep, type MatmulStep } from '../step.ts';
 import { sizeOf } from '@tensel/ops/internal';
-import { type Floats, type Arrays, elementsOf } from './arrays.ts';
+import type { ConvStep, MatmulStep, PoolStep, Window } from '../step.ts';
+import type { View } from '../view.ts';
+import { type Arrays, elementsOf, type Floats } from './arrays.ts';
 import { runRows } from './rows.ts';
 
 /** Visits the taps of one output pixel that lie inside the input, each with the index of its first channel. */

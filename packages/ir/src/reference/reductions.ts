@@ -1,6 +1,6 @@
 // The steps that look along one axis.
-import { type ScalarType, type Scalar, isFloatType, type ScalarFunction, scalarFunction } from '@tensel/ops/internal';
-import { type Step, type ReduceStep, type ScanStep, type SoftmaxStep, type NormStep, type TopKStep } from '../step.ts';
+import { isFloatType, type Scalar, type ScalarFunction, type ScalarType, scalarFunction } from '@tensel/ops/internal';
+import type { NormStep, ReduceStep, ScanStep, SoftmaxStep, Step, TopKStep } from '../step.ts';
 import { type Arrays, elementsOf, type Floats } from './arrays.ts';
 import { runRows } from './rows.ts';
 

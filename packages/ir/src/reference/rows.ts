@@ -1,8 +1,8 @@
-import { type EpilogueStep } from '../step.ts';
-import { type Arrays, type Floats } from './arrays.ts';
-import { wideArrayTypes, sizeOf, operand } from '@tensel/ops/internal';
-import { denseView } from '../view.ts';
+import { operand, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
+import type { EpilogueStep } from '../step.ts';
 import { createStorage } from '../storage.ts';
+import { denseView } from '../view.ts';
+import type { Arrays, Floats } from './arrays.ts';
 import { runMap } from './map.ts';
 
 /** Computes the result row by row, then stores it through the epilogue. */
@@ -25,4 +25,3 @@ export function runRows(
     storage === result.storage ? data : arrays(storage),
   );
 }
-

@@ -1,15 +1,15 @@
 import { narrowSingles, widenHalves } from '@tensel/formats/internal';
-import { type Step, mapViews, readsOf } from '../step.ts';
-import { type Arrays } from './arrays.ts';
-import { runMap } from './map.ts';
-import { runConv, runPool, runMatmul } from './products.ts';
-import { runReduce, runSoftmax, runNorm, runScan, runTopK } from './reductions.ts';
-import { runResample, runGather, runScatter } from './indexing.ts';
-import { runAttention, runAppend } from './attention.ts';
-import { type View, spanOf, createView } from '../view.ts';
-import { type Storage, createStorage } from '../storage.ts';
 import { sizeOf } from '@tensel/ops/internal';
+import { mapViews, readsOf, type Step } from '../step.ts';
+import { createStorage, type Storage } from '../storage.ts';
+import { createView, spanOf, type View } from '../view.ts';
+import type { Arrays } from './arrays.ts';
+import { runAppend, runAttention } from './attention.ts';
 import { copyElements } from './copy.ts';
+import { runGather, runResample, runScatter } from './indexing.ts';
+import { runMap } from './map.ts';
+import { runConv, runMatmul, runPool } from './products.ts';
+import { runNorm, runReduce, runScan, runSoftmax, runTopK } from './reductions.ts';
 
 type Runner<Kind extends Step['kind']> = (step: Extract<Step, { kind: Kind }>, arrays: Arrays) => void;
 

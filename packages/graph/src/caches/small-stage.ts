@@ -1,0 +1,108 @@
+// Takes the arithmetic that depends on a cache's length out of a graph, into one `evaluateOnce` node at its start.
+
+import { Graph, type GraphNode, type Port, prune, type Ref, usesOf } from '../graph.ts';
+import { isLowered, type LoadedOperators } from '../operators/load.ts';
+import { holdsSizes } from '../shapes/rules.ts';
+
+/** The model's real work, which has to stay in the plan that is kept. */
+const HEAVY: ReadonlySet<string> = new Set([
+  'matmul',
+  'integerMatmul',
+  'einsum',
+  'conv',
+  'convTranspose',
+  'integerConv',
+  'attend',
+  'appendTokens',
+]);
+
+export const readsOnlyShapes = ({ operator }: GraphNode): boolean => operator === 'sizes' || operator === 'shape';
+
+const inputsOf = ({ inputs }: GraphNode): Ref[] =>
+  inputs.filter((ref): ref is Ref => ref !== undefined && !ref.constant);
+
+/** An embedding's table is the backend's, and its rows have one shape whichever are taken. */
+const startsRealWork = ({ operator, inputs }: GraphNode): boolean =>
+  operator === 'layerNorm' ||
+  (operator === 'gather' && inputs[0]?.constant !== undefined && !holdsSizes(inputs[0].dtype));
+
+function ancestorsOf(nodes: readonly GraphNode[], refs: Iterable<Ref>): GraphNode[] {
+  const needed = new Set(refs);
+  const ancestors = nodes.toReversed().filter((node) => {
+    if (!node.outputs.some((ref) => needed.has(ref))) return false;
+    for (const ref of inputsOf(node)) needed.add(ref);
+    return true;
+  });
+  return ancestors.reverse();
+}
+
+/** The tensors from outside these nodes whose values they read. */
+function valuesTakenBy(nodes: readonly GraphNode[]): Ref[] {
+  const made = new Set(nodes.flatMap(({ outputs }) => outputs));
+  return [...new Set(nodes.filter((node) => !readsOnlyShapes(node)).flatMap(inputsOf))].filter((ref) => !made.has(ref));
+}
+
+/** The node has refs of its own inside, since some of the nodes also stay in the graph around it. */
+function evaluating(nodes: readonly GraphNode[], results: readonly Ref[]): GraphNode {
+  const inputs = valuesTakenBy(nodes);
+  const inner = new Map(
+    [...inputs, ...nodes.flatMap(({ outputs }) => outputs)].map((ref) => [ref, { dtype: ref.dtype }]),
+  );
+  const inside = (ref: Ref): Ref => inner.get(ref) ?? ref;
+  const portOf = (ref: Ref): Port => ({ name: '', dtype: ref.dtype, shape: null, ref: inside(ref) });
+  const body = new Graph(
+    inputs.map(portOf),
+    results.map(portOf),
+    nodes.map((node) => ({
+      ...node,
+      inputs: node.inputs.map((ref) => ref && inside(ref)),
+      outputs: node.outputs.map(inside),
+    })),
+  );
+  return {
+    operator: 'evaluateOnce',
+    inputs,
+    outputs: results,
+    attributes: { body },
+    origin: { name: '', operator: 'length-dependent' },
+  };
+}
+
+/**
+ * `wanted` has to be known before the model's real work starts, and `pasts` change their shapes with each token.
+ * Gives the node that computes all this and the nodes that remain, or else a node of real work that stands in the way.
+ */
+export function splitOffSmallStage(
+  { nodes, outputs }: Graph,
+  wanted: readonly Ref[],
+  pasts: readonly Ref[],
+  operators: LoadedOperators,
+): { small: GraphNode; rest: GraphNode[] } | { obstacle: GraphNode } {
+  const isLight = (node: GraphNode): boolean => !HEAVY.has(node.operator) && isLowered(node, operators);
+  const needed = ancestorsOf(nodes, wanted);
+  const obstacle = needed.find((node) => !isLight(node));
+  if (obstacle) return { obstacle };
+
+  const made = new Set(nodes.flatMap((node) => node.outputs));
+  const varying = new Set([...pasts, ...valuesTakenBy(needed), ...wanted.filter((ref) => !made.has(ref))]);
+  const late = new Set<Ref>();
+  const moved = new Set<GraphNode>();
+  const mustMove = new Set([...wanted]);
+  for (const node of nodes) {
+    const inputs = inputsOf(node);
+    const isLate = !isLight(node) || startsRealWork(node) || inputs.some((ref) => late.has(ref));
+    const varies = !isLate && inputs.some((ref) => varying.has(ref));
+    if (varies || node.outputs.some((ref) => mustMove.has(ref))) moved.add(node);
+    for (const ref of node.outputs) (isLate ? late : varies ? varying : undefined)?.add(ref);
+  }
+
+  const rest = nodes.filter((node) => !moved.has(node));
+  const used = new Set([
+    ...wanted,
+    ...prune(new Graph([], outputs, rest)).nodes.flatMap(usesOf),
+    ...outputs.map(({ ref }) => ref),
+  ]);
+  const results = [...moved].flatMap((node) => node.outputs).filter((ref) => used.has(ref));
+  const body = ancestorsOf(nodes, results);
+  return { small: evaluating(body, results), rest };
+}
