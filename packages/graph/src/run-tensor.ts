@@ -32,6 +32,11 @@ export class RunTensor {
     return this.constant?.read() ?? (this.#source as Contents);
   }
 
+  /** The same values, as ones that a plan may not rely on. One plan then serves whatever they are. */
+  asVariable(): RunTensor {
+    return this.constant ? new RunTensor(this.dtype, this.shape, this.contents, true) : this;
+  }
+
   /** On the host. Leave the data unchanged. */
   async read(signal?: AbortSignal): Promise<Tensor> {
     this.#hostCopy ??= await readContents(this.contents, signal);

@@ -12,11 +12,12 @@ export async function evaluateOnce(
   inputs: RunTensor[],
   { body }: { body: Graph },
   runGraph: RunGraph,
+  signal?: AbortSignal,
 ): Promise<RunTensor[]> {
   const known = inputs.map(async (tensor) => {
-    const { dtype, shape, data } = await tensor.read();
+    const { dtype, shape, data } = await tensor.read(signal);
     return new RunTensor(dtype, shape, createConstant(dtypeFormats[dtype], data));
   });
   const results = await runGraph(body, await Promise.all(known), { keepsPlans: false });
-  return results.map(({ dtype, shape, contents }) => new RunTensor(dtype, shape, contents, true));
+  return results.map((tensor) => tensor.asVariable());
 }

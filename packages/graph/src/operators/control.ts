@@ -51,6 +51,9 @@ async function collect(lists: readonly Tensor[][], results: readonly RunTensor[]
     list.push(await results[results.length - lists.length + index].read(signal));
 }
 
+/** A carried counter that started as a constant would otherwise give each iteration a plan of its own. */
+const variables = (carried: readonly RunTensor[]): RunTensor[] => carried.map((tensor) => tensor.asVariable());
+
 const loopingRules = {
   body: subgraph,
   /** So many of the first collected tensors are not stacked, but flattened and joined. */
@@ -70,7 +73,10 @@ async function loop(
   let carried = initial;
   let goOn = condition ?? scalar(body.inputs[1].dtype, 1);
   for (let iteration = 0; iteration < count && (await scalarOf(goOn, signal)) !== 0; iteration++) {
-    const [next, ...results] = await runGraph(body, [scalar(body.inputs[0].dtype, iteration), goOn, ...carried]);
+    const [next, ...results] = await runGraph(body, [
+      scalar(body.inputs[0].dtype, iteration),
+      ...variables([goOn, ...carried]),
+    ]);
     if (condition) goOn = next;
     carried = results.slice(0, initial.length);
     await collect(collected, results, signal);
@@ -97,7 +103,7 @@ async function eachSlice(
       const size = data.length / count;
       return RunTensor.of({ dtype, shape: shape.slice(1), data: data.slice(iteration * size, (iteration + 1) * size) });
     });
-    const results = await runGraph(body, [...carried, ...slices]);
+    const results = await runGraph(body, [...variables(carried), ...slices]);
     carried = results.slice(0, carried.length);
     await collect(collected, results, signal);
   }

@@ -134,9 +134,9 @@ export class Executor {
     for (const [index, milliseconds] of timings.entries()) profile?.push(profileEntry(plan.steps[index], milliseconds));
   }
 
-  /** A run that keeps nothing has all on the host between stages, so that it can go on if the GPU is lost. */
+  /** On a GPU, a run that keeps nothing has all on the host between stages, so that it can go on if the device is lost. */
   #staysInBackend(ref: Ref, { kept }: Run): boolean {
-    return this.#outputs.has(ref) ? kept.has(ref) : kept.size > 0;
+    return this.#outputs.has(ref) ? kept.has(ref) : kept.size > 0 || !this.#backend.gpu;
   }
 
   async #compile(graph: Graph, start: number, { frame, signal }: Run): Promise<CompiledStage> {
