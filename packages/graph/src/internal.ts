@@ -1,9 +1,11 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 export type { AttributeArgument } from './builder.ts';
 export { storedForm } from './constant-ref.ts';
+export type { Finding } from './fusions/fusion.ts';
 export * from './graph.ts';
 export { loadOperators } from './operators/load.ts';
 export * from './options.ts';
+export { findFusions } from './passes/simplify.ts';
 export * from './reader.ts';
 export * from './reading/compounds.ts';
 export * from './reading/node-builder.ts';

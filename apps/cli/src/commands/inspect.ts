@@ -1,5 +1,5 @@
-import { Graph, type Outline, type OutlinePort, type Ref } from '@tensel/graph/internal';
-import { formatShape, isFloat, messageOf } from '@tensel/ops/internal';
+import { type Finding, findFusions, Graph, type Outline, type OutlinePort, type Ref } from '@tensel/graph/internal';
+import { formatShape, isFloat, messageOf, quote, sizeOf } from '@tensel/ops/internal';
 import { load, TenselError } from 'tensel';
 import { outlineOf, readBytes, readGraph } from 'tensel/internal';
 import { backendOptionsOf } from '../arguments.ts';
@@ -18,6 +18,15 @@ interface Trial {
   outputShapes: Record<string, number[]>;
 }
 
+/** The matches of one pattern that were fused, or that were not for one reason. */
+interface FusionCount {
+  pattern: string;
+  count: number;
+  /** The name of the first match's node. */
+  node: string;
+  reason?: string;
+}
+
 interface Report extends Partial<Trial> {
   file: string;
   format: string;
@@ -27,6 +36,7 @@ interface Report extends Partial<Trial> {
   nodes: number;
   operators: Record<string, number>;
   parameters?: number;
+  fusions?: FusionCount[];
   unsupported: readonly string[];
 }
 
@@ -45,7 +55,7 @@ function countParameters(graph: Graph): number {
   let count = 0;
   for (const constant of new Set(constantsOf(graph))) {
     if (constant?.shape.length && (isFloat(constant.dtype) || constant.dtype.endsWith('int8')))
-      count += constant.data.length;
+      count += sizeOf(constant.shape);
   }
   return count;
 }
@@ -54,6 +64,16 @@ function countOperators({ nodes, innerNodes }: Outline): Record<string, number> 
   const counts = new Map<string, number>();
   for (const { operator } of [...nodes, ...innerNodes]) counts.set(operator, (counts.get(operator) ?? 0) + 1);
   return Object.fromEntries([...counts].sort((a, b) => b[1] - a[1] || a[0].localeCompare(b[0])));
+}
+
+function countFusions(findings: readonly Finding[]): FusionCount[] {
+  const counts = new Map<string, FusionCount>();
+  for (const { pattern, origin, reason } of findings) {
+    const key = `${pattern} ${reason}`;
+    const entry = counts.get(key) ?? { pattern, count: 0, node: origin.name, reason };
+    counts.set(key, { ...entry, count: entry.count + 1 });
+  }
+  return [...counts.values()];
 }
 
 async function runTrial(graph: Graph, options: InspectOptions): Promise<Trial> {
@@ -79,6 +99,7 @@ async function examine(file: string, options: InspectOptions): Promise<Partial<R
     const graph = await readGraph(file, {});
     found.outputs = graph.outputs.map(({ name, dtype, shape }) => ({ name, dtype, shape }));
     found.parameters = countParameters(graph);
+    found.fusions = countFusions(await findFusions(graph));
     return { ...found, ...(await runTrial(graph, options)) };
   } catch (error) {
     if (error instanceof TenselError && error.code === 'unsupported') return { ...found, unsupported: error.missing };
@@ -102,13 +123,21 @@ function printReport(report: Report): void {
     ['parameters', parameters?.toLocaleString('en') ?? 'unknown'],
     ['FLOPs', flops === undefined ? 'unknown' : `${metric(flops)}, for ${describeShapes(shapes) || 'no input'}`],
   ]);
+  const { fusions = [] } = report;
+  const [fused, missed] = [fusions.filter(({ reason }) => !reason), fusions.filter(({ reason }) => reason)];
   const sections: [string, string[][], string?][] = [
     ['Inputs', report.inputs.map(describe)],
     ['Outputs', report.outputs.map((port) => describe({ ...port, shape: port.shape ?? outputShapes[port.name] }))],
     ['Operators', Object.entries(report.operators).map(([operator, count]) => [String(count), operator]), 'r'],
+    ['Fused', fused.map(({ count, pattern }) => [String(count), pattern]), 'r'],
+    [
+      'Not fused',
+      missed.map(({ count, pattern, node, reason }) => [String(count), `${pattern}, as at ${quote(node)}: ${reason}`]),
+      'r',
+    ],
     ['Unsupported', unsupported.length > 0 ? unsupported.map((feature) => [feature]) : [['nothing']]],
   ];
-  for (const section of sections) {
+  for (const section of sections.filter(([title, rows]) => rows.length > 0 || !/fused/i.test(title))) {
     print();
     printTable(...section);
   }

@@ -4,6 +4,7 @@ import { readsOnlyShapes } from '../caches/small-stage.ts';
 import { Graph, type GraphNode, type Ref, usersIn } from '../graph.ts';
 import type { OperatorName } from '../operators/table.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
+import { assignmentFusion } from './assignment.ts';
 import { attentionFusion } from './attention.ts';
 import { attentionOperatorFusion } from './attention-operator.ts';
 import { type Finding, type Fusion, Site } from './fusion.ts';
@@ -21,6 +22,7 @@ const FUSIONS: readonly Fusion[] = [
   geluFusion,
   tanhGeluFusion,
   ropeFusion,
+  assignmentFusion,
 ];
 
 export function applyFusions(graph: Graph, analysis: ShapeAnalysis, findings: Finding[]): Graph {

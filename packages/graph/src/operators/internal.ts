@@ -1,6 +1,7 @@
 // The operators that only passes write. They have no signatures, and are no part of `OperatorName`.
 
-import { formatShape, invalidInput, wideTensor } from '@tensel/ops/internal';
+import { copyStep, rearrange } from '@tensel/ir/internal';
+import { formatShape, invalidInput, sameShape, sizeOf, wideTensor } from '@tensel/ops/internal';
 import { evaluateOnce } from '../caches/evaluate.ts';
 import { cachePrefixes } from '../caches/prefix.ts';
 import { reserveCaches } from '../caches/reserve.ts';
@@ -20,8 +21,22 @@ function sizes(plan: Lowering, inputs: TensorView[], attributes: SizesAttributes
   return plan.constant(wideTensor('int64', attributes.isScalar ? [] : [values.length], values));
 }
 
+/** The first tensor, with the second in the place of its first elements along every axis. */
+function assignCorner(plan: Lowering, [x, given]: TensorView[]): TensorView {
+  const updates = plan.cast(given, x.dtype);
+  if (sameShape(updates.shape, x.shape)) return updates;
+  if (sizeOf(updates.shape) === 0) return x;
+  if (updates.shape.length !== x.shape.length || updates.shape.some((size, axis) => size > x.shape[axis])) {
+    invalidInput(`updates of shape ${formatShape(updates.shape)} do not fit into shape ${formatShape(x.shape)}`);
+  }
+  const result = plan.allocate(x.dtype, x.shape);
+  plan.emit(copyStep(x, result), copyStep(updates, rearrange(result, updates.shape)));
+  return result;
+}
+
 export const internalOperators: Record<string, Implementation<never>> = {
   sizes: { lower: sizes },
+  assignCorner: { lower: assignCorner },
   attend: { lower: attend },
   appendTokens: { staticInputs: [3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },

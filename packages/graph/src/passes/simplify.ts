@@ -1,9 +1,11 @@
 // What can be done before any size is known. It runs once, at load.
 
+import { createReferenceBackend } from '@tensel/ir/internal';
 import { pinCaches } from '../caches/pin.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
 import { Graph, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
+import { loadOperators } from '../operators/load.ts';
 import { foldAffine } from './fold-affine.ts';
 import type { FoldingContext } from './fold-constants.ts';
 import { foldPadding } from './fold-padding.ts';
@@ -28,4 +30,11 @@ export async function simplify(source: Graph, context: FoldingContext, findings:
     const folded = await foldAffine(prune(foldPadding(each)), context.signal);
     return pinCaches(folded, { analysis, operators: context.operators }, findings);
   });
+}
+
+/** What loading the graph would fuse, and what it nearly would. */
+export async function findFusions(graph: Graph): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  await simplify(graph, { operators: await loadOperators(graph), backend: createReferenceBackend() }, findings);
+  return findings;
 }

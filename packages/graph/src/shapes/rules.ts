@@ -169,6 +169,7 @@ const NEED_NO_FIRST_SHAPE: ReadonlySet<string> = new Set(['appendTokens', 'sizes
 
 const internalRules: Record<string, Rule<never>> = {
   sizes: (_x, _operands, { formulas, isScalar }: SizesAttributes) => [isScalar ? [] : [formulas.length]],
+  assignCorner: unchanged,
   rotateHalves: broadcasting,
   appendTokens,
   attend,

@@ -1,0 +1,59 @@
+// What is worked out of shapes at load has to be what a run gives: `shape` of every tensor is held to that tensor.
+import { Graph } from '@tensel/graph/internal';
+import { readOnnx } from '@tensel/onnx';
+import { modelOf, readConformanceCases } from '@tensel/testing/conformance';
+import { hasTestData } from '@tensel/testing/data';
+import { randomCase } from '@tensel/testing/random-graphs';
+import { expect, test } from 'vitest';
+import { load } from '../src/index.ts';
+
+const port = (name, ref) => ({ name, dtype: ref.dtype, shape: null, ref });
+
+async function expectTrueShapes({ inputs, nodes }, runs) {
+  const tensors = nodes.flatMap(({ outputs }) => outputs);
+  const origin = { name: '', operator: 'Shape' };
+  const shapes = tensors.map((ref) => ({
+    operator: 'shape',
+    inputs: [ref],
+    outputs: [{ dtype: 'int64' }],
+    attributes: {},
+    origin,
+  }));
+  const outputs = tensors.flatMap((ref, index) => [
+    port(`tensor ${index}`, ref),
+    port(`shape ${index}`, shapes[index].outputs[0]),
+  ]);
+  await using model = await load(new Graph(inputs, outputs, [...nodes, ...shapes]), { backend: 'reference' });
+  const operators = nodes.flatMap(({ operator, outputs: own }) => own.map(() => operator));
+  for (const given of runs) {
+    const results = await model.run(given);
+    const listed = (shapeAt) => operators.map((operator, index) => `${index} ${operator} [${shapeAt(index)}]`);
+    expect(listed((index) => results[`shape ${index}`].data)).toEqual(
+      listed((index) => results[`tensor ${index}`].shape),
+    );
+  }
+}
+
+test.each(Array.from({ length: 60 }, (_, index) => 2001 + index))('in the random graph of seed %i', async (seed) => {
+  const { graph, runs } = await randomCase(seed);
+  await expectTrueShapes(
+    graph,
+    runs.slice(0, 4).map(({ inputs }) => inputs),
+  );
+});
+
+test.runIf(hasTestData)("in ONNX's backend tests, with their sizes stated and with them open", async () => {
+  let checked = 0;
+  for (const each of readConformanceCases('onnx').filter(
+    ({ tier, name }) => tier === 'core' && !name.includes('expanded'),
+  )) {
+    const { bytes, inputs } = modelOf(each);
+    const graph = await readOnnx(bytes);
+    const open = graph.inputs.map((input) => ({ ...input, resizable: checked % 2 === 0 }));
+    await expectTrueShapes({ ...graph, inputs: open }, [inputs]).catch((error) =>
+      expect.fail(`${each.name}: ${error.message}`),
+    );
+    checked++;
+  }
+  expect(checked).toBeGreaterThan(800);
+});
