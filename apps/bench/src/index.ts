@@ -7,6 +7,10 @@ const sections: Record<string, () => Promise<void>> = {
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
   // Other work leaves the two threads one core between them.
   busy: async () => (await import('./sections/models.ts')).benchModels(2, availableParallelism() - 1),
+  transformers: async () => (await import('./sections/transformers.ts')).benchTransformers(),
+  cache: async () => (await import('./sections/cache.ts')).benchCache(),
+  iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
+  agreement: async () => (await import('./sections/agreement.ts')).benchAgreement('cpu'),
   layers: async () => (await import('./sections/layers.ts')).benchLayers(),
   start: async () => (await import('./sections/start.ts')).benchStart(),
   sizes: async () => (await import('./sections/sizes.ts')).benchSizes(),
@@ -23,7 +27,7 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu'];
-const NEED_DATA = ['memory', 'page', 'stalls', 'zoo'];
+const NEED_DATA = ['transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;

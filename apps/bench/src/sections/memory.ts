@@ -1,9 +1,6 @@
 // The resident memory that large float models take, each in a process of its own.
-import { mkdtemp, rm, stat } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { testDataPath } from '@tensel/testing/data';
+import { stat } from 'node:fs/promises';
+import { type Architecture, builderUrl, withArchitectures } from '../architectures.ts';
 import { runInNewProcess } from '../process.ts';
 import { relativeDifference } from '../race.ts';
 import { figure, printTable } from '../table.ts';
@@ -15,12 +12,6 @@ const MOST_DIFFERENCE = 2e-4;
 
 /** The targets are multiples of the file, plus the megabytes that Node and the engine take without a model. */
 const TARGET = { peak: 2.2, kept: 1.4, plus: 130 };
-
-/** What `build.mjs` in the external test data gives for a model. */
-interface BuiltModel {
-  path: string;
-  inputs: object[];
-}
 
 interface Measurement {
   peak: number;
@@ -56,14 +47,12 @@ for (let count = 0; count < 3; count++) {
 const [peak, kept] = [await peakResidentBytes(), process.memoryUsage.rss()];
 console.log(JSON.stringify({ peak, kept, sample: [...(await run()).data.subarray(0, 1000)] }));`;
 
-async function measureModel(name: string, folder: string): Promise<Record<string, string | number>[]> {
-  const builder = pathToFileURL(testDataPath('models', 'build.mjs')).href;
-  const model: BuiltModel = (await import(builder)).build(name, folder);
+async function measureModel(name: string, model: Architecture): Promise<Record<string, string | number>[]> {
   const file = (await stat(model.path)).size / 1e6;
   const measurements = Object.values(PROGRAMS).map((program) =>
     runInNewProcess<Measurement>(
       [PROLOGUE, program, EPILOGUE].join('\n'),
-      [builder, model, THREADS, RUNS],
+      [builderUrl(), model, THREADS, RUNS],
       ['--expose-gc'],
     ),
   );
@@ -87,18 +76,14 @@ async function measureModel(name: string, folder: string): Promise<Record<string
   });
 }
 
-/** `TENSEL_BENCH_MODELS` may name a folder in which the built models are kept from one time to the next. */
-export async function benchMemory(): Promise<void> {
-  const scratch = await mkdtemp(join(tmpdir(), 'tensel-bench-'));
-  try {
+export function benchMemory(): Promise<void> {
+  return withArchitectures(async (builder, folder) => {
     const rows = [];
-    for (const name of MODELS) rows.push(...(await measureModel(name, process.env.TENSEL_BENCH_MODELS || scratch)));
+    for (const name of MODELS) rows.push(...(await measureModel(name, builder.build(name, folder))));
     const title = [
       `Resident MB of a new process on ${THREADS} threads: its peak, and what it keeps after ${RUNS} runs and a collection.`,
       `The targets are ${TARGET.peak} and ${TARGET.kept} times the file, plus ${TARGET.plus} MB.`,
     ];
     printTable(title.join('\n'), rows);
-  } finally {
-    await rm(scratch, { recursive: true });
-  }
+  });
 }

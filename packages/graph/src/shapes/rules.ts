@@ -90,11 +90,16 @@ const reshape: Rule<AttributesOf<'reshape'>> = (x, operands, { zeroKeeps }) => {
   return [wanted?.map((size) => (size === -1 ? rest : isStated(size) ? size : undefined))];
 };
 
-/** An empty part may have any shape, so a size is certain only where all parts agree. */
+/** A part that is empty along the axis may be a placeholder of any shape, so then a size is certain only where all agree. */
 const concat: Rule<AttributesOf<'concat'>> = (x, { shapes }, attributes) => {
   const axis = axisIn(attributes.axis, x.length);
   if (axis === undefined || !shapes.every((shape): shape is KnownShape => shape?.length === x.length)) return undefined;
-  const shared = x.map((size, each) => (shapes.every((shape) => isSame(shape[each], size)) ? size : undefined));
+  const hasNoPlaceholder = shapes.every((shape) => typeof shape[axis] === 'number' && !shape.includes(0));
+  const shared = x.map((size, each) => {
+    const sizes = shapes.map((shape) => shape[each]);
+    if (sizes.every((other) => isSame(other, size))) return size;
+    return hasNoPlaceholder ? broadcast(sizes) : undefined;
+  });
   const agree = shared.every((size, each) => each === axis || size !== undefined);
   return [shared.with(axis, agree ? sum(shapes.map((shape) => shape[axis])) : undefined)];
 };
