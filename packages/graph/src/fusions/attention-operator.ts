@@ -24,7 +24,9 @@ export const attentionOperatorFusion: Fusion = {
       site.emit('shape', [ref], { start: -2, end: -1, dtype: 'int32' }, { dtype: 'int32' });
     const firstPlacesOf = (): Ref | undefined => {
       if (!lengths) return pastKey && tokensIn(pastKey);
-      return site.emit('sub', [site.emit('cast', [lengths], { to: 'int32' }, { dtype: 'int32' }), tokensIn(query)]);
+      const counts = site.emit('cast', [lengths], { to: 'int32' }, { dtype: 'int32' });
+      const queries = tokensIn(query);
+      return site.emit('sub', [starts ? site.emit('max', [counts, queries]) : counts, queries]);
     };
     const attributes: AttendAttributes = {
       heads,
@@ -34,6 +36,6 @@ export const attentionOperatorFusion: Fusion = {
       whenBlind: 'zero',
       maskFit: 'padded',
     };
-    return site.emit('attend', [query, keys, values, mask, lengths, reach && (starts ?? firstPlacesOf())], attributes);
+    return site.emit('attend', [query, keys, values, mask, lengths, reach && firstPlacesOf()], attributes);
   },
 };

@@ -84,9 +84,8 @@ function attention(plan: Lowering, inputs: TensorView[], attributes: Attending):
   const product = plan.map('mul', multiply(query, transposed(key)), attributes.scale ?? size ** -0.5);
   const capped = softcap ? plan.map('scaledTanh', product, softcap, 1 / softcap) : product;
   const count = (value: number): TensorView => plan.filled('int32', [], value);
-  const firstPlaces =
-    starts ?? (lengths ? plan.map('sub', plan.cast(lengths, 'int32'), count(queries)) : count(pastKey?.shape[2] ?? 0));
-  const bias = biasOf(plan, product, mask, lengths, plan.cast(firstPlaces, 'int32'), reach);
+  const places = lengths ? plan.map('sub', plan.cast(lengths, 'int32'), count(queries)) : count(pastKey?.shape[2] ?? 0);
+  const bias = biasOf(plan, product, mask, lengths, starts ? plan.map('max', places, count(0)) : places, reach);
   const masked = bias ? plan.map('add', capped, bias) : capped;
   const weights = softmax(plan, masked, 3);
   // A query that may look at nothing gives 0.
@@ -117,6 +116,7 @@ export const attentionOperators = {
    * Inputs: queries, keys and values, `[batch, tokens, heads * size]` or `[batch, heads, tokens, size]`; then optionally
    * a mask (bool, or floats to add), earlier keys and values, and how many keys of each sequence count. Last, as a pair:
    * each sequence's place for its new keys, from where on its earlier ones are dropped, and the least length of all keys.
+   * The pair needs the counts, and a sequence that counts fewer keys than queries is then padded at its end.
    * Results: the mixed values, all keys, all values, and the scores.
    */
   attention: operator({

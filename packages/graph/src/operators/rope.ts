@@ -7,12 +7,13 @@ import { type Fields, flag, integer, optional } from './attributes.ts';
 import { joinHeads, splitHeads } from './heads.ts';
 import { gather } from './indexing.ts';
 import { concat } from './joining.ts';
-import { alongAxis } from './layout.ts';
+import { alongAxis, expectRank } from './layout.ts';
 import { operator } from './operator.ts';
 
 const rotatingRules = {
+  /** Needed where the heads are not yet an axis, unless all their features rotate. */
   heads: optional(integer),
-  /** How many of a head's features rotate. Default: all. */
+  /** How many of a head's features rotate. Default: two for each column of the cosines. */
   size: optional(integer),
   /** Whether pairs are neighbours, and not a half apart. */
   interleaved: flag,
@@ -37,8 +38,10 @@ export function rotateHalves(plan: Lowering, operands: TensorView[]): TensorView
 }
 
 function rotate(plan: Lowering, [given, cosines, sines, places]: TensorView[], attributes: Rotating): TensorView {
-  const x = splitHeads(plan, given, attributes.heads);
-  const size = attributes.size || x.shape[3];
+  expectRank(cosines, 2, Infinity, 'the cosines');
+  const size = attributes.size || 2 * (cosines.shape.at(-1) as number);
+  const wholeHeads = attributes.size || given.shape[2] % size !== 0 ? undefined : given.shape[2] / size;
+  const x = splitHeads(plan, given, attributes.heads || wholeHeads);
   if (size % 2 !== 0 || size > x.shape[3]) invalidInput(`${size} of ${x.shape[3]} features cannot rotate in pairs`);
   const pairsOf = (count: number): number[] => (attributes.interleaved ? [size / 2, count] : [count, size / 2]);
   const [cos, sin] = [cosines, sines].map((table) => {

@@ -19,6 +19,17 @@ export function stack(node: NodeBuilder, parts: readonly Ref[], axis: number): R
   return node.apply('concat', layers, { axis });
 }
 
+/** The parts of `[batch, tokens, heads * count * size]`, in which each head has `count` vectors in a row. */
+export function unpackHeads(node: NodeBuilder, packed: Ref, heads: number, count: number): Ref[] {
+  const vectors = node.apply('reshape', [packed, [0, 0, heads, count, -1]], { zeroKeeps: true });
+  return node.applyAll('split', [vectors], { axis: 3, count }).map((part) => flattenFeatures(node, part));
+}
+
+/** `[batch, tokens, ...]` as `[batch, tokens, features]`. */
+export function flattenFeatures(node: NodeBuilder, x: Ref): Ref {
+  return node.apply('reshape', [x, [0, 0, -1]], { zeroKeeps: true });
+}
+
 /** The mean, and the mean square of what is left without it. */
 export function moments(node: NodeBuilder, x: Ref, axes: Operand, keepAxes: boolean): Ref[] {
   const mean = node.reduce(x, axes, 'mean', true);
