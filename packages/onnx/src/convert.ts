@@ -13,8 +13,8 @@ import {
 import { type ConversionContext, OnnxNode } from './node.ts';
 import { sequenceConversions } from './operators/sequences.ts';
 import { conversions } from './operators/table.ts';
-import { nodesFor } from './order.ts';
-import type { Scope } from './scope.ts';
+import { nodesFor, usedNames } from './order.ts';
+import type { Scope, Surroundings } from './scope.ts';
 import { isSequence } from './sequence.ts';
 import { packedTypeOf, readPacked, readTensor } from './tensors.ts';
 
@@ -68,21 +68,21 @@ export class Converter extends Reading implements ConversionContext {
     scope.builder.origin = origin;
     const results = this.attempt(() => {
       const made = this.#resultsOf(withGivenAttributes(node, scope), scope);
-      const unmade = outputs.findIndex((name, index) => name && !made[index]);
+      const unmade = outputs.findIndex((name, index) => scope.used.has(name) && !made[index]);
       return unmade < 0 ? made : unsupported(`${operator} with output ${unmade}`);
     }, origin);
     for (const [index, name] of outputs.entries()) if (name) scope.refs.set(name, results?.[index] ?? STAND_IN);
   }
 
-  inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[] {
+  inline(graph: StoredGraph, inputs: readonly Ref[], around: Surroundings): Ref[] {
     const { initializers } = graph;
     const declared = graph.inputs.filter(({ name }, index) => index < inputs.length || !initializers.has(name));
     if (inputs.length > declared.length)
       invalidModel(`its graph takes ${declared.length} inputs, not ${inputs.length}`);
     const refs = new Map(declared.map(({ name }, index) => [name, inputs[index]]));
-    const scope = { ...around, refs, initializers, depth: around.depth + 1 };
     const outputs = graph.outputs.map(({ name }) => name);
     const nodes = nodesFor(graph, outputs);
+    const scope = { ...around, refs, initializers, used: usedNames(nodes, outputs), depth: around.depth + 1 };
     this.count(nodes.length, scope.depth);
     for (const node of nodes) this.add(node, scope);
     return this.findOutputs(outputs, scope);
@@ -95,7 +95,10 @@ export class Converter extends Reading implements ConversionContext {
       const local = this.#functions.get(functionKey(operator, overload)) ?? unsupported(operator);
       const opsets = new Map([...scope.opsets, ...local.opsets]);
       const given = new Map([...local.defaults, ...attributes]);
-      return this.inline(local.graph, inputs, { builder: scope.builder, depth: scope.depth, opsets, given });
+      const outputs = local.graph.outputs.filter((_, index) => scope.used.has(stored.outputs[index]));
+      const around = { builder: scope.builder, depth: scope.depth, opsets, given };
+      const results = this.inline({ ...local.graph, outputs }, inputs, around);
+      return local.graph.outputs.map((output) => results[outputs.indexOf(output)]);
     }
     const takesSequences =
       Object.hasOwn(sequenceConversions, operator) || operator === 'Identity' || operator === 'Loop';

@@ -5,7 +5,7 @@ import { NodeBuilder, type Reading } from '@tensel/graph/internal';
 import { type DType, invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import type { Attribute, StoredGraph, StoredNode } from './model.ts';
 import type { Message } from './protobuf.ts';
-import type { Scope } from './scope.ts';
+import type { Scope, Surroundings } from './scope.ts';
 import { isSequence } from './sequence.ts';
 import { dtypeOf, type ExternalFiles, readTensor } from './tensors.ts';
 
@@ -18,7 +18,7 @@ export interface ConversionContext extends Pick<Reading, 'count' | 'defer'> {
   /** External data, by the path that the model names. */
   readonly files: ExternalFiles;
   /** Adds the nodes of a subgraph or a function to a builder, and gives its outputs. */
-  inline(graph: StoredGraph, inputs: readonly Ref[], around: Omit<Scope, 'refs' | 'initializers'>): Ref[];
+  inline(graph: StoredGraph, inputs: readonly Ref[], around: Surroundings): Ref[];
 }
 
 interface SubgraphOutput {
@@ -56,6 +56,11 @@ export class OnnxNode extends NodeBuilder {
     for (const name of this.stored.attributes.keys()) {
       if (!this.#read.has(name) && !IDLE_ATTRIBUTES.test(name)) this.refuse(`the attribute ${name}`);
     }
+  }
+
+  /** Whether anything needs one of the outputs at these places. A file may name outputs that nothing reads. */
+  isUsed(...places: number[]): boolean {
+    return places.some((place) => this.scope.used.has(this.stored.outputs[place]));
   }
 
   refuse(feature: string): never {

@@ -27,6 +27,11 @@ export function namesUsedBy({ inputs, attributes }: StoredNode): readonly string
   return names;
 }
 
+/** The names that these nodes read, and the outputs. */
+export function usedNames(nodes: readonly StoredNode[], outputs: readonly string[]): Set<string> {
+  return new Set([...outputs, ...nodes.flatMap(namesUsedBy)].filter(Boolean));
+}
+
 /** Keeps the file's order where that can run, since exporters' orders keep few tensors alive. */
 export function nodesFor({ nodes }: StoredGraph, outputs: readonly string[]): StoredNode[] {
   const makers = new Map<string, StoredNode>();

@@ -3,7 +3,7 @@ import { lackTensor, STAND_IN } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { Converter } from './convert.ts';
 import { parseModel, type StoredGraph } from './model.ts';
-import { namesMadeBy, namesUsedBy, nodesFor } from './order.ts';
+import { namesMadeBy, nodesFor, usedNames } from './order.ts';
 import type { Scope } from './scope.ts';
 import { isSequence } from './sequence.ts';
 import { dtypeOf, isTensorType } from './tensors.ts';
@@ -22,7 +22,7 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   const outputs = options.outputs ?? graph.outputs.map(({ name }) => name);
   if (outputs.length === 0) invalidModel('the graph has no outputs');
   const nodes = nodesFor(graph, outputs);
-  const used = new Set([...outputs, ...nodes.flatMap(namesUsedBy)]);
+  const used = usedNames(nodes, outputs);
 
   const converter = new Converter(bytes, options, model);
   for (const tensor of model.externalTensors) {
@@ -32,7 +32,7 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   }
 
   const builder = createGraph();
-  const scope: Scope = { builder, refs: new Map(), initializers, opsets, depth: 0 };
+  const scope: Scope = { builder, refs: new Map(), initializers, used, opsets, depth: 0 };
   for (const { name, elementType, shape } of graph.inputs) {
     // Older exporters list every weight among the inputs.
     if (initializers.has(name)) continue;

@@ -6,9 +6,14 @@ export interface Scope {
   readonly builder: GraphBuilder;
   readonly refs: Map<string, Ref | undefined>;
   readonly initializers: ReadonlyMap<string, StoredTensor>;
+  /** The names that a needed node reads, or that are wanted as outputs. */
+  readonly used: ReadonlySet<string>;
   readonly opsets: Opsets;
   readonly depth: number;
   readonly parent?: Scope;
   /** Within a function: the attributes of its call. */
   readonly given?: ReadonlyMap<string, Attribute>;
 }
+
+/** What a subgraph or a function takes over from the place where it is used. */
+export type Surroundings = Omit<Scope, 'refs' | 'initializers' | 'used'>;

@@ -20,14 +20,16 @@ export const weight = (value) => ({ weight: value });
 export const scalar = (dtype, value) => weight(tensor(dtype, [], [value]));
 export const list = (dtype, values) => weight(tensor(dtype, [values.length], values));
 
-export async function expectOutputs(model, expected, tolerance, options) {
-  for (const backend of backends) {
-    const actual = await runTensel(model, backend, options);
-    for (const name of Object.keys(expected)) {
-      const allowed = tolerance ?? conformanceTolerance(expected[name].dtype);
-      expectClose(actual[name], expected[name], allowed, `${name} on ${backend}`);
-    }
+export async function expectOutputsOn(backend, model, expected, tolerance, options) {
+  const actual = await runTensel(model, backend, options);
+  for (const name of Object.keys(expected)) {
+    const allowed = tolerance ?? conformanceTolerance(expected[name].dtype);
+    expectClose(actual[name], expected[name], allowed, `${name} on ${backend}`);
   }
+}
+
+export async function expectOutputs(...comparison) {
+  for (const backend of backends) await expectOutputsOn(backend, ...comparison);
 }
 
 export async function expectSameAsOnnxRuntime(model, tolerance) {

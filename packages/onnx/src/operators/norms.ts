@@ -14,6 +14,12 @@ export function lpNorm(node: OnnxNode, x: Ref, sum: (powers: Ref) => Ref): Ref {
   return p === 2 ? node.sqrt(total) : node.pow(total, 1 / p);
 }
 
+/** Before opset 14, a batch norm asked for training by naming further outputs, whether or not anything read them. */
+function isTraining(node: OnnxNode): boolean {
+  if (node.flag('training_mode')) return true;
+  return node.opset < 14 && !node.flag('is_test') && node.stored.outputs.slice(1).some(Boolean);
+}
+
 export const normConversions: Conversions = {
   BatchNormalization(node, [x, scale, bias, ...running]) {
     const epsilon = epsilonOf(node);
@@ -21,7 +27,7 @@ export const normConversions: Conversions = {
     // The parameters' shape says the same.
     node.attribute('spatial');
     const normalize = (statistics: Ref[]): Ref => node.apply('batchNorm', [x, scale, bias, ...statistics], { epsilon });
-    if (!node.flag('training_mode')) return normalize(running);
+    if (!isTraining(node)) return normalize(running);
     const byChannel = node.apply('flatten', [node.moveAxis(x, 1, 0)], { axis: 1 });
     const current = moments(node, byChannel, [1], false);
     const updated = running.map((old, index) =>
@@ -36,7 +42,7 @@ export const normConversions: Conversions = {
     const axis = node.number('axis', -1);
     const epsilon = epsilonOf(node);
     const result = node.apply('layerNorm', inputs, { axis, epsilon });
-    if (!node.stored.outputs.slice(1).some(Boolean)) return [result];
+    if (!node.isUsed(1, 2)) return [result];
     const x = node.cast(inputs[0], node.dtype('stash_type', 'float32'));
     const end = axis < 0 ? node.integer(0) : node.rank(x);
     const [mean, variance] = moments(node, x, node.range(axis, end, 1), true);
