@@ -22,30 +22,7 @@ const skipNorm =
     return [node.apply('layerNorm', [sum, scale, shift], { axis: -1, epsilon, centred }), undefined, undefined, sum];
   };
 
-function attend(node: OnnxNode, operands: Ref[], mask?: Ref, bias?: Ref, past: Ref[] = []): Ref[] {
-  if (node.flag('do_rotary') || node.flag('past_present_share_buffer')) node.refuse('a rotary or shared cache');
-  const fill = node.number('mask_filter_value', -10000);
-  const penalty =
-    mask && node.cast(node.apply('paddingMask', [mask, operands[1], past[0]], { fill }), operands[0].dtype);
-  return node.applyAll('attention', [...operands, (penalty || bias) && sumOf(node, penalty, bias), ...past], {
-    heads: node.number('num_heads'),
-    scale: node.number('scale', 0) || undefined,
-    reach: node.flag('unidirectional') ? [Infinity, 0] : undefined,
-  });
-}
-
-function thirds(node: OnnxNode, x: Ref, sizes?: number[] | Ref): Ref[] {
-  return node.applyAll('split', [x, sizes], { axis: -1, count: 3 });
-}
-
-/** `product` holds queries, keys and values side by side. */
-export function selfAttention(node: OnnxNode, product: Ref, bias: Ref, [mask, past, scoreBias]: Ref[]): Ref {
-  if (past) node.refuse('a past state');
-  return attend(node, thirds(node, sumOf(node, product, bias), node.numbers('qkv_hidden_sizes')), mask, scoreBias)[0];
-}
-
 export const fusedConversions: Conversions = {
-  Attention: (node, [x, weights, bias, ...rest]) => selfAttention(node, node.matmul(x, weights), bias, rest),
   BiasGelu: (node, inputs) => node.gelu(sumOf(node, ...inputs)),
   EmbedLayerNormalization(node, [ids, segmentIds, words, places, segments, scale, bias, mask, placeIds]) {
     // The operator's own kernel gives the lengths whatever this says.
@@ -77,14 +54,6 @@ export const fusedConversions: Conversions = {
     return scaled(node, node.apply('matmul', operands, transposing(node)), node.number('alpha', 1));
   },
   Gelu: (node, [x]) => node.gelu(x),
-  MultiHeadAttention(node, [query, key, value, bias, mask, scoreBias, pastKey, pastValue, ...rest]) {
-    if (!key || !value || rest.some(Boolean)) node.refuse('packed inputs or a shared cache');
-    const operands = [query, key, value];
-    const widths = operands.map((operand) => node.apply('shape', [operand], { start: -1 }));
-    const biases = bias ? thirds(node, bias, node.apply('concat', widths, { axis: 0 })) : [];
-    const biased = operands.map((operand, index) => sumOf(node, operand, biases[index]));
-    return attend(node, biased, mask, scoreBias, [pastKey, pastValue]).slice(0, 3);
-  },
   QuickGelu: (node, [x]) => swish(node, x, node.number('alpha', 1.702)),
   SkipLayerNormalization: skipNorm(true),
   SkipSimplifiedLayerNormalization: skipNorm(false),

@@ -5,7 +5,7 @@ import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 import { unpackLater } from '../packed-integers.ts';
 import { elementwiseConversions, sumOf } from './elementwise.ts';
-import { selfAttention } from './fused.ts';
+import { selfAttention } from './fused-attention.ts';
 import { layerConversions, scaled, transposing } from './layers.ts';
 import { layoutConversions } from './layout.ts';
 import { dequantized, matMulInteger, quantized, requantized } from './quantized.ts';

@@ -2,6 +2,8 @@ import type { Conversions } from '../node.ts';
 import { controlConversions } from './control.ts';
 import { elementwiseConversions } from './elementwise.ts';
 import { fusedConversions } from './fused.ts';
+import { fusedAttentionConversions } from './fused-attention.ts';
+import { groupQueryConversions } from './group-query-attention.ts';
 import { imageConversions } from './images.ts';
 import { indexingConversions } from './indexing.ts';
 import { layerConversions } from './layers.ts';
@@ -38,6 +40,8 @@ export const conversionGroups: Conversions[] = [
 
 export const microsoftConversions: Conversions = {
   ...fusedConversions,
+  ...fusedAttentionConversions,
+  ...groupQueryConversions,
   ...quantizedFusedConversions,
   DequantizeLinear: quantizedConversions.DequantizeLinear,
   GridSample: imageConversions.GridSample,
