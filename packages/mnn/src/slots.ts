@@ -18,10 +18,12 @@ export enum Tag {
   Pool = 31, Prelu, PriorBox, Reduction = 50, Relu, Relu6, Reshape = 55, Resize, Roi, Scale, Selu, Slice = 61,
   SpaceBatch = 63, Squeeze, StridedSlice, Convert, TopK = 68, Unary = 70, Moments, Gru, BatchMatMul, Int8, DepthSpace,
   EltwiseInt8, ReverseSequence, Extra, Pool3D, Convolution3D, Elu, PostProcess, OneHot, Pad, While, If, Random,
-  LayerNorm, TensorArray, GridSample = 91, Loop, CumSum = 94, Stft = 99, Shape = 101,
+  LayerNorm, TensorArray, GridSample = 91, Loop, CumSum = 94, GroupNorm, FmhaV2, Fmhca, Attention, Stft, Shape = 101,
+  Rope,
 }
 
 export enum ArgMax { outMaxVal, topK, axis, softmaxThreshold }
+export enum Attention { hasCache, sharedLayer, sharedLayerIndex = 3, isOutputPacked = 5, scale }
 export enum Axis { axis }
 export enum BatchMatMul { transposeA, transposeB }
 export enum BatchNorm { channels, slope, mean, variance, bias, epsilon = 7 }
@@ -38,7 +40,9 @@ export enum EltwiseInt8 { first = 1, second, output }
 export enum Elu { alpha }
 export enum ExpandDims { axis = 2 }
 export enum Flatten { axis, endAxis }
+export enum Fmha { heads }
 export enum GridSample { mode, paddingMode, alignCorners, backward }
+export enum GroupNorm { epsilon = 1, gamma, beta, group, hasSwish, external }
 export enum Gru { numUnits, isBidirectional, linearBeforeReset, keepAllOutputs }
 export enum InnerProduct { outputCount, weight = 3, bias }
 export enum Input { dims, dataType, layout }
@@ -75,6 +79,7 @@ export enum Reshape { dims, layout }
 export enum Resize { xScale, yScale }
 export enum ReverseSequence { batchDim, seqDim }
 export enum Roi { pooledWidth, pooledHeight, spatialScale, samplingRatio, aligned, poolType, outputGrad }
+export enum Rope { rotatedSize, heads, keyHeads, headSize, queryNorm, keyNorm }
 export enum Scale { scale = 1, bias, external }
 export enum Selu { scale, alpha }
 export enum Shape { hasStart, start, hasEnd, end }

@@ -1,12 +1,13 @@
 import { checkShape, invalidModel, TenselError, unsupported } from '@tensel/ops/internal';
 import type { Table } from './flatbuffers.ts';
 import { type Op, parametersOf } from './net.ts';
-import { Blob, Convolution, LayerNorm, Scale, Tag } from './slots.ts';
+import { Blob, Convolution, GroupNorm, LayerNorm, Scale, Tag } from './slots.ts';
 
 /** The field that says where an operator's weights lie in the `.weight` file, for each kind of parameters that has one. */
 const EXTERNAL_SLOTS = [
   [Tag.Blob, Blob.external],
   [Tag.Convolution, Convolution.external],
+  [Tag.GroupNorm, GroupNorm.external],
   [Tag.LayerNorm, LayerNorm.external],
   [Tag.Scale, Scale.external],
 ] as const;

@@ -10,6 +10,7 @@ import { netSchema, typeOf } from '@tensel/testing/mnn-schema';
 import { describe, expect, test } from 'vitest';
 import { cases } from './cases/all.ts';
 import { type Cases, type Net, netOf } from './cases/case.ts';
+import { transformerCases } from './cases/transformers.ts';
 import { run, valuesOf } from './helpers.ts';
 
 // What MNN 3.6.1 gives for each case's file on an x86-64 CPU, to six digits: a dtype, a shape and values per output.
@@ -122,7 +123,10 @@ test.each([
 });
 
 test.runIf(hasTestData)('every operator has a test', () => {
-  const nets = [...Object.values(cases), ...Object.values(stated).map(([build]) => build)].map(netOf);
+  const nets = [
+    ...Object.values({ ...cases, ...transformerCases }),
+    ...Object.values(stated).map(([build]) => build),
+  ].map(netOf);
   const written = nets.flatMap((net) => decode(net.file(), netSchema).ops.map(typeOf));
   const tested = new Set([...written, ...readConformanceCases('mnn').flatMap(({ ops }) => ops)]);
   expect(operatorNames.filter((name) => !tested.has(name) && !name.startsWith('Random'))).toEqual([]);

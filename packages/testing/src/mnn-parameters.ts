@@ -75,6 +75,16 @@ export const tensorDescription = {
   quantInfo: table(4, { scale: float(0), zero: float(1), min: float(2, -128), max: float(3, 127), type: dataType(4) }),
 };
 
+const layerNorm = {
+  axis: ints(0),
+  epsilon: float(1),
+  gamma: floats(2),
+  beta: floats(3),
+  group: int(4, 1),
+  external: longs(5),
+  useRMSNorm: bool(6),
+};
+
 const convolutionCommon = {
   padX: int(0),
   padY: int(1),
@@ -253,10 +263,7 @@ export const parameterTables = {
   }],
   IfParam: [86, { whenTrue: string(0), whenFalse: string(1), inputs: tables(2, aliases), outputs: tables(3, aliases) }],
   RandomUniform: [87, { seed: int(0), seed2: int(1), type: dataType(2, 'float'), low: float(3), high: float(4, 1) }],
-  LayerNorm: [88, {
-    axis: ints(0), epsilon: float(1), gamma: floats(2), beta: floats(3), group: int(4, 1), external: longs(5),
-    useRMSNorm: bool(6),
-  }],
+  LayerNorm: [88, layerNorm],
   TensorArray: [89, { dataType: dataType(3, 'float'), axis: int(4), keepDims: bool(5, true), newAxis: bool(6) }],
   GridSample: [91, {
     mode: choice(0, ['linear', 'nearest']), paddingMode: choice(1, ['zeros', 'border', 'reflection']),
@@ -268,6 +275,19 @@ export const parameterTables = {
     initCommands: tables(7, regionCommand),
   }],
   CumSum: [94, { exclusive: bool(0), reverse: bool(1) }],
+  GroupNorm: [95, {
+    epsilon: float(1), gamma: floats(2), beta: floats(3), group: int(4, 1), bSwish: int(5), external: longs(6),
+  }],
+  FmhaV2Param: [96, { heads: int(0) }],
+  FmhcaParam: [97, { heads: int(0) }],
+  AttentionParam: [98, {
+    kvCache: bool(0, true), kvSharedLayer: string(1), kvSharedLayerIndex: int(3, -1), outputC4: bool(5),
+    attnScale: float(6),
+  }],
   StftParam: [99, { isOneSided: bool(2, true) }],
   ShapeParam: [101, { hasStart: bool(0), start: int(1), hasEnd: bool(2), end: int(3) }],
+  RoPEParam: [102, {
+    ropeCutHeadDim: int(0), numHead: int(1), kvNumHead: int(2), headDim: int(3), qNorm: table(4, layerNorm),
+    kNorm: table(5, layerNorm),
+  }],
 } as const;

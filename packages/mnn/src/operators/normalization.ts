@@ -1,13 +1,49 @@
 import type { Ref } from '@tensel/graph';
 import { moments } from '@tensel/graph/internal';
 import { indicesTo, unsupported } from '@tensel/ops/internal';
-import { floatsIn } from '../flatbuffers.ts';
+import { floatsIn, type Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
-import { BatchNorm, LayerNorm, Lrn, Moments, Normalize, Scale, Tag } from '../slots.ts';
+import { BatchNorm, GroupNorm, LayerNorm, Lrn, Moments, Normalize, Scale, Tag } from '../slots.ts';
 
 function batchNorm(node: Node, x: Ref, parameters: (Float32Array | undefined)[], epsilon: number): Ref {
   const operands = parameters.map((values) => node.floats(values));
   return node.channelsFirst(x, (planes) => node.apply('batchNorm', [planes, ...operands], { epsilon }));
+}
+
+/** A norm's scale and shift, or neither. */
+function affineOf(node: Node, fields: Table, slots: typeof LayerNorm | typeof GroupNorm): Ref[] {
+  const inline = [fields.floats(slots.gamma), fields.floats(slots.beta)];
+  const external = node.translation.store.parts(fields, slots.external)?.map(floatsIn);
+  return (external ?? (inline.every(Boolean) ? inline : [])).map((values) => node.floats(values));
+}
+
+function layerNorm(node: Node, x: Ref): Ref {
+  const fields = node.parameters(Tag.LayerNorm);
+  const affine = affineOf(node, fields, LayerNorm);
+  const normalize = (rows: Ref, operands: Ref[], axis = -1): Ref =>
+    node.apply('layerNorm', [rows, ...operands], {
+      axis,
+      epsilon: fields.float(LayerNorm.epsilon),
+      centred: !fields.flag(LayerNorm.useRmsNorm),
+    });
+  const group = fields.int(LayerNorm.group);
+  if (group > 1) {
+    const groups = node.apply('reshape', [x, [0, group, -1]], { zeroKeeps: true });
+    return node.reshape(normalize(groups, affine), node.shape(x));
+  }
+  if (node.layout === 'NC4HW4' || node.defaultLayout === 'NC4HW4') {
+    return node.channelsLast(x, (last) => normalize(last, affine));
+  }
+
+  // The axes are taken to be neighbours, so only their number and the last of them count.
+  const axes = fields.ints(LayerNorm.axis) ?? [];
+  const count = Math.max(1, axes.length);
+  const last = node.translation.isStatic ? -1 : (axes.at(-1) ?? -1);
+  const rotate = (value: Ref, from: number, to: number): Ref =>
+    last === -1 ? value : indicesTo(count).reduce((moved) => node.moveAxis(moved, from, to), value);
+  const rows = rotate(x, last - count + 1, -1);
+  const shaped = (values: Ref): Ref => node.reshape(values, node.apply('shape', [rows], { start: -count }));
+  return rotate(normalize(rows, count > 1 ? affine.map(shaped) : affine, -count), -1, last - count + 1);
 }
 
 export const normalizationTranslators: Translators = {
@@ -34,36 +70,23 @@ export const normalizationTranslators: Translators = {
     return node.add(node.mul(node.sub(x, mean), factor), shifts);
   },
 
-  LayerNorm(node, x, residual) {
-    if (residual) unsupported('LayerNorm with a residual input');
-    const fields = node.parameters(Tag.LayerNorm);
-    const inline = [fields.floats(LayerNorm.gamma), fields.floats(LayerNorm.beta)];
-    const external = node.translation.store.parts(fields, LayerNorm.external)?.map(floatsIn);
-    const affine = (external ?? (inline.every(Boolean) ? inline : [])).map((values) => node.floats(values));
-    const normalize = (rows: Ref, operands: Ref[], axis = -1): Ref =>
-      node.apply('layerNorm', [rows, ...operands], {
-        axis,
-        epsilon: fields.float(LayerNorm.epsilon),
-        centred: !fields.flag(LayerNorm.useRmsNorm),
-      });
-    const group = fields.int(LayerNorm.group);
-    if (group > 1) {
-      const groups = node.apply('reshape', [x, [0, group, -1]], { zeroKeeps: true });
-      return node.reshape(normalize(groups, affine), node.shape(x));
-    }
-    if (node.layout === 'NC4HW4' || node.defaultLayout === 'NC4HW4') {
-      return node.channelsLast(x, (last) => normalize(last, affine));
-    }
+  /** The second input, `[batch, channels]`, is added first: diffusion models give their time step so. */
+  GroupNorm(node, x, addend) {
+    const fields = node.parameters(Tag.GroupNorm);
+    const sum = addend ? node.add(x, node.apply('alignWith', [addend, x], { axis: 0 })) : x;
+    const result = node.apply('groupNorm', [sum, ...affineOf(node, fields, GroupNorm)], {
+      epsilon: fields.float(GroupNorm.epsilon),
+      groups: fields.int(GroupNorm.group, 1),
+    });
+    return fields.int(GroupNorm.hasSwish) ? node.mul(result, node.sigmoid(result)) : result;
+  },
 
-    // The axes are taken to be neighbours, so only their number and the last of them count.
-    const axes = fields.ints(LayerNorm.axis) ?? [];
-    const count = Math.max(1, axes.length);
-    const last = node.translation.isStatic ? -1 : (axes.at(-1) ?? -1);
-    const rotate = (value: Ref, from: number, to: number): Ref =>
-      last === -1 ? value : indicesTo(count).reduce((moved) => node.moveAxis(moved, from, to), value);
-    const rows = rotate(x, last - count + 1, -1);
-    const shaped = (values: Ref): Ref => node.reshape(values, node.apply('shape', [rows], { start: -count }));
-    return rotate(normalize(rows, count > 1 ? affine.map(shaped) : affine, -count), -1, last - count + 1);
+  /** With a residual, the results are the sum and its norm. */
+  LayerNorm(node, x, residual) {
+    if (!residual) return layerNorm(node, x);
+    if (node.op.outputs.length !== 2) unsupported('LayerNorm with a residual input and no output for the sum');
+    const sum = node.add(x, residual);
+    return [sum, layerNorm(node, sum)];
   },
 
   LRN(node, x) {

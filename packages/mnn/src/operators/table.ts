@@ -14,6 +14,7 @@ import { samplingTranslators } from './sampling.ts';
 import { sequenceTranslators } from './sequences.ts';
 import { shapingTranslators } from './shaping.ts';
 import { tensorArrayTranslators } from './tensor-arrays.ts';
+import { transformerTranslators } from './transformers.ts';
 
 /** Every operator but Input, under MNN's name for it. */
 export const translators: Translators = {
@@ -32,4 +33,5 @@ export const translators: Translators = {
   ...sequenceTranslators,
   ...shapingTranslators,
   ...tensorArrayTranslators,
+  ...transformerTranslators,
 };
