@@ -110,6 +110,7 @@ class CpuBackend implements Backend {
         pool: this.#pool,
         library,
         plan,
+        storages: buffers,
         offsets,
         constantAddresses,
         arenaBytes,

@@ -28,6 +28,8 @@ export interface ProgramParts extends Timeline {
   readonly pool: ThreadPool;
   readonly library: Library;
   readonly plan: Plan<AnyStep>;
+  /** The plan's inputs, and then those of its outputs that are not updated in place. */
+  readonly storages: readonly Storage[];
   /** Of the storages in the arena. */
   readonly offsets: ReadonlyMap<Storage, number>;
   /** Of the constants that plain steps read. */
@@ -45,7 +47,7 @@ export interface ProgramParts extends Timeline {
 /** What one run works with. */
 interface Run {
   readonly arena: number;
-  /** For the plan's inputs, and then its outputs. */
+  /** For each of the program's `storages`. */
   readonly buffers: readonly HeapBuffer[];
   readonly threads: number;
   readonly signal?: AbortSignal;
@@ -54,14 +56,17 @@ interface Run {
 /** A plan's job. It holds offsets: the memory behind them is borrowed for each run. */
 export class CpuProgram implements Program {
   readonly #parts: ProgramParts;
+  /** For each output, its place among the `storages`. */
+  readonly #outputPlaces: readonly number[];
   #hasRun = false;
 
   constructor(parts: ProgramParts) {
     this.#parts = parts;
+    this.#outputPlaces = parts.plan.outputs.map((storage) => parts.storages.indexOf(storage));
   }
 
   async run(inputs: readonly Contents[], { signal, keep, timings }: ProgramOptions): Promise<Contents[]> {
-    const { pool, plan, arenaBytes, scratchBytes, firstRunThreads, note } = this.#parts;
+    const { pool, plan, storages, arenaBytes, scratchBytes, firstRunThreads, note } = this.#parts;
     const { heap } = pool;
     signal?.throwIfAborted();
     const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : firstRunThreads);
@@ -78,7 +83,8 @@ export class CpuProgram implements Program {
           buffers.push(HeapBuffer.from(heap, plan.inputs[index].format, data));
         }
       }
-      for (const { format, length } of plan.outputs) buffers.push(new HeapBuffer(heap, format, length));
+      for (const { format, length } of storages.slice(inputs.length))
+        buffers.push(new HeapBuffer(heap, format, length));
       const addresses = buffers.map(({ address }) => address);
       heap.write('i32', arena.address, arenaHeader(arena.address, addresses));
 
@@ -86,7 +92,9 @@ export class CpuProgram implements Program {
       const run: Run = { arena: arena.address, buffers, threads, signal };
       await (timings ? this.#runTimed(run, timings) : this.#runAll(run));
 
-      const outputs = buffers.slice(inputs.length).map((buffer, index) => (keep?.[index] ? buffer : buffer.toArray()));
+      const outputs = this.#outputPlaces.map((place, index) =>
+        keep?.[index] ? buffers[place] : buffers[place].toArray(),
+      );
       for (const output of outputs) if (isBuffer(output)) output.retain();
       return outputs;
     } finally {
@@ -158,9 +166,9 @@ export class CpuProgram implements Program {
   }
 
   #addressOf(storage: Storage, { arena, buffers }: Run): number {
-    const { plan, offsets, constantAddresses } = this.#parts;
+    const { storages, offsets, constantAddresses } = this.#parts;
     const offset = offsets.get(storage);
     if (offset !== undefined) return arena + offset;
-    return constantAddresses.get(storage) ?? buffers[[...plan.inputs, ...plan.outputs].indexOf(storage)].address;
+    return constantAddresses.get(storage) ?? buffers[storages.indexOf(storage)].address;
   }
 }

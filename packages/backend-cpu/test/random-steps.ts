@@ -131,6 +131,11 @@ export function row() {
   return { ...kind, inputs: [filled(shape)], output: blank(shape) };
 }
 
+export function norm() {
+  const shape = [between(1, 5), oneOf(1, 2, 3, 4, 5, 10, 37, 1031)];
+  return { kind: 'norm', centred: oneOf(true, false), epsilon: 1e-3, inputs: [filled(shape)], output: blank(shape) };
+}
+
 export function lookUp() {
   const [[outer, size, inner], count, taps] = [anyLines(), between(1, 9), oneOf(0, 0, 1, 2, 4, 7)];
   const type = taps ? 'f32' : anyType();

@@ -10,6 +10,7 @@ import {
   map,
   matmul,
   multiplyingConv,
+  norm,
   pool,
   reduce,
   row,
@@ -51,6 +52,8 @@ test('strided maps', () => expectAsReference(many(60, map)));
 test('reductions and scans', () => expectAsReference([...many(150, reduce), ...many(30, scan)]));
 
 test('softmax and normalisation', () => expectAsReference(many(60, row)));
+
+test('normalisation with an epilogue', () => expectAsReference(bareAndFused(many(30, norm))));
 
 test('gathers and resampling', () => expectAsReference(many(100, lookUp)));
 

@@ -16,6 +16,7 @@ import {
   map,
   matmul,
   multiplyingConv,
+  norm,
   pool,
   reduce,
   row,
@@ -54,6 +55,7 @@ describe.each([
     ['depthwise convolutions', 12, depthwiseConv],
     ['depthwise convolutions with several outputs for each channel', 4, multiplyingConv],
     ['pools', 9, pool],
+    ['normalisation', 9, norm],
     ['matrix products', 12, matmul],
   ])('%s', (_name, count, make) => check(wideAndNarrow(bareAndFused(many(count, () => small(make))))));
 

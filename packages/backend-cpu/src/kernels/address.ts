@@ -8,7 +8,7 @@ export const ABSOLUTE_REGION = 0;
 /** The memory of the thread that runs the call. Its base is the third parameter, not the table's entry. */
 export const SCRATCH_REGION = 1;
 export const ARENA_REGION = 2;
-/** From here on there is one region for each of the plan's inputs, and then for each of its outputs. */
+/** From here on there is one region for each of the plan's inputs, and then for each of its other outputs. */
 export const FIRST_BUFFER_REGION = 3;
 
 export const WORD_BYTES = 4;

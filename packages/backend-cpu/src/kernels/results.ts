@@ -1,4 +1,4 @@
-// How convolutions, pools and products store their `[rows, columns]` results: through the epilogue, from registers.
+// How convolutions, pools, products and norms store their `[rows, columns]` results: through the epilogue, from registers.
 import { type Format, widthOf } from '@tensel/ir/internal';
 import { call, type Expression, rebuild } from '@tensel/ops/internal';
 import { emitExpression } from '../lanes/expression.ts';

@@ -33,13 +33,13 @@ function walk({ storage, offset }: View, shape: Shape, strides: number[], shift 
 }
 
 /** Halves that are only moved go as integers, which keeps their bits. The source is the first input. */
-function movingBits(loops: LoopSpec): LoopSpec {
+export function movingBits(loops: LoopSpec): LoopSpec {
   const [output, source] = loops.views;
   if (output.format !== 'f16' || source.format !== 'f16') return loops;
   return { ...loops, views: loops.views.map((view, index) => (index < 2 ? { ...view, format: 'u16' } : view)) };
 }
 
-const COPY_CYCLES = 5;
+export const COPY_CYCLES = 5;
 
 export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
   scheduleLoops(schedule, [output, source], (loops) => copyKernel(movingBits(loops)), COPY_CYCLES, {});

@@ -31,7 +31,7 @@ function laneStep({ strides }: View): 'same' | 'next' | 'strided' {
   return (['same', 'next'] as const)[strides[strides.length - 1]] ?? 'strided';
 }
 
-function specOf(views: readonly View[], mostLanes: number): LoopSpec {
+export function loopSpecOf(views: readonly View[], mostLanes: number): LoopSpec {
   const rank = views[0].shape.length;
   const lanes = Math.min(mostLanes, views[0].shape[rank - 1]);
   return { rank, lanes, views: views.map((view) => ({ format: view.storage.format, step: laneStep(view) })) };
@@ -52,7 +52,7 @@ export function scheduleLoops<Own>(
   const views = withTwoAxes(withLongAxisLast(coalesce(given), lanes));
   const { shape } = views[0];
   const last = shape.length - 1;
-  const spec = specOf(views, lanes);
+  const spec = loopSpecOf(views, lanes);
   const kernel = kernelFor(spec);
   const size = sizeOf(shape);
   let pieces = schedule.piecesFor((cycles * size) / spec.lanes);

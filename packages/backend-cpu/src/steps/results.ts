@@ -1,4 +1,4 @@
-import { type ConvStep, type MatmulStep, type PoolStep, type View, widthOf } from '@tensel/ir/internal';
+import { type EpilogueStep, type View, widthOf } from '@tensel/ir/internal';
 import { operand } from '@tensel/ops/internal';
 import { type Address, shifted } from '../kernels/address.ts';
 import { Formula } from '../kernels/formula.ts';
@@ -26,7 +26,7 @@ function byteStride({ storage, shape, strides }: View, axis: number): number {
   return shape[axis] === 1 ? 0 : strides[axis] * widthOf(storage.format);
 }
 
-export function resultsOf(schedule: Schedule, { output, epilogue }: ConvStep | PoolStep | MatmulStep): Results {
+export function resultsOf(schedule: Schedule, { output, epilogue }: EpilogueStep): Results {
   const operands = epilogue?.operands ?? [];
   const spec: ResultSpec = {
     formula: epilogue ? new Formula(epilogue.expression) : UNCHANGED.formula,

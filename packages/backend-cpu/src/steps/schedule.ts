@@ -50,7 +50,7 @@ export interface Resources {
 }
 
 export class Schedule {
-  /** The plan's inputs and then its outputs. Each is a region of its own, which a run may put anywhere in the heap. */
+  /** The plan's inputs, then its other outputs. Each is a region of its own, which a run may put anywhere in the heap. */
   readonly buffers: readonly Storage[];
   /** Where in the arena each other storage lies, unless it is a constant. */
   readonly offsets = new Map<Storage, number>();
@@ -68,7 +68,7 @@ export class Schedule {
 
   constructor(resources: Resources, { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>) {
     this.#resources = resources;
-    this.buffers = [...inputs, ...outputs];
+    this.buffers = [...new Set([...inputs, ...outputs])];
     this.#regions = new Map(this.buffers.map((storage, index) => [storage, FIRST_BUFFER_REGION + index]));
     this.arenaBytes = blockSize(arenaHeaderBytes(this.buffers.length));
     this.#arena = new RangeAllocator(this.arenaBytes);

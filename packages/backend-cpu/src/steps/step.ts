@@ -1,8 +1,10 @@
 import type { AnyStep, ConvStep, MatmulStep, NormStep, PoolStep, RepeatStep, SoftmaxStep } from '@tensel/ir/internal';
+import { scheduleAppend } from './append.ts';
+import { scheduleAttention } from './attention.ts';
 import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
-import { scheduleRows } from './rows.ts';
+import { scheduleNorm, scheduleSoftmax } from './rows.ts';
 import type { Schedule } from './schedule.ts';
 import { withWideInput } from './widen.ts';
 import { scheduleWinograd, winogradSide } from './winograd.ts';
@@ -15,7 +17,8 @@ function scheduleConv(schedule: Schedule, step: ConvStep): void {
 }
 
 function scheduleHeavy(schedule: Schedule, step: ConvStep | MatmulStep | PoolStep | SoftmaxStep | NormStep): void {
-  if (step.kind === 'softmax' || step.kind === 'norm') scheduleRows(schedule, step);
+  if (step.kind === 'softmax') scheduleSoftmax(schedule, step);
+  else if (step.kind === 'norm') scheduleNorm(schedule, step);
   else if (step.kind === 'matmul') scheduleMatmul(schedule, step);
   else if (step.kind === 'pool') scheduleDepthwise(schedule, step);
   else scheduleConv(schedule, step);
@@ -41,8 +44,10 @@ export function scheduleStep(schedule: Schedule, step: AnyStep, index: number): 
   else if (step.kind === 'reduce') scheduleReduce(schedule, step);
   else if (step.kind === 'scan') scheduleScan(schedule, step);
   else if (step.kind === 'gather') scheduleGather(schedule, step, index);
+  else if (step.kind === 'append') scheduleAppend(schedule, step);
   else if (step.kind === 'scatter' || step.kind === 'topK' || step.output.storage.type !== 'f32') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
+  else if (step.kind === 'attention') scheduleAttention(schedule, step);
   else scheduleHeavy(schedule, withWideInput(schedule, step));
   return true;
 }
