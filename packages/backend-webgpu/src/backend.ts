@@ -1,10 +1,12 @@
 import {
   type Backend,
   type BackendName,
+  type Contents,
   createReferenceBackend,
   describeOrigin,
   flopsOf,
   type GpuAccess,
+  isBuffer,
   type Note,
   type Plan,
   type PlannedStep,
@@ -19,6 +21,7 @@ import { takePicture, takePixels } from './images/picture.ts';
 import { type LoweredPlan, lowerPlan } from './run/lower.ts';
 import { joinPrograms, splitPlan } from './run/segments.ts';
 import { Workspace } from './run/workspace.ts';
+import { updatedBy } from './storages.ts';
 import { PAST_32_BITS } from './wgsl/expression.ts';
 
 export interface WebGpuOptions {
@@ -107,6 +110,7 @@ export class WebGpuBackend implements Backend {
     onGpu = (await this.#compileSplit(plan, note, signal).catch(giveUp)) ?? undefined;
     return {
       run: async (given, options) => {
+        if (!onGpu) return onCpu.run(given, options);
         // Another device's failure is no reason to give this one up.
         const inputs = await readUnsuitable(given, this.#device, options.signal);
         return (await onGpu?.run(inputs, options).catch(giveUp)) ?? onCpu.run(inputs, options);
@@ -165,6 +169,10 @@ export class WebGpuBackend implements Backend {
 
   /** It compiles when it first runs. */
   #onCpu(plan: Plan, note: Noting): Program {
+    const updated = updatedBy(plan);
+    // The reference backend would update the caller's array itself.
+    const unshared = (input: Contents, index: number): Contents =>
+      updated.has(plan.inputs[index]) && !isBuffer(input) ? input.slice() : input;
     let program: Program | undefined;
     return {
       run: async (inputs, options) => {
@@ -172,7 +180,7 @@ export class WebGpuBackend implements Backend {
         this.#cpu ??= this.#createCpu();
         program ??= await (await untilAborted(this.#cpu, signal)).compile(plan, note, signal);
         timings?.splice(0);
-        return program.run(inputs, options);
+        return program.run(inputs.map(unshared), options);
       },
       dispose: () => program?.dispose(),
     };

@@ -61,7 +61,7 @@ export function bindAll<Resource>(
 ): { launches: Launch<Resource>[]; parameters: GPUBuffer } {
   const alignment = device.limits.minUniformBufferOffsetAlignment;
   const sizes = dispatches.map(({ parameters }) => roundUp(4 * parameters.length, Math.max(16, alignment)));
-  const words = new Int32Array(sizes.reduce((a, b) => a + b) / 4);
+  const words = new Int32Array(sizes.reduce((a, b) => a + b, 0) / 4);
   const buffer = device.createBuffer({ size: words.byteLength, usage: BUFFER.uniform | BUFFER.copyTarget });
   let offset = 0;
   const launches = dispatches.map(({ parameters, resources, grid }, index) => {

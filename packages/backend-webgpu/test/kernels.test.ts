@@ -141,6 +141,13 @@ describe.runIf(hasGpu)('kernels against the reference', () => {
     }
   });
 
+  it('puts a norm through an epilogue, into rows of any stride', () => {
+    const joined = target([5, 30]);
+    const [output, rest] = [sliceAxis(joined, 1, 3, 27), sliceAxis(joined, 1, 0, 3)];
+    const norm = { kind: 'norm', centred: true, epsilon: 1e-5, inputs: [source([5, 27])], output };
+    return expectAsReference([copy(source([5, 3]), rest), { ...norm, epilogue: epilogueFor(output.shape) }]);
+  });
+
   it('resamples', () => {
     const indices = source([7, 2], { format: 'i32', constant: true, fill: () => Math.floor(random() * 5) });
     const inputs = [source([2, 5, 3]), indices, source([7, 2], { constant: true })];

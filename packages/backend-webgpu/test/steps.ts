@@ -50,6 +50,8 @@ export function source(
   return { ...denseView(storage, shape), offset };
 }
 
+export const valuesOf = ({ storage }: View) => values.get(storage);
+
 export function target(shape: number[], format: Format = 'f32'): View {
   return denseView(createStorage(format, sizeOf(shape)), shape);
 }
@@ -88,7 +90,7 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
     .flat()
     .map((step, index) => ({ ...step, origins: [{ name: `${index}`, operator: step.kind }] }));
   const { tolerance, onCpu = [], outputs = [steps[steps.length - 1].output] } = options;
-  const read = new Set(steps.flatMap(readsOf).map(({ storage }) => storage));
+  const read = new Set(steps.flatMap((step) => [...readsOf(step), step.output]).map(({ storage }) => storage));
   const inputs = [...read].filter((storage) => !storage.constant && values.has(storage));
   const plan: Plan = { inputs, outputs: outputs.map(({ storage }) => storage), steps };
   const notes: Note[] = [];
@@ -98,7 +100,7 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
     try {
       results.push(
         await program.run(
-          inputs.map((storage) => values.get(storage)),
+          inputs.map((storage) => values.get(storage).slice()),
           {},
         ),
       );

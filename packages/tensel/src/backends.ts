@@ -1,6 +1,6 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
-import type { Graph } from '@tensel/graph/internal';
+import { type Graph, subgraphsOf } from '@tensel/graph/internal';
 import { type Backend, createReferenceBackend, type Note } from '@tensel/ir/internal';
 import { invalidInput, quote, sizeOf, TenselError } from '@tensel/ops/internal';
 import { checkForGpu } from '#host';
@@ -47,11 +47,16 @@ async function createGpu(options: BackendOptions, isAutomatic: boolean): Promise
   return create({ device: options.device, precision: options.precision, createCpu: () => createBestCpu(options) });
 }
 
-/** Only weights outside branches and loops count, since each turn of those is a round trip. */
-function gainsByGpu({ nodes }: Graph): boolean {
+/** A branch counts like its heavier side. Loops do not count, since each iteration is a round trip. */
+function weightsInProducts({ nodes }: Graph): number {
+  const branches = nodes.filter(({ operator }) => operator === 'if');
   const products = nodes.filter(({ operator }) => ['conv', 'convTranspose', 'matmul'].includes(operator));
   const weights = products.reduce((sum, { inputs }) => sum + sizeOf(inputs[1]?.constant?.shape ?? [0]), 0);
-  return weights >= LEAST_GPU_WEIGHTS;
+  return branches.reduce((sum, node) => sum + Math.max(...subgraphsOf(node).map(weightsInProducts)), weights);
+}
+
+function gainsByGpu(graph: Graph): boolean {
+  return weightsInProducts(graph) >= LEAST_GPU_WEIGHTS;
 }
 
 function withNote(backend: Backend, note: Note): Backend {

@@ -1,20 +1,18 @@
-import type { ConvStep, MatmulStep, PoolStep, View } from '@tensel/ir/internal';
+import type { EpilogueStep, View } from '@tensel/ir/internal';
 import { operand } from '@tensel/ops/internal';
 import { vectorOf, type Width } from '../wgsl/access.ts';
 import { repeat } from '../wgsl/shader.ts';
 import { isAligned, type Kernel } from './kernel.ts';
 
-export type FusingStep = ConvStep | PoolStep | MatmulStep;
-
 const isUniformInRow = (view: View): boolean => view.strides[1] === 0;
 
 /** Whether a step's results can be stored four columns at a time. */
-export function storesVectors({ output, epilogue }: FusingStep): boolean {
+export function storesVectors({ output, epilogue }: EpilogueStep): boolean {
   return isAligned(output) && (epilogue?.operands ?? []).every((view) => isUniformInRow(view) || isAligned(view));
 }
 
 /** Declares `store(row, column, result)`, which puts `width` adjacent results through the epilogue. */
-export function declareStore(kernel: Kernel, { output, epilogue }: FusingStep, width: Width): void {
+export function declareStore(kernel: Kernel, { output, epilogue }: EpilogueStep, width: Width): void {
   const { expression, operands } = epilogue ?? { expression: operand(0, 'f32'), operands: [] };
   kernel.define('epilogue', ['f32', ...operands.map(({ storage }) => storage.type)], expression);
   const type = vectorOf('f32', width);

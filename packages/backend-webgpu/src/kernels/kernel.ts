@@ -13,7 +13,11 @@ export interface KernelContext {
   readonly usesHalves: boolean;
   /** One word, where a step that cannot give the right result leaves its number, counted from 1. */
   readonly status: Storage;
+  readonly inputs: ReadonlySet<Storage>;
 }
+
+/** The runs of four that hold so many elements. */
+export const quadsOf = (count: number): number => Math.ceil(count / 4);
 
 /** Whether every run of four along the last axis of a view can be moved as one vector. */
 export function isAligned({ shape, strides, offset }: View): boolean {
@@ -26,6 +30,7 @@ const memoryOf = (storage: GpuStorage): Storage => storage.aliasOf ?? storage;
 
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
+  #status: Access | undefined;
   #failure: string | undefined;
 
   constructor(
@@ -70,8 +75,15 @@ export class Kernel extends Shader<Storage> {
 
   /** A statement that has the run repeated on the CPU, which then gives the result or the error. */
   fail(): string {
-    this.#failure ??= this.access(this.context.status).write('0', this.int(this.stepIndex + 1));
+    this.#status ??= this.access(this.context.status);
+    this.#failure ??= this.#status.write('0', this.int(this.stepIndex + 1));
     return this.#failure;
+  }
+
+  /** Code for whether an earlier step has failed. */
+  hasFailed(): string {
+    this.#status ??= this.access(this.context.status);
+    return `${this.#status.read('0')} != 0`;
   }
 
   /** Declares a function that computes an expression. */

@@ -11,6 +11,7 @@ import {
 import { call, operand, rangeOf, type ScalarType } from '@tensel/ops/internal';
 import { literalCode, WORD_DTYPES, wgslType } from '../wgsl/expression.ts';
 import { GROUP_SIZE } from '../wgsl/shader.ts';
+import { declareStore } from './epilogue.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 
 const WANTED_THREADS = 65536;
@@ -144,21 +145,16 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
 
 const plus = (a: string, b: string): string => `${a} + ${b}`;
 
-function rowKernel(
-  kernel: Kernel,
-  step: SoftmaxStep | NormStep,
-  prepare: (team: Team) => string,
-  result: string,
-): StepDispatch[] {
-  const write = writeDense(kernel, step.output, 'place', result);
-  return [teamKernel(kernel, { input: step.inputs[0], merged: 'f32' }, (team) => prepare(team) + team.each(write))];
+function rowKernel(kernel: Kernel, input: View, prepare: (team: Team) => string, write: string): StepDispatch[] {
+  return [teamKernel(kernel, { input, merged: 'f32' }, (team) => prepare(team) + team.each(write))];
 }
 
 export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[] {
   const prepare = ({ fold }: Team): string => `
     ${fold('largest', kernel.float(-Infinity), (a, b) => `max(${a}, ${b})`)}
     ${fold('total', '0f', plus, 'exp(value - largest)')}`;
-  return rowKernel(kernel, step, prepare, step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total');
+  const result = step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total';
+  return rowKernel(kernel, step.inputs[0], prepare, writeDense(kernel, step.output, 'place', result));
 }
 
 export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
@@ -166,5 +162,6 @@ export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
     ${step.centred ? `${fold('mean', '0f', plus)} mean = divideClosely(mean, f32(size));` : 'var mean = 0f;'}
     ${fold('squares', '0f', plus, '(value - mean) * (value - mean)')}
     let scale = inverseSqrt(squares / f32(size) + ${kernel.float(step.epsilon)});`;
-  return rowKernel(kernel, step, prepare, '(value - mean) * scale');
+  declareStore(kernel, step, 1);
+  return rowKernel(kernel, step.inputs[0], prepare, 'store(line, index, (value - mean) * scale);');
 }

@@ -4,7 +4,7 @@ import type { ConvStep, MatmulStep, View, Window } from '@tensel/ir/internal';
 import { sameShape, sizeOf } from '@tensel/ops/internal';
 import { GROUP_SIZE, repeat } from '../wgsl/shader.ts';
 import { declareStore, storesVectors } from './epilogue.ts';
-import { isAligned, type Kernel, type StepDispatch } from './kernel.ts';
+import { isAligned, type Kernel, quadsOf, type StepDispatch } from './kernel.ts';
 import { packWeights } from './weights.ts';
 import { windowParameters } from './window.ts';
 
@@ -29,8 +29,6 @@ interface Product {
   /** Whether depth and columns are the same for every input size, so that the code may depend on them. */
   isFixed: boolean;
 }
-
-const quadsOf = (count: number): number => Math.ceil(count / 4);
 
 function splitsFor(tiles: number, depthQuads: number, taps: number): number {
   let splits = 1;

@@ -1,5 +1,7 @@
 import { copyStep, createStorage, type Step, type View, withStorage } from '@tensel/ir/internal';
 import type { GpuStorage } from '../storages.ts';
+import { appendKernel } from './append.ts';
+import { attentionKernel } from './attention/attention.ts';
 import { gatherKernel, resampleKernel, scanKernel, scatterKernel, topKKernel } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { normKernel, reduceKernel, softmaxKernel } from './lines.ts';
@@ -22,6 +24,8 @@ const writers: { [Kind in Step['kind']]: Writer<Kind> } = {
   scatter: scatterKernel,
   scan: scanKernel,
   topK: topKKernel,
+  attention: attentionKernel,
+  append: appendKernel,
 };
 
 function holdsPlainHalves({ format, saturates }: GpuStorage): boolean {
@@ -38,7 +42,9 @@ function movingBits(step: Step): Step {
   const { output } = step;
   const [source, indices] = step.inputs;
   if (!source || !holdsPlainHalves(source.storage) || !holdsPlainHalves(output.storage)) return step;
-  if (step.kind === 'gather') return { ...step, inputs: [asBits(source), indices], output: asBits(output) };
+  if (step.kind === 'gather' || step.kind === 'append') {
+    return { ...step, inputs: [asBits(source), indices], output: asBits(output) };
+  }
   const isCopy = step.kind === 'map' && step.expression.kind === 'operand' && step.expression.index === 0;
   return isCopy ? copyStep(asBits(source), asBits(output)) : step;
 }

@@ -2,6 +2,7 @@
 import { isPauseDue, type Plan, pause, type Storage, untilAborted } from '@tensel/ir/internal';
 import { guarded } from '../device.ts';
 import { bindAll, type Launch, pipelineFor } from '../pipelines.ts';
+import { updatedBy } from '../storages.ts';
 import type { LoweredPlan } from './lower.ts';
 import { assignBuffers } from './memory.ts';
 import type { Lease } from './shared-buffers.ts';
@@ -14,6 +15,8 @@ export interface CompiledPlan {
   readonly steps: readonly (readonly Launch<Storage>[])[];
   /** The status word, if any step can fail. */
   readonly watched: readonly Storage[];
+  /** The inputs that are outputs too. They have no buffers of their own. */
+  readonly updated: ReadonlySet<Storage>;
 }
 
 /** Runs work on the device to its end, and lets the event loop run between its slices. */
@@ -49,7 +52,13 @@ export async function compilePlan(
   const { device } = lease;
   const dispatches = steps.flatMap((step) => step.dispatches);
   const watched = dispatches.some(({ resources }) => resources.includes(status)) ? [status] : [];
-  const needs = { dispatches, first: [...plan.inputs, ...watched], last: [...plan.outputs, ...watched] };
+  const updated = updatedBy(plan);
+  const needs = {
+    dispatches,
+    first: [...plan.inputs, ...watched],
+    last: [...plan.outputs, ...watched],
+    brought: updated,
+  };
   // The pipelines compile on other threads while this one packs the weights.
   const compiling = guarded(device, () => Promise.all(dispatches.map(({ code }) => pipelineFor(device, code))));
   compiling.catch(() => {});
@@ -64,7 +73,14 @@ export async function compilePlan(
       return bound.launches;
     };
     const launches = await untilAborted(guarded(device, bind), signal);
-    return { plan, lease, buffers, watched, steps: steps.map((step) => launches.splice(0, step.dispatches.length)) };
+    return {
+      plan,
+      lease,
+      buffers,
+      watched,
+      updated,
+      steps: steps.map((step) => launches.splice(0, step.dispatches.length)),
+    };
   } catch (error) {
     lease.end();
     throw error;

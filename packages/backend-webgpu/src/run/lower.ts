@@ -55,7 +55,7 @@ function lowerStep(device: GPUDevice, kernel: Kernel, step: PlannedStep): Lowere
 }
 
 export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): LoweredPlan {
-  const context: KernelContext = { usesHalves, status: createStorage('i32', 1) };
+  const context: KernelContext = { usesHalves, status: createStorage('i32', 1), inputs: new Set(plan.inputs) };
   const steps = (usesHalves ? withHalves(plan) : plan.steps).map((step, index) => {
     try {
       return lowerStep(device, new Kernel(context, index), step);

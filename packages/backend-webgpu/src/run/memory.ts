@@ -22,6 +22,8 @@ export interface Needs {
   readonly first: readonly Storage[];
   /** Read after the last. */
   readonly last: readonly Storage[];
+  /** Each run brings buffers for these, so a small one stands in for them all. */
+  readonly brought: ReadonlySet<Storage>;
 }
 
 /**
@@ -30,7 +32,7 @@ export interface Needs {
  */
 export function* assignBuffers(
   lease: Lease,
-  { dispatches, first, last }: Needs,
+  { dispatches, first, last, brought }: Needs,
 ): Generator<void, Map<Storage, GPUBuffer>> {
   const { device } = lease;
   const assigned = new Map<Storage, GPUBuffer>();
@@ -49,7 +51,8 @@ export function* assignBuffers(
 
   const lastUses = new Map(dispatches.flatMap(({ resources }, index) => resources.map((storage) => [storage, index])));
   for (const storage of last) lastUses.delete(storage);
-  for (const storage of first) assigned.set(storage, workspaceFor(storage));
+  const standIn = (): GPUBuffer => lease.borrow(device, 'stand-in', () => createStorageBuffer(device, 0));
+  for (const storage of first) assigned.set(storage, brought.has(storage) ? standIn() : workspaceFor(storage));
   for (const [index, { resources }] of dispatches.entries()) {
     for (const storage of resources) {
       if (assigned.has(storage)) continue;

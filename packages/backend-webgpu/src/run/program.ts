@@ -4,126 +4,127 @@ import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { record, roundUp, writeArray } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
 import { arrayOfStored, DeviceBuffer } from '../device-buffer.ts';
-import { type Launch, rebind, recordPass } from '../pipelines.ts';
 import { storedBytesOf } from '../storages.ts';
 import { fits32Bits } from '../wgsl/expression.ts';
 import type { CompiledPlan } from './compile.ts';
 import { storedArrayOf } from './constants.ts';
 import { sharedSize } from './memory.ts';
 import { timeSteps } from './profile.ts';
+import { type Bound, Recorder } from './recorder.ts';
 import type { Recycler } from './recycler.ts';
 
 /** The outputs, or the index of a step that met an index out of range or an int64 past 32 bits. */
 export type Outcome = Contents[] | number;
 
-/** Buffers that take the place of a program's own for one run. */
-type Bound = Map<Storage, GPUBuffer>;
-
 /** WebGPU copies whole words. */
 const copiedBytesOf = (storage: Storage): number => roundUp(storedBytesOf(storage), 4);
+
+/** The inputs that earlier runs have left on the GPU. They are bound as they are, and updated in place. */
+function resultsAmong(plan: Plan, inputs: readonly Contents[]): Map<Storage, DeviceBuffer> {
+  const results = new Map<Storage, DeviceBuffer>();
+  inputs.forEach((input, index) => {
+    if (input instanceof DeviceBuffer && input.isResult) results.set(plan.inputs[index], input);
+  });
+  return results;
+}
 
 export class GpuProgram {
   readonly plan: Plan;
   readonly #device: GPUDevice;
   readonly #compiled: CompiledPlan;
   readonly #recycler: Recycler;
+  readonly #recorder: Recorder;
   #readback: GPUBuffer | undefined;
-  /** The steps of the next run on the program's own buffers, recorded while the GPU was busy with the last. */
-  #recorded: GPUCommandBuffer | undefined;
 
   constructor(compiled: CompiledPlan, recycler: Recycler) {
     this.plan = compiled.plan;
     this.#device = compiled.lease.device;
     this.#compiled = compiled;
     this.#recycler = recycler;
+    this.#recorder = new Recorder(compiled);
   }
 
   /** Takes arrays, and buffers that suit this device's shaders. One run at a time among the programs of a model. */
   async run(inputs: readonly Contents[], { keep, timings, signal }: ProgramOptions): Promise<Outcome> {
     const device = this.#device;
-    const { plan } = this.#compiled;
+    const { plan, updated, watched } = this.#compiled;
     const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
-    if (unfit) return plan.steps.findIndex((step) => readsOf(step).some(({ storage }) => storage === unfit));
+    if (unfit)
+      return plan.steps.findIndex((step) => [...readsOf(step), step.output].some(({ storage }) => storage === unfit));
 
-    const kept = plan.outputs.filter((_, index) => keep?.[index]);
-    const bound: Bound = new Map();
+    const results = resultsAmong(plan, inputs);
+    const bound: Bound = new Map(Array.from(results, ([storage, { buffer }]) => [storage, buffer]));
+    const kept = new Set(plan.outputs.filter((_, index) => keep?.[index]));
+    const taken = plan.outputs.filter((storage) => (kept.has(storage) || updated.has(storage)) && !bound.has(storage));
+    const toRead = [...watched, ...plan.outputs.filter((storage) => !kept.has(storage))];
     const begin = (): GPUCommandBuffer => {
-      for (const storage of kept) bound.set(storage, this.#recycler.take(storedBytesOf(storage)));
+      for (const storage of taken) bound.set(storage, this.#recycler.take(storedBytesOf(storage)));
       return this.#upload(inputs, bound);
     };
     const runProfiled = async (into: number[]): Promise<Map<Storage, TensorData>> => {
       await guarded(device, () => device.queue.submit([begin()]));
-      const steps = await guarded(device, () => this.#stepsOn(bound));
-      into.push(...(await timeSteps(device, steps, signal)));
-      return guarded(device, () => this.#finish([], bound));
+      await guarded(device, () => this.#recorder.bind(bound));
+      into.push(...(await timeSteps(device, this.#recorder.steps, signal)));
+      return guarded(device, () => this.#finish([], toRead, bound));
     };
-    const running = timings ? runProfiled(timings) : guarded(device, () => this.#runAtOnce(begin(), bound));
+    const runAtOnce = (): Promise<Map<Storage, TensorData>> => {
+      const upload = begin();
+      const isRepeated = this.#recorder.bind(bound);
+      const reading = this.#finish([upload, this.#recorder.take()], toRead, bound);
+      if (isRepeated) this.#recorder.recordAhead();
+      return reading;
+    };
     // They may be what the GPU had no memory for, so they are not recycled.
-    const destroyKept = (): void => {
-      for (const storage of kept) bound.get(storage)?.destroy();
+    const destroyTaken = (): void => {
+      for (const storage of taken) bound.get(storage)?.destroy();
     };
-    const read = await running
+    const read = await (timings ? runProfiled(timings) : guarded(device, runAtOnce))
       // Where an input failed, that is the cause of any other failure.
       .finally(() => Promise.all(inputs.map((input) => input instanceof DeviceBuffer && input.ready)))
       .catch((error) => {
-        destroyKept();
+        destroyTaken();
+        this.#recorder.reset();
         throw error;
       });
-    const [failedStep = 0] = (read.get(this.#compiled.watched[0]) as Int32Array | undefined) ?? [];
+    const [failedStep = 0] = (read.get(watched[0]) as Int32Array | undefined) ?? [];
     if (failedStep > 0) {
-      destroyKept();
+      destroyTaken();
       return failedStep - 1;
     }
-    return plan.outputs.map((storage) => read.get(storage) ?? this.#resultIn(bound.get(storage) as GPUBuffer, storage));
+    for (const storage of taken) if (!kept.has(storage)) this.#recycler.recycle(bound.get(storage) as GPUBuffer);
+    return plan.outputs.map((storage) => {
+      const inPlace = kept.has(storage) ? results.get(storage) : undefined;
+      inPlace?.retain();
+      return inPlace ?? read.get(storage) ?? this.#resultIn(bound.get(storage) as GPUBuffer, storage);
+    });
   }
 
   dispose(): void {
-    this.#recorded = undefined;
+    this.#recorder.reset();
     this.#compiled.lease.end();
   }
 
-  #bufferOf(storage: Storage): GPUBuffer {
-    return this.#compiled.buffers.get(storage) as GPUBuffer;
+  #bufferOf(storage: Storage, bound: Bound): GPUBuffer {
+    return bound.get(storage) ?? (this.#compiled.buffers.get(storage) as GPUBuffer);
   }
 
   #resultIn(buffer: GPUBuffer, { format, length }: Storage): DeviceBuffer {
     return new DeviceBuffer(this.#device, buffer, format, length, { isResult: true, recycle: this.#recycler.recycle });
   }
 
-  /** Earlier runs' results are bound as they are. Other inputs are copied, which lets the recorded steps serve. */
+  /** Inputs that are no results are copied, which lets the recorded steps serve. */
   #upload(inputs: readonly Contents[], bound: Bound): GPUCommandBuffer {
     const { plan, watched } = this.#compiled;
     return record(this.#device, (encoder) => {
-      for (const status of watched) encoder.clearBuffer(this.#bufferOf(status), 0, 4);
+      for (const status of watched) encoder.clearBuffer(this.#bufferOf(status, bound), 0, 4);
       plan.inputs.forEach((storage, index) => {
         const input = inputs[index];
-        const own = this.#bufferOf(storage);
+        const own = this.#bufferOf(storage, bound);
         if (!(input instanceof DeviceBuffer))
           writeArray(this.#device, own, storedArrayOf(input as TensorData, storage.format));
-        else if (input.isResult) bound.set(storage, input.buffer);
-        else encoder.copyBufferToBuffer(input.buffer, 0, own, 0, copiedBytesOf(storage));
+        else if (!input.isResult) encoder.copyBufferToBuffer(input.buffer, 0, own, 0, copiedBytesOf(storage));
       });
     });
-  }
-
-  #stepsOn(bound: Bound): CompiledPlan['steps'] {
-    const { steps } = this.#compiled;
-    if (bound.size === 0) return steps;
-    const resourceOf = (storage: Storage): GPUBufferBinding => ({
-      buffer: bound.get(storage) ?? this.#bufferOf(storage),
-    });
-    const onBound = (launch: Launch<Storage>): Launch<Storage> =>
-      launch.resources.some((storage) => bound.has(storage)) ? rebind(this.#device, launch, resourceOf) : launch;
-    return steps.map((launches) => launches.map(onBound));
-  }
-
-  #runAtOnce(upload: GPUCommandBuffer, bound: Bound): Promise<Map<Storage, TensorData>> {
-    const recordSteps = (): GPUCommandBuffer =>
-      record(this.#device, (encoder) => recordPass(encoder, this.#stepsOn(bound).flat()));
-    if (bound.size > 0) return this.#finish([upload, recordSteps()], bound);
-    const reading = this.#finish([upload, this.#recorded ?? recordSteps()], bound);
-    this.#recorded = recordSteps();
-    return reading;
   }
 
   /** The buffer that results are read back through. It is borrowed when a run first needs it. */
@@ -140,13 +141,16 @@ export class GpuProgram {
     return this.#readback;
   }
 
-  /** Submits `commands`, and reads the status and the outputs that are not kept. With neither, it waits for nothing. */
-  async #finish(commands: GPUCommandBuffer[], bound: Bound): Promise<Map<Storage, TensorData>> {
+  /** Submits `commands`, and reads some storages. With none, it waits for nothing. */
+  async #finish(
+    commands: GPUCommandBuffer[],
+    storages: readonly Storage[],
+    bound: Bound,
+  ): Promise<Map<Storage, TensorData>> {
     const device = this.#device;
-    const { plan, watched } = this.#compiled;
     const starts = new Map<Storage, number>();
     let bytes = 0;
-    for (const storage of [...watched, ...plan.outputs.filter((output) => !bound.has(output))]) {
+    for (const storage of storages) {
       starts.set(storage, bytes);
       bytes += copiedBytesOf(storage);
     }
@@ -158,7 +162,7 @@ export class GpuProgram {
     const readback = this.#readbackOf(bytes);
     const copies = record(device, (encoder) => {
       for (const [storage, start] of starts) {
-        encoder.copyBufferToBuffer(this.#bufferOf(storage), 0, readback, start, copiedBytesOf(storage));
+        encoder.copyBufferToBuffer(this.#bufferOf(storage, bound), 0, readback, start, copiedBytesOf(storage));
       }
     });
     device.queue.submit([...commands, copies]);

@@ -35,7 +35,8 @@ export function splitPlan(plan: Plan, cpuSteps: ReadonlySet<PlannedStep>): Segme
   return runs.map(({ steps, isOnCpu }, index) => {
     const written = new Set(steps.map(({ output }) => output.storage));
     const neededLater = new Set([...plan.outputs, ...runs.slice(index + 1).flatMap((run) => storagesRead(run.steps))]);
-    const inputs = [...new Set(storagesRead(steps))].filter((storage) => !storage.constant && !written.has(storage));
+    const read = [...new Set(storagesRead(steps))].filter((storage) => !storage.constant && !written.has(storage));
+    const inputs = [...read, ...plan.inputs.filter((storage) => written.has(storage))];
     return { plan: { inputs, outputs: [...written].filter((storage) => neededLater.has(storage)), steps }, isOnCpu };
   });
 }

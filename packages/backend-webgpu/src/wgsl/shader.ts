@@ -86,15 +86,15 @@ export class Shader<Resource> {
   }
 
   /** `body` knows its `group` and its `local` place in that. A few more groups than `count` may run. */
-  forEachGroup(count: number, body: string): Dispatch<Resource> {
+  forEachGroup(count: number, body: string, size = GROUP_SIZE): Dispatch<Resource> {
     const down = Math.ceil(count / MAX_GROUPS_ACROSS);
     const across = Math.ceil(count / down);
-    const main = `@compute @workgroup_size(${GROUP_SIZE})
+    const main = `@compute @workgroup_size(${size})
       fn main(@builtin(workgroup_id) groupId: vec3u, @builtin(local_invocation_index) localId: u32) {
         ${this.#mentions.join(' ')}
         let group = i32(groupId.y) * ${this.int(across)} + i32(groupId.x);
         let local = i32(localId);
-        let thread = group * ${GROUP_SIZE} + local;
+        let thread = group * ${size} + local;
         ${body}
       }`;
     const own = [...this.#declarations, main].join('\n');
