@@ -77,7 +77,7 @@ describe.each(backends)('a decoder on %s', (backend) => {
       expect(Object.keys(outputs)).toEqual(['logits']);
       expectClose(outputs.logits, expected[index].logits, TOLERANCE, `run ${index}`);
       planCounts.push(plans.length);
-      readCounts.push(reads.length);
+      readCounts.push(reads.filter(({ format }) => format === 'f32').length);
     }
     expect(planCounts).toEqual([1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3]);
     expect(readCounts.slice(0, 7)).toEqual(upTo(7, () => 0));

@@ -11,7 +11,7 @@ import {
   type Shape,
   sizeOf,
 } from '@tensel/ops/internal';
-import { checkPast } from '../operators/append.ts';
+import { checkPast, checkStarts } from '../operators/append.ts';
 import { checkMaskLength, type MaskFit } from '../operators/attend.ts';
 import { RunTensor } from '../run-tensor.ts';
 import { CachePrefix, tokensOf } from './prefix.ts';
@@ -87,8 +87,7 @@ async function reserve(inputs: readonly RunTensor[], places: CacheInputs): Promi
   const starts = places.starts === undefined ? [length] : await numbersIn(inputs[places.starts]);
   const end =
     places.total === undefined ? length + count : Math.max(length, ...(await numbersIn(inputs[places.total])));
-  const stray = starts.find((start) => start < 0 || start + count > end);
-  if (stray !== undefined) invalidInput(`${count} tokens from place ${stray} on do not fit a cache of ${end}`);
+  checkStarts(starts, count, end);
 
   const { contents } = past;
   const isAtEnd = length > 0 && end === length + count && starts.every((start) => start === length);

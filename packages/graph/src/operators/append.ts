@@ -18,6 +18,11 @@ export function checkPast(past: Shape, tokens: Shape): void {
   invalidInput(`earlier tokens ${formatShape(past)} and new ones ${formatShape(tokens)} cannot be joined`);
 }
 
+export function checkStarts(starts: readonly number[], count: number, length: number): void {
+  const stray = starts.find((start) => start < 0 || start + count > length);
+  if (stray !== undefined) invalidInput(`${count} tokens from place ${stray} on do not fit a cache of ${length}`);
+}
+
 /**
  * Inputs: the earlier tokens, which are optional, and the new ones. With `starts` and `total`, each sequence keeps only
  * the earlier tokens before its start, the new ones follow those, and zeros fill up to a length of at least `total`.
@@ -35,6 +40,7 @@ export function appendTokens(
   const [batch] = tokens.shape;
   const places = perSequence(plan, starts, batch);
   const padded = padAxis(plan, past, 2, 0, Math.max(0, plan.number(total) - past.shape[2]));
+  checkStarts(plan.numbers(starts), tokens.shape[2], padded.shape[2]);
   const isEarlier = plan.map('less', positionsAlong(plan, padded.shape, 2), plan.reshape(places, [batch, 1, 1, 1]));
   const present = plan.allocate(tokens.dtype, padded.shape);
   plan.emit(copyStep(plan.map('where', isEarlier, padded, 0), present), {

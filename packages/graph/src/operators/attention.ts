@@ -123,7 +123,7 @@ export const attentionOperators = {
     required: 3,
     attributes: attendingRules,
     dtypes: ([a, b, c]) => [a, b, c, a],
-    staticInputs: [8],
+    staticInputs: [7, 8],
     lower: attention,
   }),
   /**

@@ -38,7 +38,7 @@ export const internalOperators: Record<string, Implementation<never>> = {
   sizes: { lower: sizes },
   assignCorner: { lower: assignCorner },
   attend: { lower: attend },
-  appendTokens: { staticInputs: [3], lower: appendTokens },
+  appendTokens: { staticInputs: [2, 3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },
   rotateHalves: { lower: rotateHalves },
   evaluateOnce: { control: evaluateOnce, isBookkeeping: true },

@@ -35,6 +35,7 @@ type CommonOperators = typeof attentionOperators &
   typeof quantizedOperators &
   typeof reductionOperators &
   typeof resizeOperators &
+  typeof ropeOperators &
   typeof shapeOperators &
   typeof slicingOperators;
 
