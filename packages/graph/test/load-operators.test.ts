@@ -7,7 +7,7 @@ import { commonOperators } from '../src/operators/table.ts';
 async function rareOnesFor(build) {
   const graph = createGraph();
   const operators = await loadOperators(graph.build({ y: build(graph, graph.input('x', 'float32')) }));
-  return Object.keys(operators).filter((name) => !(name in commonOperators));
+  return Object.keys(operators).filter((name) => name in rareSignatures);
 }
 
 test('a graph gets the rare operators only if it or a subgraph uses one, whatever was loaded before', async () => {

@@ -26,9 +26,10 @@ export async function simplify(source: Graph, context: FoldingContext, findings:
   graph = await everywhere(graph, (each) => prune(applyFusions(each, analysis, findings)));
   // The fused nodes say more of their results' shapes than their parts did.
   if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));
-  return everywhere(graph, async (each) => {
-    const folded = await foldAffine(prune(foldPadding(each)), context.signal);
-    return pinCaches(folded, { analysis, operators: context.operators }, findings);
+  return everywhere(graph, (each) => {
+    // First, since the folds drop tensors that the analysis may speak of.
+    const pinned = pinCaches(each, { analysis, operators: context.operators }, findings);
+    return foldAffine(prune(foldPadding(pinned)), context.signal);
   });
 }
 
