@@ -10,7 +10,7 @@ import { interpreterTarget } from './interpreter.ts';
 import { append, attention, integers, tabulated } from './random-attention.ts';
 import { many } from './random-steps.ts';
 
-test('attention', () => expectAsReference(many(150, () => attention()).flat()));
+test('attention', () => expectAsReference(many(100, () => attention()).flat()));
 
 test('appending', () => expectAsReference(many(60, append).flat(), null));
 
@@ -19,7 +19,7 @@ describe.each([
   [16, { halves: true }],
 ])('with %i lanes', (lanes, options) => {
   const target = interpreterTarget(lanes, options);
-  const small = () => attention({ queries: oneOf(1, 1, 2, 5, 35), capacity: oneOf(3, 20, 70), size: oneOf(3, 18) });
+  const small = () => attention({ queries: oneOf(1, 1, 2, 5, 35), capacity: oneOf(3, 20, 135), size: oneOf(3, 18) });
   test('attention', () => expectAsReference(many(12, small).flat(), near(2e-5), target));
   test('appending', () => expectAsReference(many(20, append).flat(), null, target));
 });

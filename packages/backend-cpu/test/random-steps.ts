@@ -84,6 +84,14 @@ export function matmul() {
   return { kind: 'matmul', inputs: [left, right], output: blank([p * q * rows, columns]) };
 }
 
+/** Few rows, over any number of panels. */
+export function thinMatmul() {
+  const [rows, depth, columns] = [between(1, 5), between(1, 20), oneOf(1, 5, between(6, 70), between(70, 200))];
+  const left = sliceAxis(filled([1, 1, rows, depth + 1]), 3, 1, depth);
+  const right = filled([1, 1, depth, columns], { constant: oneOf(true, false) });
+  return { kind: 'matmul', inputs: [left, right], output: blank([rows, columns]) };
+}
+
 export function map() {
   const type = anyType();
   const shape = many(between(0, 4), () => oneOf(1, 2, 3, 5, 8)).concat(oneOf(1, 3, 6, 300));

@@ -16,6 +16,7 @@ import {
   row,
   same,
   scan,
+  thinMatmul,
 } from './random-steps.ts';
 
 test('dense and grouped convolutions', () => expectAsReference(bareAndFused(many(120, denseConv))));
@@ -46,6 +47,8 @@ test('convolutions that take many tasks', () => expectAsReference(bareAndFused(l
 test('pools', () => expectAsReference(bareAndFused(many(60, pool))));
 
 test('matrix products', () => expectAsReference(bareAndFused(many(80, matmul))));
+
+test('products of a few rows', () => expectAsReference(bareAndFused(many(40, thinMatmul))));
 
 test('strided maps', () => expectAsReference(many(60, map)));
 

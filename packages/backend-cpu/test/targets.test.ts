@@ -22,6 +22,7 @@ import {
   row,
   same,
   scan,
+  thinMatmul,
   winogradConv,
 } from './random-steps.ts';
 
@@ -57,6 +58,7 @@ describe.each([
     ['pools', 9, pool],
     ['normalisation', 9, norm],
     ['matrix products', 12, matmul],
+    ['products of a few rows', 12, thinMatmul],
   ])('%s', (_name, count, make) => check(wideAndNarrow(bareAndFused(many(count, () => small(make))))));
 
   test("Winograd's convolutions", async () => {

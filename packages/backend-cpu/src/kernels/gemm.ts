@@ -19,9 +19,16 @@ interface GemmSpec {
 }
 
 /** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. */
-const PARAMETERS = { ...addresses('left', 'right'), ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride') };
+export const GEMM_PARAMETERS = {
+  ...addresses('left', 'right'),
+  ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride'),
+};
 
-function gemm(fn: KernelBuilder, args: Given<typeof PARAMETERS & { results: ResultParameters }>, spec: GemmSpec): void {
+function gemm(
+  fn: KernelBuilder,
+  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters }>,
+  spec: GemmSpec,
+): void {
   const { rows, columns, fixedStride, result } = spec;
   const { target, vectorBytes } = fn;
   const vectors = Math.ceil(columns / target.lanes);
@@ -61,6 +68,6 @@ function gemm(fn: KernelBuilder, args: Given<typeof PARAMETERS & { results: Resu
 
 export const gemmKernel = defineKernel(
   'gemm',
-  ({ result }: GemmSpec) => ({ ...PARAMETERS, results: resultParameters(result) }),
+  ({ result }: GemmSpec) => ({ ...GEMM_PARAMETERS, results: resultParameters(result) }),
   gemm,
 );

@@ -2,6 +2,7 @@
 import { type ConvStep, type MatmulStep, moveAxis, rearrange, type View, type Window } from '@tensel/ir/internal';
 import { type Address, shifted } from '../kernels/address.ts';
 import { gemmKernel } from '../kernels/gemm.ts';
+import { gemvKernel, streamsFor } from '../kernels/gemv.ts';
 import { im2colKernel } from '../kernels/im2col.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
@@ -27,22 +28,27 @@ export function productCycles({ productTile, lanes }: Target, rows: number, dept
 export const weightBlocks = (depth: number, columns: number): number =>
   (F32_BYTES * depth * columns) / WEIGHT_BLOCK_BYTES;
 
-/** Gives a function that calls the kernel for some columns of `rows` rows. */
+/** Gives a function that calls the kernel for some columns of `rows` rows: a tile's or more, or else `allRows`. */
 export function multiplier(
   schedule: Schedule,
   { width, panelBytes }: Panels,
   depth: number,
-  fewestRows: number,
+  allRows: number,
   leftStride: number,
   isStrideFixed: boolean,
   result: ResultSpec,
 ): (left: Address, rows: number, matrix: Address, columns: Span, results: Arguments<ResultParameters>) => void {
-  const kernel = gemmKernel({
-    rows: Math.min(schedule.target.productTile.rows, fewestRows),
-    columns: width,
-    fixedStride: isStrideFixed ? leftStride : undefined,
-    result,
-  });
+  const tileRows = schedule.target.productTile.rows;
+  const streams = streamsFor(schedule.target, allRows);
+  const kernel =
+    streams > 1
+      ? gemvKernel({ rows: allRows, columns: width, streams, result })
+      : gemmKernel({
+          rows: Math.min(tileRows, allRows),
+          columns: width,
+          fixedStride: isStrideFixed ? leftStride : undefined,
+          result,
+        });
   return (left, rows, matrix, { start, count }, results) => {
     const right = shifted(matrix, (start / width) * panelBytes);
     schedule.call(kernel, {
@@ -80,7 +86,9 @@ function scheduleProducts(
   const share = pieces / products.length;
   // Cut along the longer side, so that threads do not all read the larger operand.
   const wanted = columns > rows ? Math.min(share, columns / (2 * tile.columns)) : 1;
-  const columnSpans = split(columns, Math.max(wanted, weightBlocks(depth, columns)), tile.columns);
+  // A single tile of rows passes over the weights once, so they need not stay in cache.
+  const blocks = rows > tile.rows ? weightBlocks(depth, columns) : 1;
+  const columnSpans = split(columns, Math.max(wanted, blocks), tile.columns);
   const rowSpans = split(rows, share / columnSpans.length, tile.rows);
   const multiply = multiplier(
     schedule,

@@ -8,7 +8,7 @@ import { fallingExp } from '../../lanes/transcendental.ts';
 import type { KernelBuilder } from '../../vector/builder.ts';
 import type { Floats, Int, Pointer, Term } from '../../vector/code.ts';
 import { F32_BYTES, load, loadVector } from '../../vector/memory.ts';
-import { f32x, i32, mask, min, offsetBy, select } from '../../vector/operations.ts';
+import { address, f32x, i32, mask, min, offsetBy, select, stepped } from '../../vector/operations.ts';
 import type { Target } from '../../vector/target.ts';
 import { constant } from '../../vector/terms.ts';
 import { defineKernel, type Given } from '../kernel.ts';
@@ -27,9 +27,11 @@ import {
   storeResult,
 } from './common.ts';
 
-export const SEGMENT_KEYS = 64;
+export const SEGMENT_KEYS = 128;
 const MOST_HEADS_AT_ONCE = 4;
 const MOST_KEYS_AT_ONCE = 4;
+/** V8 loads all of an iteration's vectors before it multiplies, so they need registers too. */
+const MOST_VALUE_VECTORS = 4;
 
 /** A partial result is the largest score, the sum of the weights, and from here on the weighted sums of values. */
 const SUMS_AT = 16;
@@ -52,7 +54,7 @@ interface SegmentLayout {
 export function segmentLayout({ lanes }: Target, { size, valueSize }: AttentionSpec): SegmentLayout {
   return {
     queryRow: F32_BYTES * roundUp(size, lanes),
-    scoreRow: F32_BYTES * roundUp(SEGMENT_KEYS + MOST_KEYS_AT_ONCE, lanes),
+    scoreRow: F32_BYTES * roundUp(SEGMENT_KEYS, lanes),
     partial: SUMS_AT + F32_BYTES * roundUp(valueSize, lanes),
   };
 }
@@ -96,11 +98,11 @@ function score({ fn, args, spec, layout, heads, keyCount, queries, keys }: Visit
   const { lanes } = fn.target;
   const keysAtOnce = Math.min(MOST_KEYS_AT_ONCE, sumsPerHead(fn.target, heads));
   const lastKey = fn.let(i32.sub(keyCount, 1), 'lastKey');
-  fn.for(0, keyCount, keysAtOnce, (firstKey) => {
-    const rows = times(keysAtOnce, (index) => {
-      const key = min(fn.let(i32.add(firstKey, index)), lastKey);
-      return fn.pin(offsetBy(keys, key, args.key.step), 'key');
-    });
+  // The keys that are taken together lie far apart, so each is a stream that the processor can fetch ahead.
+  const streamLength = fn.let(i32.add(i32.divU(lastKey, keysAtOnce), 1), 'streamLength');
+  fn.for(0, streamLength, 1, (firstKey) => {
+    const places = times(keysAtOnce, (stream) => fn.let(min(fn.let(stepped(firstKey, stream, streamLength)), lastKey)));
+    const rows = places.map((key) => fn.pin(offsetBy(keys, key, args.key.step), 'key'));
     const sums = times(heads, () => rows.map(() => fn.let(constant('f32x', 0), 'sum')));
     forVectors(fn, spec.size, (feature, count) => {
       const counted = (vector: Floats): Floats =>
@@ -112,11 +114,10 @@ function score({ fn, args, spec, layout, heads, keyCount, queries, keys }: Visit
         for (const [index, sum] of own.entries()) fn.set(sum, f32x.fma(query, features[index], sum));
       }
     });
-    const scores = fn.let(offsetBy(args.scores, firstKey, F32_BYTES), 'scores');
-    for (const [head, own] of sums.entries()) {
-      for (const [index, sum] of own.entries()) {
-        fn.store('f32', scores, f32x.reduceAdd(sum), head * layout.scoreRow + index * F32_BYTES);
-      }
+    for (const [stream, key] of places.entries()) {
+      const scores = fn.let(offsetBy(args.scores, key, F32_BYTES), 'scores');
+      for (const [head, own] of sums.entries())
+        fn.store('f32', scores, f32x.reduceAdd(own[stream]), head * layout.scoreRow);
     }
   });
 }
@@ -156,13 +157,14 @@ function weigh({ fn, args, spec, layout, keyCount, bias, partials }: Visit, head
 function addValues({ fn, args, spec, layout, heads, keyCount, values, partials }: Visit): void {
   const { lanes } = fn.target;
   const format = spec.formats.value;
-  const width = Math.min(spec.valueSize, lanes * sumsPerHead(fn.target, heads));
+  const width = Math.min(spec.valueSize, lanes * Math.min(MOST_VALUE_VECTORS, sumsPerHead(fn.target, heads)));
   const counts = times(Math.ceil(width / lanes), (vector) => Math.min(lanes, width - vector * lanes));
+  const weightsEnd = fn.pin(offsetBy(args.scores, keyCount, F32_BYTES), 'weightsEnd');
   fn.forTiles(spec.valueSize, width, (feature) => {
     const sums = times(heads, () => counts.map(() => fn.let(constant('f32x', 0), 'sum')));
     const row = fn.let(offsetBy(values, feature, widthOf(format)), 'row');
     const weights = fn.let(args.scores, 'weights');
-    fn.for(0, keyCount, 1, () => {
+    fn.doWhile(() => {
       const features = counts.map((count, vector) => loadFloats(fn, format, row, vector * lanes, count));
       for (const [head, own] of sums.entries()) {
         const weight = fn.let(f32x.splat(load('f32', weights, head * layout.scoreRow)), 'weight');
@@ -170,6 +172,7 @@ function addValues({ fn, args, spec, layout, heads, keyCount, values, partials }
       }
       fn.advance(row, args.value.step);
       fn.advance(weights, F32_BYTES);
+      return address.notEqual(weights, weightsEnd);
     });
     const target = fn.let(offsetBy(partials, feature, F32_BYTES), 'target');
     for (const [head, own] of sums.entries()) {
@@ -217,7 +220,7 @@ function attendToSegments(fn: KernelBuilder, args: Given<typeof PARAMETERS>, spe
   const visitSegment = (): void => {
     const key = clamp(fn, i32.mul(segment, SEGMENT_KEYS), first, end);
     const keyEnd = clamp(fn, i32.mul(i32.add(segment, 1), SEGMENT_KEYS), first, end);
-    const rowOf = ({ address, step }: Given<typeof ROWS>, row: Int): Pointer => offsetBy(address, row, step);
+    const rowOf = (rows: Given<typeof ROWS>, row: Int): Pointer => offsetBy(rows.address, row, rows.step);
     fn.forTiles(group, heads, (head) => {
       const visit: Visit = {
         ...{ fn, args, spec, layout, heads },

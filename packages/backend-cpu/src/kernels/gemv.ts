@@ -1,0 +1,80 @@
+// The product of a few rows, which uses each weight so seldom that memory sets its pace. It reads several panels at
+// once, far apart: that gives the processor more streams to fetch ahead, and more sums that do not wait for each other.
+// Each sum is taken in the order of `gemm.ts`.
+import { times } from '../lanes/lanes.ts';
+import type { KernelBuilder } from '../vector/builder.ts';
+import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
+import { f32x, i32, min, offsetBy } from '../vector/operations.ts';
+import type { Target } from '../vector/target.ts';
+import { constant } from '../vector/terms.ts';
+import { GEMM_PARAMETERS } from './gemm.ts';
+import { defineKernel, type Given } from './kernel.ts';
+import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
+
+interface GemvSpec {
+  /** All that a call has. */
+  readonly rows: number;
+  /** Of a panel. */
+  readonly columns: number;
+  /** How many panels are read at once. */
+  readonly streams: number;
+  readonly result: ResultSpec;
+}
+
+const MOST_STREAMS = 4;
+/** For a vector of weights, a value of the left matrix and their product. */
+const WORKING_REGISTERS = 3;
+
+/** How many panels a product of so many rows can read at once. With fewer than two, it is one for `gemm.ts`. */
+export function streamsFor({ productTile, lanes, registers }: Target, rows: number): number {
+  const sumsPerPanel = (rows * productTile.columns) / lanes;
+  if (rows > productTile.rows) return 1;
+  return Math.min(MOST_STREAMS, Math.floor((registers - WORKING_REGISTERS) / sumsPerPanel));
+}
+
+function gemv(
+  fn: KernelBuilder,
+  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters }>,
+  { rows, columns, streams, result }: GemvSpec,
+): void {
+  const vectors = Math.ceil(columns / fn.target.lanes);
+  const paddedWidth = vectors * fn.target.lanes;
+  const widthBytes = F32_BYTES * columns;
+  const storeTile = resultWriter(fn, args.results, result);
+  const lastPanel = fn.let(i32.divU(i32.sub(args.columnBytes, 1), widthBytes), 'lastPanel');
+  const lastColumn = fn.let(i32.sub(args.columnBytes, widthBytes), 'lastColumn');
+  const streamLength = fn.let(i32.add(i32.divU(lastPanel, streams), 1), 'streamLength');
+  const lefts = times(rows, (row) => fn.let(offsetBy(args.left, row, args.leftStride), 'left'));
+
+  fn.for(0, streamLength, 1, (first) => {
+    // A stream that has run out repeats the last panel.
+    const panels = times(streams, (stream) => {
+      const panel = fn.let(i32.add(first, i32.mul(streamLength, stream)));
+      return fn.let(min(panel, lastPanel), 'panel');
+    });
+    const cursors = panels.map((panel) =>
+      fn.let(offsetBy(args.right, panel, i32.mul(args.depthBytes, paddedWidth)), 'cursor'),
+    );
+    const sums = panels.map(() => times(rows, () => times(vectors, () => fn.let(constant('f32x', 0), 'sum'))));
+    fn.for(0, args.depthBytes, F32_BYTES, (depth) => {
+      const values = lefts.map((left) => fn.let(f32x.splat(load('f32', offsetBy(left, depth))), 'value'));
+      for (const [stream, cursor] of cursors.entries()) {
+        for (let place = 0; place < vectors; place++) {
+          const weights = fn.let(loadVector('f32', cursor, place * fn.vectorBytes), 'weights');
+          for (const [row, own] of sums[stream].entries())
+            fn.set(own[place], f32x.fma(values[row], weights, own[place]));
+        }
+        fn.advance(cursor, vectors * fn.vectorBytes);
+      }
+    });
+    for (const [stream, panel] of panels.entries()) {
+      storeTile(0, fn.let(min(i32.mul(panel, widthBytes), lastColumn), 'column'), sums[stream], columns);
+    }
+  });
+}
+
+export const gemvKernel = defineKernel(
+  'gemv',
+  ({ result }: GemvSpec) => ({ ...GEMM_PARAMETERS, results: resultParameters(result) }),
+  gemv,
+);
