@@ -8,6 +8,8 @@ import { relativeDifference } from '../race.ts';
 import { printTable } from '../table.ts';
 
 const LOOP_RUNS = 8;
+/** On a processor without VNNI, ONNX Runtime's 8-bit products saturate unless it is asked for precision. */
+const PEER_OPTIONS = { logSeverityLevel: 3, extra: { session: { x64quantprecision: '1' } } } as const;
 
 /** Where activations are rounded to 8 bits, one flipped level spreads, and correct engines differ by this much. */
 function toleranceOf(name: string): number {
@@ -21,7 +23,7 @@ export function benchAgreement(backend: BackendName): Promise<void> {
     for (const name of builder.names()) {
       const architecture = builder.build(name, folder);
       await using model = await load(architecture.path, { backend });
-      const session = await native.InferenceSession.create(architecture.path, { logSeverityLevel: 3 });
+      const session = await native.InferenceSession.create(architecture.path, PEER_OPTIONS);
       const steps = [tenselSteps(model, architecture), peerSteps(native, session)];
       let difference = 0;
       for (const inputs of scriptOf(architecture, builder, architecture.loop ? LOOP_RUNS : 1)) {
