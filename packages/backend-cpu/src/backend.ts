@@ -39,6 +39,8 @@ export interface CpuOptions {
 const DEFAULT_THREAD_CAP = 8;
 /** A thread has to be woken for a run, so it should find at least this many cycles of work. */
 const CYCLES_PER_THREAD = 500_000;
+/** A run this brief is worth no second thread, and holds up neither the event loop nor another model. */
+const BRIEF_RUN_CYCLES = 250_000;
 const FLOPS_PER_CYCLE = 16;
 /** A first run this short gains more by leaving a core to the engine, which is then optimising the kernels. */
 const SHORT_RUN_CYCLES = 60_000_000;
@@ -117,6 +119,7 @@ class CpuBackend implements Backend {
         scratchBytes,
         threads,
         firstRunThreads,
+        isBrief: schedule.cycles <= BRIEF_RUN_CYCLES && timeline.plainSteps.length === 0,
         job: HeapBuffer.from(heap, 'i32', schedule.toWords()),
         releaseConstants,
         note,

@@ -18,9 +18,10 @@ import {
 } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import type { Timeline } from './compile.ts';
-import { arenaHeader, FAULT_OFFSET } from './kernels/address.ts';
+import { FAULT_OFFSET, WORD_BYTES, writeArenaHeader } from './kernels/address.ts';
 import { HeapBuffer } from './runtime/heap-buffer.ts';
 import type { Library } from './runtime/library.ts';
+import { runAlone } from './runtime/protocol.ts';
 import { Stopwatch } from './runtime/stopwatch.ts';
 import type { ThreadPool } from './runtime/thread-pool.ts';
 
@@ -39,6 +40,8 @@ export interface ProgramParts extends Timeline {
   readonly threads: number;
   /** A further bound on the threads, for the first run. */
   readonly firstRunThreads: number;
+  /** Whether the caller's thread may run all of the job in one go. */
+  readonly isBrief: boolean;
   readonly job: HeapBuffer;
   readonly releaseConstants: () => void;
   readonly note: (note: Note) => void;
@@ -74,7 +77,8 @@ export class CpuProgram implements Program {
     const buffers: HeapBuffer[] = [];
     const arena = new HeapBuffer(heap, 'u8', arenaBytes + this.#parts.threads * scratchBytes);
     try {
-      for (const [index, input] of inputs.entries()) {
+      for (let index = 0; index < inputs.length; index++) {
+        const input = inputs[index];
         if (input instanceof HeapBuffer && input.heap === heap) {
           input.retain();
           buffers.push(input);
@@ -83,14 +87,16 @@ export class CpuProgram implements Program {
           buffers.push(HeapBuffer.from(heap, plan.inputs[index].format, data));
         }
       }
-      for (const { format, length } of storages.slice(inputs.length))
-        buffers.push(new HeapBuffer(heap, format, length));
-      const addresses = buffers.map(({ address }) => address);
-      heap.write('i32', arena.address, arenaHeader(arena.address, addresses));
+      for (let index = inputs.length; index < storages.length; index++) {
+        buffers.push(new HeapBuffer(heap, storages[index].format, storages[index].length));
+      }
+      writeArenaHeader(heap.words(), arena.address, buffers);
 
       if (isPauseDue()) await pause(signal);
       const run: Run = { arena: arena.address, buffers, threads, signal };
-      await (timings ? this.#runTimed(run, timings) : this.#runAll(run));
+      if (timings) await this.#runTimed(run, timings);
+      else if (this.#parts.isBrief) this.#runAtOnce(run);
+      else await this.#runAll(run);
 
       const outputs = this.#outputPlaces.map((place, index) =>
         keep?.[index] ? buffers[place] : buffers[place].toArray(),
@@ -107,6 +113,12 @@ export class CpuProgram implements Program {
   dispose(): void {
     this.#parts.job.release();
     this.#parts.releaseConstants();
+  }
+
+  #runAtOnce({ arena }: Run): void {
+    const { pool, library, job, stepEnds, arenaBytes } = this.#parts;
+    runAlone(pool.heap.words(), library.functions, job.address, stepEnds.at(-1) ?? 0, arena, arena + arenaBytes);
+    this.#checkFault(arena);
   }
 
   async #runAll(run: Run): Promise<void> {
@@ -133,15 +145,22 @@ export class CpuProgram implements Program {
   }
 
   async #runTasks(run: Run, firstStep: number, endStep: number, stopwatch?: Stopwatch): Promise<void> {
-    const { pool, library, plan, job, arenaBytes, scratchBytes, stepEnds } = this.#parts;
+    const { pool, library, job, arenaBytes, scratchBytes, stepEnds } = this.#parts;
     const { arena, threads, signal } = run;
     const tasks = { job: job.address, first: stepEnds[firstStep - 1] ?? 0, end: stepEnds[endStep - 1] ?? 0 };
     await pool.run({ ...tasks, library, arena, scratch: arena + arenaBytes, scratchBytes, threads, signal, stopwatch });
-    const [faultyStep, badIndex] = pool.heap.array('i32', arena + FAULT_OFFSET, 2) as Int32Array;
+    this.#checkFault(arena);
+  }
+
+  #checkFault(arena: number): void {
+    const { pool, plan } = this.#parts;
+    const words = pool.heap.words();
+    const fault = (arena + FAULT_OFFSET) / WORD_BYTES;
+    const faultyStep = words[fault];
     if (!faultyStep) return;
     const { inputs, origins } = plan.steps[faultyStep - 1];
     try {
-      indexOutOfRange(badIndex, inputs[0].shape[1]);
+      indexOutOfRange(words[fault + 1], inputs[0].shape[1]);
     } catch (error) {
       throw blame(origins[0], error);
     }

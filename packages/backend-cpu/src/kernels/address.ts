@@ -36,11 +36,16 @@ export function arenaHeaderBytes(bufferCount: number): number {
   return REGION_TABLE_OFFSET + WORD_BYTES * (FIRST_BUFFER_REGION + bufferCount);
 }
 
-/** The words that the arena must start with when a run begins. `buffers` are the addresses of the inputs and outputs. */
-export function arenaHeader(arena: number, buffers: readonly number[]): Int32Array {
-  const words = new Int32Array(arenaHeaderBytes(buffers.length) / WORD_BYTES);
-  const table = words.subarray(REGION_TABLE_OFFSET / WORD_BYTES);
-  table[ARENA_REGION] = arena;
-  table.set(buffers, FIRST_BUFFER_REGION);
-  return words;
+/** Writes the words that the arena must start with when a run begins. `buffers` are the inputs and outputs. */
+export function writeArenaHeader(
+  heap: Int32Array,
+  arena: number,
+  buffers: readonly { readonly address: number }[],
+): void {
+  const table = (arena + REGION_TABLE_OFFSET) / WORD_BYTES;
+  heap[(arena + FAULT_OFFSET) / WORD_BYTES] = 0;
+  heap[table + ABSOLUTE_REGION] = 0;
+  heap[table + ARENA_REGION] = arena;
+  for (let index = 0; index < buffers.length; index++)
+    heap[table + FIRST_BUFFER_REGION + index] = buffers[index].address;
 }

@@ -29,6 +29,8 @@ export class Heap {
   readonly memory = createMemory(this.shared);
   readonly #ranges = new RangeAllocator(RESERVED_BYTES);
   #bytesInUse = 0;
+  /** All of the memory. Asking it for its buffer takes as long as a small kernel. */
+  #words = new Int32Array(this.memory.buffer);
 
   get bytesInUse(): number {
     return this.#bytesInUse;
@@ -37,14 +39,16 @@ export class Heap {
   allocate(bytes: number): number {
     const address = this.#ranges.allocate(blockSize(bytes));
     this.#bytesInUse += blockSize(bytes);
-    const missing = this.#ranges.top - this.memory.buffer.byteLength;
+    const missing = this.#ranges.top - this.#words.byteLength;
+    if (missing <= 0) return address;
     try {
-      if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE_BYTES));
+      this.memory.grow(Math.ceil(missing / PAGE_BYTES));
     } catch (cause) {
       this.free(address, bytes);
       const message = `WebAssembly has no room for ${megabytes(bytes)} beside the ${megabytes(this.#ranges.top)} in use`;
       throw new TenselError('limit', message, { cause });
     }
+    this.#words = new Int32Array(this.memory.buffer);
     return address;
   }
 
@@ -55,12 +59,12 @@ export class Heap {
 
   /** Good until the next allocation, which any model may make during an `await`. */
   array(format: Format, address: number, length: number): TensorData {
-    return new formats[format].array(this.memory.buffer, address, length);
+    return new formats[format].array(this.#words.buffer, address, length);
   }
 
-  /** The words of `protocol.ts`. Good for as long as an `array`. */
+  /** The whole heap, which starts with the words of `protocol.ts`. Good for as long as an `array`. */
   words(): Int32Array {
-    return new Int32Array(this.memory.buffer, 0, RESERVED_BYTES / 4);
+    return this.#words;
   }
 
   write(format: Format, address: number, data: TensorData): void {

@@ -3,6 +3,8 @@
 //
 // A job is a table with two words for each task (how many tasks it waits for, and the word of the job at which its
 // calls start), then the calls (a kernel's index, the number of words of its arguments, the arguments).
+import { WORD_BYTES } from '../kernels/address.ts';
+import type { KernelFunction } from '../vector/target.ts';
 
 // Words of the heap, each on a cache line of its own.
 /** Only ever grows, so that the message of a finished slice finds nothing to take. */
@@ -42,6 +44,22 @@ export type RunTask = (
   awaited: number,
   spins: number,
 ) => number;
+
+/** Runs all of a job's calls in order. It takes no tickets, so it need not wait for a slice of another job to end. */
+export function runAlone(
+  heap: Int32Array,
+  kernels: readonly KernelFunction[],
+  job: number,
+  tasks: number,
+  arena: number,
+  scratch: number,
+): void {
+  const table = job / WORD_BYTES;
+  const end = table + heap[table + 2 * tasks + 1];
+  for (let call = table + heap[table + 1]; call < end; call += 2 + heap[call + 1]) {
+    kernels[heap[call]](WORD_BYTES * (call + 2), arena, scratch);
+  }
+}
 
 export interface StartMessage {
   readonly memory: WebAssembly.Memory;
