@@ -15,7 +15,7 @@ import { gatherLanes, laneAddresses, loadInteger } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Int, Pointer, Term } from '../vector/code.ts';
 import { load } from '../vector/memory.ts';
-import { f32x, i32, i32x, offsetBy, select } from '../vector/operations.ts';
+import { f32x, i32, i32x, min, offsetBy, select, stepped } from '../vector/operations.ts';
 import { constant } from '../vector/terms.ts';
 import { WORD_BYTES } from './address.ts';
 import type { Formula } from './formula.ts';
@@ -135,11 +135,31 @@ function lookUp(
   return gatherLanes(fn, input.format, addresses);
 }
 
+/** A table whose rows are the columns of panels, as `steps/panels.ts` lays them out. */
+export interface TablePanels {
+  readonly width: number;
+  /** The elements of one panel. */
+  readonly length: number;
+}
+
+/** The place of a column's first element. */
+function placeInPanels(
+  fn: KernelBuilder,
+  column: Term<'i32'>,
+  columns: Term<'i32'>,
+  { width, length }: TablePanels,
+): Term<'i32'> {
+  const panel = fn.let(i32.divU(column, width), 'panel');
+  const firstColumn = min(i32.mul(panel, width), i32.sub(columns, width));
+  return fn.let(stepped(i32.sub(column, firstColumn), panel, length), 'place');
+}
+
 /** An index out of range is taken as 0 and reported at `fault`: `stepNumber`, which is never 0, then the index. */
 export const gatherKernel = defineKernel(
   'gather',
-  (loops: LoopSpec) => loopParameters(loops, { ...numbers('size', 'step', 'stepNumber'), ...addresses('fault') }),
-  (fn, args, loops) => {
+  ({ loops }: { loops: LoopSpec; panels: TablePanels | undefined }) =>
+    loopParameters(loops, { ...numbers('size', 'step', 'stepNumber'), ...addresses('fault') }),
+  (fn, args, { loops, panels }) => {
     const { size, step, stepNumber, fault } = args.own;
     const resolve = (term: Term<'i32'>): Term<'i32'> => {
       const given = fn.let(term);
@@ -151,7 +171,7 @@ export const gatherKernel = defineKernel(
         });
         fn.set(index, 0);
       });
-      return index;
+      return panels ? placeInPanels(fn, index, size, panels) : index;
     };
     forEachLanes(fn, args, loops, ([output, input, indices]) =>
       output.store(lookUp(fn, loops.lanes, input, indices, step, resolve)),

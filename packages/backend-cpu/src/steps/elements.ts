@@ -21,6 +21,7 @@ import {
   reduceKernel,
   resampleKernel,
   scanKernel,
+  type TablePanels,
   unrolledTaps,
 } from '../kernels/elements.ts';
 import { Formula } from '../kernels/formula.ts';
@@ -131,14 +132,28 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
   return [output, walk(input, output.shape, [size * inner, 0, 1]), ...rows];
 }
 
-export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
-  const [, line] = linesOf(step.inputs[0]);
+/** `firstRow` is the table at index 0, in the output's shape, and `rowBytes` the way to the next index. */
+export function scheduleLookUp(
+  schedule: Schedule,
+  step: GatherStep,
+  stepIndex: number,
+  firstRow: View,
+  rowBytes: number,
+  panels?: TablePanels,
+): void {
   const fault = createAddress(ARENA_REGION, FAULT_OFFSET);
-  scheduleLoops(schedule, lookUpViews(step), (loops) => gatherKernel(movingBits(loops)), 8, {
-    ...line,
+  const views = lookUpViews(step).with(1, firstRow);
+  scheduleLoops(schedule, views, (loops) => gatherKernel({ loops: movingBits(loops), panels }), 8, {
+    size: step.inputs[0].shape[1],
+    step: rowBytes,
     stepNumber: stepIndex + 1,
     fault,
   });
+}
+
+export function scheduleGather(schedule: Schedule, step: GatherStep, stepIndex: number): void {
+  const [, line] = linesOf(step.inputs[0]);
+  scheduleLookUp(schedule, step, stepIndex, lookUpViews(step)[1], line.step);
 }
 
 export function scheduleResample(schedule: Schedule, step: ResampleStep): void {

@@ -119,17 +119,21 @@ function scheduleProducts(
   }
 }
 
+/** A matrix that a batch repeats is packed once. */
+function distinctShape({ shape, strides }: View): number[] {
+  return shape.map((size, axis) => (axis < 2 && strides[axis] === 0 ? 1 : size));
+}
+
+export function packRight(schedule: Schedule, right: View): Panels {
+  const matrices = moveAxis(rearrange(right, distinctShape(right)), 3, 2);
+  return packPanels(schedule, matrices, 2, schedule.target.productTile.columns);
+}
+
 export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
   const [left, right] = step.inputs;
   const [outerCount, innerCount, rows, depth] = left.shape;
-  // A matrix that a batch repeats is packed once.
-  const distinct = right.shape.map((size, axis) => (axis < 2 && right.strides[axis] === 0 ? 1 : size));
-  const panels = packPanels(
-    schedule,
-    moveAxis(rearrange(right, distinct), 3, 2),
-    2,
-    schedule.target.productTile.columns,
-  );
+  const distinct = distinctShape(right);
+  const panels = packRight(schedule, right);
   schedule.barrier();
   const start = schedule.addressOf(left);
   const products: Product[] = [];

@@ -19,6 +19,7 @@ import {
   createAddress,
   FIRST_BUFFER_REGION,
   SCRATCH_REGION,
+  shifted,
 } from '../kernels/address.ts';
 import type { Kernel } from '../kernels/kernel.ts';
 import type { Arguments } from '../kernels/parameters.ts';
@@ -55,7 +56,7 @@ export class Schedule {
   /** Where in the arena each other storage lies, unless it is a constant. */
   readonly offsets = new Map<Storage, number>();
   readonly held: PackedConstant[] = [];
-  /** The header included, which a run fills with `arenaHeader`. */
+  /** The header included, which a run fills with `writeArenaHeader`. */
   arenaBytes: number;
   /** For each thread. */
   scratchBytes = 0;
@@ -64,6 +65,7 @@ export class Schedule {
   readonly #regions: ReadonlyMap<Storage, number>;
   readonly #arena: RangeAllocator;
   readonly #job = new JobWriter();
+  readonly #placed = new Map<Storage, Address>();
   readonly #temporaries: Storage[] = [];
 
   constructor(resources: Resources, { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>) {
@@ -87,6 +89,11 @@ export class Schedule {
     if (this.offsets.has(storage) || this.#regions.has(storage)) return;
     this.offsets.set(storage, this.#arena.allocate(blockSize(byteLengthOf(storage))));
     this.arenaBytes = Math.max(this.arenaBytes, this.#arena.top);
+  }
+
+  /** Lets views describe memory that has its address already, such as a packed constant. */
+  placeAt(storage: Storage, address: Address): void {
+    this.#placed.set(storage, address);
   }
 
   /** Later steps may use the storage's room. */
@@ -113,6 +120,8 @@ export class Schedule {
     }
     const region = this.#regions.get(storage);
     if (region !== undefined) return createAddress(region, offset, storage);
+    const placed = this.#placed.get(storage);
+    if (placed) return shifted(placed, offset);
     this.place(storage);
     return createAddress(ARENA_REGION, (this.offsets.get(storage) as number) + offset, storage);
   }

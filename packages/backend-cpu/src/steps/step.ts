@@ -1,4 +1,13 @@
-import type { AnyStep, ConvStep, MatmulStep, NormStep, PoolStep, RepeatStep, SoftmaxStep } from '@tensel/ir/internal';
+import type {
+  AnyStep,
+  ConvStep,
+  GatherStep,
+  MatmulStep,
+  NormStep,
+  PoolStep,
+  RepeatStep,
+  SoftmaxStep,
+} from '@tensel/ir/internal';
 import { scheduleAppend } from './append.ts';
 import { scheduleAttention } from './attention.ts';
 import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
@@ -6,6 +15,7 @@ import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, schedule
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleNorm, scheduleSoftmax } from './rows.ts';
 import type { Schedule } from './schedule.ts';
+import { scheduleTiedGather, tiedMatrix } from './tied-table.ts';
 import { withWideInput } from './widen.ts';
 import { scheduleWinograd, winogradSide } from './winograd.ts';
 
@@ -30,20 +40,26 @@ function scheduleRepeat(schedule: Schedule, { body, output, count, advances }: R
   for (const storage of own) schedule.place(storage);
   schedule.repeat(count, advances, () => {
     for (const step of body) {
-      scheduleStep(schedule, step, index);
+      scheduleStep(schedule, body, step, index);
       schedule.endStep();
     }
   });
   for (const storage of own) schedule.vacate(storage);
 }
 
-/** Adds a step's tasks. Returns false for a step that has no kernel: scatter, top-k, and the heavy ones in float64. */
-export function scheduleStep(schedule: Schedule, step: AnyStep, index: number): boolean {
+function scheduleAnyGather(schedule: Schedule, steps: readonly AnyStep[], step: GatherStep, index: number): void {
+  const matrix = tiedMatrix(step, steps);
+  if (matrix) scheduleTiedGather(schedule, step, index, matrix);
+  else scheduleGather(schedule, step, index);
+}
+
+/** Adds the tasks of one of the steps. Returns false for a step that has no kernel: scatter, top-k, and the heavy ones in float64. */
+export function scheduleStep(schedule: Schedule, steps: readonly AnyStep[], step: AnyStep, index: number): boolean {
   if (step.kind === 'map') scheduleMap(schedule, step);
   else if (step.kind === 'repeat') scheduleRepeat(schedule, step, index);
   else if (step.kind === 'reduce') scheduleReduce(schedule, step);
   else if (step.kind === 'scan') scheduleScan(schedule, step);
-  else if (step.kind === 'gather') scheduleGather(schedule, step, index);
+  else if (step.kind === 'gather') scheduleAnyGather(schedule, steps, step, index);
   else if (step.kind === 'append') scheduleAppend(schedule, step);
   else if (step.kind === 'scatter' || step.kind === 'topK' || step.output.storage.type !== 'f32') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
