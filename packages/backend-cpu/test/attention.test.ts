@@ -5,12 +5,15 @@ import { createCpuBackend } from '../src/index.ts';
 import { printKernels } from '../src/print-kernels.ts';
 import { HeapBuffer } from '../src/runtime/heap-buffer.ts';
 import { sharedThreadPool } from '../src/runtime/shared.ts';
-import { blank, expectAsReference, filled, onCpu, oneOf, planOf } from './compare.ts';
+import { between, blank, expectAsReference, filled, onCpu, oneOf, planOf } from './compare.ts';
 import { interpreterTarget } from './interpreter.ts';
 import { append, attention, integers, tabulated } from './random-attention.ts';
 import { many } from './random-steps.ts';
 
 test('attention', () => expectAsReference(many(100, () => attention()).flat()));
+
+test('attention over a long cache', () =>
+  expectAsReference(many(30, () => attention({ queries: oneOf(1, 2), capacity: between(500, 800) })).flat()));
 
 test('appending', () => expectAsReference(many(60, append).flat(), null));
 
@@ -19,8 +22,10 @@ describe.each([
   [16, { halves: true }],
 ])('with %i lanes', (lanes, options) => {
   const target = interpreterTarget(lanes, options);
-  const small = () => attention({ queries: oneOf(1, 1, 2, 5, 35), capacity: oneOf(3, 20, 135), size: oneOf(3, 18) });
+  const small = () => attention({ queries: oneOf(1, 1, 2, 5, 35), capacity: oneOf(3, 20, 70), size: oneOf(3, 18) });
   test('attention', () => expectAsReference(many(12, small).flat(), near(2e-5), target));
+  const long = () => attention({ queries: 1, capacity: 600, size: 18 });
+  test('attention over a long cache', () => expectAsReference(many(4, long).flat(), near(2e-5), target));
   test('appending', () => expectAsReference(many(20, append).flat(), null, target));
 });
 

@@ -70,7 +70,7 @@ function fill(storage) {
 
 export function attention({
   queries = oneOf(1, 1, 2, 3, 8, 13, 37),
-  capacity = oneOf(1, 2, 7, 64, 65, 129, 270),
+  capacity = oneOf(1, 2, 7, 64, 65, 257, 300),
   size = oneOf(1, 3, 4, 8, 18, 32),
 } = {}) {
   const [batch, keyHeads, group, valueSize] = [between(1, 2), between(1, 2), oneOf(1, 1, 2, 3, 7), oneOf(size, 1, 21)];

@@ -14,8 +14,8 @@ import { F32_BYTES } from '../vector/memory.ts';
 import { productCycles } from './products.ts';
 import { type Schedule, split } from './schedule.ts';
 
-/** Fewer queries would leave most of a tile empty, so they go one by one. */
-const FEWEST_TILED_QUERIES = 3;
+/** Queries that fill less of a tile go one by one. That pays for longer where heads share their keys. */
+const LEAST_TILE_SHARE = { ownKeys: 3 / 8, sharedKeys: 3 / 4 };
 /** The queries of a call share the copying of each block of keys. The states of many more would not stay in cache. */
 const MOST_CALL_QUERIES = 128;
 const FEWEST_CALL_QUERIES = 64;
@@ -166,7 +166,7 @@ function scheduleSegments(schedule: Schedule, step: AttentionStep, operands: Ope
   const pieces = schedule.piecesFor(groups * productCycles(target, group, spec.size + spec.valueSize, seen));
   const shares = Math.min(Math.ceil(pieces / groups), Math.ceil(seen / SEGMENT_KEYS));
   // A task's calls are of one share as far as they can be, since a short cache leaves the later shares without work.
-  inTasks(schedule, shares * groups, pieces > 1 ? Math.max(pieces, shares * Math.min(groups, pieces)) : 1, (index) => {
+  inTasks(schedule, shares * groups, shares * Math.min(groups, pieces), (index) => {
     const keyHead = index % keyHeads;
     const queryIndex = Math.floor(index / keyHeads) % allQueries;
     const [sequence, row] = [Math.floor(queryIndex / queryCount), queryIndex % queryCount];
@@ -202,6 +202,8 @@ function scheduleSegments(schedule: Schedule, step: AttentionStep, operands: Ope
 
 export function scheduleAttention(schedule: Schedule, step: AttentionStep): void {
   const operands = operandsOf(schedule, step);
-  if (step.output.shape[TOKEN_AXIS] < FEWEST_TILED_QUERIES) scheduleSegments(schedule, step, operands);
+  const share = step.output.shape[TOKEN_AXIS] / schedule.target.productTile.columns;
+  const least = operands.group > 1 ? LEAST_TILE_SHARE.sharedKeys : LEAST_TILE_SHARE.ownKeys;
+  if (share < least) scheduleSegments(schedule, step, operands);
   else scheduleTiles(schedule, step, operands);
 }

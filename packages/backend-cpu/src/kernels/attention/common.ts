@@ -5,7 +5,6 @@ import { loadInteger, loadLanes, storeLanes } from '../../lanes/memory.ts';
 import { vectorFunctions } from '../../lanes/transcendental.ts';
 import type { KernelBuilder } from '../../vector/builder.ts';
 import type { Floats, Int, Pointer, Term } from '../../vector/code.ts';
-import { F32_BYTES, loadVector } from '../../vector/memory.ts';
 import { f32x, f64, i32, max, min, offsetBy, select } from '../../vector/operations.ts';
 import { constant } from '../../vector/terms.ts';
 import type { Given } from '../kernel.ts';
@@ -60,10 +59,6 @@ export function forVectors(fn: KernelBuilder, size: number, visit: (start: Int, 
 }
 
 export function loadFloats(fn: KernelBuilder, format: Format, row: Pointer, start: Int, count: number): Floats {
-  // As the load's own offset, a constant start costs no addition.
-  if (format === 'f32' && typeof start === 'number' && count === fn.target.lanes) {
-    return fn.let(loadVector('f32', row, start * F32_BYTES));
-  }
   return floatsOf(loadLanes(fn, format, count, offsetBy(row, start, widthOf(format)), 'next'));
 }
 

@@ -8,7 +8,7 @@ import { fallingExp } from '../../lanes/transcendental.ts';
 import type { KernelBuilder } from '../../vector/builder.ts';
 import type { Floats, Int, Pointer, Term } from '../../vector/code.ts';
 import { F32_BYTES, load, loadVector } from '../../vector/memory.ts';
-import { address, f32x, i32, mask, min, offsetBy, select, stepped } from '../../vector/operations.ts';
+import { f32x, i32, mask, min, offsetBy, select, stepped } from '../../vector/operations.ts';
 import type { Target } from '../../vector/target.ts';
 import { constant } from '../../vector/terms.ts';
 import { defineKernel, type Given } from '../kernel.ts';
@@ -27,11 +27,10 @@ import {
   storeResult,
 } from './common.ts';
 
-export const SEGMENT_KEYS = 128;
+export const SEGMENT_KEYS = 256;
 const MOST_HEADS_AT_ONCE = 4;
-const MOST_KEYS_AT_ONCE = 4;
-/** V8 loads all of an iteration's vectors before it multiplies, so they need registers too. */
-const MOST_VALUE_VECTORS = 4;
+const MOST_STREAMS = 4;
+const WORKING_REGISTERS = 3;
 
 /** A partial result is the largest score, the sum of the weights, and from here on the weighted sums of values. */
 const SUMS_AT = 16;
@@ -89,19 +88,22 @@ interface Visit {
   readonly partials: Pointer;
 }
 
-/** How many vectors of sums each head can keep in registers. */
-function sumsPerHead({ productTile, lanes }: Target, heads: number): number {
-  return Math.max(1, Math.floor((productTile.rows * productTile.columns) / lanes / heads));
+/**
+ * How many rows of keys, or of values, are taken together. They lie far apart, so each is a stream that the processor
+ * can fetch ahead. A row needs a register for its features and one for each head.
+ */
+function streamsFor({ registers }: Target, heads: number): number {
+  return Math.min(MOST_STREAMS, Math.floor((registers - WORKING_REGISTERS) / (heads + 1)));
 }
 
 function score({ fn, args, spec, layout, heads, keyCount, queries, keys }: Visit): void {
   const { lanes } = fn.target;
-  const keysAtOnce = Math.min(MOST_KEYS_AT_ONCE, sumsPerHead(fn.target, heads));
+  const streams = streamsFor(fn.target, heads);
   const lastKey = fn.let(i32.sub(keyCount, 1), 'lastKey');
-  // The keys that are taken together lie far apart, so each is a stream that the processor can fetch ahead.
-  const streamLength = fn.let(i32.add(i32.divU(lastKey, keysAtOnce), 1), 'streamLength');
+  const streamLength = fn.let(i32.add(i32.divU(lastKey, streams), 1), 'streamLength');
   fn.for(0, streamLength, 1, (firstKey) => {
-    const places = times(keysAtOnce, (stream) => fn.let(min(fn.let(stepped(firstKey, stream, streamLength)), lastKey)));
+    // A stream that has run out repeats the last key.
+    const places = times(streams, (stream) => fn.let(min(fn.let(stepped(firstKey, stream, streamLength)), lastKey)));
     const rows = places.map((key) => fn.pin(offsetBy(keys, key, args.key.step), 'key'));
     const sums = times(heads, () => rows.map(() => fn.let(constant('f32x', 0), 'sum')));
     forVectors(fn, spec.size, (feature, count) => {
@@ -154,33 +156,36 @@ function weigh({ fn, args, spec, layout, keyCount, bias, partials }: Visit, head
   fn.store('f32', partial, f32x.reduceAdd(total), TOTAL_AT);
 }
 
+/** The sums stay in memory, so that each row of values is read once, from end to end. */
 function addValues({ fn, args, spec, layout, heads, keyCount, values, partials }: Visit): void {
-  const { lanes } = fn.target;
-  const format = spec.formats.value;
-  const width = Math.min(spec.valueSize, lanes * Math.min(MOST_VALUE_VECTORS, sumsPerHead(fn.target, heads)));
-  const counts = times(Math.ceil(width / lanes), (vector) => Math.min(lanes, width - vector * lanes));
-  const weightsEnd = fn.pin(offsetBy(args.scores, keyCount, F32_BYTES), 'weightsEnd');
-  fn.forTiles(spec.valueSize, width, (feature) => {
-    const sums = times(heads, () => counts.map(() => fn.let(constant('f32x', 0), 'sum')));
-    const row = fn.let(offsetBy(values, feature, widthOf(format)), 'row');
-    const weights = fn.let(args.scores, 'weights');
-    fn.doWhile(() => {
-      const features = counts.map((count, vector) => loadFloats(fn, format, row, vector * lanes, count));
-      for (const [head, own] of sums.entries()) {
-        const weight = fn.let(f32x.splat(load('f32', weights, head * layout.scoreRow)), 'weight');
-        for (const [vector, sum] of own.entries()) fn.set(sum, f32x.fma(weight, features[vector], sum));
-      }
-      fn.advance(row, args.value.step);
-      fn.advance(weights, F32_BYTES);
-      return address.notEqual(weights, weightsEnd);
-    });
-    const target = fn.let(offsetBy(partials, feature, F32_BYTES), 'target');
-    for (const [head, own] of sums.entries()) {
-      for (const [vector, sum] of own.entries()) {
-        fn.store('f32', target, sum, head * layout.partial + SUMS_AT + vector * fn.vectorBytes);
-      }
-    }
+  const streams = streamsFor(fn.target, heads);
+  const sumsAt = (head: number): number => head * layout.partial + SUMS_AT;
+  fn.for(0, layout.partial - SUMS_AT, fn.vectorBytes, (offset) => {
+    for (let head = 0; head < heads; head++)
+      fn.store('f32', offsetBy(partials, offset), constant('f32x', 0), sumsAt(head));
   });
+  const addRows = (keys: readonly Term<'i32'>[]): void => {
+    const rows = keys.map((key) => fn.pin(offsetBy(values, key, args.value.step), 'row'));
+    const weights = times(heads, (head) =>
+      keys.map((key) =>
+        fn.let(f32x.splat(load('f32', offsetBy(args.scores, key, F32_BYTES), head * layout.scoreRow)), 'weight'),
+      ),
+    );
+    forVectors(fn, spec.valueSize, (feature, count) => {
+      const features = rows.map((row) => loadFloats(fn, spec.formats.value, row, feature, count));
+      const sums = fn.let(offsetBy(partials, feature, F32_BYTES), 'sums');
+      for (const [head, own] of weights.entries()) {
+        let sum: Floats = loadVector('f32', sums, sumsAt(head));
+        for (const [stream, weight] of own.entries()) sum = f32x.fma(weight, features[stream], sum);
+        fn.store('f32', sums, sum, sumsAt(head));
+      }
+    });
+  };
+  const streamLength = fn.let(i32.divU(keyCount, streams), 'streamLength');
+  fn.forAny(0, streamLength, 1, (key) =>
+    addRows(times(streams, (stream) => fn.let(stepped(key, stream, streamLength)))),
+  );
+  fn.forAny(i32.mul(streamLength, streams), keyCount, 1, (key) => addRows([key]));
 }
 
 /** The keys that the query sees, and the segments that hold them. */
