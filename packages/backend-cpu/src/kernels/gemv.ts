@@ -21,7 +21,8 @@ interface GemvSpec {
   readonly result: ResultSpec;
 }
 
-const MOST_STREAMS = 4;
+/** More read no faster, and V8 loads all their weights before it multiplies, so that sums would spill. */
+const MOST_STREAMS = 3;
 /** For a vector of weights, a value of the left matrix and their product. */
 const WORKING_REGISTERS = 3;
 
