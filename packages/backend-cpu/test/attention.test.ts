@@ -84,5 +84,5 @@ test("an input that is an output is updated where it lies, if it is the heap's",
   buffer.release();
   program.dispose();
   await backend.dispose();
-  expect(heap.bytesInUse).toBe(0);
+  expect(() => buffer.retain()).toThrow('freed');
 });

@@ -1,10 +1,11 @@
-import { BackendBuffer, byteLengthOf, type Format } from '@tensel/ir/internal';
+import { BackendBuffer, type Format, widthOf } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import type { Heap } from './heap.ts';
 
 /** A block of the heap. It belongs to no model, so it serves all that run on `cpu`, and outlives them. */
 export class HeapBuffer extends BackendBuffer {
   readonly address: number;
+  readonly #bytes: number;
   readonly #onFree: (() => void) | undefined;
 
   /** Its contents are whatever lay there before. */
@@ -15,7 +16,8 @@ export class HeapBuffer extends BackendBuffer {
     onFree?: () => void,
   ) {
     super(format, length);
-    this.address = heap.allocate(byteLengthOf(this));
+    this.#bytes = length * widthOf(format);
+    this.address = heap.allocate(this.#bytes);
     this.#onFree = onFree;
   }
 
@@ -34,7 +36,7 @@ export class HeapBuffer extends BackendBuffer {
   }
 
   protected free(): void {
-    this.heap.free(this.address, byteLengthOf(this));
+    this.heap.free(this.address, this.#bytes);
     this.#onFree?.();
   }
 }

@@ -25,19 +25,39 @@ export class RangeAllocator {
       return this.top - size;
     }
     best.start += size;
-    if (best.start === best.end) this.#gaps.splice(this.#gaps.indexOf(best), 1);
+    if (best.start === best.end) this.#remove(this.#gaps.indexOf(best));
     return best.start - size;
   }
 
   free(start: number, size: number): void {
     if (size === 0) return;
     const gaps = this.#gaps;
-    const freed = { start, end: start + size };
+    const end = start + size;
     let place = gaps.length;
     while (place > 0 && gaps[place - 1].start >= start) place--;
-    if (gaps[place]?.start === freed.end) freed.end = gaps.splice(place, 1)[0].end;
-    if (gaps[place - 1]?.end === start) freed.start = gaps.splice(--place, 1)[0].start;
-    if (freed.end === this.top) this.top = freed.start;
-    else gaps.splice(place, 0, freed);
+    const before = place > 0 && gaps[place - 1].end === start ? gaps[place - 1] : undefined;
+    const after = place < gaps.length && gaps[place].start === end ? gaps[place] : undefined;
+    if (end === this.top) {
+      this.top = before ? before.start : start;
+      if (before) gaps.pop();
+    } else if (before) {
+      before.end = after ? after.end : end;
+      if (after) this.#remove(place);
+    } else if (after) after.start = start;
+    else this.#insert(place, { start, end });
+  }
+
+  // A loop allocates at every iteration, and `splice` takes longer than all the rest.
+  #remove(place: number): void {
+    const gaps = this.#gaps;
+    for (let next = place + 1; next < gaps.length; next++) gaps[next - 1] = gaps[next];
+    gaps.pop();
+  }
+
+  #insert(place: number, gap: Range): void {
+    const gaps = this.#gaps;
+    gaps.push(gap);
+    for (let next = gaps.length - 1; next > place; next--) gaps[next] = gaps[next - 1];
+    gaps[place] = gap;
   }
 }
