@@ -92,7 +92,6 @@ export class CpuProgram implements Program {
       }
       writeArenaHeader(heap.words(), arena.address, buffers);
 
-      if (isPauseDue()) await pause(signal);
       const run: Run = { arena: arena.address, buffers, threads, signal };
       if (timings) await this.#runTimed(run, timings);
       else if (this.#parts.isBrief) this.#runAtOnce(run);
@@ -123,6 +122,7 @@ export class CpuProgram implements Program {
 
   async #runAll(run: Run): Promise<void> {
     const { plan, plainSteps } = this.#parts;
+    if (isPauseDue()) await pause(run.signal);
     let next = 0;
     for (const index of plainSteps) {
       await this.#runTasks(run, next, index);
