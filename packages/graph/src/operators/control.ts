@@ -14,7 +14,7 @@ import {
   widen,
   wideTensor,
 } from '@tensel/ops/internal';
-import type { Graph, Port } from '../graph.ts';
+import { type Graph, type GraphNode, type Port, type Ref, subgraphsOf } from '../graph.ts';
 import { RunTensor } from '../run-tensor.ts';
 import { type Fields, integer, optional, subgraph } from './attributes.ts';
 import { operator, type RunGraph } from './operator.ts';
@@ -61,6 +61,12 @@ const loopingRules = {
 };
 export type Looping = Fields<typeof loopingRules>;
 
+function isRead(ref: Ref, graph: Graph): boolean {
+  const reads = (node: GraphNode): boolean =>
+    node.inputs.includes(ref) || subgraphsOf(node).some((inner) => isRead(ref, inner));
+  return graph.outputs.some((port) => port.ref === ref) || graph.nodes.some(reads);
+}
+
 async function loop(
   [limit, condition, ...initial]: RunTensor[],
   { body, ragged = 0 }: Looping,
@@ -72,14 +78,20 @@ async function loop(
   const collected: Tensor[][] = collectedPorts.map(() => []);
   let carried = initial;
   let goOn = condition ?? scalar(body.inputs[1].dtype, 1);
-  for (let iteration = 0; iteration < count && (await scalarOf(goOn, signal)) !== 0; iteration++) {
-    const [next, ...results] = await runGraph(body, [
-      scalar(body.inputs[0].dtype, iteration),
-      ...variables([goOn, ...carried]),
-    ]);
-    if (condition) goOn = next;
-    carried = results.slice(0, initial.length);
-    await collect(collected, results, signal);
+  let checked: RunTensor | undefined;
+  const counter = body.inputs[0];
+  const readsCounter = isRead(counter.ref, body);
+  const unread = scalar(counter.dtype, 0);
+  for (let iteration = 0; iteration < count; iteration++) {
+    // Most bodies hand the condition on as it is.
+    if (goOn !== checked && (await scalarOf(goOn, signal)) === 0) break;
+    checked = goOn.asVariable();
+    const given = [readsCounter ? scalar(counter.dtype, iteration) : unread, checked];
+    for (const tensor of carried) given.push(tensor.asVariable());
+    const results = await runGraph(body, given);
+    goOn = condition ? results[0] : checked;
+    carried = results.slice(1, 1 + initial.length);
+    if (collected.length > 0) await collect(collected, results, signal);
   }
   return [...carried, ...collected.map((parts, index) => stack(parts, collectedPorts[index], index < ragged))];
 }

@@ -87,7 +87,8 @@ export class Executor {
     const inputs = node.inputs.map((ref) => ref && frame.get(ref)) as RunTensor[];
     try {
       if ('control' in operator) {
-        const runGraph: RunGraph = (graph, given, options) => this.#runGraph(graph, given, { ...run, ...options });
+        const runGraph: RunGraph = (graph, given, options) =>
+          this.#runGraph(graph, given, options ? { ...run, ...options } : run);
         const results = await operator.control(inputs, node.attributes, runGraph, signal);
         frame.set(node.outputs, results);
         if (operator.createsBuffers) releaseAll(results);
@@ -103,7 +104,8 @@ export class Executor {
 
   async #runStage(graph: Graph, start: number, run: Run): Promise<number> {
     const first = graph.nodes[start];
-    const known = await this.#stages.find(first, run.frame.get, run.signal);
+    const known =
+      this.#stages.latest(first, run.frame.get) ?? (await this.#stages.find(first, run.frame.get, run.signal));
     const stage = known ?? (await this.#compile(graph, start, run));
     if (!known && run.keepsPlans) this.#stages.add(first, stage);
     try {

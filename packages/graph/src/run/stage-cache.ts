@@ -31,6 +31,17 @@ async function hasValues({ assumptions }: Stage, tensorOf: TensorOf, signal?: Ab
 export class StageCache {
   readonly #variants = new Map<GraphNode, CompiledStage[]>();
 
+  /** The most recent plan, if it fits and no value has to be read to tell. A loop asks at every iteration. */
+  latest(first: GraphNode, tensorOf: TensorOf): CompiledStage | undefined {
+    const stage = this.#variants.get(first)?.[0];
+    if (!stage) return undefined;
+    for (const { ref, shape, values } of stage.assumptions) {
+      const tensor = tensorOf(ref);
+      if (!sameShape(shape, tensor.shape) || (values?.length && values !== tensor.constant)) return undefined;
+    }
+    return stage;
+  }
+
   async find(first: GraphNode, tensorOf: TensorOf, signal?: AbortSignal): Promise<CompiledStage | undefined> {
     const variants = this.#variants.get(first) ?? [];
     for (const [place, stage] of variants.entries()) {
