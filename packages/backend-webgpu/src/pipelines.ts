@@ -47,9 +47,10 @@ export function rebind<Resource>(
   launch: Omit<Launch<Resource>, 'bindings'>,
   resourceOf: (resource: Resource) => GPUBindingResource,
 ): Launch<Resource> {
-  const bound = [launch.parameters, ...launch.resources.map(resourceOf)];
+  const { pipeline, layout, parameters, resources, grid } = launch;
+  const bound = [parameters, ...resources.map(resourceOf)];
   const entries = bound.map((resource, binding) => ({ binding, resource }));
-  return { ...launch, bindings: device.createBindGroup({ layout: launch.layout, entries }) };
+  return { pipeline, layout, parameters, resources, grid, bindings: device.createBindGroup({ layout, entries }) };
 }
 
 /** Binds each dispatch to its pipeline, its resources and its part of one new buffer of parameters. */
@@ -63,13 +64,14 @@ export function bindAll<Resource>(
   const sizes = dispatches.map(({ parameters }) => roundUp(4 * parameters.length, Math.max(16, alignment)));
   const words = new Int32Array(sizes.reduce((a, b) => a + b, 0) / 4);
   const buffer = device.createBuffer({ size: words.byteLength, usage: BUFFER.uniform | BUFFER.copyTarget });
+  const layouts = new Map(Array.from(new Set(pipelines), (pipeline) => [pipeline, pipeline.getBindGroupLayout(0)]));
   let offset = 0;
   const launches = dispatches.map(({ parameters, resources, grid }, index) => {
     words.set(parameters, offset / 4);
     const part = { buffer, offset, size: sizes[index] };
     offset += sizes[index];
     const pipeline = pipelines[index];
-    const layout = pipeline.getBindGroupLayout(0);
+    const layout = layouts.get(pipeline) as GPUBindGroupLayout;
     return rebind(device, { pipeline, layout, parameters: part, resources, grid }, resourceOf);
   });
   device.queue.writeBuffer(buffer, 0, words);
@@ -82,8 +84,10 @@ export function recordPass(
   descriptor: GPUComputePassDescriptor = {},
 ): void {
   const pass = encoder.beginComputePass(descriptor);
+  let current: GPUComputePipeline | undefined;
   for (const { pipeline, bindings, grid } of launches) {
-    pass.setPipeline(pipeline);
+    if (pipeline !== current) pass.setPipeline(pipeline);
+    current = pipeline;
     pass.setBindGroup(0, bindings);
     pass.dispatchWorkgroups(grid[0], grid[1]);
   }

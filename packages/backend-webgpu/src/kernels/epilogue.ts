@@ -11,26 +11,36 @@ export function storesVectors({ output, epilogue }: EpilogueStep): boolean {
   return isAligned(output) && (epilogue?.operands ?? []).every((view) => isUniformInRow(view) || isAligned(view));
 }
 
-/** Declares `store(row, column, result)`, which puts `width` adjacent results through the epilogue. */
-export function declareStore(kernel: Kernel, { output, epilogue }: EpilogueStep, width: Width): void {
-  const { expression, operands } = epilogue ?? { expression: operand(0, 'f32'), operands: [] };
-  kernel.define('epilogue', ['f32', ...operands.map(({ storage }) => storage.type)], expression);
-  const type = vectorOf('f32', width);
-  const place = ({ offset, strides }: View): string =>
-    `${kernel.int(offset)} + row * ${kernel.int(strides[0])} + column * ${kernel.int(strides[1])}`;
+function placeIn(kernel: Kernel, { offset, strides }: View): string {
+  return `${kernel.int(offset)} + row * ${kernel.int(strides[0])} + column * ${kernel.int(strides[1])}`;
+}
 
+/** Declares `name(row, column, result)`, which puts `width` adjacent results through the epilogue. */
+export function declareEpilogue(kernel: Kernel, { epilogue }: EpilogueStep, width: Width, name: string): void {
+  const { expression, operands } = epilogue ?? { expression: operand(0, 'f32'), operands: [] };
+  kernel.define(`${name}Lane`, ['f32', ...operands.map(({ storage }) => storage.type)], expression);
+  const type = vectorOf('f32', width);
   const loads = operands.map((view, index) => {
     const moved = isUniformInRow(view) ? 1 : width;
-    return `let operand${index} = ${type}(${kernel.reader(view.storage, moved)(place(view))});`;
+    return `let operand${index} = ${type}(${kernel.reader(view.storage, moved)(placeIn(kernel, view))});`;
   });
-  const names = ['result', ...operands.map((_, index) => `operand${index}`)];
+  const values = ['result', ...operands.map((_, index) => `operand${index}`)];
   const lanes = repeat(
     width,
-    (lane) => `epilogue(${names.map((name) => (width === 1 ? name : `${name}[${lane}]`))})`,
+    (lane) => `${name}Lane(${values.map((value) => (width === 1 ? value : `${value}[${lane}]`))})`,
     ',',
   );
-  kernel.declare(`fn store(row: i32, column: i32, result: ${type}) {
+  kernel.declare(`fn ${name}(row: i32, column: i32, result: ${type}) -> ${type} {
     ${loads.join('\n')}
-    ${kernel.access(output.storage, width).write(place(output), `${type}(${lanes})`)}
+    return ${type}(${lanes});
+  }`);
+}
+
+/** Declares `store(row, column, result)`, which stores what the epilogue makes of `width` adjacent results. */
+export function declareStore(kernel: Kernel, step: EpilogueStep, width: Width, name = 'store'): void {
+  const { output } = step;
+  declareEpilogue(kernel, step, width, `${name}Epilogue`);
+  kernel.declare(`fn ${name}(row: i32, column: i32, result: ${vectorOf('f32', width)}) {
+    ${kernel.access(output.storage, width).write(placeIn(kernel, output), `${name}Epilogue(row, column, result)`)}
   }`);
 }

@@ -14,6 +14,8 @@ export interface KernelContext {
   /** One word, where a step that cannot give the right result leaves its number, counted from 1. */
   readonly status: Storage;
   readonly inputs: ReadonlySet<Storage>;
+  /** The size of the largest storage that the device takes. */
+  readonly mostBytes: number;
 }
 
 /** The runs of four that hold so many elements. */
@@ -28,9 +30,16 @@ export function isAligned({ shape, strides, offset }: View): boolean {
 
 const memoryOf = (storage: GpuStorage): Storage => storage.aliasOf ?? storage;
 
+interface Binding {
+  readonly storage: Storage;
+  readonly width: Width;
+  readonly isWritable: boolean;
+  readonly access: Access;
+}
+
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
-  #status: Access | undefined;
+  readonly #bindings: Binding[] = [];
   #failure: string | undefined;
 
   constructor(
@@ -54,12 +63,12 @@ export class Kernel extends Shader<Storage> {
   reader(storage: Storage, width: Width = 1): Access['read'] {
     const data = storage.type === 'i64' ? storage.constant?.read() : undefined;
     if (data instanceof BigInt64Array && !data.every(fits32Bits)) this.refuse(PAST_32_BITS);
-    return bindElements(this, memoryOf(storage), storage, { width, isWritable: false }).read;
+    return this.#bind(storage, width, false).read;
   }
 
   /** Binds a storage for both reading and writing. */
   access(storage: Storage, width: Width = 1): Access {
-    return bindElements(this, memoryOf(storage), storage, { width, isWritable: true });
+    return this.#bind(storage, width, true);
   }
 
   /** Fills a dense view. A thread computes one word: a wide element, or a few narrow ones in order after `prologue`. */
@@ -75,20 +84,33 @@ export class Kernel extends Shader<Storage> {
 
   /** A statement that has the run repeated on the CPU, which then gives the result or the error. */
   fail(): string {
-    this.#status ??= this.access(this.context.status);
-    this.#failure ??= this.#status.write('0', this.int(this.stepIndex + 1));
+    this.#failure ??= this.access(this.context.status).write('0', this.int(this.stepIndex + 1));
     return this.#failure;
+  }
+
+  get canFail(): boolean {
+    return this.#failure !== undefined;
   }
 
   /** Code for whether an earlier step has failed. */
   hasFailed(): string {
-    this.#status ??= this.access(this.context.status);
-    return `${this.#status.read('0')} != 0`;
+    return `${this.access(this.context.status).read('0')} != 0`;
   }
 
   /** Declares a function that computes an expression. */
   define(name: string, operands: readonly ScalarType[], expression: Expression): void {
     declareExpression(this, name, operands, expression, () => this.fail());
+  }
+
+  /** A storage is bound once where it can be: bindings are few, and one that is written must be the only one. */
+  #bind(storage: Storage, width: Width, isWritable: boolean): Access {
+    const known = this.#bindings.find(
+      (binding) => binding.storage === storage && binding.width === width && (binding.isWritable || !isWritable),
+    );
+    if (known) return known.access;
+    const access = bindElements(this, memoryOf(storage), storage, { width, isWritable });
+    this.#bindings.push({ storage, width, isWritable, access });
+    return access;
   }
 }
 

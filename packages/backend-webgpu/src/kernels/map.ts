@@ -1,5 +1,6 @@
 import { coalesce, isDense, isNarrow, type MapStep, memoryOrder, permute, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
+import { wgslType } from '../wgsl/expression.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 
 /** Fewer axes are padded to this many, so that they all share a pipeline. */
@@ -25,13 +26,27 @@ function rowCode(kernel: Kernel, view: View): { start: string; step: string } {
 
 const placeOf = (view: number): string => `start${view} + along * step${view}`;
 
+/** Declares `name(index)`, which computes the element of that index in row-major order. */
+export function declareElement(kernel: Kernel, step: MapStep, name: string): void {
+  const [output, ...inputs] = coalesce([step.output, ...step.inputs]);
+  const loads = inputs.map((view) => {
+    const row = rowCode(kernel, view);
+    return kernel.reader(view.storage)(`${row.start} + at0 * ${row.step}`);
+  });
+  declareEvaluate(kernel, step, `${name}Of`);
+  kernel.declare(`fn ${name}(index: i32) -> ${wgslType(output.storage.type)} {
+    ${coordinatesCode(kernel, 'index', innermostFirst(output.shape, 1))}
+    return ${name}Of(${loads});
+  }`);
+}
+
 function valueCode(kernel: Kernel, { inputs }: MapStep): string {
   return `evaluate(${inputs.map(({ storage }, index) => kernel.reader(storage)(placeOf(index)))})`;
 }
 
-function declareEvaluate(kernel: Kernel, { inputs, expression }: MapStep): void {
+function declareEvaluate(kernel: Kernel, { inputs, expression }: MapStep, name = 'evaluate'): void {
   const types = inputs.map(({ storage }) => storage.type);
-  kernel.define('evaluate', types, expression);
+  kernel.define(name, types, expression);
 }
 
 /** A thread takes a few elements of the last axis, spaced so that neighbouring threads touch neighbouring elements. */

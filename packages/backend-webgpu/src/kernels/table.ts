@@ -6,16 +6,16 @@ import { gatherKernel, resampleKernel, scanKernel, scatterKernel, topKKernel } f
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { normKernel, reduceKernel, softmaxKernel } from './lines.ts';
 import { mapKernel } from './map.ts';
-import { convKernel, matmulKernel } from './product.ts';
+import { productKernel } from './products/choose.ts';
 import { isDepthwise, windowKernel } from './window.ts';
 
 type Writer<Kind extends Step['kind']> = (kernel: Kernel, step: Extract<Step, { kind: Kind }>) => StepDispatch[];
 
 const writers: { [Kind in Step['kind']]: Writer<Kind> } = {
   map: mapKernel,
-  conv: (kernel, step) => (isDepthwise(step) ? windowKernel(kernel, step) : convKernel(kernel, step)),
+  conv: (kernel, step) => (isDepthwise(step) ? windowKernel(kernel, step) : productKernel(kernel, step)),
   pool: windowKernel,
-  matmul: matmulKernel,
+  matmul: productKernel,
   reduce: reduceKernel,
   softmax: softmaxKernel,
   norm: normKernel,
@@ -25,7 +25,7 @@ const writers: { [Kind in Step['kind']]: Writer<Kind> } = {
   scan: scanKernel,
   topK: topKKernel,
   attention: attentionKernel,
-  append: appendKernel,
+  append: (kernel, step) => appendKernel(kernel, [{ step }]),
 };
 
 function holdsPlainHalves({ format, saturates }: GpuStorage): boolean {

@@ -17,9 +17,11 @@ import type { Kernel } from './kernel.ts';
 export interface PackedStorage extends Storage {
   readonly source: Constant;
   readonly key: string;
-  /** Gives the elements in the source's format. It yields wherever its caller may pause. */
-  pack(): Generator<void, TensorData>;
+  /** Takes the source's elements, and keeps their format. It yields wherever its caller may pause. */
+  pack(elements: TensorData): Generator<void, TensorData>;
 }
+
+export const isPacked = (storage: Storage): storage is PackedStorage => 'pack' in storage;
 
 /** Elements that are copied in about a millisecond. */
 const PIECE_LENGTH = 2 ** 18;
@@ -53,9 +55,9 @@ export function packWeights({ context }: Kernel, view: View, matrix: Shape): Vie
     ...createStorage(context.usesHalves ? 'f16' : source.format, sizeOf(shape)),
     source,
     key: `${layoutKey(distinct)} ${matrix}`,
-    *pack() {
+    *pack(elements) {
       const packed = new formats[source.format].array(storage.length);
-      yield* copyInPieces(source.read(), distinct, packed, createView(storage, distinct.shape, strides, 0));
+      yield* copyInPieces(elements, distinct, packed, createView(storage, distinct.shape, strides, 0));
       return packed;
     },
   };

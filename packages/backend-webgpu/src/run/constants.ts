@@ -3,15 +3,13 @@ import { narrowSingles } from '@tensel/formats/internal';
 import { type Constant, type Format, type Storage, widthOf } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import { createStorageBuffer, writeArray } from '../buffers.ts';
-import type { PackedStorage } from '../kernels/weights.ts';
+import { isPacked } from '../kernels/weights.ts';
 import { storedBytesOf, storedFormatOf } from '../storages.ts';
 import type { Lease } from './shared-buffers.ts';
 
 /** Whole words in every format. */
 const PIECE_LENGTH = 2 ** 19;
 const HALF_INFINITY = 0x7c00;
-
-const isPacked = (storage: Storage): storage is PackedStorage => 'pack' in storage;
 
 export function isConstant(storage: Storage): boolean {
   return storage.constant !== undefined || isPacked(storage);
@@ -38,7 +36,7 @@ export function* borrowConstant(lease: Lease, storage: Storage): Generator<void,
   const isFilled = lease.isAvailable(source, key);
   const buffer = lease.borrow(source, key, () => createStorageBuffer(device, storedBytesOf(storage)));
   if (isFilled) return buffer;
-  const data = isPacked(storage) ? yield* storage.pack() : source.read();
+  const data = isPacked(storage) ? yield* storage.pack(source.read()) : source.read();
   const width = widthOf(storedFormatOf(storage.format));
   for (let start = 0; start < data.length; start += PIECE_LENGTH) {
     writeArray(

@@ -9,11 +9,13 @@ import {
   type View,
   withStorage,
 } from '@tensel/ir/internal';
-import { checkStorageSize } from '../buffers.ts';
+import { checkStorageSize, maxStorageBytes } from '../buffers.ts';
+import { bundlesAt, usesIn } from '../kernels/bundles.ts';
 import { Kernel, type KernelContext, type StepDispatch } from '../kernels/kernel.ts';
 import { dispatchesFor } from '../kernels/table.ts';
 import { type GpuStorage, storedBytesOf } from '../storages.ts';
 import { lackOf } from '../wgsl/expression.ts';
+import { Twins } from './twins.ts';
 
 export interface LoweredStep {
   readonly dispatches: readonly StepDispatch[];
@@ -40,11 +42,18 @@ function withHalves({ inputs, outputs, steps }: Plan): PlannedStep[] {
   return steps.map((step) => mapViews(step, narrowed));
 }
 
-function lowerStep(device: GPUDevice, kernel: Kernel, step: PlannedStep): LoweredStep {
-  const storages = [...readsOf(step), step.output].map(({ storage }) => storage);
+/** Lowers one step, or a bundle of them. */
+function lowerSteps(
+  device: GPUDevice,
+  kernel: Kernel,
+  steps: readonly PlannedStep[],
+  write: () => StepDispatch[],
+): LoweredStep {
+  const storages: Storage[] = [];
+  for (const step of steps) storages.push(...readsOf(step).map(({ storage }) => storage), step.output.storage);
   const lack = storages.map(({ type }) => lackOf(type)).find(Boolean);
   if (lack) return { dispatches: [], refusal: lack };
-  const dispatches = dispatchesFor(kernel, step);
+  const dispatches = write();
   const mostBuffers = device.limits.maxStorageBuffersPerShaderStage;
   if (dispatches.some(({ resources }) => resources.length > mostBuffers)) {
     kernel.refuse(`it needs more than the GPU's ${mostBuffers} buffers at once`);
@@ -55,13 +64,40 @@ function lowerStep(device: GPUDevice, kernel: Kernel, step: PlannedStep): Lowere
 }
 
 export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): LoweredPlan {
-  const context: KernelContext = { usesHalves, status: createStorage('i32', 1), inputs: new Set(plan.inputs) };
-  const steps = (usesHalves ? withHalves(plan) : plan.steps).map((step, index) => {
-    try {
-      return lowerStep(device, new Kernel(context, index), step);
-    } catch (error) {
-      throw blame(step.origins[0], error);
+  const context: KernelContext = {
+    usesHalves,
+    status: createStorage('i32', 1),
+    inputs: new Set(plan.inputs),
+    mostBytes: maxStorageBytes(device),
+  };
+  const steps = usesHalves ? withHalves(plan) : plan.steps;
+  const uses = usesIn({ ...plan, steps });
+  const twins = new Twins();
+
+  /** The step, or a bundle that begins with it. The last step of a bundle has its dispatches. */
+  const lowerFrom = (start: number): LoweredStep[] => {
+    for (const { count, write } of bundlesAt(steps, start, uses)) {
+      const kernel = new Kernel(context, start);
+      const bundled = lowerSteps(device, kernel, steps.slice(start, start + count), () => write(kernel));
+      // A failure has to name its own step.
+      if (!bundled.refusal && !kernel.canFail) return [...Array(count - 1).fill({ dispatches: [] }), bundled];
     }
-  });
-  return { plan, steps, status: context.status };
+    const step = steps[start];
+    const kernel = new Kernel(context, start);
+    const shared = twins.dispatchesFor(step);
+    const alone = lowerSteps(device, kernel, [step], () => shared ?? dispatchesFor(kernel, step));
+    const canFail = alone.dispatches.some(({ resources }) => resources.includes(context.status));
+    if (!shared && !alone.refusal && !canFail) twins.add(step, alone.dispatches);
+    return [alone];
+  };
+
+  const lowered: LoweredStep[] = [];
+  while (lowered.length < steps.length) {
+    try {
+      lowered.push(...lowerFrom(lowered.length));
+    } catch (error) {
+      throw blame(steps[lowered.length].origins[0], error);
+    }
+  }
+  return { plan, steps: lowered, status: context.status };
 }

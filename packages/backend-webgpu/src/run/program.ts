@@ -1,4 +1,4 @@
-// Runs a compiled plan. A run is one upload, one submit and one readback.
+// Runs a compiled plan. A run is one upload, a few submits and one readback.
 import { type Contents, type Plan, type ProgramOptions, readsOf, type Storage } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { record, roundUp, writeArray } from '../buffers.ts';
@@ -68,9 +68,13 @@ export class GpuProgram {
       return guarded(device, () => this.#finish([], toRead, bound));
     };
     const runAtOnce = (): Promise<Map<Storage, TensorData>> => {
-      const upload = begin();
+      const commands = [begin()];
       const isRepeated = this.#recorder.bind(bound);
-      const reading = this.#finish([upload, this.#recorder.take()], toRead, bound);
+      for (const { part, isLast } of this.#recorder.take()) {
+        commands.push(part);
+        if (!isLast) device.queue.submit(commands.splice(0));
+      }
+      const reading = this.#finish(commands, toRead, bound);
       if (isRepeated) this.#recorder.recordAhead();
       return reading;
     };
@@ -166,12 +170,16 @@ export class GpuProgram {
       }
     });
     device.queue.submit([...commands, copies]);
+    // New memory is slow when it is first written, so that happens while the GPU works.
+    const targets = storages.map((storage) => new Uint8Array(storedBytesOf(storage)).fill(0));
     await readback.mapAsync(BUFFER.mapRead, 0, bytes);
     try {
       const mapped = readback.getMappedRange(0, bytes);
-      for (const [storage, start] of starts) {
-        arrays.set(storage, arrayOfStored(storage.format, mapped.slice(start, start + storedBytesOf(storage))));
-      }
+      storages.forEach((storage, index) => {
+        const target = targets[index];
+        target.set(new Uint8Array(mapped, starts.get(storage), target.length));
+        arrays.set(storage, arrayOfStored(storage.format, target.buffer));
+      });
       return arrays;
     } finally {
       readback.unmap();

@@ -1,12 +1,11 @@
-// Convolutions and matrix products. A thread keeps a tile of rows by four columns in registers. Where there are too
+// Any product, read straight from memory. A thread keeps a tile of rows by four columns in registers. Where there are too
 // few tiles to fill a GPU, as in late layers at batch 1, several threads of a group share each tile's sum.
-import type { ConvStep, MatmulStep, View, Window } from '@tensel/ir/internal';
-import { sameShape, sizeOf } from '@tensel/ops/internal';
-import { GROUP_SIZE, repeat } from '../wgsl/shader.ts';
-import { declareStore, storesVectors } from './epilogue.ts';
-import { isAligned, type Kernel, quadsOf, type StepDispatch } from './kernel.ts';
-import { packWeights } from './weights.ts';
-import { windowParameters } from './window.ts';
+import type { View } from '@tensel/ir/internal';
+import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
+import { declareStore, storesVectors } from '../epilogue.ts';
+import { isAligned, type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
+import { windowParameters } from '../window.ts';
+import { batchStart, type Product, type ProductStep, packRight } from './product.ts';
 
 const TILE_ROWS = 4;
 /** Tiles side by side before the next rows follow, which keeps what a group reads near a square. */
@@ -15,30 +14,11 @@ const WANTED_THREADS = 65536;
 const MAX_SPLITS = 64;
 const LEAST_ITERATIONS = 2;
 
-/** For each batch `[p, q]`, rows of `left` times `right`, summed over the taps of a window if there is one. */
-interface Product {
-  /** `[p, q, rows, depth]`. With a window, a row is a pixel of the input. */
-  left: View;
-  /** `[p, q, tapsY, tapsX, depth, columns]`. */
-  right: View;
-  /** Of the result, in each batch. */
-  rows: number;
-  /** How many rows and columns of the output lie between one batch and the next. */
-  batchStep: [rows: number, columns: number];
-  sliding?: { window: Window; input: View };
-  /** Whether depth and columns are the same for every input size, so that the code may depend on them. */
-  isFixed: boolean;
-}
-
 function splitsFor(tiles: number, depthQuads: number, taps: number): number {
   let splits = 1;
   const most = Math.min(MAX_SPLITS, depthQuads, (depthQuads * taps) / LEAST_ITERATIONS);
   while (splits * 2 <= most && tiles * splits < WANTED_THREADS) splits *= 2;
   return splits;
-}
-
-function batchStart(kernel: Kernel, { offset, strides }: View): string {
-  return `${kernel.int(offset)} + p * ${kernel.int(strides[0])} + q * ${kernel.int(strides[1])}`;
 }
 
 /** Code for four elements of the row that begins at `start`, from depth `k` on. */
@@ -70,11 +50,10 @@ function rightReader(kernel: Kernel, right: View, isPacked: boolean): (lane: num
 /** Code that adds this thread's share of the tile to `sum0` and its like. */
 function accumulation(kernel: Kernel, product: Product): string {
   const { left, sliding, isFixed } = product;
-  const [depth, columns] = product.right.shape.slice(-2);
+  const depth = product.right.shape[4];
   const isPacked = product.right.storage.constant !== undefined;
   const lanes = isFixed ? Math.min(4, depth) : 4;
-  const padded = [lanes < 4 ? depth : 4 * quadsOf(depth), 4 * quadsOf(columns)];
-  const right = isPacked ? packWeights(kernel, product.right, padded) : product.right;
+  const right = isPacked ? packRight(kernel, product) : product.right;
   const readLeft = leftReader(kernel, product);
   const readRight = rightReader(kernel, right, isPacked);
   const eachRow = (piece: (row: number) => string): string => repeat(TILE_ROWS, piece);
@@ -112,7 +91,7 @@ function accumulation(kernel: Kernel, product: Product): string {
     }`;
 }
 
-function productKernel(kernel: Kernel, step: ConvStep | MatmulStep, product: Product): StepDispatch[] {
+export function directKernel(kernel: Kernel, step: ProductStep, product: Product): StepDispatch[] {
   const { rows, batchStep, isFixed } = product;
   const [outerBatches, innerBatches, tapsY, tapsX, depth, columns] = product.right.shape;
   const blocks = Math.ceil(quadsOf(columns) / TILES_ACROSS);
@@ -154,44 +133,4 @@ function productKernel(kernel: Kernel, step: ConvStep | MatmulStep, product: Pro
       ${storeTotal}
     }`;
   return [kernel.forEachGroup(Math.ceil(tiles / groupTiles), body)];
-}
-
-export function convKernel(kernel: Kernel, step: ConvStep): StepDispatch[] {
-  const { window, groups } = step;
-  const [input, weights] = step.inputs;
-  const [allColumns, tapsY, tapsX, depth] = weights.shape;
-  const [columnStep, ...tapSteps] = weights.strides;
-  const columns = allColumns / groups;
-  const isPointwise =
-    sizeOf([...window.size, ...window.stride]) === 1 &&
-    sameShape(window.padding, [0, 0]) &&
-    sameShape(window.outputSize, input.shape.slice(1, 3));
-  return productKernel(kernel, step, {
-    left: {
-      ...input,
-      shape: [1, groups, sizeOf(input.shape.slice(0, 3)), depth],
-      strides: [0, depth, input.shape[3], 1],
-    },
-    right: {
-      ...weights,
-      shape: [1, groups, tapsY, tapsX, depth, columns],
-      strides: [0, columns * columnStep, ...tapSteps, columnStep],
-    },
-    rows: step.output.shape[0],
-    batchStep: [0, columns],
-    sliding: isPointwise ? undefined : { window, input },
-    isFixed: true,
-  });
-}
-
-export function matmulKernel(kernel: Kernel, step: MatmulStep): StepDispatch[] {
-  const [left, right] = step.inputs;
-  const rows = left.shape[2];
-  return productKernel(kernel, step, {
-    left,
-    right: { ...right, shape: right.shape.toSpliced(2, 0, 1, 1), strides: right.strides.toSpliced(2, 0, 0, 0) },
-    rows,
-    batchStep: [rows, 0],
-    isFixed: right.storage.constant !== undefined,
-  });
 }

@@ -1,0 +1,148 @@
+// Products of one to four rows with constant weights, as for a decoder's token. They wait on memory and on the dispatch
+// itself, so the whole of a group shares the sums of a few columns, and one dispatch takes several products.
+import type { MatmulStep, NormStep, Step } from '@tensel/ir/internal';
+import type { Width } from '../../wgsl/access.ts';
+import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
+import { declareEpilogue, declareStore, storesVectors } from '../epilogue.ts';
+import { isAligned, type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
+import { packRight, productOf } from './product.ts';
+
+const MOST_ROWS = 4;
+const LEAST_DEPTH = 128;
+const WANTED_GROUPS = 96;
+/** Quads of columns in a group. Two are a sector of memory. */
+const LEAST_ACROSS = 2;
+const MOST_ACROSS = 32;
+/** Quads of depth whose loads a thread has under way together. */
+const MOST_UNROLLED = 4;
+
+export function hasFewRows(step: Step): step is MatmulStep {
+  if (step.kind !== 'matmul') return false;
+  const [left, right] = step.inputs;
+  const [, , rows, depth] = left.shape;
+  const isFew = rows <= MOST_ROWS && rows === step.output.shape[0];
+  return isFew && depth >= LEAST_DEPTH && isAligned(left) && right.storage.constant !== undefined;
+}
+
+/** Declares `sumOver(value, localId, across)`: the sum over the group's threads that are a multiple of `across` apart. */
+function declareGroupSum(kernel: Kernel): void {
+  kernel.declare(`
+    var<workgroup> shares: array<vec4f, ${GROUP_SIZE}>;
+    var<workgroup> subtotals: array<vec4f, ${MOST_ACROSS}>;
+    fn sumOver(value: vec4f, localId: u32, across: u32) -> vec4f {
+      shares[localId] = value;
+      workgroupBarrier();
+      if (localId < ${MOST_ACROSS}) {
+        subtotals[localId] = ${repeat(GROUP_SIZE / MOST_ACROSS, (index) => `shares[localId + ${index * MOST_ACROSS}]`, '+')};
+      }
+      workgroupBarrier();
+      var sum = vec4f();
+      for (var index = 0u; index < ${MOST_ACROSS}; index += across) { sum += subtotals[index + localId % across]; }
+      return sum;
+    }`);
+}
+
+interface LeftFactor {
+  /** Statements that every thread runs first. */
+  prologue: string;
+  /** Code for four elements of a row, from depth `k` on. */
+  read(row: number): string;
+}
+
+function plainLeft(kernel: Kernel, { inputs: [left] }: MatmulStep): LeftFactor {
+  const read = kernel.reader(left.storage, 4);
+  const [offset, rowStep] = [kernel.int(left.offset), kernel.int(left.strides[2])];
+  return { prologue: '', read: (row) => read(`${offset} + ${row} * ${rowStep} + k`) };
+}
+
+/** Every group finds the rows' means and scales for itself, and normalises what it reads. */
+function normalisedLeft(kernel: Kernel, norm: NormStep): LeftFactor {
+  const [{ storage, offset, shape }] = norm.inputs;
+  const [rows, size] = shape;
+  const [read, start] = [kernel.reader(storage, 4), kernel.int(offset)];
+  const quad = (row: number): string => read(`${start} + ${row * size} + k`);
+  declareEpilogue(kernel, norm, 4, 'normalised');
+  const averageOf = (term: (row: number) => string): string => `
+    sums = vec4f();
+    for (var k = 4 * local; k < ${size}; k += ${4 * GROUP_SIZE}) { ${repeat(rows, (row) => `sums[${row}] += ${term(row)};`)} }
+    sums = sumOver(sums, localId, 1);`;
+  const centring = (): string => `
+    ${averageOf((row) => `dot(${quad(row)}, vec4(1f))`)}
+    ${repeat(rows, (row) => `means[${row}] = divideClosely(sums[${row}], ${kernel.float(size)});`)}`;
+  const prologue = `
+    var sums = vec4f();
+    var means = vec4f();
+    ${norm.centred ? centring() : ''}
+    ${averageOf((row) => `dot(${quad(row)} - means[${row}], ${quad(row)} - means[${row}])`)}
+    let scales = inverseSqrt(sums / ${size} + ${kernel.float(norm.epsilon)});`;
+  return { prologue, read: (row) => `normalised(${row}, k, (${quad(row)} - means[${row}]) * scales[${row}])` };
+}
+
+interface Layout {
+  across: number;
+  width: Width;
+  firstGroup: number;
+}
+
+function productCode(kernel: Kernel, step: MatmulStep, index: number, left: LeftFactor, layout: Layout): string {
+  const { across, width, firstGroup } = layout;
+  const [rows, columns] = step.output.shape;
+  const depth = step.inputs[0].shape[3];
+  const right = packRight(kernel, productOf(step));
+  const readRight = kernel.reader(right.storage, 4);
+  const store = `store${index}`;
+  declareStore(kernel, step, width, store);
+
+  const stride = (4 * GROUP_SIZE) / across;
+  const iterations = Math.ceil(depth / stride);
+  const unrolled = Math.ceil(iterations / Math.ceil(iterations / MOST_UNROLLED));
+  const eachRow = (piece: (row: number) => string): string => repeat(rows, piece);
+  const accumulate = (part: number): string => `{
+    let wanted = firstDepth + ${part * stride} + 4 * i32(localId / ${across});
+    let k = min(wanted, ${depth - 4});
+    let rights = mat4x4(${repeat(4, (lane) => readRight(`(k + ${lane}) * depthStep + min(column, depthStep - 4)`), ',')});
+    ${eachRow((row) => `sum${row} += select(vec4f(), rights * ${left.read(row)}, wanted < ${depth});`)}
+  }`;
+  const storeRow = (row: number): string =>
+    width === 4
+      ? `${store}(${row}, column, sum${row});`
+      : `for (var lane = 0; lane < min(4, columns - column); lane++) { ${store}(${row}, column + lane, sum${row}[lane]); }`;
+  return `{
+    ${kernel.ints({ columns, depthStep: right.strides[4], firstGroup })}
+    let firstColumn = (group - firstGroup) * ${4 * across};
+    if (firstColumn >= 0 && firstColumn < columns) {
+      let column = firstColumn + 4 * i32(localId % ${across});
+      ${eachRow((row) => `var sum${row} = vec4f();`)}
+      for (var firstDepth = 0; firstDepth < ${depth}; firstDepth += ${unrolled * stride}) { ${repeat(unrolled, accumulate)} }
+      ${eachRow((row) => `sum${row} = sumOver(sum${row}, localId, ${across});`)}
+      if (localId < ${across} && column < columns) { ${eachRow(storeRow)} }
+    }
+  }`;
+}
+
+/** Whether one step's epilogue reads what another has written. */
+function feeds(earlier: MatmulStep, later: MatmulStep): boolean {
+  return later.epilogue?.operands.some(({ storage }) => storage === earlier.output.storage) ?? false;
+}
+
+/**
+ * The steps have one left factor, which is the result of `norm` if that is given. A step may read the very output of the
+ * one before it, as in a gated unit: the same threads then do both.
+ */
+export function fewRowsKernel(kernel: Kernel, steps: readonly MatmulStep[], norm?: NormStep): StepDispatch {
+  const follows = steps.map((step, index) => index > 0 && feeds(steps[index - 1], step));
+  const quads = steps.map(({ output }) => quadsOf(output.shape[1]));
+  const allQuads = quads.reduce((sum, count, index) => sum + (follows[index] ? 0 : count), 0);
+  let across = LEAST_ACROSS;
+  while (across < MOST_ACROSS && allQuads >= 2 * across * WANTED_GROUPS) across *= 2;
+  const width = steps.every(storesVectors) ? 4 : 1;
+
+  declareGroupSum(kernel);
+  const left = norm ? normalisedLeft(kernel, norm) : plainLeft(kernel, steps[0]);
+  let [firstGroup, groups] = [0, 0];
+  const products = steps.map((step, index) => {
+    if (!follows[index]) [firstGroup, groups] = [groups, groups + Math.ceil(quads[index] / across)];
+    return productCode(kernel, step, index, left, { across, width, firstGroup });
+  });
+  return kernel.forEachGroup(groups, left.prologue + products.join('\n'));
+}

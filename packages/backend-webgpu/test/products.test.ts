@@ -1,0 +1,109 @@
+import { broadcastTo, denseView, permute, sliceAxis } from '@tensel/ir/internal';
+import { call, operand } from '@tensel/ops/internal';
+import { hasGpu } from '@tensel/testing/gpu';
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import { getDevice } from '../src/index.ts';
+import { expectAsReference, source, target } from './steps.ts';
+
+const [first, second] = [0, 1].map((index) => operand(index, 'f32'));
+const epilogueOf = (instruction, view, shape) => ({
+  expression: call(instruction, first, second),
+  operands: [broadcastTo(view, shape)],
+});
+
+function matmul(left, columns, operation?, view?) {
+  const [rows, depth] = left.shape;
+  const inputs = [
+    { ...denseView(left.storage, [1, 1, rows, depth]), offset: left.offset },
+    source([1, 1, depth, columns], { constant: true }),
+  ];
+  return {
+    kind: 'matmul',
+    inputs,
+    output: target([rows, columns]),
+    epilogue: operation && epilogueOf(operation, view, [rows, columns]),
+  };
+}
+
+function norm(shape, centred) {
+  const epilogue = epilogueOf('mul', source([shape[1]], { constant: true }), shape);
+  return {
+    kind: 'norm',
+    centred,
+    epsilon: 1e-5,
+    inputs: [source(shape, { offset: 4 })],
+    output: target(shape),
+    epilogue,
+  };
+}
+
+async function expectDispatches(count, steps, outputs) {
+  const pass = (await getDevice()).createCommandEncoder().beginComputePass();
+  const dispatch = vi.spyOn(Object.getPrototypeOf(pass), 'dispatchWorkgroups').mockClear();
+  await expectAsReference(steps, { tolerance: 1e-4, outputs: outputs.map(({ output }) => output) });
+  // A second run may have been recorded too.
+  expect(dispatch.mock.contexts.filter((context) => context === dispatch.mock.contexts[0])).toHaveLength(count);
+}
+
+afterEach(() => vi.restoreAllMocks());
+
+describe.runIf(hasGpu)('products of a few rows', () => {
+  it.each([
+    [1, 132, 7],
+    [4, 2600, 12],
+    [2, 128, 1604],
+  ])('multiplies %i rows of %i into %i columns', (rows, depth, columns) =>
+    expectAsReference(matmul(source([rows, depth], { offset: 8 }), columns, 'add', source([columns])), {
+      tolerance: 1e-4,
+    }),
+  );
+
+  it('does a norm and three projections in one dispatch', () => {
+    const normed = norm([3, 136], true);
+    const products = [24, 8, 10].map((columns) => matmul(normed.output, columns));
+    return expectDispatches(1, [normed, ...products], products);
+  });
+
+  it('does a norm and a gated unit in one dispatch', () => {
+    const normed = norm([1, 1100], false);
+    const gate = matmul(normed.output, 20);
+    const up = matmul(normed.output, 20, 'mul', gate.output);
+    return expectDispatches(1, [normed, gate, up], [gate, up]);
+  });
+
+  it('keeps apart a norm that is needed again, and a product that reads other columns of the last', () => {
+    const normed = norm([1, 128], false);
+    const gate = matmul(normed.output, 40);
+    const up = matmul(normed.output, 20, 'mul', sliceAxis(gate.output, 1, 20, 20));
+    return expectDispatches(3, [normed, gate, up], [normed, up]);
+  });
+});
+
+describe.runIf(hasGpu)('appends with the maps before them', () => {
+  const shape = [2, 3, 2, 4];
+  const places = source([2], { format: 'i32', fill: [4, 1] });
+  const angles = broadcastTo(source([2, 4]), shape);
+  const scaled = (input) => ({
+    kind: 'map',
+    inputs: [input, angles],
+    output: target(shape),
+    expression: call('mul', first, second),
+  });
+  const append = (tokens) => ({ kind: 'append', inputs: [tokens, places], output: source([2, 3, 5, 4]) });
+
+  it('takes one dispatch', () => {
+    const packed = permute(source([2, 2, 9, 4]), [0, 2, 1, 3]);
+    const [query, key] = [0, 3].map((head) => scaled(sliceAxis(packed, 1, head, 3)));
+    const appends = [append(key.output), append(sliceAxis(packed, 1, 6, 3))];
+    return expectDispatches(1, [query, key, ...appends], [query, ...appends]);
+  });
+
+  it('stores tokens that are needed again, and waits for a map that another reads', async () => {
+    const key = scaled(source(shape));
+    const stored = append(key.output);
+    await expectDispatches(2, [key, stored], [key, stored]);
+    const twice = scaled(key.output);
+    const chained = append(twice.output);
+    await expectDispatches(2, [key, twice, chained], [chained]);
+  });
+});
