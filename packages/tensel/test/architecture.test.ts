@@ -14,7 +14,10 @@ test('the page on the architecture shows the plan and the kernel that its exampl
   const sum = writer.node('Conv', [writer.input('x', 'float32', [1, 3, 'height', 'width']), ...parameters], {}, 'conv');
   const backend = createReferenceBackend();
   const compile = vi.spyOn(backend, 'compile');
-  await using model = await createModel(await readOnnx(writer.output(writer.node('Relu', [sum], {}, 'relu')).bytes()), backend);
+  await using model = await createModel(
+    await readOnnx(writer.output(writer.node('Relu', [sum], {}, 'relu')).bytes()),
+    backend,
+  );
   await model.run({ x: seededTensor(random, [1, 3, 1, 2]) });
 
   const [[plan]] = compile.mock.calls;

@@ -41,8 +41,11 @@ function range(plan: Lowering, inputs: TensorView[]): TensorView {
   if (length > LONGEST_TABLE) return rangeBySteps(plan, inputs[0], step, length);
   const [first] = plan.read(inputs[0]).data;
   const data = new wideArrayTypes[storage.type](length);
-  for (let index = 0; index < length; index++) {
-    data[index] = typeof first === 'bigint' ? first + BigInt(index) * BigInt(step) : start + index * step;
+  if (typeof first === 'bigint') {
+    const distance = BigInt(step);
+    for (let index = 0, value = first; index < length; index++, value += distance) data[index] = value;
+  } else {
+    for (let index = 0; index < length; index++) data[index] = start + index * step;
   }
   return plan.constant({ dtype, shape: [length], data });
 }

@@ -31,11 +31,31 @@ const floatLoops: Partial<Record<Instruction, FloatLoop>> = {
   },
 };
 
+type AnyLoop = (result: WideArray, a: WideArray, b: WideArray, c: WideArray, count: number) => void;
+
+/** What masks are made of. These mean the same for every type, and round nothing. */
+const exactLoops: Partial<Record<Instruction, AnyLoop>> = {
+  equal(result, a, b, _c, count) {
+    for (let index = 0; index < count; index++) result[index] = a[index] === b[index] ? 1 : 0;
+  },
+  less(result, a, b, _c, count) {
+    for (let index = 0; index < count; index++) result[index] = a[index] < b[index] ? 1 : 0;
+  },
+  lessEqual(result, a, b, _c, count) {
+    for (let index = 0; index < count; index++) result[index] = a[index] <= b[index] ? 1 : 0;
+  },
+  select(result, condition, a, b, count) {
+    for (let index = 0; index < count; index++) result[index] = condition[index] ? a[index] : b[index];
+  },
+};
+
 function callInto(result: WideArray, node: Expression & { kind: 'call' }, args: WideArray[]): (count: number) => void {
   const [a, b = a, c = a] = args;
   const from = node.args[node.args.length - 1].type;
   const loop = node.type === 'f32' ? floatLoops[node.instruction] : undefined;
   if (loop) return (count) => loop(result as Float32Array, a as Float32Array, b as Float32Array, count);
+  const exact = exactLoops[node.instruction];
+  if (exact) return (count) => exact(result, a, b, c, count);
   if (node.instruction === 'convert' && node.type === 'f32' && !isBigType(from)) {
     return (count) => result.set(a.subarray(0, count) as never);
   }
