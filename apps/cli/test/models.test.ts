@@ -26,6 +26,17 @@ function convolutionModel() {
   return writer.output('y').bytes();
 }
 
+/** Two RMS norms, of which the second averages over the wrong axis. */
+function normsModel() {
+  const writer = new OnnxWriter();
+  const norm = (x, axis, name) => {
+    const meanSquare = writer.node('ReduceMean', [writer.node('Mul', [x, x])], { axes: [axis] });
+    const root = writer.node('Sqrt', [writer.node('Add', [meanSquare, writer.floats([1e-5], [])])]);
+    return writer.node('Div', [x, root], {}, name);
+  };
+  return writer.output(norm(norm(writer.input('x', 'float32', [2, 3]), -1, 'rows'), 0, 'columns')).bytes();
+}
+
 function unsupportedModel() {
   const writer = new OnnxWriter();
   const odd = writer.node('Frobnicate', [writer.input('x', 'float32', [1, 4])], {}, ODD_NAME);
@@ -102,6 +113,12 @@ describe('inspect', () => {
       unsupported: [],
     });
     expect(report.flops / (2 * 216 * 100)).toBeCloseTo(1, 1);
+  });
+
+  test('says what was fused, and why a near match was not', async () => {
+    write('norms.onnx', normsModel());
+    const { stdout } = await tensel('inspect', 'norms.onnx');
+    expect(stdout).toMatch(/Fused\n +1 +RMS norm\n\nNot fused\n +1 +RMS norm, as at "\/columns": .*last axis/);
   });
 
   test('describes and draws a model that cannot run, with its names as text', async () => {

@@ -84,3 +84,19 @@ test('a stage ends where a shape needs what it computes, and a plan is kept for 
   expect(shapes.map(String)).toEqual(['2,3', '3,2', '2,3']);
   expect(plans.map(({ steps }) => steps[0].kind)).toEqual(['reduce', 'map', 'map']);
 });
+
+test('a branch whose condition follows from stated sizes is no stage of its own', async () => {
+  const graph = createGraph();
+  const x = graph.apply('abs', [graph.input('x', 'float32', [null, 1])]);
+  const isOne = graph.apply('equal', [graph.apply('gather', [graph.apply('shape', [x]), [1]], { axis: 0 }), 1]);
+  const inner = createGraph();
+  const branches = {
+    whenTrue: inner.build({ y: inner.apply('squeeze', [x, [1]]) }),
+    whenFalse: createGraph().build({ x }),
+  };
+  const { model, plans } = await recordingModel(
+    graph.build({ y: graph.apply('neg', [graph.apply('if', [isOne], branches)]) }),
+  );
+  const { y } = await model.run({ x: { shape: [2, 1], data: Float32Array.of(1, -2) } });
+  expect([y.shape, [...y.data], plans.length]).toEqual([[2], [-1, -2], 1]);
+});

@@ -53,9 +53,14 @@ function causalMask(net, ids, attentionMask, pastLength) {
   const total = net.sizeOf(attentionMask, 1);
   const places = net.count(pastLength, net.add(pastLength, net.sizeOf(ids, 1)));
   const isLater = net.greater(net.count([0], total), net.reshape(places, [-1, 1]));
+  // Older exports leave the causal part out where there is one token.
+  const [whenTrue, whenFalse] = [isLater, net.and(isLater, net.not(isLater))].map((ref) =>
+    createGraph().build({ ref }),
+  );
+  const isHidden = net.apply('if', [net.greater(net.sizeOf(ids, 1), 1)], { whenTrue, whenFalse });
   const isPadding = net.equal(net.unsqueeze(attentionMask, [1, 2]), 0);
   return net.where(
-    net.or(isLater, isPadding),
+    net.or(isHidden, isPadding),
     net.builder.constant({ dtype: 'float32', shape: [], data: Float32Array.of(LOWEST) }),
     0,
   );

@@ -1,6 +1,16 @@
 // Takes the arithmetic that depends on a cache's length out of a graph, into one `evaluateOnce` node at its start.
 
-import { Graph, type GraphNode, type Port, prune, type Ref, usesOf } from '../graph.ts';
+import {
+  capturesOf,
+  Graph,
+  type GraphNode,
+  type Port,
+  prune,
+  type Ref,
+  subgraphsOf,
+  usesOf,
+  withSubgraphs,
+} from '../graph.ts';
 import { isLowered, type LoadedOperators } from '../operators/load.ts';
 import { holdsSizes } from '../shapes/rules.ts';
 
@@ -18,8 +28,7 @@ const HEAVY: ReadonlySet<string> = new Set([
 
 export const readsOnlyShapes = ({ operator }: GraphNode): boolean => operator === 'sizes' || operator === 'shape';
 
-const inputsOf = ({ inputs }: GraphNode): Ref[] =>
-  inputs.filter((ref): ref is Ref => ref !== undefined && !ref.constant);
+const inputsOf = (node: GraphNode): Ref[] => usesOf(node).filter((ref) => !ref.constant);
 
 /** An embedding's table is the backend's, and its rows have one shape whichever are taken. */
 const startsRealWork = ({ operator, inputs }: GraphNode): boolean =>
@@ -36,29 +45,33 @@ function ancestorsOf(nodes: readonly GraphNode[], refs: Iterable<Ref>): GraphNod
   return ancestors.reverse();
 }
 
-/** The tensors from outside these nodes whose values they read. */
-function valuesTakenBy(nodes: readonly GraphNode[]): Ref[] {
-  const made = new Set(nodes.flatMap(({ outputs }) => outputs));
-  return [...new Set(nodes.filter((node) => !readsOnlyShapes(node)).flatMap(inputsOf))].filter((ref) => !made.has(ref));
+/** The tensors from outside a graph whose values it needs. */
+function valuesTakenBy(graph: Graph): Ref[] {
+  const read = graph.nodes.flatMap((node) =>
+    readsOnlyShapes(node) ? [] : [...node.inputs, ...subgraphsOf(node).flatMap(valuesTakenBy)],
+  );
+  const needed = new Set([...read, ...graph.outputs.map(({ ref }) => ref)]);
+  return capturesOf(graph).filter((ref) => needed.has(ref));
+}
+
+function renamed({ inputs, outputs, nodes }: Graph, rename: (ref: Ref) => Ref): Graph {
+  const portOf = (port: Port): Port => ({ ...port, ref: rename(port.ref) });
+  const nodeOf = (node: GraphNode): GraphNode => ({
+    ...withSubgraphs(node, new Map(subgraphsOf(node).map((subgraph) => [subgraph, renamed(subgraph, rename)]))),
+    inputs: node.inputs.map((ref) => ref && rename(ref)),
+    outputs: node.outputs.map(rename),
+  });
+  return new Graph(inputs.map(portOf), outputs.map(portOf), nodes.map(nodeOf));
 }
 
 /** The node has refs of its own inside, since some of the nodes also stay in the graph around it. */
 function evaluating(nodes: readonly GraphNode[], results: readonly Ref[]): GraphNode {
-  const inputs = valuesTakenBy(nodes);
+  const portOf = (ref: Ref): Port => ({ name: '', dtype: ref.dtype, shape: null, ref });
+  const inputs = valuesTakenBy(new Graph([], [], nodes));
   const inner = new Map(
     [...inputs, ...nodes.flatMap(({ outputs }) => outputs)].map((ref) => [ref, { dtype: ref.dtype }]),
   );
-  const inside = (ref: Ref): Ref => inner.get(ref) ?? ref;
-  const portOf = (ref: Ref): Port => ({ name: '', dtype: ref.dtype, shape: null, ref: inside(ref) });
-  const body = new Graph(
-    inputs.map(portOf),
-    results.map(portOf),
-    nodes.map((node) => ({
-      ...node,
-      inputs: node.inputs.map((ref) => ref && inside(ref)),
-      outputs: node.outputs.map(inside),
-    })),
-  );
+  const body = renamed(new Graph(inputs.map(portOf), results.map(portOf), nodes), (ref) => inner.get(ref) ?? ref);
   return {
     operator: 'evaluateOnce',
     inputs,
@@ -78,13 +91,20 @@ export function splitOffSmallStage(
   pasts: readonly Ref[],
   operators: LoadedOperators,
 ): { small: GraphNode; rest: GraphNode[] } | { obstacle: GraphNode } {
-  const isLight = (node: GraphNode): boolean => !HEAVY.has(node.operator) && isLowered(node, operators);
+  const isLight = (node: GraphNode): boolean =>
+    node.operator === 'if'
+      ? subgraphsOf(node).every((branch) => branch.nodes.every(isLight))
+      : !HEAVY.has(node.operator) && isLowered(node, operators);
   const needed = ancestorsOf(nodes, wanted);
   const obstacle = needed.find((node) => !isLight(node));
   if (obstacle) return { obstacle };
 
   const made = new Set(nodes.flatMap((node) => node.outputs));
-  const varying = new Set([...pasts, ...valuesTakenBy(needed), ...wanted.filter((ref) => !made.has(ref))]);
+  const varying = new Set([
+    ...pasts,
+    ...valuesTakenBy(new Graph([], [], needed)),
+    ...wanted.filter((ref) => !made.has(ref)),
+  ]);
   const late = new Set<Ref>();
   const moved = new Set<GraphNode>();
   const mustMove = new Set([...wanted]);

@@ -1,10 +1,11 @@
-// One walk in the order of the graph, which folds constants, works out arithmetic on shapes, and merges equal nodes.
+// One walk in the order of the graph, which folds constants and certain branches, works out arithmetic on shapes, and merges equal nodes.
 
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { type Shape, TenselError, wideTensor } from '@tensel/ops/internal';
 import { Graph, type GraphNode, mapSubgraphs, prune, type Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
 import { ShapeAnalysis } from '../shapes/analysis.ts';
+import { numbersOf } from '../shapes/rules.ts';
 import { sizesNode } from '../shapes/sizes.ts';
 import { absorbTransposes } from './absorb-transposes.ts';
 import { CommonNodes } from './common-nodes.ts';
@@ -31,6 +32,13 @@ function fromShapes({ outputs: [result], origin }: GraphNode, analysis: ShapeAna
   return { dtype: result.dtype, constant: wideTensor(result.dtype, shape, values) };
 }
 
+/** The branch that an `if` takes in every run, as where an exporter asks whether a stated size is 1. */
+function certainBranchOf({ operator, inputs, attributes }: GraphNode): Graph | undefined {
+  const condition = operator === 'if' ? numbersOf(inputs[0]) : undefined;
+  if (condition?.length !== 1) return undefined;
+  return (condition[0] !== 0 ? attributes.whenTrue : attributes.whenFalse) as Graph;
+}
+
 export async function propagate(
   root: Graph,
   context: FoldingContext,
@@ -55,20 +63,29 @@ export async function propagate(
     return first === simpler ? first : first.outputs;
   };
 
-  const walk = async (graph: Graph): Promise<Graph> => {
-    const nodes: GraphNode[] = [];
-    const common = new CommonNodes();
+  const addNodes = async (graph: Graph, nodes: GraphNode[], common: CommonNodes): Promise<void> => {
     for (const original of absorbTransposes(graph).nodes) {
       if (isPauseDue()) await pause(context.signal);
       const node = { ...original, inputs: original.inputs.map((ref) => ref && replace(ref)) };
-      if (!isLowered(node, context.operators)) {
-        nodes.push(await mapSubgraphs(node, walk));
-        continue;
+      const branch = certainBranchOf(node);
+      let resolved: readonly Ref[] | GraphNode;
+      if (branch) {
+        await addNodes(branch, nodes, common);
+        resolved = branch.outputs.map(({ ref }) => replace(ref));
+      } else if (isLowered(node, context.operators)) {
+        resolved = await resolve(node, graph !== root, common);
+      } else {
+        resolved = await mapSubgraphs(node, walk);
+        if (node.operator === 'if') analysis.visitBranches(resolved);
       }
-      const resolved = await resolve(node, graph !== root, common);
       if ('operator' in resolved) nodes.push(resolved);
       else for (const [index, ref] of node.outputs.entries()) replacements.set(ref, resolved[index]);
     }
+  };
+
+  const walk = async (graph: Graph): Promise<Graph> => {
+    const nodes: GraphNode[] = [];
+    await addNodes(graph, nodes, new CommonNodes());
     const outputs = graph.outputs.map((port) => ({ ...port, ref: replace(port.ref) }));
     return prune(new Graph(graph.inputs, outputs, nodes));
   };

@@ -1,6 +1,6 @@
 // Follows shapes through a graph as formulas of its inputs' sizes. Planning never sees a formula: this only serves the
 // passes, which can then drop the exporters' arithmetic on shapes and check what a pattern assumes.
-import type { Graph, GraphNode, Ref } from '../graph.ts';
+import { type Graph, type GraphNode, type Ref, subgraphsOf } from '../graph.ts';
 import type { Formula } from './formula.ts';
 import { holdsSizes, inferShapes, type KnownShape, numbersOf } from './rules.ts';
 import { inferValues } from './values.ts';
@@ -50,6 +50,19 @@ export class ShapeAnalysis {
     const shape = this.shapeOf(outputs[0]);
     const values = shape && isTracked(outputs[0], shape) ? inferValues(node, operands) : undefined;
     if (values && values.length === (shape?.[0] ?? 1)) this.#values.set(outputs[0], values);
+  }
+
+  /** For an `if` whose branches have been visited. Only numbers carry over: a formula may speak of a tensor inside one. */
+  visitBranches(node: GraphNode): void {
+    const branches = subgraphsOf(node);
+    node.outputs.forEach((ref, index) => {
+      const [a, b] = branches.map(({ outputs }) => this.shapeOf(outputs[index].ref));
+      if (a && a.length === b?.length)
+        this.#setShape(
+          ref,
+          a.map((size, axis) => (typeof size === 'number' && size === b[axis] ? size : undefined)),
+        );
+    });
   }
 
   /** A size that is not known otherwise is known as that of this tensor's axis. */
