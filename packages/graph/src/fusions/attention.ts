@@ -44,17 +44,18 @@ function hasShape(shape: KnownShape | undefined, ...sizes: (Formula | undefined)
 
 /** The tensor before each of its heads was repeated for a group of queries' heads. */
 function unrepeated(given: Ref, heads: Formula, site: Site): Ref {
+  const { analysis } = site;
   const expanded = site.madeBy(given, 'reshape')?.inputs[0];
-  const spaced = site.madeBy(expanded, 'expand')?.inputs[0];
+  const [spaced, list] = site.madeBy(expanded, 'expand')?.inputs ?? [];
   const source = (site.madeBy(spaced, 'unsqueeze') ?? site.madeBy(spaced, 'reshape'))?.inputs[0];
-  const [result, wide, narrow, shape] = [given, expanded, spaced, source].map((ref) => site.analysis.shapeOf(ref));
-  if (!source || shape?.length !== 4 || !wide) return given;
-  const [batch, own, tokens, size] = shape;
-  const isRepetition =
-    hasShape(narrow, batch, own, 1, tokens, size) && hasShape(wide, batch, own, wide[2], tokens, size);
-  return isRepetition && hasShape(result, batch, heads, tokens, size) && isSame(product([own, wide[2]]), heads)
-    ? source
-    : given;
+  const [result, wide, narrow, shape] = [given, expanded, spaced, source].map((ref) => analysis.shapeOf(ref));
+  if (!source || shape?.length !== 4 || wide?.length !== 5 || result?.length !== 4) return given;
+  // The reshape could not succeed if the tensor were larger than a size that both it and the expansion ask for.
+  const keeps = (axis: number, wideAxis: number): boolean =>
+    isSame(result[axis], wide[wideAxis]) || isSame(result[axis], analysis.valuesOf(list)?.at(wideAxis - 5));
+  const mergesHeads = keeps(0, 0) && keeps(2, 3) && keeps(3, 4) && isSame(product([wide[1], wide[2]]), result[1]);
+  const fitsQueries = typeof heads !== 'number' || isSame(heads, result[1]);
+  return hasShape(narrow, shape[0], shape[1], 1, shape[2], shape[3]) && mergesHeads && fitsQueries ? source : given;
 }
 
 /** A mask for all places that is cut to the number of keys is taken whole, so that all layers share it. */
@@ -137,7 +138,7 @@ export const attentionFusion: Fusion = {
     const [givenKeys, keyScale] = keysOf(scores.product, shape.length, site);
     const given = [givenKeys, captures.values];
     const shared = given.map((ref) => unrepeated(ref, shape[1], site));
-    const areShared = shape.length === 4 && isSame(analysis.shapeOf(shared[0])?.[1], analysis.shapeOf(shared[1])?.[1]);
+    const areShared = shape.length === 4 && shared.every((ref, index) => ref !== given[index]);
     const [keys, values] = areShared ? shared : given;
     for (const tokens of [keys, values]) markAppend(tokens, site);
 

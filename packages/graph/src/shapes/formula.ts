@@ -57,10 +57,11 @@ export function product(formulas: readonly Formula[]): Formula | undefined {
   return combine('product', factor === 1 && others.length > 0 ? others : [factor, ...others]);
 }
 
-/** Rounds towards 0. */
-export function quotient(dividend: Formula, divisor: Formula): Formula | undefined {
-  if (typeof divisor !== 'number' || divisor <= 0) return undefined;
-  if (typeof dividend === 'number') return Math.trunc(dividend / divisor) || 0;
+/** Rounds towards 0. The divisor has to be positive. */
+export function quotient(dividend: Formula | undefined, divisor: Formula | undefined): Formula | undefined {
+  if (dividend === undefined || divisor === undefined || (typeof divisor === 'number' && divisor <= 0))
+    return undefined;
+  if (typeof dividend === 'number' && typeof divisor === 'number') return Math.trunc(dividend / divisor) || 0;
   return cancel([dividend], [divisor]) ?? combine('quotient', [dividend, divisor]);
 }
 

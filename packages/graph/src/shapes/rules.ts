@@ -5,7 +5,7 @@ import type { GraphNode, Ref } from '../graph.ts';
 import type { AppendAttributes } from '../operators/append.ts';
 import type { AttendAttributes } from '../operators/attend.ts';
 import type { AttributesOf, OperatorName } from '../operators/table.ts';
-import { broadcast, cancel, type Formula, isSame, isSize, product, sum } from './formula.ts';
+import { broadcast, cancel, type Formula, isSame, isSize, product, quotient, sum } from './formula.ts';
 import type { SizesAttributes } from './sizes.ts';
 
 export type KnownShape = readonly Formula[];
@@ -86,7 +86,7 @@ const reshape: Rule<AttributesOf<'reshape'>> = (x, operands, { zeroKeeps }) => {
   const wanted = listed(operands, 1)?.map((size, axis) => (size === 0 && zeroKeeps ? x[axis] : size));
   const stated = wanted?.filter((size) => size !== -1) ?? [];
   const isStated = (size: Formula | undefined): size is Formula => size !== undefined && isSize(size);
-  const rest = operands.shapes[0] && stated.every(isStated) ? cancel(x, stated) : undefined;
+  const rest = operands.shapes[0] && stated.every(isStated) ? quotient(product(x), product(stated)) : undefined;
   return [wanted?.map((size) => (size === -1 ? rest : isStated(size) ? size : undefined))];
 };
 
@@ -249,6 +249,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
     return added && [indicesTo(rank).map((axis) => (added.includes(axis) ? 1 : rest.shift()))];
   },
   squeeze(x, { refs }) {
+    if (!refs[1]) return x.every((size) => typeof size === 'number') ? [x.filter((size) => size !== 1)] : undefined;
     const dropped = axesOf(refs[1], x.length);
     return dropped && [x.filter((_, axis) => !dropped.includes(axis))];
   },

@@ -42,7 +42,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   add: elementwise((a, b) => sum([a, b])),
   sub: elementwise(difference),
   mul: elementwise((a, b) => product([a, b])),
-  div: elementwise(quotient),
+  div: elementwise((a, b) => (typeof b === 'number' ? quotient(a, b) : undefined)),
   equal: elementwise(equal),
   where: elementwise((condition, a, b) => (typeof condition !== 'number' ? undefined : condition ? a : b)),
   cast: ({ values }, { to }) => (holdsSizes(to) ? values[0] : undefined),
