@@ -33,7 +33,7 @@ const inputsOf = (node: GraphNode): Ref[] => usesOf(node).filter((ref) => !ref.c
 /** An embedding's table is the backend's, and its rows have one shape whichever are taken. */
 const startsRealWork = ({ operator, inputs }: GraphNode): boolean =>
   operator === 'layerNorm' ||
-  (operator === 'gather' && inputs[0]?.constant !== undefined && !holdsSizes(inputs[0].dtype));
+  (operator.startsWith('gather') && inputs[0]?.constant !== undefined && !holdsSizes(inputs[0].dtype));
 
 function ancestorsOf(nodes: readonly GraphNode[], refs: Iterable<Ref>): GraphNode[] {
   const needed = new Set(refs);

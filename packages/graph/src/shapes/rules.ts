@@ -257,6 +257,12 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
     const axis = axisIn(attributes.axis, x.length);
     return refs[2] || !indices || axis === undefined ? undefined : [x.toSpliced(axis, 1, ...indices)];
   },
+  gatherND(x, { shapes: [, indices] }, { batchAxes = 0 }) {
+    const depth = indices?.at(-1);
+    return indices && typeof depth === 'number'
+      ? [[...indices.slice(0, -1), ...x.slice(batchAxes + depth)]]
+      : undefined;
+  },
   reduce(x, { refs }, { keepAxes }) {
     const axes = axesOf(refs[1], x.length);
     if (!axes?.length) return undefined;
