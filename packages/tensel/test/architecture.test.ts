@@ -18,7 +18,7 @@ test('the page on the architecture shows the plan and the kernel that its exampl
     await readOnnx(writer.output(writer.node('Relu', [sum], {}, 'relu')).bytes()),
     backend,
   );
-  await model.run({ x: seededTensor(random, [1, 3, 1, 2]) });
+  await model.run({ x: seededTensor(random, [1, 3, 2, 2]) });
 
   const [[plan]] = compile.mock.calls;
   const product = (await printKernels(plan)).split('\n\n').find((kernel) => kernel.includes('gemm'));

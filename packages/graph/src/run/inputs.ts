@@ -50,8 +50,8 @@ export interface PictureInput extends PictureToTensorOptions {
   picture: Picture | GpuPicture;
 }
 
-export type Input = TensorInput | GpuTensorInput | PictureInput | KeptTensor;
-export type Inputs = Readonly<Record<string, Input>>;
+export type Input = TensorInput | GpuTensorInput | PictureInput;
+export type Inputs = Readonly<Record<string, Input | KeptTensor>>;
 
 const PICTURE_OPTIONS: OptionNames<PictureInput> = {
   picture: true,
@@ -152,7 +152,7 @@ function fromArray(dtype: DType, { shape, data: given }: TensorInput, backend: B
   return new RunTensor(dtype, [...shape], backend.upload?.(data, format) ?? copy());
 }
 
-function takeInput(port: Port, input: Input, backend: Backend): RunTensor {
+function takeInput(port: Port, input: Inputs[string], backend: Backend): RunTensor {
   const isKnownKind =
     typeof input === 'object' &&
     input !== null &&
