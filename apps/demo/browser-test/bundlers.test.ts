@@ -104,7 +104,9 @@ describe('tensel', () => {
       value: SIDE,
     });
     // The caller would finish the work alone, so only the worker can tell that it has the kernels.
-    await expect.poll(() => page.workers()[0]?.evaluate('[...libraries.values()].flat().length')).toBeGreaterThan(0);
+    await expect
+      .poll(() => page.workers()[0]?.evaluate('[...libraries.values()].flatMap((each) => each.functions).length'))
+      .toBeGreaterThan(0);
     expect(await run('double.mnn', { backend: 'webgpu' })).toEqual({ backend: 'webgpu', notes: [], value: 2 });
   });
 
