@@ -41,41 +41,43 @@ export interface Launch<Resource = unknown> extends Pick<Dispatch<Resource>, 're
   readonly bindings: GPUBindGroup;
 }
 
+export function bindGroupOf(
+  device: GPUDevice,
+  layout: GPUBindGroupLayout,
+  bound: readonly GPUBindingResource[],
+): GPUBindGroup {
+  return device.createBindGroup({ layout, entries: bound.map((resource, binding) => ({ binding, resource })) });
+}
+
 /** Binds a launch to what `resourceOf` now gives. */
 export function rebind<Resource>(
   device: GPUDevice,
-  launch: Omit<Launch<Resource>, 'bindings'>,
+  { pipeline, layout, parameters, resources, grid }: Omit<Launch<Resource>, 'bindings'>,
   resourceOf: (resource: Resource) => GPUBindingResource,
 ): Launch<Resource> {
-  const { pipeline, layout, parameters, resources, grid } = launch;
-  const bound = [parameters, ...resources.map(resourceOf)];
-  const entries = bound.map((resource, binding) => ({ binding, resource }));
-  return { pipeline, layout, parameters, resources, grid, bindings: device.createBindGroup({ layout, entries }) };
+  const bindings = bindGroupOf(device, layout, [parameters, ...resources.map(resourceOf)]);
+  return { pipeline, layout, parameters, resources, grid, bindings };
 }
 
-/** Binds each dispatch to its pipeline, its resources and its part of one new buffer of parameters. */
-export function bindAll<Resource>(
+export function createUniformBuffer(device: GPUDevice, size: number): GPUBuffer {
+  return device.createBuffer({ size, usage: BUFFER.uniform | BUFFER.copyTarget });
+}
+
+/** The parameters of all dispatches as the words of one buffer, and the bytes that each has there. */
+export function layOutParameters(
   device: GPUDevice,
-  dispatches: readonly Dispatch<Resource>[],
-  pipelines: readonly GPUComputePipeline[],
-  resourceOf: (resource: Resource) => GPUBindingResource,
-): { launches: Launch<Resource>[]; parameters: GPUBuffer } {
-  const alignment = device.limits.minUniformBufferOffsetAlignment;
-  const sizes = dispatches.map(({ parameters }) => roundUp(4 * parameters.length, Math.max(16, alignment)));
-  const words = new Int32Array(sizes.reduce((a, b) => a + b, 0) / 4);
-  const buffer = device.createBuffer({ size: words.byteLength, usage: BUFFER.uniform | BUFFER.copyTarget });
-  const layouts = new Map(Array.from(new Set(pipelines), (pipeline) => [pipeline, pipeline.getBindGroupLayout(0)]));
-  let offset = 0;
-  const launches = dispatches.map(({ parameters, resources, grid }, index) => {
-    words.set(parameters, offset / 4);
-    const part = { buffer, offset, size: sizes[index] };
-    offset += sizes[index];
-    const pipeline = pipelines[index];
-    const layout = layouts.get(pipeline) as GPUBindGroupLayout;
-    return rebind(device, { pipeline, layout, parameters: part, resources, grid }, resourceOf);
+  dispatches: readonly Dispatch<unknown>[],
+): { words: Int32Array<ArrayBuffer>; parts: { offset: number; size: number }[] } {
+  const alignment = Math.max(16, device.limits.minUniformBufferOffsetAlignment);
+  let end = 0;
+  const parts = dispatches.map(({ parameters }) => {
+    const part = { offset: end, size: roundUp(4 * parameters.length, alignment) };
+    end += part.size;
+    return part;
   });
-  device.queue.writeBuffer(buffer, 0, words);
-  return { launches, parameters: buffer };
+  const words = new Int32Array(end / 4);
+  for (const [index, { offset }] of parts.entries()) words.set(dispatches[index].parameters, offset / 4);
+  return { words, parts };
 }
 
 export function recordPass(
@@ -96,13 +98,13 @@ export function recordPass(
 
 /** Submits one dispatch before it returns, so that the caller's resources may change right after. */
 export function dispatchNow(device: GPUDevice, dispatch: Dispatch<GPUBindingResource>): void {
-  const pipeline = cached(device, dispatch.code, (descriptor) => device.createComputePipeline(descriptor));
-  const { launches, parameters } = bindAll(
-    device,
-    [dispatch],
-    [pipeline as GPUComputePipeline],
-    (resource) => resource,
-  );
-  submit(device, (encoder) => recordPass(encoder, launches));
-  parameters.destroy();
+  const { code, resources, grid } = dispatch;
+  const pipeline = cached(device, code, (descriptor) => device.createComputePipeline(descriptor)) as GPUComputePipeline;
+  const { words } = layOutParameters(device, [dispatch]);
+  const buffer = createUniformBuffer(device, words.byteLength);
+  device.queue.writeBuffer(buffer, 0, words);
+  const unbound = { pipeline, layout: pipeline.getBindGroupLayout(0), parameters: { buffer }, resources, grid };
+  const launch = rebind(device, unbound, (resource) => resource);
+  submit(device, (encoder) => recordPass(encoder, [launch]));
+  buffer.destroy();
 }

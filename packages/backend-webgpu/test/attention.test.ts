@@ -89,6 +89,17 @@ describe.runIf(hasGpu).each([
       await attention({ queries, capacity, whenBlind, bias: source([1], { fill: [fill] }) });
   });
 
+  it('takes constant counts and places, which differ between steps of one shape', () => {
+    const known = (value) => broadcastTo(source([1], { format: 'i32', fill: [value], constant: true }), [2]);
+    const steps = [3, 3, 7].map((count) => ({
+      kind: 'attention',
+      inputs: [source([2, 1, queries, 8]), source([2, 1, 9, 8]), source([2, 1, 9, 8]), known(count), known(count - 4)],
+      output: target([2, 1, queries, 8]),
+      ...{ scale: 1, softcap: 0, reach: [Infinity, 0], whenBlind: 'zero' },
+    }));
+    return expectAsReference(steps, { outputs: steps.map(({ output }) => output) });
+  });
+
   it('takes counts and places at the ends of 32 bits', async () => {
     const [most, least] = [2 ** 31 - 1, -(2 ** 31)];
     for (const reach of [ANY, [Infinity, 0], [4, Infinity]]) {

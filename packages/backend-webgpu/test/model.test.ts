@@ -21,10 +21,11 @@ describe.runIf(hasGpu)('a model on webgpu', () => {
     await using model = await onGpu(graph);
     await model.run(lineOf(20));
     const compile = vi.spyOn(Object.getPrototypeOf(device), 'createComputePipelineAsync');
-    for (const width of [21, 6, 130, 20])
+    for (const width of [21, 9, 130, 20])
       expectNear((await model.run(lineOf(width))).y.data, await expected(graph, lineOf(width)), 1e-4);
     expect(compile).not.toHaveBeenCalled();
 
+    await model.run(lineOf(21));
     const spies = ['writeBuffer', 'submit'].map((name) => vi.spyOn(Object.getPrototypeOf(device.queue), name));
     spies.push(vi.spyOn(Object.getPrototypeOf(device.createBuffer({ size: 4, usage: 1 })), 'mapAsync'));
     spies.push(vi.spyOn(Object.getPrototypeOf(device), 'createBuffer'));
@@ -53,6 +54,15 @@ describe.runIf(hasGpu)('a model on webgpu', () => {
       x.data.fill(0);
       for (const [index, { y }] of (await Promise.all(runs)).entries())
         expect(new Set(y.data)).toEqual(new Set([-1 - index - round]));
+    }
+  });
+
+  it('takes an input of many megabytes whole, run after run', async () => {
+    await using model = await onGpu(unary('neg'));
+    for (const step of [1, 3]) {
+      const data = new Float32Array(2 ** 21 + 3).map((_, index) => 1 + step * index);
+      const { y } = await model.run({ x: { shape: [data.length], data } });
+      expect([y.data.length, y.data.findIndex((value, index) => value !== -data[index])]).toEqual([data.length, -1]);
     }
   });
 

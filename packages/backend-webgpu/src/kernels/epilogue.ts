@@ -36,11 +36,18 @@ export function declareEpilogue(kernel: Kernel, { epilogue }: EpilogueStep, widt
   }`);
 }
 
+/** Declares `name(row, column, result)`, which stores `width` adjacent results as they are. */
+export function declareWrite(kernel: Kernel, { output }: EpilogueStep, width: Width, name: string): void {
+  kernel.declare(`fn ${name}(row: i32, column: i32, result: ${vectorOf('f32', width)}) {
+    ${kernel.access(output.storage, width).write(placeIn(kernel, output), 'result')}
+  }`);
+}
+
 /** Declares `store(row, column, result)`, which stores what the epilogue makes of `width` adjacent results. */
 export function declareStore(kernel: Kernel, step: EpilogueStep, width: Width, name = 'store'): void {
-  const { output } = step;
   declareEpilogue(kernel, step, width, `${name}Epilogue`);
+  declareWrite(kernel, step, width, `${name}Write`);
   kernel.declare(`fn ${name}(row: i32, column: i32, result: ${vectorOf('f32', width)}) {
-    ${kernel.access(output.storage, width).write(placeIn(kernel, output), `${name}Epilogue(row, column, result)`)}
+    ${name}Write(row, column, ${name}Epilogue(row, column, result));
   }`);
 }

@@ -40,6 +40,7 @@ interface Binding {
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
   readonly #bindings: Binding[] = [];
+  #sharesReads = false;
   #failure: string | undefined;
 
   constructor(
@@ -49,6 +50,12 @@ export class Kernel extends Shader<Storage> {
     readonly refusals: string[] = [],
   ) {
     super();
+  }
+
+  /** Lets all that read one storage share its binding. A single step's code must not depend on whether its inputs are one. */
+  shareBindings(): this {
+    this.#sharesReads = true;
+    return this;
   }
 
   /** Another kernel for the same step. */
@@ -102,10 +109,13 @@ export class Kernel extends Shader<Storage> {
     declareExpression(this, name, operands, expression, () => this.fail());
   }
 
-  /** A storage is bound once where it can be: bindings are few, and one that is written must be the only one. */
+  /** A storage that is written must have no other binding. */
   #bind(storage: Storage, width: Width, isWritable: boolean): Access {
     const known = this.#bindings.find(
-      (binding) => binding.storage === storage && binding.width === width && (binding.isWritable || !isWritable),
+      (binding) =>
+        binding.storage === storage &&
+        binding.width === width &&
+        (binding.isWritable || (!isWritable && this.#sharesReads)),
     );
     if (known) return known.access;
     const access = bindElements(this, memoryOf(storage), storage, { width, isWritable });

@@ -1,13 +1,14 @@
 // Builds a plan's pipelines, buffers and bind groups.
 import { isPauseDue, type Plan, pause, type Storage, untilAborted } from '@tensel/ir/internal';
 import { guarded } from '../device.ts';
-import { bindAll, type Launch, pipelineFor } from '../pipelines.ts';
+import { type Launch, pipelineFor } from '../pipelines.ts';
 import { updatedBy } from '../storages.ts';
+import { type Bindings, bindPlan } from './bindings.ts';
 import type { LoweredPlan } from './lower.ts';
 import { assignBuffers } from './memory.ts';
 import type { Lease } from './shared-buffers.ts';
 
-export interface CompiledPlan {
+export interface CompiledPlan extends Omit<Bindings, 'launches'> {
   readonly plan: Plan;
   /** Holds the buffers. */
   readonly lease: Lease;
@@ -65,22 +66,10 @@ export async function compilePlan(
   try {
     const buffers = await runInSlices(device, assignBuffers(lease, needs), signal);
     const pipelines = await untilAborted(compiling, signal);
-    const bind = (): Launch<Storage>[] => {
-      const bound = bindAll(device, dispatches, pipelines, (storage) => ({
-        buffer: buffers.get(storage) as GPUBuffer,
-      }));
-      lease.hold(bound.parameters);
-      return bound.launches;
-    };
-    const launches = await untilAborted(guarded(device, bind), signal);
-    return {
-      plan,
-      lease,
-      buffers,
-      watched,
-      updated,
-      steps: steps.map((step) => launches.splice(0, step.dispatches.length)),
-    };
+    const binding = guarded(device, () => bindPlan(lease, dispatches, pipelines, buffers));
+    const { launches, parameters, words } = await untilAborted(binding, signal);
+    const launchesByStep = steps.map((step) => launches.splice(0, step.dispatches.length));
+    return { plan, lease, buffers, parameters, words, watched, updated, steps: launchesByStep };
   } catch (error) {
     lease.end();
     throw error;

@@ -77,7 +77,7 @@ export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): L
   /** The step, or a bundle that begins with it. The last step of a bundle has its dispatches. */
   const lowerFrom = (start: number): LoweredStep[] => {
     for (const { count, write } of bundlesAt(steps, start, uses)) {
-      const kernel = new Kernel(context, start);
+      const kernel = new Kernel(context, start).shareBindings();
       const bundled = lowerSteps(device, kernel, steps.slice(start, start + count), () => write(kernel));
       // A failure has to name its own step.
       if (!bundled.refusal && !kernel.canFail) return [...Array(count - 1).fill({ dispatches: [] }), bundled];

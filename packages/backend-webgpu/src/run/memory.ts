@@ -36,17 +36,22 @@ export function* assignBuffers(
 ): Generator<void, Map<Storage, GPUBuffer>> {
   const { device } = lease;
   const assigned = new Map<Storage, GPUBuffer>();
-  const borrowed: GPUBuffer[] = [];
-  const free: GPUBuffer[] = [];
+  // Of the borrowed buffers. Asking a buffer for its size is a call out of JavaScript.
+  const sizes = new Map<GPUBuffer, number>();
+  const free: { buffer: GPUBuffer; size: number }[] = [];
 
   const workspaceFor = (storage: Storage): GPUBuffer => {
     const bytes = storedBytesOf(storage);
-    const [fitting] = free.filter(({ size }) => size >= bytes).sort((a, b) => a.size - b.size);
-    if (fitting) return free.splice(free.indexOf(fitting), 1)[0];
+    let fitting = -1;
+    for (let place = 0; place < free.length; place++) {
+      if (free[place].size >= bytes && (fitting < 0 || free[place].size < free[fitting].size)) fitting = place;
+    }
+    if (fitting >= 0) return free.splice(fitting, 1)[0].buffer;
     const size = sharedSize(bytes, maxStorageBytes(device));
-    const key = `${size} ${borrowed.filter((buffer) => buffer.size === size).length}`;
-    borrowed.push(lease.borrow(device, key, () => createStorageBuffer(device, size)));
-    return borrowed[borrowed.length - 1];
+    const key = `${size} ${[...sizes.values()].filter((other) => other === size).length}`;
+    const buffer = lease.borrow(device, key, () => createStorageBuffer(device, size));
+    sizes.set(buffer, size);
+    return buffer;
   };
 
   const lastUses = new Map(dispatches.flatMap(({ resources }, index) => resources.map((storage) => [storage, index])));
@@ -59,7 +64,9 @@ export function* assignBuffers(
       assigned.set(storage, isConstant(storage) ? yield* borrowConstant(lease, storage) : workspaceFor(storage));
     }
     for (const storage of new Set(resources)) {
-      if (lastUses.get(storage) === index && !isConstant(storage)) free.push(assigned.get(storage) as GPUBuffer);
+      const buffer = assigned.get(storage) as GPUBuffer;
+      const size = sizes.get(buffer);
+      if (size !== undefined && lastUses.get(storage) === index) free.push({ buffer, size });
     }
   }
   return assigned;

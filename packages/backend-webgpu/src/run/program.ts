@@ -1,4 +1,4 @@
-// Runs a compiled plan. A run is one upload, a few submits and one readback.
+// Runs a compiled plan. A run is one upload, one submit and one readback.
 import { type Contents, type Plan, type ProgramOptions, readsOf, type Storage } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { record, roundUp, writeArray } from '../buffers.ts';
@@ -47,7 +47,7 @@ export class GpuProgram {
   /** Takes arrays, and buffers that suit this device's shaders. One run at a time among the programs of a model. */
   async run(inputs: readonly Contents[], { keep, timings, signal }: ProgramOptions): Promise<Outcome> {
     const device = this.#device;
-    const { plan, updated, watched } = this.#compiled;
+    const { plan, updated, watched, parameters, words } = this.#compiled;
     const unfit = plan.inputs[inputs.findIndex((input) => input instanceof BigInt64Array && !input.every(fits32Bits))];
     if (unfit)
       return plan.steps.findIndex((step) => [...readsOf(step), step.output].some(({ storage }) => storage === unfit));
@@ -59,6 +59,7 @@ export class GpuProgram {
     const toRead = [...watched, ...plan.outputs.filter((storage) => !kept.has(storage))];
     const begin = (): GPUCommandBuffer => {
       for (const storage of taken) bound.set(storage, this.#recycler.take(storedBytesOf(storage)));
+      parameters.hold(words);
       return this.#upload(inputs, bound);
     };
     const runProfiled = async (into: number[]): Promise<Map<Storage, TensorData>> => {
@@ -68,13 +69,9 @@ export class GpuProgram {
       return guarded(device, () => this.#finish([], toRead, bound));
     };
     const runAtOnce = (): Promise<Map<Storage, TensorData>> => {
-      const commands = [begin()];
+      const upload = begin();
       const isRepeated = this.#recorder.bind(bound);
-      for (const { part, isLast } of this.#recorder.take()) {
-        commands.push(part);
-        if (!isLast) device.queue.submit(commands.splice(0));
-      }
-      const reading = this.#finish(commands, toRead, bound);
+      const reading = this.#finish([upload, this.#recorder.take()], toRead, bound);
       if (isRepeated) this.#recorder.recordAhead();
       return reading;
     };
@@ -88,6 +85,7 @@ export class GpuProgram {
       .catch((error) => {
         destroyTaken();
         this.#recorder.reset();
+        parameters.forget();
         throw error;
       });
     const [failedStep = 0] = (read.get(watched[0]) as Int32Array | undefined) ?? [];

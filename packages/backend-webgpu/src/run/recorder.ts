@@ -3,23 +3,15 @@ import { record } from '../buffers.ts';
 import { type Launch, rebind, recordPass } from '../pipelines.ts';
 import type { CompiledPlan } from './compile.ts';
 
-/** The host takes microseconds to submit each dispatch, so the GPU is given a few to start on, and then twice as many each time. */
-const FIRST_PART = 24;
-
 /** Buffers that take the place of a program's own for one run. */
 export type Bound = Map<Storage, GPUBuffer>;
-
-interface Part {
-  readonly part: GPUCommandBuffer;
-  readonly isLast: boolean;
-}
 
 /** Records a program's steps. A decoder brings the same caches for token after token, so bind groups stay until a buffer changes. */
 export class Recorder {
   steps: CompiledPlan['steps'];
   readonly #compiled: CompiledPlan;
   #bound: Bound = new Map();
-  #ahead: Part[] | undefined;
+  #ahead: GPUCommandBuffer | undefined;
 
   constructor(compiled: CompiledPlan) {
     this.#compiled = compiled;
@@ -43,8 +35,8 @@ export class Recorder {
     return false;
   }
 
-  /** The commands of one run, in parts that are best submitted one by one. */
-  take(): Iterable<Part> {
+  /** The commands of one run. */
+  take(): GPUCommandBuffer {
     const commands = this.#ahead ?? this.#record();
     this.#ahead = undefined;
     return commands;
@@ -52,7 +44,7 @@ export class Recorder {
 
   /** Records the next run while the GPU is busy with this one. */
   recordAhead(): void {
-    this.#ahead = [...this.#record()];
+    this.#ahead = this.#record();
   }
 
   /** Goes back to the program's own buffers. What a failed run has bound or recorded may be invalid. */
@@ -62,12 +54,7 @@ export class Recorder {
     this.#ahead = undefined;
   }
 
-  *#record(): Generator<Part> {
-    const launches = this.steps.flat();
-    for (let length = FIRST_PART; launches.length > 0; length *= 2) {
-      const some = launches.splice(0, launches.length < 2 * length ? launches.length : length);
-      const part = record(this.#compiled.lease.device, (encoder) => recordPass(encoder, some));
-      yield { part, isLast: launches.length === 0 };
-    }
+  #record(): GPUCommandBuffer {
+    return record(this.#compiled.lease.device, (encoder) => recordPass(encoder, this.steps.flat()));
   }
 }

@@ -5,7 +5,7 @@ const MOST_IDLE_BYTES = 2 ** 27;
 /** Sizes between one power of two and the next. A cache that grows finds its buffers again, and little is wasted. */
 const SIZES_PER_DOUBLING = 8;
 
-/** A model's buffers for outputs that stay on the GPU. Those that their tensors have given up serve later runs. */
+/** A model's buffers for large inputs, and for outputs that stay on the GPU. Those that their tensors have given up serve later runs. */
 export class Recycler {
   readonly #device: GPUDevice;
   /** The oldest first. */

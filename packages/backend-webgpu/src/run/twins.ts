@@ -5,7 +5,7 @@ import type { StepDispatch } from '../kernels/kernel.ts';
 import { isPacked } from '../kernels/weights.ts';
 import type { GpuStorage } from '../storages.ts';
 
-/** Their kernels look at no constant's elements. */
+/** Their kernels look at no constant's elements, unless it is a single integer. */
 const KINDS: ReadonlySet<Step['kind']> = new Set(['conv', 'matmul', 'norm', 'attention']);
 
 /** For the storages and constants of one step, those in the same places of another. */
@@ -16,9 +16,17 @@ function pair(pairs: Pairs, a: unknown, b: unknown): boolean {
   return pairs.get(a) === b;
 }
 
+const integerIn = ({ type, length, constant }: Storage): unknown =>
+  type === 'i32' && length === 1 ? constant?.read()[0] : undefined;
+
 function storagesMatch(a: GpuStorage, b: GpuStorage, pairs: Pairs): boolean {
   const isAlike = a.format === b.format && a.saturates === b.saturates && !a.constant === !b.constant;
-  return isAlike && pair(pairs, a, b) && (!a.constant || pair(pairs, a.constant, b.constant));
+  return (
+    isAlike &&
+    integerIn(a) === integerIn(b) &&
+    pair(pairs, a, b) &&
+    (!a.constant || pair(pairs, a.constant, b.constant))
+  );
 }
 
 function matches(a: unknown, b: unknown, pairs: Pairs): boolean {

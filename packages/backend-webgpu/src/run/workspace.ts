@@ -12,7 +12,7 @@ import { compilePlan } from './compile.ts';
 import type { LoweredPlan } from './lower.ts';
 import { GpuProgram, type Outcome } from './program.ts';
 import { Recycler } from './recycler.ts';
-import { Lease, type SharedBuffers } from './shared-buffers.ts';
+import { Lease, SharedItems } from './shared-buffers.ts';
 import { Uploads } from './uploads.ts';
 
 function discard(outcome: Outcome): void {
@@ -23,14 +23,14 @@ function discard(outcome: Outcome): void {
 export class Workspace {
   readonly uploads: Uploads;
   readonly #device: GPUDevice;
-  readonly #shared: SharedBuffers = new WeakMap();
+  readonly #shared = new SharedItems();
   readonly #recycler: Recycler;
   readonly #mutex = new Mutex();
 
   constructor(device: GPUDevice) {
     this.#device = device;
-    this.uploads = new Uploads(device);
     this.#recycler = new Recycler(device);
+    this.uploads = new Uploads(device, this.#recycler);
   }
 
   async compile(lowered: LoweredPlan, signal?: AbortSignal): Promise<GpuProgram> {

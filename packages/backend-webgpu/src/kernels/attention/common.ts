@@ -43,6 +43,12 @@ function startOf(kernel: Kernel, { offset, strides }: View): string {
   return `${kernel.int(offset)} + sequence * ${sequenceStep} + head * ${headStep} + row * ${rowStep}`;
 }
 
+/** Code for the sequence's count or place. One that is known, and the same for all, needs no buffer. */
+function numberIn(kernel: Kernel, { storage, offset, strides }: View): string {
+  if (storage.constant && storage.length === 1) return kernel.int(storage.constant.read()[0] as number);
+  return kernel.reader(storage)(`${kernel.int(offset)} + sequence * ${kernel.int(strides[0])}`);
+}
+
 /** Declares `name(sequence, head, row, quad)`, which gives four features, and zeros past the last. */
 function declareQuadReader(kernel: Kernel, name: string, view: View): void {
   const size = view.shape[3];
@@ -117,8 +123,6 @@ export function beginAttention(kernel: Kernel, step: AttentionStep, division: Di
   if (partials) declarePartialOutput(kernel, step, partials);
   else declareOutput(kernel, step);
 
-  const numberIn = ({ storage, offset, strides }: View): string =>
-    kernel.reader(storage)(`${kernel.int(offset)} + sequence * ${kernel.int(strides[0])}`);
   const [before, after] = step.reach.map((reach) => Math.min(reach, 2 * FARTHEST));
   const axes = {
     slab: Math.ceil(quadsOf(valueSize) / quads),
@@ -133,9 +137,9 @@ export function beginAttention(kernel: Kernel, step: AttentionStep, division: Di
     let keyHead = divide(head, ${kernel.int(heads / keyHeads)}).x;
     let firstRow = rowTile * ${queries};
     let firstQuad = slab * ${quads};
-    let firstPlace = clamp(${numberIn(firstPlaces)}, -${FARTHEST}, ${FARTHEST});
+    let firstPlace = clamp(${numberIn(kernel, firstPlaces)}, -${FARTHEST}, ${FARTHEST});
     let firstSeen = max(0, firstPlace + firstRow - before);
-    let count = clamp(${numberIn(counts)}, 0, capacity);
+    let count = clamp(${numberIn(kernel, counts)}, 0, capacity);
     let endSeen = max(firstSeen, min(count, firstPlace + min(firstRow + ${queries}, rows) + after));
     let span = (divide(endSeen - firstSeen + splits - 1, splits).x + 63) & ~63;
     let first = firstSeen + split * span;

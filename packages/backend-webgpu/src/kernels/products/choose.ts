@@ -35,7 +35,7 @@ function tilingFor(product: Product): Tiling | undefined {
   const groupsOf = (tileRows: number): number =>
     outerBatches * innerBatches * Math.ceil(rows / tileRows) * Math.ceil(columns / 64);
   const mostSplits = Math.min(MOST_SPLITS, Math.max(1, Math.floor(chunkCountOf(product, 4) / LEAST_CHUNKS_PER_SPLIT)));
-  const isTall = depth >= 256 && groupsOf(128) * mostSplits >= WANTED_GROUPS;
+  const isTall = groupsOf(128) * mostSplits >= WANTED_GROUPS;
   const suitsWindows = sliding && groupsOf(128) >= WANTED_GROUPS / 2;
   const shape = TILE_SHAPES[suitsWindows ? 'forWindows' : isTall ? 'tall' : 'square'];
   const wanted = Math.round(WANTED_GROUPS / groupsOf(shape.down * shape.rows));

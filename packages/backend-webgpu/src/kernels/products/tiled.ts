@@ -1,9 +1,9 @@
 // Large products. A group passes chunks of both factors through workgroup memory, and each of
 // its threads keeps several rows by several quads of columns in registers. The next chunk is loaded meanwhile.
-import { createStorage, type Storage } from '@tensel/ir/internal';
+import { createStorage, denseView, type Storage } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import { repeat } from '../../wgsl/shader.ts';
-import { declareStore, storesVectors } from '../epilogue.ts';
+import { declareEpilogue, declareStore, declareWrite, storesVectors } from '../epilogue.ts';
 import { isAligned, type Kernel, type StepDispatch } from '../kernel.ts';
 import { windowParameters } from '../window.ts';
 import { batchStart, type Product, type ProductStep, packRight } from './product.ts';
@@ -121,10 +121,11 @@ export function tiledKernel(kernel: Kernel, step: ProductStep, product: Product,
   const groups = sizeOf(Object.values(axes)) * outerBatches;
   const [allRows, allColumns] = step.output.shape;
   const partials = splits > 1 ? createStorage('f32', splits * allRows * allColumns) : undefined;
-  if (partials) {
-    const write = kernel.access(partials, 4).write(`row * ${kernel.int(allColumns)} + column`, 'result');
-    kernel.declare(`fn store(row: i32, column: i32, result: vec4f) { ${write} }`);
-  } else declareStore(kernel, step, 4);
+  const results = partials
+    ? { ...step, output: denseView(partials, [splits * allRows, allColumns]), epilogue: undefined }
+    : step;
+  declareEpilogue(kernel, results, 4, 'epilogue');
+  declareWrite(kernel, results, 4, 'write');
   kernel.declare(`
     var<workgroup> lefts: array<vec4f, ${tileRows * chunkQuads}>;
     var<workgroup> rights: array<vec4f, ${4 * chunkQuads * tileQuads}>;`);
@@ -142,6 +143,7 @@ export function tiledKernel(kernel: Kernel, step: ProductStep, product: Product,
     )}
   }`;
   const { before, load } = loadingCode(kernel, product, tiling);
+  // All epilogues come before the first store, so that their loads are under way together.
   const body = `
     if (group >= ${kernel.int(groups)}) { return; }
     ${kernel.ints({ rows: product.rows, columns, chunks, span: Math.ceil(chunks / splits) })}
@@ -165,13 +167,10 @@ export function tiledKernel(kernel: Kernel, step: ProductStep, product: Product,
     let batch = p * ${kernel.int(innerBatches)} + q;
     let outputRow = batch * ${kernel.int(product.batchStep[0])} + split * ${kernel.int(allRows)};
     let outputColumn = batch * ${kernel.int(product.batchStep[1])};
-    ${eachSum(
-      (sum, row, quad) => `{
-        let row = firstRow + i32(y) + ${row * down};
-        let column = firstColumn + 4 * i32(x) + ${4 * quad * across};
-        if (row < rows && column < columns) { store(outputRow + row, outputColumn + column, ${sum}); }
-      }`,
-    )}`;
+    ${repeat(rows, (row) => `let row${row} = firstRow + i32(y) + ${row * down};`)}
+    ${repeat(quads, (quad) => `let column${quad} = firstColumn + 4 * i32(x) + ${4 * quad * across};`)}
+    ${eachSum((sum, row, quad) => `${sum} = epilogue(outputRow + min(row${row}, rows - 1), outputColumn + min(column${quad}, columns - 4), ${sum});`)}
+    ${eachSum((sum, row, quad) => `if (row${row} < rows && column${quad} < columns) { write(outputRow + row${row}, outputColumn + column${quad}, ${sum}); }`)}`;
   const multiplying = kernel.forEachGroup(groups, body, threads);
   return partials ? [multiplying, addSplits(kernel.sibling(), step, partials, splits)] : [multiplying];
 }
