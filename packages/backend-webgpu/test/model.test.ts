@@ -21,7 +21,7 @@ describe.runIf(hasGpu)('a model on webgpu', () => {
     await using model = await onGpu(graph);
     await model.run(lineOf(20));
     const compile = vi.spyOn(Object.getPrototypeOf(device), 'createComputePipelineAsync');
-    for (const width of [21, 9, 130, 20])
+    for (const width of [21, 6, 130, 20])
       expectNear((await model.run(lineOf(width))).y.data, await expected(graph, lineOf(width)), 1e-4);
     expect(compile).not.toHaveBeenCalled();
 

@@ -18,17 +18,21 @@ function splitsFor(groups: number, blocks: number): number {
   return Math.max(1, Math.floor(Math.min(MOST_SPLITS, blocks / LEAST_BLOCKS_PER_SPLIT, WANTED_GROUPS / groups + 0.5)));
 }
 
+/** An encoder has as many queries as keys, and keeps one kernel at every length, so that a short input compiles nothing. */
+function takesTiles({ inputs: [query, key] }: AttentionStep): boolean {
+  return query.shape[2] > MOST_SINGLE_QUERIES || query.shape[2] === key.shape[2];
+}
+
 export function attentionKernel(kernel: Kernel, step: AttentionStep): StepDispatch[] {
-  const { queries, quads, block, groupSize, write } =
-    step.output.shape[2] > MOST_SINGLE_QUERIES
-      ? {
-          queries: TILED_QUERIES,
-          quads: tiledQuadsFor(step),
-          block: TILED_BLOCK,
-          groupSize: TILED_GROUP_SIZE,
-          write: tiledCode,
-        }
-      : { queries: 1, quads: singleQuadsFor(step), block: SINGLE_BLOCK, groupSize: GROUP_SIZE, write: singleQueryCode };
+  const { queries, quads, block, groupSize, write } = takesTiles(step)
+    ? {
+        queries: TILED_QUERIES,
+        quads: tiledQuadsFor(step),
+        block: TILED_BLOCK,
+        groupSize: TILED_GROUP_SIZE,
+        write: tiledCode,
+      }
+    : { queries: 1, quads: singleQuadsFor(step), block: SINGLE_BLOCK, groupSize: GROUP_SIZE, write: singleQueryCode };
   const mostKeys = Math.min(step.inputs[1].shape[2], step.reach[0] + step.reach[1] + queries);
   const splits = splitsFor(groupCountOf(step, { queries, quads, splits: 1 }), Math.ceil(mostKeys / block));
   const division: Division = { queries, quads, splits };
