@@ -35,6 +35,8 @@ export class GpuProgram {
   readonly #recycler: Recycler;
   readonly #recorder: Recorder;
   #readback: GPUBuffer | undefined;
+  /** The copies of all outputs from the program's own buffers, recorded while the GPU was busy with the last run. */
+  #copiesAhead: GPUCommandBuffer | undefined;
 
   constructor(compiled: CompiledPlan, recycler: Recycler) {
     this.plan = compiled.plan;
@@ -84,6 +86,7 @@ export class GpuProgram {
       .finally(() => Promise.all(inputs.map((input) => input instanceof DeviceBuffer && input.ready)))
       .catch((error) => {
         destroyTaken();
+        this.#copiesAhead = undefined;
         this.#recorder.reset();
         parameters.forget();
         throw error;
@@ -162,12 +165,15 @@ export class GpuProgram {
       return arrays;
     }
     const readback = this.#readbackOf(bytes);
-    const copies = record(device, (encoder) => {
-      for (const [storage, start] of starts) {
-        encoder.copyBufferToBuffer(this.#bufferOf(storage, bound), 0, readback, start, copiedBytesOf(storage));
-      }
-    });
-    device.queue.submit([...commands, copies]);
+    const recordCopies = (): GPUCommandBuffer =>
+      record(device, (encoder) => {
+        for (const [storage, start] of starts) {
+          encoder.copyBufferToBuffer(this.#bufferOf(storage, bound), 0, readback, start, copiedBytesOf(storage));
+        }
+      });
+    const isOnOwnBuffers = bound.size === 0;
+    device.queue.submit([...commands, (isOnOwnBuffers && this.#copiesAhead) || recordCopies()]);
+    this.#copiesAhead = isOnOwnBuffers ? recordCopies() : undefined;
     // New memory is slow when it is first written, so that happens while the GPU works.
     const targets = storages.map((storage) => new Uint8Array(storedBytesOf(storage)).fill(0));
     await readback.mapAsync(BUFFER.mapRead, 0, bytes);

@@ -110,12 +110,14 @@ function takeOnGpu(
 }
 
 /** Does work on what a caller gave. Any failure, the sampler's too, becomes a `TenselError` under `label`. */
-export function labelled<Result>(label: string, work: () => Result): Result {
+export function labelled<Result>(label: string | (() => string), work: () => Result): Result {
   try {
     return work();
   } catch (error) {
     const code = error instanceof TenselError ? error.code : error instanceof LimitError ? 'limit' : 'invalid-input';
-    throw new TenselError(code, `${label}: ${messageOf(error)}`, { cause: error });
+    throw new TenselError(code, `${typeof label === 'string' ? label : label()}: ${messageOf(error)}`, {
+      cause: error,
+    });
   }
 }
 
@@ -172,10 +174,10 @@ export function checkInputShape({ shape, resizable }: Port, given: Shape): void 
   }
 }
 
-/** The tensors that a caller has given, by name. A port that is not `required` may be left out. The caller owns them. */
+/** The tensors that a caller has given, by name. A port that is not required may be left out. The caller owns them. */
 export function takeInputs(
   ports: readonly Port[],
-  required: ReadonlySet<string>,
+  isRequired: (name: string) => boolean,
   inputs: Inputs,
   backend: Backend,
 ): Map<string, RunTensor> {
@@ -188,9 +190,9 @@ export function takeInputs(
   try {
     for (const port of ports) {
       const { name } = port;
-      const label = `input ${quote(name)}`;
+      const label = (): string => `input ${quote(name)}`;
       if (!Object.hasOwn(inputs, name)) {
-        if (required.has(name)) invalidInput(`${label} is missing; ${known()}`);
+        if (isRequired(name)) invalidInput(`${label()} is missing; ${known()}`);
         continue;
       }
       labelled(label, () => {

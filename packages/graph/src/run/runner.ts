@@ -40,6 +40,7 @@ export class Runner {
   readonly graph: Graph;
   /** The inputs that some node or output uses. */
   readonly required: ReadonlySet<string>;
+  readonly #outputNames: ReadonlySet<string>;
   readonly #backend: Backend;
   readonly #executor: Executor;
   readonly #note: (note: Note) => void;
@@ -48,6 +49,7 @@ export class Runner {
   constructor(prepared: PreparedGraph, required: ReadonlySet<string>, backend: Backend, note: (note: Note) => void) {
     this.graph = prepared.graph;
     this.required = required;
+    this.#outputNames = new Set(this.graph.outputs.map(({ name }) => name));
     this.#backend = backend;
     this.#note = note;
     this.#executor = new Executor(prepared, backend, note);
@@ -67,15 +69,19 @@ export class Runner {
     this.checkOptions('run', options, RUN_OPTIONS);
     const { signal, onProfile } = options;
     const forms = this.#formsOf(options);
-    const required = new Set([...this.required].filter((name) => !feedback?.inputs.has(name)));
-    const tensors = takeInputs(this.graph.inputs, required, inputs, this.#backend);
+    const isRequired = (name: string): boolean => this.required.has(name) && !feedback?.inputs.has(name);
+    const tensors = takeInputs(this.graph.inputs, isRequired, inputs, this.#backend);
     unknownPictureOptionNotes(inputs).forEach(this.#note);
     const profile: ProfileEntry[] = [];
     const work = (): Promise<Record<string, AnyOutput>> =>
       this.#execute(tensors, forms, { signal, profile: onProfile && profile }, feedback);
-    const outputs = await this.#mutex.runExclusive(work, signal).finally(() => releaseAll(tensors.values()));
-    onProfile?.(profile);
-    return outputs;
+    try {
+      const outputs = await this.#mutex.runExclusive(work, signal);
+      onProfile?.(profile);
+      return outputs;
+    } finally {
+      releaseAll(tensors.values());
+    }
   }
 
   /** Does something once the runs that have been asked for have ended. */
@@ -92,8 +98,8 @@ export class Runner {
     if (gpuOutputs && !gpu) invalidInput(`gpuOutputs needs the webgpu backend, but the model runs on ${name}`);
     if (keep != null && !Array.isArray(keep)) invalidInput('`keep` is a list of the names of outputs');
     const kept = new Set(keep);
-    const names = new Set(this.graph.outputs.map((port) => port.name));
-    for (const each of kept) if (!names.has(each)) invalidInput(`there is no output ${quote(each)} to keep`);
+    for (const each of kept)
+      if (!this.#outputNames.has(each)) invalidInput(`there is no output ${quote(each)} to keep`);
     return { keep: kept, gpu: gpuOutputs ? gpu : undefined };
   }
 
