@@ -22,11 +22,13 @@ const sections: Record<string, () => Promise<void>> = {
   endurance: async () => (await import('./sections/endurance.ts')).benchEndurance(),
   browser: async () => (await import('./sections/browser.ts')).benchBrowser(),
   gpu: async () => (await import('./sections/gpu.ts')).benchGpu(),
+  'gpu-transformers': async () => (await import('./sections/gpu-transformers.ts')).benchGpuTransformers(),
+  'gpu-agreement': async () => (await import('./sections/agreement.ts')).benchAgreement('webgpu'),
   pixels: async () => (await import('./sections/pixels.ts')).benchPixels(),
 };
 
 /** These need Chromium or a GPU, so they run only when they are named. */
-const ON_REQUEST = ['browser', 'gpu'];
+const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
 const NEED_DATA = ['transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {

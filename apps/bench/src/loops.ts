@@ -2,7 +2,8 @@
 import type * as Ort from 'onnxruntime-web';
 import type { Model, Tensor } from 'tensel';
 import type { Architecture, Builder, InputRecipe } from './architectures.ts';
-import { feedsFor, type Runtime } from './race.ts';
+import { feedsFor, type Runtime, relativeDifference } from './race.ts';
+import { median, timeOnce } from './timing.ts';
 
 export type Inputs = Record<string, Tensor>;
 /** Gives the first output's values. A decoder's cache is fed back inside. */
@@ -10,6 +11,9 @@ export type Step = (inputs: Inputs) => Promise<Tensor>;
 
 export const PROMPT_TOKENS = 64;
 const [SHORTEST, LONGEST] = [8, 64];
+export const LENGTHS = LONGEST - SHORTEST + 1;
+const WARM_UP_RUNS = 2;
+const MOST_DIFFERENCE = 2e-4;
 
 export const isDecoder = ({ loop }: Architecture): boolean => loop === 'llama' || loop === 'whisper';
 const isCache = ({ name }: InputRecipe): boolean => name.startsWith('past_key_values.');
@@ -19,7 +23,7 @@ export function scriptOf(model: Architecture, builder: Builder, runs: number, pr
   const recipeAt = (recipe: InputRecipe, run: number): InputRecipe & { start?: number } => {
     const { name, shape } = recipe;
     // 23 and the number of lengths have no common factor, so each length comes once before any comes again.
-    if (model.loop === 'lengths') return { ...recipe, shape: [1, SHORTEST + ((23 * run) % (LONGEST - SHORTEST + 1))] };
+    if (model.loop === 'lengths') return { ...recipe, shape: [1, SHORTEST + ((23 * run) % LENGTHS)] };
     if (model.loop !== 'llama') return recipe;
     if (isCache(recipe)) return { ...recipe, shape: shape.with(2, 0) };
     const [past, count] = run === 0 ? [0, prompt] : [prompt + run - 1, 1];
@@ -48,4 +52,18 @@ export function peerSteps(runtime: Runtime, session: Ort.InferenceSession): Step
     const { type, dims, data } = outputs[session.outputNames[0]];
     return { dtype: type, shape: [...dims], data } as Tensor;
   };
+}
+
+/** The median milliseconds of each. They alternate run by run, so both meet the same machine and the same cache length. */
+export async function raceSteps(name: string, steps: readonly Step[], script: readonly Inputs[]): Promise<number[]> {
+  const times = steps.map((): number[] => []);
+  for (const inputs of script) {
+    const results: Float32Array[] = [];
+    for (const [index, step] of steps.entries()) {
+      times[index].push(await timeOnce(async () => results.push((await step(inputs)).data as Float32Array)));
+    }
+    const difference = relativeDifference(results[0], results[1]);
+    if (!(difference <= MOST_DIFFERENCE)) throw new Error(`${name} differs from the peer's result by ${difference}`);
+  }
+  return times.map((list) => median(list.slice(WARM_UP_RUNS)));
 }

@@ -3,15 +3,12 @@ import { stat } from 'node:fs/promises';
 import * as web from 'onnxruntime-web';
 import { load } from 'tensel';
 import { type Architecture, type Builder, withArchitectures } from '../architectures.ts';
-import { type Inputs, isDecoder, peerSteps, type Step, scriptOf, tenselSteps } from '../loops.ts';
-import { relativeDifference } from '../race.ts';
+import { type Inputs, isDecoder, peerSteps, raceSteps, scriptOf, tenselSteps } from '../loops.ts';
 import { WEB_PEER } from '../report.ts';
 import { figure, printTable, ratio } from '../table.ts';
-import { geometricMean, median, timeOnce } from '../timing.ts';
+import { geometricMean, timeOnce } from '../timing.ts';
 
 const RUNS = { 'minilm-f32': 120, 'smollm-f32': 60, 'whisper-dec-f32': 80, 'whisper-enc-f32': 7 };
-const WARM_UP_RUNS = 2;
-const MOST_DIFFERENCE = 2e-4;
 
 /** Searching is the fastest way that JavaScript has to read memory. The buffer is far larger than any cache. */
 async function memoryGigabytesPerSecond(): Promise<number> {
@@ -19,20 +16,6 @@ async function memoryGigabytesPerSecond(): Promise<number> {
   const times = [];
   for (let round = 0; round < 5; round++) times.push(await timeOnce(() => bytes.indexOf(0)));
   return bytes.length / Math.min(...times) / 1e6;
-}
-
-/** The median milliseconds of each. They take every run in turn, so both meet the same machine and the same cache length. */
-async function race(name: string, steps: readonly Step[], script: readonly Inputs[]): Promise<number[]> {
-  const times = steps.map((): number[] => []);
-  for (const inputs of script) {
-    const results: Float32Array[] = [];
-    for (const [index, step] of steps.entries()) {
-      times[index].push(await timeOnce(async () => results.push((await step(inputs)).data as Float32Array)));
-    }
-    const difference = relativeDifference(results[0], results[1]);
-    if (!(difference <= MOST_DIFFERENCE)) throw new Error(`${name} differs from ${WEB_PEER}'s by ${difference}`);
-  }
-  return times.map((list) => median(list.slice(WARM_UP_RUNS)));
 }
 
 /** A token reads the whole file's weights, and the keys and values of cross-attention. */
@@ -48,7 +31,7 @@ async function benchLoops(builder: Builder, folder: string): Promise<void> {
     await using model = await load(architecture.path, { backend: 'cpu', threads: 1 });
     const session = await web.InferenceSession.create(architecture.path, { logSeverityLevel: 3 });
     const script = scriptOf(architecture, builder, runs);
-    const [ours, theirs] = await race(name, [tenselSteps(model, architecture), peerSteps(web, session)], script);
+    const [ours, theirs] = await raceSteps(name, [tenselSteps(model, architecture), peerSteps(web, session)], script);
     await session.release();
     const rate = isDecoder(architecture) ? (await bytesPerToken(architecture, script)) / ours / 1e6 : '';
     rows.push({ Model: name, Tensel: ours, [WEB_PEER]: theirs, Lead: ratio(theirs / ours), 'GB/s': rate });
