@@ -39,6 +39,7 @@ const OWN_MEANINGS = {
   'i32.fromBits': reinterpret('Float32', 'Int32'),
   'i32.toHalf': (value) => toHalf(value),
   'i32.dotPairs': dot(2, signedPart(16), signedPart(16)),
+  'i32.subPairs': (a, b) => ((a - b) & 0xffff) | (((a >> 16) - (b >> 16)) << 16),
   'i32.dotQuads': dot(4, (lane, part) => (lane >>> (8 * part)) & 0xff, signedPart(8)),
   'i64.fromBits': reinterpret('Float64', 'BigInt64'),
   'f32.fromBits': reinterpret('Int32', 'Float32'),
@@ -114,8 +115,11 @@ function interpreted(kernel, lanes, memory) {
       return () => value;
     }
     if (kind === 'load') {
-      const [find, getter] = [places(node, isVector(type) ? lanes : 1), `get${ACCESSORS[node.element]}`];
-      const read = () => find().map((place) => (place === undefined ? POISON[type] : heap[getter](place, true)));
+      const [element, isPair] = node.element.split('x');
+      const [find, getter] = [places(node, isVector(type) ? lanes : 1), `get${ACCESSORS[element]}`];
+      const get = (place) => heap[getter](place, true);
+      const getLane = isPair ? (place) => (get(place) & 0xffff) | (get(place + 1) << 16) : get;
+      const read = () => find().map((place) => (place === undefined ? POISON[type] : getLane(place)));
       return isVector(type) ? read : () => read()[0];
     }
     return () => {

@@ -97,7 +97,7 @@ describe.runIf(hasGpu)('kernels for large products', () => {
     ],
   ])("takes %j through Winograd's transforms, with a padding of %j", (shape, padding) => {
     const step = conv(shape, 12, { size: [3, 3], padding });
-    expect([suitsWinograd(step), suitsWinograd({ ...step, isExact: true })]).toEqual([true, false]);
+    expect(suitsWinograd(step)).toBe(true);
     const products = winogradProducts(step);
     return expectKernelAsReference(
       step,

@@ -2,8 +2,8 @@ import { type Constant, createConstant, isNarrow, widenElements } from '@tensel/
 import { type DType, type Shape, scalarTypes, type WideArray, type WideTensor, wideTensor } from '@tensel/ops/internal';
 import type { Ref } from './graph.ts';
 
-/** A constant in a narrow format. `Ref.constant` shows wide data, which is made only for whoever asks. */
-class NarrowTensor implements WideTensor {
+/** A constant that is narrow or quantised. `Ref.constant` shows wide data, which is made only for whoever asks. */
+class CompactTensor implements WideTensor {
   constructor(
     readonly dtype: DType,
     readonly shape: Shape,
@@ -16,16 +16,16 @@ class NarrowTensor implements WideTensor {
 }
 
 export function constantRef(dtype: DType, shape: Shape, stored: Constant): Ref {
-  const { format } = stored;
-  const constant = isNarrow(format)
-    ? new NarrowTensor(dtype, shape, stored)
-    : { dtype, shape, data: stored.read() as WideArray };
+  const constant =
+    isNarrow(stored.format) || stored.quantization
+      ? new CompactTensor(dtype, shape, stored)
+      : { dtype, shape, data: stored.read() as WideArray };
   return { dtype, constant };
 }
 
 /** The elements of a ref's constant as they lie in memory. */
 export function storedForm(tensor: WideTensor): Constant {
-  return tensor instanceof NarrowTensor ? tensor.stored : createConstant(scalarTypes[tensor.dtype], tensor.data);
+  return tensor instanceof CompactTensor ? tensor.stored : createConstant(scalarTypes[tensor.dtype], tensor.data);
 }
 
 export function scalarConstant(dtype: DType, value: number): Ref {

@@ -1,6 +1,6 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 export type { AttributeArgument } from './builder.ts';
-export { storedForm } from './constant-ref.ts';
+export { constantRef, storedForm } from './constant-ref.ts';
 export type { Finding } from './fusions/fusion.ts';
 export * from './graph.ts';
 export { loadOperators } from './operators/load.ts';

@@ -5,8 +5,33 @@ import type { Format } from './format.ts';
 export interface Constant {
   readonly format: Format;
   readonly length: number;
+  /** Present where float32 elements are stored as small integers. */
+  readonly quantization?: Quantization;
   /** Leave the array unchanged. For a weight that a backend has taken over, each call makes a copy. */
   read(): TensorData;
+}
+
+/**
+ * A matrix `[rows, depth]` whose rows are cut into blocks, of which the last may be short.
+ * An element is `(level - zeroPoint) * scale + offset`, with the three numbers of its block.
+ */
+export interface Quantization {
+  readonly rows: number;
+  readonly depth: number;
+  readonly bits: 2 | 4 | 8;
+  readonly blockSize: number;
+  /** u8 `[rows, blocks, 4 * wordsPerBlock]`: unsigned fields, the first in the lowest bits. Padding may hold anything. */
+  readonly levels: Constant;
+  /** f32 or f16 `[rows, blocks]` */
+  readonly scales: Constant;
+  /** One for all blocks, or else u8, f16 or f32 `[rows, blocks]`. */
+  readonly zeroPoints: number | Constant;
+  /** f32 `[rows, blocks]` */
+  readonly offsets?: Constant;
+  /** Finite f32 `[2 ** bits]`: the number that stands in the place of each level. */
+  readonly codebook?: Constant;
+  /** Whether a product may round its other factor to 8 bits, block by block. */
+  readonly allowsRounding?: boolean;
 }
 
 export function createConstant(format: Format, data: TensorData): Constant {

@@ -49,6 +49,16 @@ export function widthOf(format: Format): number {
   return formats[format].array.BYTES_PER_ELEMENT;
 }
 
+export function isByteFormat(format: Format): format is 'i8' | 'u8' {
+  return format === 'i8' || format === 'u8';
+}
+
+/** The lowest value of a format of bytes or floats. */
+export function lowestOf(format: Format): number {
+  if (!isByteFormat(format)) return -Infinity;
+  return format === 'i8' ? -128 : 0;
+}
+
 export function isNarrow(format: Format): boolean {
   return formats[format].type !== format;
 }

@@ -8,6 +8,7 @@ export * from './gpu.ts';
 export * from './origin.ts';
 export * from './plan.ts';
 export * from './print.ts';
+export * from './quantization.ts';
 export type { Arrays } from './reference/arrays.ts';
 export * from './reference/backend.ts';
 export * from './reference/copy.ts';

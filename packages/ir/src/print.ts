@@ -32,6 +32,11 @@ function printView(view: View, nameOf: Namer): string {
   return `${nameOf(view.storage)}${formatShape(view.shape)}${strides}${view.offset ? ` offset ${view.offset}` : ''}`;
 }
 
+function printElements({ format, length, constant }: Storage): string {
+  const packed = constant?.quantization;
+  return `${length} x ${format}${packed ? ` as ${packed.bits} bits in blocks of ${packed.blockSize}` : ''}`;
+}
+
 function detailsOf(step: AnyStep, nameOf: Namer): string[] {
   switch (step.kind) {
     case 'map':
@@ -39,9 +44,7 @@ function detailsOf(step: AnyStep, nameOf: Namer): string[] {
     case 'conv':
     case 'pool': {
       const window = Object.entries(step.window).map(([name, pair]) => `${name} ${formatShape(pair)}`);
-      const kind =
-        step.kind === 'pool' ? [step.operation] : [`groups ${step.groups}`, ...(step.isExact ? ['exact'] : [])];
-      return [[...kind, ...window].join(', ')];
+      return [[step.kind === 'pool' ? step.operation : `groups ${step.groups}`, ...window].join(', ')];
     }
     case 'reduce':
     case 'scatter':
@@ -95,6 +98,6 @@ export function printPlan({ inputs, outputs, steps }: Plan<AnyStep>): string {
   };
   for (const storage of [...inputs, ...outputs]) nameOf(storage);
   const lines = steps.flatMap((step) => printStep(step, nameOf));
-  const declarations = [...names].map(([{ format, length }, name]) => `${name}: ${length} x ${format}`);
+  const declarations = [...names].map(([storage, name]) => `${name}: ${printElements(storage)}`);
   return [...declarations, ...lines].join('\n');
 }

@@ -1,7 +1,7 @@
 // The primitives: all that a backend has to run. `reference/` gives the meaning of each.
 // A view is dense (see `isDense`; its offset is any) unless its step says otherwise. No output is empty.
 // Steps speak of arithmetic types. A view's storage may have any format of its type: loads widen, and stores narrow.
-import { type Expression, operand } from '@tensel/ops/internal';
+import { type Expression, operand, type ScalarType } from '@tensel/ops/internal';
 import { broadcastTo, memoryOrder, permute, type View } from './view.ts';
 
 export type Pair = readonly [y: number, x: number];
@@ -16,7 +16,7 @@ export interface Window {
   readonly outputSize: Pair;
 }
 
-/** Element-wise work done on a result before it is stored. Result, operands and output have one arithmetic type. */
+/** Element-wise work done on a result before it is stored. The types of result, operands and output are equally wide. */
 export interface Epilogue {
   /** Operand 0 is the result; operand `i + 1` is `operands[i]`. */
   readonly expression: Expression;
@@ -29,7 +29,12 @@ interface StepBase {
   readonly output: View;
 }
 
-/** A float step whose output is `[rows, columns]`, with any row stride and adjacent columns. */
+/**
+ * A step whose output is `[rows, columns]`, with any row stride and adjacent columns. Its result has its first input's type.
+ * That is a float, or else the step is one on bytes: its factors have the format i8 or u8, and its result is i32.
+ * A product of bytes has two more inputs, of type i32 and with values that the factors could have: the first factor's zero
+ * point `[]`, and the second's `[columns]` of any stride. It subtracts them, and its sums are exact until they wrap.
+ */
 interface FusingStep extends StepBase {
   readonly epilogue?: Epilogue;
 }
@@ -45,11 +50,12 @@ export interface ConvStep extends FusingStep {
   readonly kind: 'conv';
   readonly window: Window;
   readonly groups: number;
-  /** Whole numbers must add up exactly, so no transform may stand in for the products. */
-  readonly isExact?: boolean;
 }
 
-/** `[batch, height, width, columns]`. A row is a pixel. `max` starts from -Infinity and passes over NaN. */
+/**
+ * `[batch, height, width, columns]`. A row is a pixel. `max` starts from -Infinity and passes over NaN.
+ * On bytes there is only `max`, which starts from the format's lowest value.
+ */
 export interface PoolStep extends FusingStep {
   readonly kind: 'pool';
   readonly window: Window;
@@ -169,6 +175,15 @@ export type EpilogueStep = ConvStep | PoolStep | MatmulStep | NormStep;
 
 export function takesEpilogue(step: { readonly kind: string }): step is EpilogueStep {
   return step.kind === 'conv' || step.kind === 'pool' || step.kind === 'matmul' || step.kind === 'norm';
+}
+
+/** The type of operand 0 in the step's epilogue. */
+export function resultTypeOf({ inputs }: EpilogueStep): ScalarType {
+  return inputs[0].storage.type;
+}
+
+export function isOnBytes(step: EpilogueStep): boolean {
+  return resultTypeOf(step) === 'i32';
 }
 
 /** Every view that a step reads, its epilogue's included. */

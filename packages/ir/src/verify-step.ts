@@ -1,6 +1,7 @@
 // The rules that `step.ts` states, as checks.
 
 import {
+  bytesOf,
   type Expression,
   flatten,
   formatShape,
@@ -10,16 +11,18 @@ import {
   sameShape,
   sizeOf,
 } from '@tensel/ops/internal';
-import { formats } from './format.ts';
+import { formats, isByteFormat } from './format.ts';
 import {
   type AppendStep,
   type AttentionStep,
   type ConvStep,
   type EpilogueStep,
+  isOnBytes,
   type MapStep,
   type MatmulStep,
   type PoolStep,
   readsOf,
+  resultTypeOf,
   type Step,
   takesEpilogue,
 } from './step.ts';
@@ -63,11 +66,23 @@ function checkExpression(expression: Expression, operands: ScalarType[], result:
   }
 }
 
+function checkBytes(step: ConvStep | PoolStep | MatmulStep, check: Check): void {
+  const [a, b = a, ...zeroPoints] = step.inputs;
+  check(isByteFormat(a.storage.format) && isByteFormat(b.storage.format), 'its integers are bytes');
+  if (step.kind === 'pool') {
+    check(step.operation === 'max', 'a pool of bytes takes the largest');
+    return;
+  }
+  const described = zeroPoints.map(({ storage, shape }) => storage.type + formatShape(shape)).join();
+  check(described === `i32[],i32[${step.output.shape[1]}]`, 'its zero points are one integer, and one for each column');
+}
+
 function checkProduct(step: ConvStep | PoolStep | MatmulStep, check: Check): void {
   const { output } = step;
   const [a, b] = step.inputs;
-  const { type } = output.storage;
-  check(isFloatType(type) && readsOf(step).every(({ storage }) => storage.type === type), 'it has one float type');
+  const type = resultTypeOf(step);
+  if (isOnBytes(step)) checkBytes(step, check);
+  else check(isFloatType(type) && step.inputs.every(({ storage }) => storage.type === type), 'it has one float type');
   if (step.kind === 'matmul') {
     const [p, q, rows, depth] = a.shape;
     check(a.shape.length === 4 && sameShape(b.shape, [p, q, depth, b.shape[3]]), 'the factors fit each other');
@@ -85,11 +100,18 @@ function checkProduct(step: ConvStep | PoolStep | MatmulStep, check: Check): voi
   }
 }
 
-function checkEpilogue({ epilogue, output }: EpilogueStep, check: Check): void {
+function checkEpilogue(step: EpilogueStep, check: Check): void {
+  const { epilogue, output } = step;
   const { type } = output.storage;
   check(output.shape[1] === 1 || output.strides[1] === 1, "the output's columns are adjacent");
+  check(epilogue !== undefined || type === resultTypeOf(step), 'only an epilogue changes the type');
   if (!epilogue) return;
-  checkExpression(epilogue.expression, [type, ...epilogue.operands.map(({ storage }) => storage.type)], type, check);
+  const types = [resultTypeOf(step), ...epilogue.operands.map(({ storage }) => storage.type)];
+  checkExpression(epilogue.expression, types, type, check);
+  check(
+    types.every((each) => bytesOf(each) === bytesOf(type)),
+    "an epilogue's types are equally wide",
+  );
   for (const { shape, strides } of epilogue.operands) {
     check(sameShape(shape, output.shape), "an epilogue's operand has the output's shape");
     check(
@@ -161,7 +183,7 @@ function signatureOf(step: AxisStep): Signature {
     case 'norm':
       return [
         [float, outer, size],
-        [float, outer, size],
+        [step.kind === 'norm' ? output.storage.type : float, outer, size],
       ];
     case 'scan':
       return [

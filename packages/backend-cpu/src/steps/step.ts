@@ -61,7 +61,7 @@ export function scheduleStep(schedule: Schedule, steps: readonly AnyStep[], step
   else if (step.kind === 'scan') scheduleScan(schedule, step);
   else if (step.kind === 'gather') scheduleAnyGather(schedule, steps, step, index);
   else if (step.kind === 'append') scheduleAppend(schedule, step);
-  else if (step.kind === 'scatter' || step.kind === 'topK' || step.output.storage.type !== 'f32') return false;
+  else if (step.kind === 'scatter' || step.kind === 'topK' || step.inputs[0].storage.type !== 'f32') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'attention') scheduleAttention(schedule, step);
   else scheduleHeavy(schedule, withWideInput(schedule, step));

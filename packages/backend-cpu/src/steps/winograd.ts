@@ -1,4 +1,5 @@
 import type { ConvStep } from '@tensel/ir/internal';
+import { isOnBytes } from '@tensel/ir/internal';
 import { shifted } from '../kernels/address.ts';
 import { geometryOf } from '../kernels/window.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout } from '../kernels/winograd.ts';
@@ -38,7 +39,7 @@ export function winogradSide(step: ConvStep, target: Target): TileSide | undefin
   const isPlain3x3 = (axis: number): boolean => size[axis] === 3 && stride[axis] === 1 && dilation[axis] === 1;
   if (!isPlain3x3(0) || !isPlain3x3(1) || step.groups > 1 || !weights.storage.constant) return undefined;
   const [columns, , , depth] = weights.shape;
-  if (depth < FEWEST_CHANNELS || step.isExact) return undefined;
+  if (depth < FEWEST_CHANNELS || isOnBytes(step)) return undefined;
   const side = cyclesWith(step, 4, target) < cyclesWith(step, 2, target) ? 4 : 2;
   return cyclesWith(step, side, target) < productCycles(target, step.output.shape[0], 9 * depth, columns + 2)
     ? side

@@ -9,6 +9,9 @@ export type VectorType = 'i32x' | 'f32x';
 export type Element = VectorElement | 'i64' | 'f64';
 export type VectorElement = 'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'f32';
 
+/** Two bytes in a lane, each extended to 16 bits. Only whole vectors of them are loaded, and none are stored. */
+export type PairElement = 'i8x2' | 'u8x2';
+
 /** It is known from its `let` to the end of that block. */
 export interface Variable<T extends Type = Type> {
   readonly kind: 'variable';
@@ -27,8 +30,8 @@ export interface Constant<T extends Type = Type> {
 }
 
 /** One element, or as many adjacent ones as there are lanes. No alignment is needed. */
-export interface Access {
-  readonly element: Element;
+export interface Access<E = Element> {
+  readonly element: E;
   readonly address: Term<'address'>;
   /** Bytes after the address, never negative. The address itself must already lie in the heap. */
   readonly offset: number;
@@ -36,7 +39,7 @@ export interface Access {
   readonly mask: Term<'mask'> | undefined;
 }
 
-export interface Load<T extends Type = Type> extends Access {
+export interface Load<T extends Type = Type> extends Access<Element | PairElement> {
   readonly kind: 'load';
   readonly type: T;
 }

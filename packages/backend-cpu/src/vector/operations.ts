@@ -87,6 +87,8 @@ export const i32x = family('i32x', {
    * nothing. In `dotPairs` a lane is two i16. In `dotQuads` it is four u8 in the first argument and four i8 in the second.
    */
   ...having(['i32x', 'i32x', 'i32x'], 'i32x', ['dotPairs', 'dotQuads']),
+  /** Subtracts the two i16 of each lane apart. */
+  ...having(['i32x', 'i32x'], 'i32x', ['subPairs']),
   ...having(['i32x', 'i32x'], 'mask', INTEGER_TESTS),
   /** `toHalf` rounds as a store of the format f16 does, and needs a target that supports `halves`. */
   ...having(['f32x'], 'i32x', ['fromF32', 'fromF32U', 'fromBits', 'toHalf']),

@@ -26,7 +26,7 @@ export function printKernel({ name, parameters, variables, body }: KernelCode): 
   const names = namesOf(variables);
   const declared = ({ id, type }: Variable): string => `${names[id]}: ${type}`;
 
-  const place = ({ element, address, offset, mask }: Access, type: Type): string => {
+  const place = ({ element, address, offset, mask }: Access<string>, type: Type): string => {
     const start = offset ? `${text(address)} + ${offset}` : text(address);
     return `${element}${isVector(type) ? 'x' : ''}[${start}${mask ? ` if ${text(mask)}` : ''}]`;
   };

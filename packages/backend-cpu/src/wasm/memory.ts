@@ -5,6 +5,7 @@ import {
   type Element,
   isVector,
   type Load,
+  type PairElement,
   type Store,
   type Term,
   type VectorElement,
@@ -22,9 +23,11 @@ const LOADS: Record<Element, number> = { i32: 0x28, i64: 0x29, f32: 0x2a, f64: 0
 const STORES: Record<Element, number> = { i32: 0x36, i64: 0x37, f32: 0x38, f64: 0x39, i8: 0x3a, u8: 0x3a, i16: 0x3b, u16: 0x3b };
 
 /** The instruction that loads, and those that then extend the elements. */
-const VECTOR_LOADS: Record<VectorElement, readonly [load: Code, extend: Code]> = {
+const VECTOR_LOADS: Record<VectorElement | PairElement, readonly [load: Code, extend: Code]> = {
   f32: [simd(0), []],
   i32: [simd(0), []],
+  i8x2: [simd(1), []],
+  u8x2: [simd(2), []],
   i16: [simd(3), []],
   u16: [simd(4), []],
   i8: [simd(92), [simd(135), simd(167)]],
@@ -69,7 +72,7 @@ function forMaskedLanes(output: Output, mask: Term, writeLane: (index: number) =
 
 export function writeLoad(output: Output, { type, element, address, offset, mask }: Load): void {
   if (!isVector(type)) {
-    output.write(address, LOADS[element], immediate(offset));
+    output.write(address, LOADS[element as Element], immediate(offset));
   } else if (!mask || constantLaneCount(mask)) {
     // Where the first lane is an element, the others are at worst padding.
     const [instruction, extend] = VECTOR_LOADS[element as VectorElement];

@@ -121,7 +121,7 @@ const tablesFor = (hasFma: boolean): Tables => ({
     ...simdTable({
       equal: 55, notEqual: 56, less: 57, lessU: 58, lessEqual: 61, lessEqualU: 62, and: 78, or: 80, xor: 81,
       abs: 160, neg: 161, shiftLeft: 171, shiftRight: 172, shiftRightU: 173, add: 174, sub: 177, mul: 181,
-      min: 182, minU: 183, max: 184, maxU: 185, fromF32: 248, fromF32U: 249,
+      min: 182, minU: 183, max: 184, maxU: 185, fromF32: 248, fromF32U: 249, subPairs: 145,
       // A lane of a mask is -1 or 0.
       fromMask: 161,
     }),

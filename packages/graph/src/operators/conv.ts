@@ -6,6 +6,7 @@ import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { extend, type Fields, integer, optional } from './attributes.ts';
 import { padAxis } from './joining.ts';
 import { expectRank } from './layout.ts';
+import { type ZeroPoints, zeroPointInputs } from './matmul.ts';
 import { operator } from './operator.ts';
 import { expectFloat } from './reduction.ts';
 import { slidingRules, toWindow, UNIT_AXIS, type WindowAxis, windowAxes } from './window.ts';
@@ -26,16 +27,19 @@ function convolveByTaps(
   bias: TensorView | undefined,
   axes: WindowAxis[],
   groups: number,
-  isExact?: boolean,
+  zeroPoints?: ZeroPoints,
 ): TensorView {
   const [{ size, stride, dilation, before, outputSize }, ...rest] = axes;
   const reach = (outputSize - 1) * stride + (size - 1) * dilation + 1;
-  const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1]);
+  const padded = padAxis(plan, x, 1, before, reach - before - x.shape[1], zeroPoints?.[0]);
   const parts = indicesTo(size).map((tap) => {
     const planes = sliceAxis(padded, 1, tap * dilation, outputSize, stride);
-    const input = plan.reshape(planes, [x.shape[0] * outputSize, ...x.shape.slice(2)]);
+    const input = plan.reshape(zeroPoints ? plan.narrow(planes) : planes, [
+      x.shape[0] * outputSize,
+      ...x.shape.slice(2),
+    ]);
     const tapWeights = plan.reshape(sliceAxis(weights, 1, tap, 1), weights.shape.toSpliced(1, 1));
-    return convolve(plan, input, tapWeights, tap === 0 ? bias : undefined, rest, groups, isExact);
+    return convolve(plan, input, tapWeights, tap === 0 ? bias : undefined, rest, groups, zeroPoints);
   });
   const sum = parts.reduce((a, b) => plan.map('add', a, b));
   return plan.reshape(sum, [x.shape[0], outputSize, ...sum.shape.slice(1)]);
@@ -54,20 +58,21 @@ export function convolve(
   bias: TensorView | undefined,
   axes: WindowAxis[],
   groups: number,
-  isExact?: boolean,
+  zeroPoints?: ZeroPoints,
 ): TensorView {
   const columns = weights.shape[0];
   const shape = x.shape.slice();
   shape[1 + axes.length] = columns;
   for (let axis = 0; axis < axes.length; axis++) shape[1 + axis] = axes[axis].outputSize;
   const size = sizeOf(shape);
+  const dtype = zeroPoints ? 'int32' : x.dtype;
   if (size === 0 || sizeOf(x.shape) === 0 || sizeOf(weights.shape) === 0) {
-    return bias ? broadcastTo(bias, shape) : plan.filled(x.dtype, shape, 0);
+    return bias ? broadcastTo(bias, shape) : plan.filled(dtype, shape, 0);
   }
-  if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups, isExact);
+  if (axes.length > 2) return convolveByTaps(plan, x, weights, bias, axes, groups, zeroPoints);
 
   const window = axes.length === 1 ? toWindow(UNIT_AXIS, axes[0]) : toWindow(axes[0], axes[1]);
-  const result = plan.allocate(x.dtype, shape);
+  const result = plan.allocate(dtype, shape);
   const output = rearrange(result, [size / columns, columns], [columns, 1]);
   const { type } = output.storage;
   const epilogue = bias && {
@@ -78,8 +83,7 @@ export function convolve(
     kind: 'conv',
     window,
     groups,
-    isExact,
-    inputs: [plan.dense(planar(plan, x)), planar(plan, weights)],
+    inputs: [plan.dense(planar(plan, x)), planar(plan, weights), ...zeroPointInputs(zeroPoints, columns)],
     output,
     epilogue,
   });
@@ -92,8 +96,9 @@ export function checkOperands(
   { 0: x, 1: weights, 2: bias }: TensorView[],
   groups: number,
   transposed: boolean,
+  isOnBytes = false,
 ): TensorView | undefined {
-  expectFloat(x);
+  if (!isOnBytes) expectFloat(x);
   expectRank(weights, 3, Infinity, 'the tensor of weights');
   expectRank(x, weights.shape.length, weights.shape.length, 'the input');
   const whole = weights.shape[0];
@@ -106,12 +111,17 @@ export function checkOperands(
   return bias && plan.denseAs(plan.cast(bias, x.dtype), [transposed ? grouped : whole]);
 }
 
-export function conv(plan: Lowering, inputs: TensorView[], attributes: Convolving, isExact?: boolean): TensorView {
+export function conv(
+  plan: Lowering,
+  inputs: TensorView[],
+  attributes: Convolving,
+  zeroPoints?: ZeroPoints,
+): TensorView {
   const { 0: x, 1: weights } = inputs;
   const { groups = 1 } = attributes;
-  const bias = checkOperands(plan, inputs, groups, false);
+  const bias = checkOperands(plan, inputs, groups, false, zeroPoints !== undefined);
   const axes = windowAxes(x.shape.slice(2), weights.shape.slice(2), attributes);
-  let taps = plan.cast(weights, x.dtype);
+  let taps = zeroPoints ? weights : plan.cast(weights, x.dtype);
   // A wide dilation, as in atrous pyramids, may have outer taps that never reach the input.
   for (let index = 0; index < axes.length; index++) {
     const { size, stride, dilation, before, outputSize } = axes[index];
@@ -122,7 +132,7 @@ export function conv(plan: Lowering, inputs: TensorView[], attributes: Convolvin
     taps = sliceAxis(taps, 2 + index, first, count);
     axes[index] = { ...axes[index], size: count, before: before - first * dilation };
   }
-  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups, isExact));
+  return channelsFirst(convolve(plan, channelsLast(x), channelsLast(taps), bias, axes, groups, zeroPoints));
 }
 
 export const convOperators = {

@@ -9,6 +9,7 @@ import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { resolveSizes, type SizesAttributes } from '../shapes/sizes.ts';
 import { appendInPlace, appendTokens } from './append.ts';
 import { attend } from './attend.ts';
+import { byteConv, byteMatmul } from './byte-products.ts';
 import type { Implementation } from './operator.ts';
 import { rotateHalves } from './rope.ts';
 
@@ -37,6 +38,8 @@ function assignCorner(plan: Lowering, [x, given]: TensorView[]): TensorView {
 export const internalOperators: Record<string, Implementation<never>> = {
   sizes: { lower: sizes },
   assignCorner: { lower: assignCorner },
+  byteConv: { lower: byteConv },
+  byteMatmul: { lower: byteMatmul },
   attend: { lower: attend },
   appendTokens: { staticInputs: [2, 3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },

@@ -16,15 +16,24 @@ function withTwoBatchAxes(plan: Lowering, operands: TensorView[], batch: Shape):
   return full.map((value) => plan.reshape(value, [...axes, ...value.shape.slice(-2)]));
 }
 
-function multiplyMatrices(plan: Lowering, a: TensorView, b: TensorView): TensorView {
+/** Of a product of bytes: the first factor's, and the second's for each column or for all. */
+export type ZeroPoints = readonly [TensorView, TensorView];
+
+/** As the inputs of a step that has so many columns. */
+export function zeroPointInputs(zeroPoints: ZeroPoints | undefined, columns: number): TensorView[] {
+  return zeroPoints ? [zeroPoints[0], broadcastTo(zeroPoints[1], [columns])] : [];
+}
+
+function multiplyMatrices(plan: Lowering, a: TensorView, b: TensorView, zeroPoints?: ZeroPoints): TensorView {
   const [height, depth] = a.shape.slice(-2);
   const [otherDepth, width] = b.shape.slice(-2);
   if (depth !== otherDepth)
     invalidInput(`shapes ${formatShape(a.shape)} and ${formatShape(b.shape)} cannot be multiplied`);
   const batch = broadcastShapes([a.shape.slice(0, -2), b.shape.slice(0, -2)]);
   const shape = [...batch, height, width];
-  if (depth === 0 || sizeOf(shape) === 0) return plan.filled(a.dtype, shape, 0);
-  if (!isFloat(a.dtype)) {
+  const dtype = zeroPoints ? 'int32' : a.dtype;
+  if (depth === 0 || sizeOf(shape) === 0) return plan.filled(dtype, shape, 0);
+  if (!isFloat(dtype) && !zeroPoints) {
     const products = plan.map('mul', plan.reshape(a, [...a.shape, 1]), plan.reshape(b, b.shape.toSpliced(-2, 0, 1)));
     return plan.reshape(reduce(plan, products, [shape.length - 1], 'sum'), shape);
   }
@@ -39,13 +48,13 @@ function multiplyMatrices(plan: Lowering, a: TensorView, b: TensorView): TensorV
           plan.reshape(b, [1, 1, depth, width]),
         ]
       : withTwoBatchAxes(plan, [left, b], batch);
-  const output = plan.allocate(a.dtype, [rows, width]);
-  plan.emit({ kind: 'matmul', inputs, output });
+  const output = plan.allocate(dtype, [rows, width]);
+  plan.emit({ kind: 'matmul', inputs: [...inputs, ...zeroPointInputs(zeroPoints, width)], output });
   return plan.reshape(output, shape);
 }
 
 /** NumPy's `matmul`: batches broadcast, and a vector acts as a row on the left and a column on the right. */
-export function matmul(plan: Lowering, a: TensorView, b: TensorView): TensorView {
+export function matmul(plan: Lowering, a: TensorView, b: TensorView, zeroPoints?: ZeroPoints): TensorView {
   for (const value of [a, b]) expectRank(value, 1, Infinity, 'an operand');
   if (a.storage.type !== b.storage.type) invalidInput(`${a.dtype} and ${b.dtype} cannot be multiplied`);
   const isRow = a.shape.length === 1;
@@ -54,6 +63,7 @@ export function matmul(plan: Lowering, a: TensorView, b: TensorView): TensorView
     plan,
     isRow ? plan.reshape(a, [1, ...a.shape]) : a,
     isColumn ? plan.reshape(b, [...b.shape, 1]) : b,
+    zeroPoints,
   );
   const shape = isRow ? product.shape.toSpliced(-2, 1) : product.shape;
   return plan.reshape(product, isColumn ? shape.slice(0, -1) : shape);

@@ -16,8 +16,9 @@ function poolPlanes(
   y: WindowAxis,
   across: WindowAxis,
 ): TensorView {
+  const input = plan.dense(isFloat(x.dtype) ? x : plan.narrow(x));
   const output = plan.allocate(x.dtype, [x.shape[0] * y.outputSize * across.outputSize, x.shape[3]]);
-  plan.emit({ kind: 'pool', operation, window: toWindow(y, across), inputs: [plan.dense(x)], output });
+  plan.emit({ kind: 'pool', operation, window: toWindow(y, across), inputs: [input], output });
   return plan.reshape(output, [x.shape[0], y.outputSize, across.outputSize, x.shape[3]]);
 }
 
@@ -28,7 +29,8 @@ export function pool(
   operation: PoolStep['operation'],
   axes: readonly WindowAxis[],
 ): TensorView {
-  if (!isFloat(x.dtype)) {
+  const staysBytes = operation === 'max' && x.dtype.endsWith('int8');
+  if (!isFloat(x.dtype) && !staysBytes) {
     const exact = x.dtype.endsWith('8') || x.dtype.endsWith('16') ? 'float32' : 'float64';
     return plan.cast(pool(plan, plan.cast(x, exact), operation, axes), x.dtype);
   }

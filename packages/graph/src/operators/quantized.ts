@@ -14,9 +14,10 @@ import {
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { dataType, type Fields, integer, omissible, optional } from './attributes.ts';
-import { type Convolving, conv, convolvingRules } from './conv.ts';
-import { alongAxis, expectRank } from './layout.ts';
-import { factorsOf, type Multiplying, matmul, multiplyingRules } from './matmul.ts';
+import { integerConv, integerMatmul } from './byte-products.ts';
+import { convolvingRules } from './conv.ts';
+import { alongAxis } from './layout.ts';
+import { multiplyingRules } from './matmul.ts';
 import { operator } from './operator.ts';
 import { reduce } from './reduction.ts';
 import { repeatElements } from './resize.ts';
@@ -90,52 +91,6 @@ function quantizeToFit(plan: Lowering, [x]: TensorView[]): TensorView[] {
 /** What is left of `x` after it has been quantised to fit a byte. */
 export function roundToBytes(plan: Lowering, x: TensorView): TensorView {
   return dequantize(plan, quantizeToFit(plan, [x]), { axis: 0 });
-}
-
-/** So many products of two differences of bytes add up exactly in float32. */
-const EXACT_TERMS = 256;
-
-/** The int32 sum of `part` over the pieces of a depth, each of which brings `terms` products per element. */
-function sumExactly(
-  plan: Lowering,
-  depth: number,
-  terms: number,
-  part: (start: number, count: number) => TensorView,
-): TensorView {
-  const step = Math.max(1, Math.floor(EXACT_TERMS / terms));
-  return indicesTo(Math.max(1, depth / step))
-    .map((index) => part(index * step, Math.min(step, depth - index * step)))
-    .map((sum) => plan.cast(plan.map('roundEven', sum), 'int32'))
-    .reduce((a, b) => plan.map('add', a, b));
-}
-
-function integerMatmul(plan: Lowering, inputs: TensorView[], attributes: Multiplying): TensorView {
-  const [a, b] = factorsOf(inputs, attributes);
-  const [last, inner] = [a.shape.length - 1, Math.max(0, b.shape.length - 2)];
-  if (last < 0 || a.shape[last] !== b.shape[inner]) return matmul(plan, a, b);
-  return sumExactly(plan, a.shape[last], 1, (start, count) =>
-    matmul(plan, sliceAxis(a, last, start, count), sliceAxis(b, inner, start, count)),
-  );
-}
-
-function integerConv(plan: Lowering, [x, weights]: TensorView[], attributes: Convolving): TensorView {
-  expectRank(weights, 3, Infinity, 'the tensor of weights');
-  const { groups = 1 } = attributes;
-  const [, depth, ...sizes] = weights.shape;
-  const grouped = plan.reshape(x, x.shape.toSpliced(1, 1, groups, depth));
-  const taps = sizeOf(sizes);
-  // A window with too many taps is summed in runs of them, with the weights of the others at 0.
-  const withTaps = (first: number, count: number): TensorView => {
-    if (count === taps) return weights;
-    const mask = indicesTo(taps).map((tap) => Number(tap >= first && tap < first + count));
-    return plan.map('mul', weights, plan.reshape(plan.vector(weights.dtype, mask), sizes));
-  };
-  return sumExactly(plan, depth, taps, (start, count) => {
-    const input = plan.reshape(sliceAxis(grouped, 2, start, count), x.shape.with(1, groups * count));
-    return sumExactly(plan, taps, 1, (...run) =>
-      conv(plan, [input, sliceAxis(withTaps(...run), 1, start, count)], attributes, true),
-    );
-  });
 }
 
 export const quantizedOperators = {

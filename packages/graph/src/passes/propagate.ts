@@ -42,6 +42,7 @@ function certainBranchOf({ operator, inputs, attributes }: GraphNode): Graph | u
 export async function propagate(
   root: Graph,
   context: FoldingContext,
+  staysUnfolded: (node: GraphNode) => boolean = () => false,
 ): Promise<{ graph: Graph; analysis: ShapeAnalysis }> {
   const analysis = new ShapeAnalysis(root);
   const replacements = new Map<Ref, Ref>();
@@ -54,7 +55,8 @@ export async function propagate(
     common: CommonNodes,
   ): Promise<readonly Ref[] | GraphNode> => {
     if (node.operator === 'identity') return node.inputs as Ref[];
-    const folded = node.inputs.every((ref) => !ref || ref.constant) && (await foldIn(node, isBranch, context));
+    const isKnown = node.inputs.every((ref) => !ref || ref.constant) && !staysUnfolded(node);
+    const folded = isKnown && (await foldIn(node, isBranch, context));
     if (folded) return folded;
     analysis.visit(node);
     const simpler = fromShapes(node, analysis) ?? node;

@@ -4,8 +4,9 @@ import { createReferenceBackend } from '@tensel/ir/internal';
 import { pinCaches } from '../caches/pin.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
-import { Graph, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
+import { allNodesOf, Graph, type GraphNode, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
 import { loadOperators } from '../operators/load.ts';
+import { keepBytes } from '../quantization/keep-bytes.ts';
 import { foldAffine } from './fold-affine.ts';
 import type { FoldingContext } from './fold-constants.ts';
 import { foldPadding } from './fold-padding.ts';
@@ -20,9 +21,14 @@ async function everywhere(graph: Graph, pass: (graph: Graph) => Graph | Promise<
   return pass(new Graph(graph.inputs, graph.outputs, nodes));
 }
 
+/** It is folded only once the products that can read its integers have found them. */
+const isDequantizing = ({ operator }: GraphNode): boolean => operator === 'dequantize';
+
 /** `findings` gains an entry for each pattern that was fused, or nearly was. */
 export async function simplify(source: Graph, context: FoldingContext, findings: Finding[] = []): Promise<Graph> {
-  let { graph, analysis } = await propagate(source, context);
+  const isQuantized = allNodesOf(source).some(isDequantizing);
+  let { graph, analysis } = await propagate(source, context, isDequantizing);
+  if (isQuantized) ({ graph, analysis } = await propagate(keepBytes(graph, analysis), context));
   graph = await everywhere(graph, (each) => prune(applyFusions(each, analysis, findings)));
   // The fused nodes say more of their results' shapes than their parts did.
   if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));

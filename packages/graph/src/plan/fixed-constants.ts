@@ -1,4 +1,4 @@
-import { type Constant, layoutKey, type MapStep, type Weight } from '@tensel/ir/internal';
+import { type Constant, layoutKey, type MapStep } from '@tensel/ir/internal';
 import { flatten, WeakValueMap } from '@tensel/ops/internal';
 
 /** A name grows with each step from the weights. Past this, what is derived counts as any other constant. */
@@ -13,7 +13,7 @@ export class FixedConstants {
   readonly #names = new WeakMap<Constant, string>();
   readonly #derived = new WeakValueMap<Constant>();
 
-  constructor(weights: readonly Weight[]) {
+  constructor(weights: readonly Constant[]) {
     for (const [index, weight] of weights.entries()) this.#names.set(weight, `w${index}`);
   }
 

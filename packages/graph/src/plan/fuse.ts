@@ -12,7 +12,7 @@ import {
   takesEpilogue,
   type View,
 } from '@tensel/ir/internal';
-import { countCalls, type Expression, operand, type Shape, substitute } from '@tensel/ops/internal';
+import { bytesOf, countCalls, type Expression, operand, type Shape, substitute } from '@tensel/ops/internal';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
@@ -65,7 +65,8 @@ const mergeEpilogue: Merge = (producer, consumer) => {
   const { storage, shape } = producer.output;
   const views = restrideAll([consumer.output, ...consumer.inputs], shape);
   const fits = (view: View): boolean =>
-    view.storage.type === storage.type && (shape[1] === 1 || view.strides[1] === 0 || view.strides[1] === 1);
+    bytesOf(view.storage.type) === bytesOf(storage.type) &&
+    (shape[1] === 1 || view.strides[1] === 0 || view.strides[1] === 1);
   if (!views?.every(fits)) return undefined;
   const operands = [...(producer.epilogue?.operands ?? [])];
   const produced = producer.epilogue?.expression ?? operand(0, storage.type);

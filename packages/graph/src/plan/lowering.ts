@@ -12,6 +12,7 @@ import {
   createStorage,
   createView,
   denseView,
+  dtypeFormats,
   type Format,
   flopsOf,
   formats,
@@ -221,6 +222,14 @@ export class Lowering {
 
   dense(value: TensorView): TensorView {
     return isDense(value) ? value : this.copy(value);
+  }
+
+  /** The value in its dtype's own format, in the order that it has. */
+  narrow(value: TensorView): TensorView {
+    const format = dtypeFormats[value.dtype];
+    if (value.storage.format === format) return value;
+    const order = preferredOrder([value]);
+    return permute(this.copy(permute(value, order), format), invertOrder(order));
   }
 
   /** The value made dense under another shape, as most primitives want their inputs. */

@@ -1,6 +1,6 @@
 // What planning needs to know of a graph whatever the sizes. It is worked out once, at load.
 
-import { constantStorage, type Storage, Weight } from '@tensel/ir/internal';
+import { asWeights, type Constant, constantStorage, type Storage, type Weight } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import { storedForm } from '../constant-ref.ts';
 import { Graph, type Ref, subgraphsOf, usesOf, withSubgraphs } from '../graph.ts';
@@ -14,14 +14,12 @@ export interface PreparedGraph {
   readonly graph: Graph;
   readonly operators: LoadedOperators;
   readonly weights: ReadonlyMap<Ref, TensorView>;
+  /** All that hold the elements of `weights`. */
+  readonly parts: readonly Weight[];
   readonly fixed: FixedConstants;
   /** For the graph and each subgraph, the index of the last node that uses each ref. Outputs outlive all nodes. */
   readonly lastUses: ReadonlyMap<Graph, ReadonlyMap<Ref, number>>;
   readonly staysWide: ReadonlySet<Ref>;
-}
-
-export function weightsOf({ weights }: Pick<PreparedGraph, 'weights'>): Weight[] {
-  return [...new Set(Array.from(weights.values(), ({ storage }) => storage.constant as Weight))];
 }
 
 function lastUsesIn({ nodes, outputs }: Graph): Map<Ref, number> {
@@ -35,21 +33,29 @@ export function prepareGraph(source: Graph, operators: LoadedOperators): Prepare
   const weights = new Map<Ref, TensorView>();
   const standIns = new Map<Ref, Ref>();
   // Folded reshapes of one weight share its array, and so go on sharing its memory.
-  const storages = new Map<TensorData, Storage>();
+  const storages = new Map<TensorData | Constant, Storage>();
+  const parts: Weight[] = [];
   const graphs: Graph[] = [];
 
+  const storageFor = (stored: Constant): Storage => {
+    const key = stored.quantization ? stored : stored.read();
+    let storage = storages.get(key);
+    if (!storage) {
+      const lasting = asWeights(stored);
+      parts.push(...lasting.parts);
+      storage = constantStorage(lasting.whole);
+      storages.set(key, storage);
+    }
+    return storage;
+  };
   const standInFor = (ref: Ref): Ref => {
     const { dtype, constant } = ref;
     if (!constant) return ref;
     let standIn = standIns.get(ref);
     if (!standIn) {
-      const stored = storedForm(constant);
-      const data = stored.read();
-      const storage = storages.get(data) ?? constantStorage(new Weight(stored.format, data));
       standIn = { dtype };
-      storages.set(data, storage);
       standIns.set(ref, standIn);
-      weights.set(standIn, tensorView(dtype, constant.shape, storage));
+      weights.set(standIn, tensorView(dtype, constant.shape, storageFor(storedForm(constant))));
     }
     return standIn;
   };
@@ -69,7 +75,8 @@ export function prepareGraph(source: Graph, operators: LoadedOperators): Prepare
     graph,
     operators,
     weights,
-    fixed: new FixedConstants(weightsOf({ weights })),
+    parts,
+    fixed: new FixedConstants(Array.from(storages.values(), ({ constant }) => constant as Constant)),
     lastUses: new Map(graphs.map((each) => [each, lastUsesIn(each)])),
     staysWide: new Set(graphs.flatMap(halvesToKeepWide)),
   };

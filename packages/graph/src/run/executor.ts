@@ -5,7 +5,7 @@ import { narrow, widen } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
 import type { ControlOperator, HostOperator, RunGraph } from '../operators/operator.ts';
-import { type PreparedGraph, weightsOf } from '../plan/prepare.ts';
+import type { PreparedGraph } from '../plan/prepare.ts';
 import { planStage } from '../plan/stage.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
 import { Frame } from './frame.ts';
@@ -47,7 +47,7 @@ export class Executor {
     try {
       const results = await this.#runGraph(this.#prepared.graph, inputs, { ...execution, frame, keepsPlans: true });
       for (const tensor of results) tensor.retain();
-      if (!this.#hasRun) letFileGo(weightsOf(this.#prepared));
+      if (!this.#hasRun) letFileGo(this.#prepared.parts);
       this.#hasRun = true;
       return results;
     } finally {

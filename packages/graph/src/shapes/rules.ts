@@ -74,6 +74,10 @@ const multiplying: Rule<AttributesOf<'matmul'>> = (a, { shapes: [, b] }, { trans
   return [[...batch, a.at(transposeA ? -1 : -2), b.at(transposeB ? -2 : -1)]];
 };
 
+const convolving: Rule<object> = (x, { shapes: [, weights] }) => [
+  x.map((size, axis) => (axis === 0 ? size : axis === 1 ? weights?.[0] : undefined)),
+];
+
 /** The sizes that a list stands for. Where only its length is known, that still gives the rank. */
 function listed({ shapes, values }: Operands, index: number): PartialShape | undefined {
   const [length] = shapes[index]?.length === 1 ? shapes[index] : [];
@@ -175,6 +179,8 @@ const NEED_NO_FIRST_SHAPE: ReadonlySet<string> = new Set(['appendTokens', 'sizes
 const internalRules: Record<string, Rule<never>> = {
   sizes: (_x, _operands, { formulas, isScalar }: SizesAttributes) => [isScalar ? [] : [formulas.length]],
   assignCorner: unchanged,
+  byteConv: convolving,
+  byteMatmul: multiplying,
   rotateHalves: broadcasting,
   appendTokens,
   attend,
@@ -193,7 +199,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   resize: sameRank,
   pad: sameRank,
   convTranspose: sameRank,
-  integerConv: sameRank,
+  integerConv: convolving,
   maxPool: spatial,
   averagePool: spatial,
   globalPool: spatial,
@@ -204,9 +210,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   quantizeToFit: (x) => [x, [], []],
   matmul: multiplying,
   integerMatmul: multiplying,
-  conv: (x, { shapes: [, weights] }) => [
-    x.map((size, axis) => (axis === 0 ? size : axis === 1 ? weights?.[0] : undefined)),
-  ],
+  conv: convolving,
   attention,
   reshape,
   concat,

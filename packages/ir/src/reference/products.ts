@@ -1,6 +1,7 @@
 // Convolution, pooling and matrix products. Sums are taken in float64.
 
 import { sizeOf } from '@tensel/ops/internal';
+import { lowestOf } from '../format.ts';
 import type { ConvStep, MatmulStep, PoolStep, Window } from '../step.ts';
 import type { View } from '../view.ts';
 import { type Arrays, elementsOf, type Floats } from './arrays.ts';
@@ -28,16 +29,24 @@ function forEachTap(
   }
 }
 
-function dot(a: Floats, aStart: number, b: Floats, bStart: number, bStep: number, length: number): number {
-  let sum = 0;
-  for (let index = 0; index < length; index++) sum += a[aStart + index] * b[bStart + index * bStep];
-  return sum;
+/** Sums `length` products for one column. The first factor's elements are adjacent. */
+type Dot = (column: number, aStart: number, bStart: number, bStep: number, length: number) => number;
+
+function dotOf({ inputs }: ConvStep | MatmulStep, arrays: Arrays): Dot {
+  const [a, b, aZeros, bZeros] = inputs.map(({ storage }) => arrays(storage) as Floats);
+  const aZero = aZeros?.[inputs[2].offset] ?? 0;
+  return (column, aStart, bStart, bStep, length) => {
+    const bZero = bZeros?.[inputs[3].offset + column * inputs[3].strides[0]] ?? 0;
+    let sum = 0;
+    for (let index = 0; index < length; index++)
+      sum += (a[aStart + index] - aZero) * (b[bStart + index * bStep] - bZero);
+    return sum;
+  };
 }
 
 export function runConv(step: ConvStep, arrays: Arrays): void {
   const [input, weights] = step.inputs;
-  const x = elementsOf<Floats>(input, arrays);
-  const w = arrays(weights.storage) as Floats;
+  const dot = dotOf(step, arrays);
   const [columns, , , depth] = weights.shape;
   const [columnStep, yStep, xStep, depthStep] = weights.strides;
   const groupColumns = columns / step.groups;
@@ -46,7 +55,7 @@ export function runConv(step: ConvStep, arrays: Arrays): void {
       const tap = weights.offset + tapY * yStep + tapX * xStep;
       for (let column = 0; column < columns; column++) {
         const group = Math.floor(column / groupColumns);
-        sums[column] += dot(x, start + group * depth, w, tap + column * columnStep, depthStep, depth);
+        sums[column] += dot(column, input.offset + start + group * depth, tap + column * columnStep, depthStep, depth);
       }
     }),
   );
@@ -54,8 +63,9 @@ export function runConv(step: ConvStep, arrays: Arrays): void {
 
 export function runPool(step: PoolStep, arrays: Arrays): void {
   const x = elementsOf<Floats>(step.inputs[0], arrays);
+  const lowest = lowestOf(step.inputs[0].storage.format);
   runRows(step, arrays, (pixel, results) => {
-    if (step.operation === 'max') results.fill(-Infinity);
+    if (step.operation === 'max') results.fill(lowest);
     forEachTap(step.inputs[0], step.window, pixel, (start) => {
       for (let channel = 0; channel < results.length; channel++) {
         const value = x[start + channel];
@@ -68,8 +78,7 @@ export function runPool(step: PoolStep, arrays: Arrays): void {
 
 export function runMatmul(step: MatmulStep, arrays: Arrays): void {
   const [a, b] = step.inputs;
-  const left = arrays(a.storage) as Floats;
-  const right = arrays(b.storage) as Floats;
+  const dot = dotOf(step, arrays);
   const [, innerBatches, height, depth] = a.shape;
   runRows(step, arrays, (row, sums) => {
     const batch = Math.floor(row / height);
@@ -77,7 +86,7 @@ export function runMatmul(step: MatmulStep, arrays: Arrays): void {
     const leftStart = a.offset + p * a.strides[0] + q * a.strides[1] + (row % height) * a.strides[2];
     const rightStart = b.offset + p * b.strides[0] + q * b.strides[1];
     for (let column = 0; column < sums.length; column++) {
-      sums[column] = dot(left, leftStart, right, rightStart + column * b.strides[3], b.strides[2], depth);
+      sums[column] = dot(column, leftStart, rightStart + column * b.strides[3], b.strides[2], depth);
     }
   });
 }

@@ -1,5 +1,5 @@
 import { operand, sizeOf, wideArrayTypes } from '@tensel/ops/internal';
-import type { EpilogueStep } from '../step.ts';
+import { type EpilogueStep, resultTypeOf } from '../step.ts';
 import { createStorage } from '../storage.ts';
 import { denseView } from '../view.ts';
 import type { Arrays, Floats } from './arrays.ts';
@@ -7,12 +7,13 @@ import { runMap } from './map.ts';
 
 /** Computes the result row by row, then stores it through the epilogue. */
 export function runRows(
-  { output, epilogue }: EpilogueStep,
+  step: EpilogueStep,
   arrays: Arrays,
   computeRow: (row: number, sums: Float64Array) => void,
 ): void {
+  const { output, epilogue } = step;
   const [rows, columns] = output.shape;
-  const { type } = output.storage;
+  const type = resultTypeOf(step);
   const data = new wideArrayTypes[type](sizeOf(output.shape)) as Floats;
   const sums = new Float64Array(columns);
   for (let row = 0; row < rows; row++) {

@@ -1,6 +1,6 @@
 // Winograd's F(4x4, 3x3): a large 3x3 convolution as 36 matrix products, with a quarter of the multiplications.
 // The weights are transformed on each run, which takes little time and saves holding them a second time.
-import { type ConvStep, createStorage, denseView, type MatmulStep, type View } from '@tensel/ir/internal';
+import { type ConvStep, createStorage, denseView, isOnBytes, type MatmulStep, type View } from '@tensel/ir/internal';
 import { sameShape, sizeOf } from '@tensel/ops/internal';
 import { repeat } from '../../wgsl/shader.ts';
 import { declareStore } from '../epilogue.ts';
@@ -67,7 +67,7 @@ const tilesOf = ({ window }: ConvStep): [number, number] => [
 ];
 
 export function suitsWinograd(step: ProductStep): step is ConvStep {
-  if (step.kind !== 'conv' || step.isExact || step.groups > 1) return false;
+  if (step.kind !== 'conv' || isOnBytes(step) || step.groups > 1) return false;
   const { size, stride, dilation } = step.window;
   const { shape, storage } = step.inputs[1];
   const hasQuads = shape[0] % 4 === 0 && shape[3] % 4 === 0;
