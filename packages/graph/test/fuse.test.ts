@@ -59,7 +59,7 @@ test.each([
   ['a result that is added to itself', (apply, y) => ({ z: apply('add', [y, y]) }), ['conv']],
   ['a residual beside another use', (apply, y, _, input) => ({ y, z: apply('add', [y, input]) }), ['conv', 'map']],
   ['truth values on the way', (apply, y) => ({ z: apply('where', [apply('less', [y, 0]), 1, y]) }), ['conv']],
-  ['truth values at the end', (apply, y) => ({ z: apply('less', [apply('abs', [y]), 1]) }), ['conv', 'map']],
+  ['truth values at the end', (apply, y) => ({ z: apply('less', [apply('abs', [y]), 1]) }), ['conv']],
   [
     'a scalar with more axes than the result',
     (apply, y, graph) => ({ z: apply('max', [y, scalar(graph, 0.25, [1, 1, 1, 1, 1])]) }),
