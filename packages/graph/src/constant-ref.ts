@@ -23,6 +23,10 @@ export function constantRef(dtype: DType, shape: Shape, stored: Constant): Ref {
   return { dtype, constant };
 }
 
+export function isCompact(tensor: WideTensor): boolean {
+  return tensor instanceof CompactTensor;
+}
+
 /** The elements of a ref's constant as they lie in memory. */
 export function storedForm(tensor: WideTensor): Constant {
   return tensor instanceof CompactTensor ? tensor.stored : createConstant(scalarTypes[tensor.dtype], tensor.data);

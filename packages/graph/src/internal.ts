@@ -5,6 +5,7 @@ export type { Finding } from './fusions/fusion.ts';
 export * from './graph.ts';
 export { loadOperators } from './operators/load.ts';
 export * from './options.ts';
+export * from './packed-integers.ts';
 export { findFusions } from './passes/simplify.ts';
 export * from './reader.ts';
 export * from './reading/compounds.ts';

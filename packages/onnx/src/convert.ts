@@ -18,6 +18,8 @@ import type { Scope, Surroundings } from './scope.ts';
 import { isSequence } from './sequence.ts';
 import { packedTypeOf, readPacked, readTensor } from './tensors.ts';
 
+const TAKES_PACKED = /(DequantizeLinear|GatherBlockQuantized)$/;
+
 function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   if (!given) return node;
   const attributes = new Map<string, Attribute>();
@@ -48,8 +50,7 @@ export class Converter extends Reading implements ConversionContext {
     }
     const packedType = widens && !stored.sparse && packedTypeOf(stored);
     if (packedType) {
-      const widened =
-        this.#widened.get(stored) ?? scope.builder.constant(readPacked(stored, this.files, packedType, this));
+      const widened = this.#widened.get(stored) ?? readPacked(stored, this.files, packedType);
       this.#widened.set(stored, widened);
       return widened;
     }
@@ -90,7 +91,7 @@ export class Converter extends Reading implements ConversionContext {
 
   #resultsOf(stored: StoredNode, scope: Scope): (Ref | undefined)[] {
     const { domain, operator, overload, attributes } = stored;
-    const inputs = stored.inputs.map((name) => this.find(name, scope, operator.endsWith('DequantizeLinear'))) as Ref[];
+    const inputs = stored.inputs.map((name) => this.find(name, scope, TAKES_PACKED.test(operator))) as Ref[];
     if (!Object.hasOwn(conversions, operator)) {
       const local = this.#functions.get(functionKey(operator, overload)) ?? unsupported(operator);
       const opsets = new Map([...scope.opsets, ...local.opsets]);

@@ -1,5 +1,6 @@
 // Stored tensors to typed arrays. Bytes that lie aligned in the file are not copied.
-import type { Reading } from '@tensel/graph/internal';
+import type { Ref } from '@tensel/graph';
+import { constantRef, PackedIntegers } from '@tensel/graph/internal';
 import {
   arrayTypes,
   checkShape,
@@ -13,7 +14,6 @@ import {
   unsupported,
 } from '@tensel/ops/internal';
 import type { StoredTensor } from './model.ts';
-import { unpackLater } from './packed-integers.ts';
 import type { Message } from './protobuf.ts';
 
 export type ExternalFiles = ReadonlyMap<string, Uint8Array>;
@@ -94,16 +94,14 @@ export function packedTypeOf({ message }: StoredTensor): string | undefined {
   return ELEMENT_TYPES[message.integer(2) ?? 0]?.match(/^u?int[24]$/)?.[0];
 }
 
-/** Integers of 2 or 4 bits, the first in the lowest bits, as a byte each. Their values come as deferred work. */
-export function readPacked(stored: StoredTensor, files: ExternalFiles, type: string, reading: Reading): Tensor {
-  const bits = Number(type.at(-1));
+/** Integers of 2 or 4 bits, the first in the lowest bits. To the graph they are bytes. */
+export function readPacked(stored: StoredTensor, files: ExternalFiles, type: string): Ref {
+  const bits = Number(type.at(-1)) as 2 | 4;
   const shape = stored.message.integers(1);
-  checkShape(shape, 4);
+  checkShape(shape, 1);
   const bytes = readDense(stored, files, 'uint8', [Math.ceil((sizeOf(shape) * bits) / 8)]).data as Uint8Array;
-  const dtype = type.startsWith('u') ? 'uint8' : 'int8';
-  const data = new arrayTypes[dtype](sizeOf(shape));
-  unpackLater(reading, bytes, bits, data);
-  return { dtype, shape, data };
+  const [dtype, format] = type.startsWith('u') ? (['uint8', 'u8'] as const) : (['int8', 'i8'] as const);
+  return constantRef(dtype, shape, new PackedIntegers(format, sizeOf(shape), { bytes, bits }));
 }
 
 export function readTensor(stored: StoredTensor, files: ExternalFiles): Tensor {

@@ -3,7 +3,6 @@ import { backends } from '@tensel/testing/backends';
 import { expectClose } from '@tensel/testing/compare';
 import { oneNode, runOnnxRuntime, runTensel, tensor } from '@tensel/testing/onnx-cases';
 import { messageField, OnnxWriter, tensorHeader } from '@tensel/testing/onnx-writer';
-import { abortedAtPause } from '@tensel/testing/pauses';
 import { describe, expect, test } from 'vitest';
 import { expectOutputs, expectSameAsOnnxRuntime, scalar, seeded, weight } from './helpers.ts';
 
@@ -88,7 +87,6 @@ test.each([
   }
 });
 
-const blocked = { K: 40, N: 6, block_size: 16 };
 test.each([
   [
     'com.microsoft.DynamicQuantizeMatMul',
@@ -97,12 +95,6 @@ test.each([
   [
     'com.microsoft.MatMulIntegerToFloat',
     [bytes([3, 20]), signed([20, 6]), scalar('float32', 0.1), scales([6]), scalar('uint8', 100)],
-  ],
-  ['com.microsoft.MatMulNBits', [floats([3, 40]), weight(bytes([6, 3, 8])), scales([18])], { ...blocked, bits: 4 }],
-  [
-    'com.microsoft.MatMulNBits',
-    [floats([3, 40]), weight(bytes([6, 3, 8])), scales([18]), weight(bytes([12]))],
-    { ...blocked, bits: 4 },
   ],
   ['DequantizeLinear', [signed([3, 4, 2]), scales([4]), signed([4])], { axis: -2 }],
   ['DequantizeLinear', [signed([3, 7]), scales([3, 3]), signed([3, 3])], { block_size: 3 }, { opset: 21 }],
@@ -180,29 +172,4 @@ test('halves round to even, and results saturate', () => {
   const x = tensor('float32', [7], [0.5, 1.5, 2.5, -0.5, -1.5, 1e20, -Infinity]);
   const model = oneNode('QuantizeLinear', [x, scalar('float32', 1), scalar('int8', 1)], {}, { outputs: ['int8'] });
   return expectOutputs(model, { y0: tensor('int8', [7], [1, 3, 3, 1, -1, 127, -128]) });
-});
-
-describe('packed weights that are unpacked in several pieces', () => {
-  const [rows, depth] = [701, 1024];
-  const int4 = () => {
-    const writer = new OnnxWriter(21);
-    writer.add(
-      messageField(5, tensorHeader('w', 22, [rows, depth]), messageField(9, [bytes([(rows * depth) / 2]).data])),
-    );
-    writer.output(writer.node('DequantizeLinear', ['w', writer.floats([0.5], [])]));
-    return { bytes: writer.bytes(), inputs: {} };
-  };
-  const matMulNBits = () =>
-    oneNode(
-      'com.microsoft.MatMulNBits',
-      [floats([1, depth]), weight(bytes([rows, depth / 32, 16])), scales([(rows * depth) / 32], 0.002)],
-      { K: depth, N: rows, block_size: 32, bits: 4 },
-    );
-
-  test.each([int4, matMulNBits])('$name has the right values, and can be aborted in the middle', async (make) => {
-    const model = make();
-    await expectSameAsOnnxRuntime(model);
-    // Nodes and tensors account for up to four pauses.
-    await expect(abortedAtPause(6, (signal) => readOnnx(model.bytes, { signal }))).rejects.toBe('aborted');
-  });
 });

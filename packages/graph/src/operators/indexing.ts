@@ -38,7 +38,7 @@ function indexVector(plan: Lowering, indices: TensorView): TensorView {
 export function gather(plan: Lowering, x: TensorView, indices: TensorView, axis: number): TensorView {
   const shape = x.shape.toSpliced(axis, 1, ...indices.shape);
   const count = sizeOf(indices.shape);
-  if (count === 1 && indices.storage.constant) {
+  if (count === 1 && indices.storage.constant && !x.storage.constant?.quantization) {
     const index = plan.number(indices);
     if (index < -x.shape[axis] || index >= x.shape[axis]) indexOutOfRange(index, x.shape[axis]);
     return plan.reshape(sliceAxis(x, axis, index < 0 ? index + x.shape[axis] : index, 1), shape);

@@ -11,6 +11,7 @@ import { appendInPlace, appendTokens } from './append.ts';
 import { attend } from './attend.ts';
 import { byteConv, byteMatmul } from './byte-products.ts';
 import type { Implementation } from './operator.ts';
+import { roundToLevels } from './quantized.ts';
 import { rotateHalves } from './rope.ts';
 
 function sizes(plan: Lowering, inputs: TensorView[], attributes: SizesAttributes): TensorView {
@@ -40,6 +41,7 @@ export const internalOperators: Record<string, Implementation<never>> = {
   assignCorner: { lower: assignCorner },
   byteConv: { lower: byteConv },
   byteMatmul: { lower: byteMatmul },
+  roundToLevels: { lower: roundToLevels },
   attend: { lower: attend },
   appendTokens: { staticInputs: [2, 3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },

@@ -7,17 +7,19 @@ import { commonOperators } from './table.ts';
 /** The code of the common operators, and of the rare ones if a graph uses any, by name. */
 export type LoadedOperators = Readonly<Record<string, Implementation<unknown>>>;
 
+export function importCode<Module>(module: Promise<Module>): Promise<Module> {
+  return module.catch((cause) => {
+    throw new TenselError('io', `the code of the model's operators did not load: ${messageOf(cause)}`, { cause });
+  });
+}
+
 /** Imports nothing for a graph that, with its subgraphs, uses only common operators. */
 export async function loadOperators(graph: Graph): Promise<LoadedOperators> {
   const isCommon = ({ operator }: GraphNode): boolean => Object.hasOwn(commonOperators, operator);
   const atHand = { ...commonOperators, ...internalOperators };
   if (allNodesOf(graph).every(isCommon)) return atHand as LoadedOperators;
-  try {
-    const { rareOperators } = await import('./rare/table.ts');
-    return { ...atHand, ...rareOperators } as LoadedOperators;
-  } catch (cause) {
-    throw new TenselError('io', `the code of the model's operators did not load: ${messageOf(cause)}`, { cause });
-  }
+  const { rareOperators } = await importCode(import('./rare/table.ts'));
+  return { ...atHand, ...rareOperators } as LoadedOperators;
 }
 
 /** Whether it becomes steps of a plan, rather than running between stages. */

@@ -3,14 +3,18 @@
 import { sliceAxis } from '@tensel/ir/internal';
 import {
   call,
+  convert,
   type DType,
+  type Expression,
   formatShape,
   indicesTo,
   invalidInput,
   rangeOf,
   resolveAxis,
   sameShape,
+  select,
   sizeOf,
+  type Term,
 } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { dataType, type Fields, integer, omissible, optional } from './attributes.ts';
@@ -53,38 +57,54 @@ function dequantize(plan: Lowering, [x, ...parameters]: TensorView[], granularit
   return scale ? plan.map('mul', centred, scale) : centred;
 }
 
+/** The nearest whole number, plus the zero point. NaN gives the lowest level, as in ONNX Runtime. */
+function levelOf(steps: Expression, zeroPoint: Term, [lowest, highest]: readonly number[]): Expression {
+  const whole = call('roundEven', steps);
+  const level = zeroPoint === 0 ? whole : call('add', whole, zeroPoint);
+  return convert(call('smaller', highest, call('larger', lowest, level)), 'i32');
+}
+
+export interface Rounding {
+  readonly dtype: DType;
+  readonly zeroPoint: number;
+  readonly range: readonly number[];
+}
+
+/** What is left of `quantize` once the scale has been applied. */
+export function roundToLevels(plan: Lowering, [x]: TensorView[], { dtype, zeroPoint, range }: Rounding): TensorView {
+  return plan.compute(dtype, [x], (steps) => levelOf(steps, zeroPoint, range));
+}
+
 function quantize(
   plan: Lowering,
   [x, ...parameters]: TensorView[],
   attributes: Granularity & { dtype: DType },
 ): TensorView {
-  const [scale, zeroPoint] = parameters.map(
-    (value) => value && plan.cast(spread(plan, value, x, attributes), 'float32'),
-  );
-  const quotient = plan.map('div', plan.cast(x, 'float32'), scale);
+  const [scale, zeroPoint] = parameters.map((value) => value && spread(plan, value, x, attributes));
+  const quotient = plan.map('div', plan.cast(x, 'float32'), plan.cast(scale, 'float32'));
   // The division has the scale's precision.
-  const steps = plan.map('roundEven', plan.cast(quotient, parameters[0].dtype));
-  const [lowest, highest] = rangeOf(attributes.dtype).map(Number);
-  // NaN, which an infinite or zero scale brings, gives the lowest value, as in ONNX Runtime.
-  const clipped = plan.compute(
-    steps.dtype,
-    [
-      zeroPoint
-        ? plan.map('add', steps, plan.cast(zeroPoint, steps.dtype === 'float64' ? 'float64' : 'float32'))
-        : steps,
-    ],
-    (value) => call('smaller', highest, call('larger', lowest, value)),
+  const steps = plan.cast(quotient, scale.dtype);
+  const range = rangeOf(attributes.dtype).map(Number);
+  // One that the run computes is converted on the way, which saves a step.
+  const shift = zeroPoint?.storage.constant ? plan.cast(zeroPoint, 'float32') : zeroPoint;
+  const levels = plan.compute('int32', shift ? [steps, shift] : [steps], (value, zero) =>
+    levelOf(convert(value, 'f32'), zero ? convert(zero, 'f32') : 0, range),
   );
-  return { ...plan.cast(clipped, 'int32'), dtype: attributes.dtype };
+  return { ...levels, dtype: attributes.dtype };
 }
 
 /** uint8 values, their scale and their zero point, for the range of `x` and 0. */
 function quantizeToFit(plan: Lowering, [x]: TensorView[]): TensorView[] {
-  const [low, high] = (['min', 'max'] as const).map((operation) =>
-    plan.map(operation, plan.reshape(reduce(plan, x, indicesTo(x.shape.length), operation), []), 0),
+  const [least, most] = (['min', 'max'] as const).map((operation) =>
+    plan.cast(plan.reshape(reduce(plan, x, indicesTo(x.shape.length), operation), []), 'float32'),
   );
-  const scale = plan.map('where', plan.map('equal', high, low), 1, plan.map('div', plan.map('sub', high, low), 255));
-  const zeroPoint = quantize(plan, [plan.map('neg', low), scale], { axis: 0, dtype: 'uint8' });
+  const scale = plan.compute('float32', [least, most], (min, max) => {
+    const [low, high] = [call('min', min, 0), call('max', max, 0)];
+    return select(call('equal', high, low), 1, call('div', call('sub', high, low), 255));
+  });
+  const zeroPoint = plan.compute('uint8', [least, scale], (min, step) =>
+    levelOf(call('div', call('neg', call('min', min, 0)), step), 0, [0, 255]),
+  );
   return [quantize(plan, [x, scale, zeroPoint], { axis: 0, dtype: 'uint8' }), scale, zeroPoint];
 }
 

@@ -3,17 +3,28 @@
 
 import { Graph, type GraphNode, prune, type Ref } from '../graph.ts';
 
-/** The constant matrix that a node transposes, if it does. */
-function transposedMatrix({ operator, inputs: [matrix, order] }: GraphNode): Ref | undefined {
-  if (operator !== 'transpose' || matrix?.constant?.shape.length !== 2) return undefined;
+const isMatrix = (ref: Ref | undefined): boolean => ref?.constant?.shape.length === 2;
+
+/** The matrix of weights that a node transposes, if it does. */
+function transposedMatrix(
+  { operator, inputs: [matrix, order] }: GraphNode,
+  dequantized: ReadonlySet<Ref>,
+): Ref | undefined {
+  if (operator !== 'transpose' || !matrix || !(isMatrix(matrix) || dequantized.has(matrix))) return undefined;
   const isSwap = !order || (order.constant?.shape.length === 1 && order.constant.data.join() === '1,0');
   return isSwap ? matrix : undefined;
 }
 
 export function absorbTransposes(graph: Graph): Graph {
   const originals = new Map<Ref | undefined, Ref>();
+  const dequantized = new Set<Ref>();
   for (const node of graph.nodes) {
-    const matrix = transposedMatrix(node);
+    const [levels, ...parameters] = node.inputs;
+    // Parameters of more axes would broadcast.
+    const keepsRank = (ref: Ref | undefined): boolean => !ref || (ref.constant?.shape.length ?? Infinity) <= 2;
+    if (node.operator === 'dequantize' && isMatrix(levels) && parameters.every(keepsRank))
+      dequantized.add(node.outputs[0]);
+    const matrix = transposedMatrix(node, dequantized);
     if (matrix) originals.set(node.outputs[0], matrix);
   }
   if (originals.size === 0) return graph;

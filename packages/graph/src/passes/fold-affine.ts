@@ -2,6 +2,7 @@
 
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { scalarTypes, sizeOf, type WideTensor } from '@tensel/ops/internal';
+import { isCompact } from '../constant-ref.ts';
 import { Graph, type GraphNode, type Ref, usesOf } from '../graph.ts';
 
 /** `x * scale + shift`, for one channel. */
@@ -69,13 +70,15 @@ export async function foldAffine(graph: Graph, signal?: AbortSignal): Promise<Gr
     const isSound = shape.length >= 3 && channels > 0 && shape[0] % (transposedGroups ?? 1) === 0;
     if (!isSound || (bias && sizeOf(bias.constant.shape) !== channels)) return node;
 
+    // Scaled halves or levels would have to be float32. Their scales are left to the epilogue.
+    const staysCompact = isCompact(weights.constant);
     const scales = new Float64Array(channels).fill(1);
     const shifts = bias ? Float64Array.from(bias.constant.data) : new Float64Array(channels);
     let [result] = node.outputs;
     for (let next = users.get(result); typeof next === 'object'; next = users.get(result)) {
       const affine = affineOf(next, result, shape.length, channels);
       const pairs = affine ? Array.from(scales, (_, channel) => affine(channel)) : [];
-      if (!affine || !pairs.every(([scale]) => Number.isFinite(scale))) break;
+      if (!affine || !pairs.every(([scale]) => (staysCompact ? scale === 1 : Number.isFinite(scale)))) break;
       pairs.forEach(([scale, shift], channel) => {
         scales[channel] *= scale;
         shifts[channel] = shifts[channel] * scale + shift;

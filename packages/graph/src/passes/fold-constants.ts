@@ -60,7 +60,7 @@ async function compute(
   return isHeavy ? runOnBackend(plan, context) : runPlan(plan, [], { signal: context.signal });
 }
 
-/** A node's results as constants, unless they are large repetitions, which cost nothing while they stay views. */
+/** A node's results as constants, unless they are large repetitions or rearrange packed weights: views of those cost nothing. */
 export async function foldConstants(node: GraphNode, context: FoldingContext): Promise<Ref[] | undefined> {
   const lowering = new Lowering({ foldLimit: FOLD_LIMIT });
   const inputs = node.inputs.map(
@@ -73,6 +73,7 @@ export async function foldConstants(node: GraphNode, context: FoldingContext): P
     throw blame(node.origin, error);
   }
   if (views.some(({ shape, storage }) => sizeOf(shape) > Math.max(SMALL_TENSOR, storage.length))) return undefined;
+  if (views.some((view) => view.storage.constant?.quantization && !isWhole(view))) return undefined;
 
   const storages = views.map((view) => (isWhole(view) ? view : lowering.copy(view)).storage);
   const outputs = [...new Set(storages)].filter(({ constant }) => !constant);

@@ -9,7 +9,10 @@ function padded(conv: GraphNode, pad: GraphNode | undefined): GraphNode | undefi
   const [x, given, fill, axes] = pad.inputs;
   const amounts = numbersOf(given);
   const rank = conv.inputs[1]?.constant?.shape.length ?? 0;
-  if (axes || (fill && scalarOf(fill) !== 0) || amounts?.length !== 2 * rank) return undefined;
+  const [filling, zero] = [fill, conv.operator === 'byteConv' ? conv.inputs[2] : undefined].map((ref) =>
+    ref ? scalarOf(ref) : 0,
+  );
+  if (axes || zero === undefined || filling !== zero || amounts?.length !== 2 * rank) return undefined;
   const added = amounts.filter((_, index) => index % rank >= 2);
   const isSpatial = amounts.every((amount, index) => (index % rank >= 2 ? amount >= 0 : amount === 0));
   const own = conv.attributes.padding ?? added.map(() => 0);
@@ -21,7 +24,9 @@ function padded(conv: GraphNode, pad: GraphNode | undefined): GraphNode | undefi
 export function foldPadding({ inputs, outputs, nodes }: Graph): Graph {
   const pads = new Map(nodes.filter(({ operator }) => operator === 'pad').map((node) => [node.outputs[0], node]));
   const folded = nodes.map(
-    (node) => (node.operator === 'conv' && padded(node, pads.get(node.inputs[0] as Ref))) || node,
+    (node) =>
+      ((node.operator === 'conv' || node.operator === 'byteConv') && padded(node, pads.get(node.inputs[0] as Ref))) ||
+      node,
   );
   return new Graph(inputs, outputs, folded);
 }

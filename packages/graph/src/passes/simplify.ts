@@ -4,9 +4,8 @@ import { createReferenceBackend } from '@tensel/ir/internal';
 import { pinCaches } from '../caches/pin.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
-import { allNodesOf, Graph, type GraphNode, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
-import { loadOperators } from '../operators/load.ts';
-import { keepBytes } from '../quantization/keep-bytes.ts';
+import { allNodesOf, Graph, type GraphNode, mapSubgraphs, prune, type Ref, subgraphsOf } from '../graph.ts';
+import { importCode, loadOperators } from '../operators/load.ts';
 import { foldAffine } from './fold-affine.ts';
 import type { FoldingContext } from './fold-constants.ts';
 import { foldPadding } from './fold-padding.ts';
@@ -22,13 +21,16 @@ async function everywhere(graph: Graph, pass: (graph: Graph) => Graph | Promise<
 }
 
 /** It is folded only once the products that can read its integers have found them. */
-const isDequantizing = ({ operator }: GraphNode): boolean => operator === 'dequantize';
+const dequantizesBytes = ({ operator, inputs }: GraphNode): boolean =>
+  operator === 'dequantize' && (inputs[0] as Ref).dtype.endsWith('int8');
 
 /** `findings` gains an entry for each pattern that was fused, or nearly was. */
 export async function simplify(source: Graph, context: FoldingContext, findings: Finding[] = []): Promise<Graph> {
-  const isQuantized = allNodesOf(source).some(isDequantizing);
-  let { graph, analysis } = await propagate(source, context, isDequantizing);
-  if (isQuantized) ({ graph, analysis } = await propagate(keepBytes(graph, analysis), context));
+  let { graph, analysis } = await propagate(source, context, dequantizesBytes);
+  if (allNodesOf(graph).some(dequantizesBytes)) {
+    const { keepBytes } = await importCode(import('../quantization/keep-bytes.ts'));
+    ({ graph, analysis } = await propagate(await keepBytes(graph, analysis, context.signal), context));
+  }
   graph = await everywhere(graph, (each) => prune(applyFusions(each, analysis, findings)));
   // The fused nodes say more of their results' shapes than their parts did.
   if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));

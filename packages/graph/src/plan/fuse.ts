@@ -2,6 +2,7 @@
 // is stored is no longer narrowed either, so a fused float16 value keeps the precision of float32.
 import {
   type AnyStep,
+  isByteFormat,
   isWhole,
   type MapStep,
   type PlannedStep,
@@ -13,6 +14,7 @@ import {
   type View,
 } from '@tensel/ir/internal';
 import { bytesOf, countCalls, type Expression, operand, type Shape, substitute } from '@tensel/ops/internal';
+import { withoutRoundTrips } from './round-trips.ts';
 
 // WebGPU binds 8 storage buffers by default, and long expressions spill registers.
 const MAX_READS = 7;
@@ -40,7 +42,8 @@ function compose(
     const found = operands.findIndex((other) => sameView(view, other));
     return operand(firstIndex + (found < 0 ? operands.push(view) - 1 : found), view.storage.type);
   });
-  const expression = substitute(consumer.expression, terms);
+  const joined = substitute(consumer.expression, terms);
+  const expression = isByteFormat(between.format) ? withoutRoundTrips(joined) : joined;
   return countCalls(expression) <= MAX_CALLS ? expression : undefined;
 }
 
@@ -108,6 +111,15 @@ export function fuse(steps: readonly AnyStep[], outputs: readonly Storage[]): An
     }
   }
 
+  /** Such a map belongs in the product's epilogue. Its reader may have a second one, and then could join neither. */
+  const requantizesSums = (step: AnyStep): boolean =>
+    step.kind === 'map' &&
+    isByteFormat(step.output.storage.format) &&
+    step.inputs.some(({ storage }) => {
+      const writer = list[usages.get(storage)?.writer ?? SEVERAL];
+      return storage.format === 'i32' && writer !== undefined && takesEpilogue(writer);
+    });
+
   const absorbProducer = (consumer: PlannedMap, merge: Merge): AnyStep | undefined => {
     const candidates: number[] = [];
     consumer.inputs.forEach(({ storage }) => {
@@ -118,7 +130,7 @@ export function fuse(steps: readonly AnyStep[], outputs: readonly Storage[]): An
     // The latest producer moves least, so its inputs live shortest.
     for (const from of candidates.sort((a, b) => b - a)) {
       const producer = list[from] as AnyStep;
-      const merged = isWhole(producer.output) ? merge(producer, consumer) : undefined;
+      const merged = isWhole(producer.output) && !requantizesSums(producer) ? merge(producer, consumer) : undefined;
       if (!merged || readsOf(merged).length > MAX_READS) continue;
       countReads(producer, -1);
       countReads(consumer, -1);

@@ -79,7 +79,8 @@ export function tensorView(dtype: DType, shape: Shape, storage: Storage): Tensor
   return createView(storage, shape, denseStrides(shape), 0, dtype);
 }
 
-const isKnown = ({ storage }: View): boolean => storage.constant !== undefined;
+/** Reading any of a quantised constant decodes it all. */
+const isAtHand = ({ storage }: View): boolean => storage.constant !== undefined && !storage.constant.quantization;
 const hasWork = (step: Step): boolean => sizeOf(step.output.shape) > 0;
 
 function fold(steps: readonly Step[], output: Storage): Constant {
@@ -289,7 +290,7 @@ export class Lowering {
   }
 
   #canFold(steps: readonly Step[]): boolean {
-    if (!steps.every((step) => readsOf(step).every(isKnown))) return false;
+    if (!steps.every((step) => readsOf(step).every(isAtHand))) return false;
     return steps.reduce((flops, step) => flops + flopsOf(step), 0) <= this.#foldLimit;
   }
 

@@ -1,26 +1,40 @@
 // Every form of an 8-bit model reaches the graph as float operators between `dequantize` and `quantize`. This pass moves the
 // work onto the bytes. What stays in floats is element-wise for the most part, and so joins the epilogue of a product.
+import { isPauseDue, pause } from '@tensel/ir/internal';
 import { Graph, type GraphNode, prune, type Ref, subgraphsOf, usersIn, withSubgraphs } from '../graph.ts';
+import { inPieces } from '../reading/reading.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
-import { cancelRequantizing, dequantizeLater, quantizeBeforeConcat } from './moves.ts';
+import { cancelRequantizing, dequantizeLater, padWithZeroPoint, quantizeBeforeConcat } from './moves.ts';
 import { multiplyBytes } from './products.ts';
+import { multiplyOut } from './requantize.ts';
 import type { Rewriter, Rule } from './rewrite.ts';
+import { packingWeights } from './weights.ts';
 
-const RULES: readonly Rule[] = [multiplyBytes, dequantizeLater, cancelRequantizing, quantizeBeforeConcat];
-
-export function keepBytes(root: Graph, analysis: ShapeAnalysis): Graph {
+export async function keepBytes(root: Graph, analysis: ShapeAnalysis, signal?: AbortSignal): Promise<Graph> {
+  const deferred: (() => void)[] = [];
+  const rules: Rule[] = [
+    multiplyBytes,
+    dequantizeLater,
+    padWithZeroPoint,
+    packingWeights((length, work) => deferred.push(...inPieces(length, work))),
+    cancelRequantizing,
+    quantizeBeforeConcat,
+    multiplyOut,
+  ];
   const makers = new Map<Ref | undefined, GraphNode>();
 
   const rewrite = (graph: Graph): Graph => {
     const users = usersIn(graph);
-    const own = new Set(graph.nodes.flatMap(({ outputs }) => outputs));
-    for (const { ref } of graph.outputs) own.delete(ref);
+    const privates = new Set(
+      graph.nodes.flatMap(({ outputs }) => outputs).filter((ref) => users.get(ref)?.length === 1),
+    );
+    for (const { ref } of graph.outputs) privates.delete(ref);
     const nodes: GraphNode[] = [];
     const add = (node: GraphNode): void => {
       const rewriter: Rewriter = {
         analysis,
         makerOf: (ref) => makers.get(ref),
-        isPrivate: (ref) => own.has(ref) && users.get(ref)?.length === 1,
+        isPrivate: (ref) => privates.has(ref),
         emit(operator, inputs, attributes, results) {
           const outputs = typeof results === 'string' ? [{ dtype: results }] : results;
           const emitted = { operator, inputs, attributes: { ...attributes }, outputs, origin: node.origin };
@@ -29,7 +43,7 @@ export function keepBytes(root: Graph, analysis: ShapeAnalysis): Graph {
           return outputs[0];
         },
       };
-      if (RULES.some((rule) => rule(node, rewriter))) return;
+      if (rules.some((rule) => rule(node, rewriter))) return;
       nodes.push(node);
       for (const ref of node.outputs) makers.set(ref, node);
     };
@@ -39,5 +53,10 @@ export function keepBytes(root: Graph, analysis: ShapeAnalysis): Graph {
     }
     return prune(new Graph(graph.inputs, graph.outputs, nodes));
   };
-  return rewrite(root);
+  const graph = rewrite(root);
+  for (const piece of deferred) {
+    if (isPauseDue()) await pause(signal);
+    piece();
+  }
+  return graph;
 }

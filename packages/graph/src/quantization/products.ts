@@ -1,4 +1,7 @@
 // A product of two dequantised tensors is the product of their bytes, scaled afterwards.
+import { type DType, sizeOf } from '@tensel/ops/internal';
+import { constantRef, storedForm } from '../constant-ref.ts';
+import { scalarOf } from '../fusions/match.ts';
 import type { GraphNode, Ref } from '../graph.ts';
 import { asDequantized, type Dequantized, type Rewriter, type Rule } from './rewrite.ts';
 
@@ -21,9 +24,26 @@ function variesByColumnOnly(
   return rank !== undefined && rank > 1 && (axis === columnAxis || Math.abs(axis - columnAxis) === rank);
 }
 
-function productOf(scales: readonly (Ref | undefined)[], { emit }: Rewriter): Ref | undefined {
-  const floats = scales.flatMap((scale) => (scale ? emit('cast', [scale], { to: 'float32' }, 'float32') : []));
-  return floats.length < 2 ? floats[0] : emit('mul', floats, {}, 'float32');
+function castTo(dtype: DType, x: Ref, { emit }: Rewriter): Ref {
+  return x.dtype === dtype ? x : emit('cast', [x], { to: dtype }, dtype);
+}
+
+function productOf(scales: readonly (Ref | undefined)[], rewriter: Rewriter): Ref | undefined {
+  const [a, b] = scales.flatMap((scale) => (scale ? castTo('float32', scale, rewriter) : []));
+  const factor = scalarOf(a);
+  if (!b?.constant || factor === undefined) return b ? rewriter.emit('mul', [a, b], {}, 'float32') : a;
+  // The rules that follow look for a constant.
+  const data = (b.constant.data as Float32Array).map((value) => value * factor);
+  return { dtype: 'float32', constant: { dtype: 'float32', shape: b.constant.shape, data } };
+}
+
+/** A convolution's bias, shaped to broadcast over its sums. */
+function alongChannels(bias: Ref, sums: Ref, { analysis, emit }: Rewriter): Ref {
+  const [, channels, ...sizes] = analysis.shapeOf(sums) ?? [];
+  if (!bias.constant || sizeOf(bias.constant.shape) !== channels) {
+    return emit('alignWith', [bias, sums], { axis: 1 }, bias.dtype);
+  }
+  return constantRef(bias.dtype, [channels, ...sizes.map(() => 1)], storedForm(bias.constant));
 }
 
 export const multiplyBytes: Rule = (node, rewriter) => {
@@ -43,9 +63,6 @@ export const multiplyBytes: Rule = (node, rewriter) => {
   const scaling = { axis: operator === 'conv' ? 1 : -1, dtype };
   const bias = inputs[2];
   const scaled = emit('dequantize', [sums, productOf([a.scale, b.scale], rewriter)], scaling, bias ? dtype : outputs);
-  if (bias) {
-    const aligned = emit('alignWith', [emit('cast', [bias], { to: dtype }, dtype), sums], { axis: 1 }, dtype);
-    emit('add', [scaled, aligned], {}, outputs);
-  }
+  if (bias) emit('add', [scaled, alongChannels(castTo(dtype, bias, rewriter), sums, rewriter)], {}, outputs);
   return true;
 };

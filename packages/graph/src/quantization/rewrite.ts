@@ -1,5 +1,6 @@
 // What the rules for quantised graphs see of a node, and how they write the nodes that take its place.
 import type { DType } from '@tensel/ops/internal';
+import { scalarOf } from '../fusions/match.ts';
 import type { GraphNode, Ref } from '../graph.ts';
 import type { Granularity } from '../operators/quantized.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
@@ -25,7 +26,13 @@ export interface Rewriter {
 /** Emits the nodes that give a node's results, and says whether it has. */
 export type Rule = (node: GraphNode, rewriter: Rewriter) => boolean;
 
-export const isByte = ({ dtype }: Ref): boolean => dtype === 'int8' || dtype === 'uint8';
+export const isByte = ({ dtype }: Pick<Ref, 'dtype'>): boolean => dtype === 'int8' || dtype === 'uint8';
+
+/** A constant scale that keeps the order of the levels, and gives them back when it quantises them again. */
+export function ordinaryScaleOf(scale: Ref | undefined): number | undefined {
+  const value = scalarOf(scale) ?? Number.NaN;
+  return value > 1e-30 && value < 1e30 ? value : undefined;
+}
 
 /** Whether a scale or zero point is absent, or sure to be one number. */
 export function isSingle(ref: Ref | undefined, analysis: ShapeAnalysis): boolean {

@@ -1,7 +1,7 @@
 // What the readers of all formats do around their nodes: keep to the limits, yield, and gather what Tensel lacks.
 
 import { describeOrigin, isPauseDue, type Origin, pause } from '@tensel/ir/internal';
-import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
+import { indicesTo, invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import type { Ref } from '../graph.ts';
 import { checkOptions } from '../options.ts';
 import { MAX_DEPTH, MAX_NODES, type ReadOptions } from '../reader.ts';
@@ -14,6 +14,12 @@ export type Decode = (start: number, end: number) => void;
 
 /** A few milliseconds of decoding. */
 const PIECE_LENGTH = 2 ** 17;
+
+export function inPieces(length: number, decode: Decode): (() => void)[] {
+  return indicesTo(Math.ceil(length / PIECE_LENGTH)).map(
+    (piece) => () => decode(piece * PIECE_LENGTH, Math.min((piece + 1) * PIECE_LENGTH, length)),
+  );
+}
 
 export class Reading {
   readonly missing = new Set<string>();
@@ -57,9 +63,7 @@ export class Reading {
    * Until then nothing may read them but work that is deferred later.
    */
   defer(length: number, decode: Decode, origin?: Origin): void {
-    for (let start = 0; start < length; start += PIECE_LENGTH) {
-      this.#deferred.push(() => this.attempt(() => decode(start, Math.min(start + PIECE_LENGTH, length)), origin));
-    }
+    for (const piece of inPieces(length, decode)) this.#deferred.push(() => this.attempt(piece, origin));
   }
 
   async readExternal(path: string | undefined): Promise<Uint8Array> {

@@ -74,8 +74,8 @@ const multiplying: Rule<AttributesOf<'matmul'>> = (a, { shapes: [, b] }, { trans
   return [[...batch, a.at(transposeA ? -1 : -2), b.at(transposeB ? -2 : -1)]];
 };
 
-const convolving: Rule<object> = (x, { shapes: [, weights] }) => [
-  x.map((size, axis) => (axis === 0 ? size : axis === 1 ? weights?.[0] : undefined)),
+const convolving: Rule<object> = (_x, { shapes: [x, weights] }) => [
+  (x ?? weights)?.map((_, axis) => (axis === 0 ? x?.[0] : axis === 1 ? weights?.[0] : undefined)),
 ];
 
 /** The sizes that a list stands for. Where only its length is known, that still gives the rank. */
@@ -174,13 +174,21 @@ const attention: Rule<AttributesOf<'attention'>> = (query) => [
 ];
 
 /** These have a use for the other inputs alone. */
-const NEED_NO_FIRST_SHAPE: ReadonlySet<string> = new Set(['appendTokens', 'sizes', 'reshape']);
+const NEED_NO_FIRST_SHAPE: ReadonlySet<string> = new Set([
+  'appendTokens',
+  'sizes',
+  'reshape',
+  'conv',
+  'byteConv',
+  'integerConv',
+]);
 
 const internalRules: Record<string, Rule<never>> = {
   sizes: (_x, _operands, { formulas, isScalar }: SizesAttributes) => [isScalar ? [] : [formulas.length]],
   assignCorner: unchanged,
   byteConv: convolving,
   byteMatmul: multiplying,
+  roundToLevels: unchanged,
   rotateHalves: broadcasting,
   appendTokens,
   attend,
@@ -224,6 +232,11 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   positions(x, _operands, attributes) {
     const axis = axisIn(attributes.axis, x.length);
     return axis === undefined ? undefined : [x.slice(axis).map((size, index) => (index === 0 ? size : 1))];
+  },
+  alignWith(x, { shapes: [, other] }, attributes) {
+    const axis = other && axisIn(attributes.axis, other.length);
+    if (!other || axis === undefined || x.length !== 1 || typeof x[0] !== 'number') return undefined;
+    return [x[0] === 1 ? [] : other.slice(axis).map((_, index) => (index === 0 ? x[0] : 1))];
   },
   expand(x, operands) {
     const sizes = listed(operands, 1);

@@ -4,8 +4,12 @@ import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 
 const epsilonOf = (node: OnnxNode): number => node.number('epsilon', 1e-5);
 
-const rmsNorm: Conversion = (node, [x, scale]) =>
-  node.apply('layerNorm', [x, scale], { axis: node.number('axis', -1), epsilon: epsilonOf(node), centred: false });
+/** The result has the scale's type. */
+const rmsNorm: Conversion = (node, [x, scale]) => {
+  const attributes = { axis: node.number('axis', -1), epsilon: epsilonOf(node), centred: false };
+  const wide = x.dtype === 'float16' || scale.dtype === 'float64' ? node.cast(x, scale.dtype) : x;
+  return node.cast(node.apply('layerNorm', [wide, scale], attributes), scale.dtype);
+};
 
 /** The `p`-norm, where `sum` adds up over whatever the operator spans. */
 export function lpNorm(node: OnnxNode, x: Ref, sum: (powers: Ref) => Ref): Ref {

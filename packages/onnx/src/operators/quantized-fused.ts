@@ -1,9 +1,7 @@
 // What ONNX Runtime's quantisation tools write besides ONNX's own operators.
 import type { Ref } from '@tensel/graph';
-import { storedForm } from '@tensel/graph/internal';
-import { indicesTo, invalidModel } from '@tensel/ops/internal';
+import { indicesTo } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
-import { unpackLater } from '../packed-integers.ts';
 import { elementwiseConversions, sumOf } from './elementwise.ts';
 import { selfAttention } from './fused-attention.ts';
 import { layerConversions, scaled, transposing } from './layers.ts';
@@ -38,22 +36,6 @@ function matMulToFloat(node: OnnxNode, [a, b, aScale, bScale, aZero, bZero, bias
   return node.cast(sumOf(node, product, bias), aScale.dtype);
 }
 
-/** Rows of packed integers, the first in the lowest bits, each row starting on a byte. */
-function unpacked(node: OnnxNode, packed: Ref, bits: number, shape: number[]): Ref {
-  if (packed.dtype !== 'uint8') node.refuse(`${packed.dtype} weights`);
-  const bytes = storedForm(packed.constant ?? node.refuse('weights that are not constant')).read() as Uint8Array;
-  const [rows, blocks, blockSize] = shape;
-  const length = blocks * blockSize;
-  const rowBytes = Math.ceil((length * bits) / 8);
-  if (bytes.length !== rows * rowBytes)
-    invalidModel(`${bytes.length} bytes do not hold ${rows} rows of ${length} values`);
-  const stride = (8 * rowBytes) / bits;
-  const data = new Uint8Array(rows * stride);
-  unpackLater(node.converter, bytes, bits, data);
-  const padded = node.builder.constant({ dtype: 'uint8', shape: [rows, stride], data });
-  return node.reshape(stride === length ? padded : node.slice(padded, [0], [length], [1]), shape);
-}
-
 export const quantizedFusedConversions: Conversions = {
   DynamicQuantizeLSTM(node, inputs) {
     const weights = [0, 1].map((index) => {
@@ -71,24 +53,6 @@ export const quantizedFusedConversions: Conversions = {
     return matMulToFloat(node, [a, b, aScale, bScale, aZero, bZero, bias]);
   },
   MatMulIntegerToFloat: matMulToFloat,
-  MatMulNBits(node, [a, packed, scales, zeroPoints, order, bias]) {
-    const depth = node.number('K');
-    const columns = node.number('N');
-    const blockSize = node.number('block_size');
-    const bits = node.number('bits', 4);
-    // It only allows less precise arithmetic.
-    node.attribute('accuracy_level');
-    if (order || ![2, 4, 8].includes(bits)) node.refuse(order ? 'g_idx' : `${bits} bits`);
-    const perBlock = [columns, Math.ceil(depth / blockSize), 1];
-    let zero = node.floats([2 ** (bits - 1)]);
-    if (zeroPoints?.dtype === 'uint8') zero = unpacked(node, zeroPoints, bits, perBlock);
-    else if (zeroPoints) zero = node.reshape(zeroPoints, perBlock);
-    const integers = unpacked(node, packed, bits, perBlock.with(2, blockSize));
-    const blocks = dequantized(node, integers, node.reshape(scales, perBlock), zero);
-    const weights = node.slice(node.apply('flatten', [blocks], { axis: 1 }), [0], [depth], [1]);
-    const product = node.apply('matmul', [a, weights], { transposeB: true });
-    return sumOf(node, product, bias);
-  },
   QAttention: (node, [x, weights, bias, scale, weightScale, mask, zero, weightZero, past]) =>
     selfAttention(node, matMulToFloat(node, [x, weights, scale, weightScale, zero, weightZero]), bias, [mask, past]),
   QGemm(node, inputs) {

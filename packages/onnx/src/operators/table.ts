@@ -1,4 +1,5 @@
 import type { Conversions } from '../node.ts';
+import { blockQuantizedConversions } from './block-quantized.ts';
 import { controlConversions } from './control.ts';
 import { elementwiseConversions } from './elementwise.ts';
 import { fusedConversions } from './fused.ts';
@@ -43,6 +44,7 @@ export const microsoftConversions: Conversions = {
   ...fusedAttentionConversions,
   ...groupQueryConversions,
   ...quantizedFusedConversions,
+  ...blockQuantizedConversions,
   DequantizeLinear: quantizedConversions.DequantizeLinear,
   GridSample: imageConversions.GridSample,
   QuantizeLinear: quantizedConversions.QuantizeLinear,
