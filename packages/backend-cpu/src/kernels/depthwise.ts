@@ -1,9 +1,11 @@
 // Depthwise convolution and pooling: windows that keep the channels apart, one channel to a lane.
+import { type Format, lowestOf, widthOf } from '@tensel/ir/internal';
 import { times } from '../lanes/lanes.ts';
+import { bytesInFormat, loadInteger } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
-import type { Floats, Int, Pointer, Term, Variable } from '../vector/code.ts';
+import type { Floats, Int, Ints, Pointer, Term, Variable, VectorType } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
-import { address, f32x, i32, max, min, offsetBy, stepped } from '../vector/operations.ts';
+import { address, f32x, i32, i32x, max, min, offsetBy, stepped } from '../vector/operations.ts';
 import { constant } from '../vector/terms.ts';
 import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
@@ -13,10 +15,49 @@ import { GEOMETRY, type Taps } from './window.ts';
 interface DepthwiseSpec {
   readonly taps: Taps;
   readonly channels: number;
+  /** Of the input. */
+  readonly format: 'f32' | 'i8' | 'u8';
+  /** Present in a convolution of bytes. Each of its weights is then a word, with an i16 in the low half and 0 in the high. */
+  readonly zeroPointFormat: Format | undefined;
   readonly operation: 'convolve' | 'max' | 'sum';
   /** Neighbours in a row that are computed together. With 1, the window is not unrolled. */
   readonly pixels: number;
   readonly result: ResultSpec;
+}
+
+type Vector = Term<VectorType>;
+
+interface WindowArithmetic {
+  readonly start: Vector;
+  valueAt(source: Pointer, offset?: number): Vector;
+  weightAt(taps: Pointer, offset?: number): Vector;
+  combine(sum: Vector, value: Vector, weight: Vector): Vector;
+}
+
+function arithmeticOf(
+  fn: KernelBuilder,
+  { operation, format, zeroPointFormat }: DepthwiseSpec,
+  zeroPoint: Pointer,
+): WindowArithmetic {
+  const isFloat = format === 'f32';
+  const start = constant(isFloat ? 'f32x' : 'i32x', operation === 'max' ? lowestOf(format) : 0);
+  const zeros = zeroPointFormat && fn.let(i32x.splat(loadInteger(zeroPointFormat, zeroPoint)), 'zeroPoints');
+  const ofFloats = (sum: Floats, value: Floats, weight: Floats): Floats => {
+    if (operation === 'convolve') return f32x.fma(value, weight, sum);
+    return operation === 'max' ? f32x.larger(sum, value) : f32x.add(sum, value);
+  };
+  const ofBytes = (sum: Ints, value: Ints, weight: Ints): Ints =>
+    operation === 'max' ? i32x.max(sum, value) : i32x.dotPairs(value, weight, sum);
+  return {
+    start,
+    valueAt(source, offset) {
+      const value = loadVector(format, source, offset);
+      return zeros ? i32x.sub(value as Ints, zeros) : value;
+    },
+    weightAt: (taps, offset) =>
+      operation === 'convolve' ? fn.let(loadVector(isFloat ? 'f32' : 'i32', taps, offset)) : start,
+    combine: (isFloat ? ofFloats : ofBytes) as WindowArithmetic['combine'],
+  };
 }
 
 type Uses = { pixel: number; tap: number }[];
@@ -38,7 +79,7 @@ function inputsOfTile({ size, stride, dilation }: Taps, pixels: number): [at: nu
  * There must be room for one tile of pixels. Weights are `[vector, y, x, lane]`.
  */
 const PARAMETERS = {
-  ...addresses('input', 'weights'),
+  ...addresses('input', 'weights', 'zeroPoint'),
   ...numbers('firstRow', 'endRow', 'firstX', 'countX'),
   geometry: GEOMETRY,
 };
@@ -48,25 +89,22 @@ function depthwise(
   args: Given<typeof PARAMETERS & { results: ResultParameters }>,
   spec: DepthwiseSpec,
 ): void {
-  const { taps: window, channels, operation, pixels, result } = spec;
+  const { taps: window, channels, pixels, result } = spec;
   const { vectorBytes } = fn;
   const { size, stride, dilation } = window;
   const { input, weights, firstRow, endRow, firstX, countX } = args;
   const { height, width, outputHeight, outputWidth, padTop, padLeft } = args.geometry;
   const storeTile = resultWriter(fn, args.results, result);
-  const pixelBytes = F32_BYTES * channels;
+  const pixelBytes = widthOf(spec.format) * channels;
   const lanes = Math.min(fn.target.lanes, channels);
   const rowStep = fn.pin(i32.mul(width, pixelBytes * dilation[0]));
   const weightRowBytes = size[1] * vectorBytes;
   /** A tile that starts in the input, and before this, also ends in it. */
   const insideEnd = fn.pin(max(i32.sub(width, (pixels - 1) * stride[1] + (size[1] - 1) * dilation[1]), 0));
 
-  const accumulate = (sum: Variable<'f32x'>, value: Floats, weight: Floats): void => {
-    if (operation === 'convolve') fn.set(sum, f32x.fma(value, weight, sum));
-    else fn.set(sum, operation === 'max' ? f32x.larger(sum, value) : f32x.add(sum, value));
-  };
-  const weightAt = (taps: Pointer, offset = 0): Floats =>
-    operation === 'convolve' ? fn.let(loadVector('f32', taps, offset)) : constant('f32x', 0);
+  const { start: emptySum, valueAt, weightAt, combine } = arithmeticOf(fn, spec, args.zeroPoint);
+  const accumulate = (sum: Variable<VectorType>, value: Vector, weight: Vector): void =>
+    fn.set(sum, combine(sum, value, weight));
   /** The taps along an axis, from a window's start, that lie inside the input. */
   const tapsInside = (start: Term<'i32'>, length: Term<'i32'>, axis: number): [Term<'i32'>, Term<'i32'>] => {
     const tapsBelow = (limit: Int): Term<'i32'> =>
@@ -75,14 +113,14 @@ function depthwise(
   };
 
   /** Adds one row of the window to each sum. `source` is under the first pixel's first tap. */
-  type AddRow = (sums: Variable<'f32x'>[], source: Pointer, taps: Pointer) => void;
+  type AddRow = (sums: Variable<VectorType>[], source: Pointer, taps: Pointer) => void;
   const byTaps = (left: Term<'i32'>): AddRow => {
     const [firstTap, endTap] = tapsInside(left, width, 1);
     return ([sum], source, taps) =>
       fn.forAny(firstTap, endTap, 1, (tap) =>
         accumulate(
           sum,
-          loadVector('f32', offsetBy(source, tap, dilation[1] * pixelBytes)),
+          valueAt(offsetBy(source, tap, dilation[1] * pixelBytes)),
           weightAt(offsetBy(taps, tap, vectorBytes)),
         ),
       );
@@ -92,17 +130,17 @@ function depthwise(
   const byInputs =
     (left?: Term<'i32'>): AddRow =>
     (sums, source, taps) => {
-      const rowTaps: Floats[] = [];
+      const rowTaps: Vector[] = [];
       for (const [at, uses] of inputsOfTile(window, pixels)) {
         for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * vectorBytes);
-        const add = (input: Floats): void => {
+        const add = (input: Vector): void => {
           const value = fn.let(input);
           for (const { pixel, tap } of uses) accumulate(sums[pixel], value, rowTaps[tap]);
         };
         // At an edge `source` may lie outside the heap, so it cannot be the address of a load.
-        const addAtEdge = (): void => add(loadVector('f32', offsetBy(source, at, pixelBytes)));
+        const addAtEdge = (): void => add(valueAt(offsetBy(source, at, pixelBytes)));
         if (left) fn.if(i32.lessU(i32.add(left, at), width), addAtEdge);
-        else add(loadVector('f32', source, at * pixelBytes));
+        else add(valueAt(source, at * pixelBytes));
       }
     };
 
@@ -120,9 +158,9 @@ function depthwise(
       const corner = fn.pin(offsetBy(rowStart, left, pixelBytes));
       const resultRow = fn.let(stepped(x, outputRow, outputWidth));
       const vectorWeights = fn.let(rowWeights);
-      fn.forTiles(pixelBytes, F32_BYTES * lanes, (column) => {
-        const sums = times(pixels, () => fn.let(constant('f32x', operation === 'max' ? -Infinity : 0)));
-        const source = fn.let(offsetBy(corner, column));
+      fn.forTiles(F32_BYTES * channels, F32_BYTES * lanes, (column) => {
+        const sums = times(pixels, () => fn.let(emptySum));
+        const source = fn.let(offsetBy(corner, bytesInFormat(column, spec.format)));
         const taps = fn.let(vectorWeights);
         const tapsEnd = fn.let(offsetBy(taps, weightSpan));
         const addRows = (addRow: AddRow) => (): void =>

@@ -19,7 +19,7 @@ import { f32x, i32, i32x, min, offsetBy, select, stepped } from '../vector/opera
 import { constant } from '../vector/terms.ts';
 import { WORD_BYTES } from './address.ts';
 import type { Formula } from './formula.ts';
-import { defineKernel } from './kernel.ts';
+import { defineKernel, type Given } from './kernel.ts';
 import { type Cursor, forEachLanes, type LoopSpec, loopParameters } from './loops.ts';
 import { addresses, numbers } from './parameters.ts';
 
@@ -142,36 +142,49 @@ export interface TablePanels {
   readonly length: number;
 }
 
-/** The place of a column's first element. */
-function placeInPanels(
+/** The panel that holds one of so many columns, and its place there. */
+export function placeInPanels(
   fn: KernelBuilder,
   column: Term<'i32'>,
   columns: Term<'i32'>,
-  { width, length }: TablePanels,
-): Term<'i32'> {
+  width: number,
+): [panel: Term<'i32'>, place: Term<'i32'>] {
   const panel = fn.let(i32.divU(column, width), 'panel');
   const firstColumn = min(i32.mul(panel, width), i32.sub(columns, width));
-  return fn.let(stepped(i32.sub(column, firstColumn), panel, length), 'place');
+  return [panel, fn.let(i32.sub(column, firstColumn), 'place')];
 }
 
+export const INDEX_CHECK = { ...numbers('size', 'stepNumber'), ...addresses('fault') };
+
 /** An index out of range is taken as 0 and reported at `fault`: `stepNumber`, which is never 0, then the index. */
+export function checkedIndex(
+  fn: KernelBuilder,
+  term: Term<'i32'>,
+  { size, stepNumber, fault }: Given<typeof INDEX_CHECK>,
+): Term<'i32'> {
+  const given = fn.let(term);
+  const index = fn.let(select(i32.less(given, 0), i32.add(given, size), given));
+  fn.if(i32.lessEqualU(size, index), () => {
+    fn.if(i32.equal(load('i32', fault), 0), () => {
+      fn.store('i32', fault, stepNumber);
+      fn.store('i32', fault, given, WORD_BYTES);
+    });
+    fn.set(index, 0);
+  });
+  return index;
+}
+
 export const gatherKernel = defineKernel(
   'gather',
   ({ loops }: { loops: LoopSpec; panels: TablePanels | undefined }) =>
-    loopParameters(loops, { ...numbers('size', 'step', 'stepNumber'), ...addresses('fault') }),
+    loopParameters(loops, { check: INDEX_CHECK, ...numbers('step') }),
   (fn, args, { loops, panels }) => {
-    const { size, step, stepNumber, fault } = args.own;
+    const { check, step } = args.own;
     const resolve = (term: Term<'i32'>): Term<'i32'> => {
-      const given = fn.let(term);
-      const index = fn.let(select(i32.less(given, 0), i32.add(given, size), given));
-      fn.if(i32.lessEqualU(size, index), () => {
-        fn.if(i32.equal(load('i32', fault), 0), () => {
-          fn.store('i32', fault, stepNumber);
-          fn.store('i32', fault, given, WORD_BYTES);
-        });
-        fn.set(index, 0);
-      });
-      return panels ? placeInPanels(fn, index, size, panels) : index;
+      const index = checkedIndex(fn, term, check);
+      if (!panels) return index;
+      const [panel, place] = placeInPanels(fn, index, check.size, panels.width);
+      return fn.let(stepped(place, panel, panels.length));
     };
     forEachLanes(fn, args, loops, ([output, input, indices]) =>
       output.store(lookUp(fn, loops.lanes, input, indices, step, resolve)),

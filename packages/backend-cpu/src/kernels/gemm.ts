@@ -1,10 +1,10 @@
 // The matrix product that all dense work comes down to.
 import { times } from '../lanes/lanes.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
-import type { Floats } from '../vector/code.ts';
-import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
-import { address, f32x, offsetBy } from '../vector/operations.ts';
-import { constant } from '../vector/terms.ts';
+import type { Term, VectorType } from '../vector/code.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import { address, offsetBy } from '../vector/operations.ts';
+import { arithmeticOf, type PanelLane } from './arithmetic.ts';
 import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
 import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
@@ -13,12 +13,13 @@ interface GemmSpec {
   /** The tile. A call covers at least one. */
   readonly rows: number;
   readonly columns: number;
+  readonly lane: PanelLane;
   /** Bytes between rows of the left matrix, where the model fixes that. One pointer then serves all rows. */
   readonly fixedStride: number | undefined;
   readonly result: ResultSpec;
 }
 
-/** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. */
+/** `right` is panels of `[depth, columns]`, with the columns padded to whole vectors. The depth counts words of `left`. */
 export const GEMM_PARAMETERS = {
   ...addresses('left', 'right'),
   ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride'),
@@ -30,7 +31,8 @@ function gemm(
   spec: GemmSpec,
 ): void {
   const { rows, columns, fixedStride, result } = spec;
-  const { target, vectorBytes } = fn;
+  const { target } = fn;
+  const { vectorBytes, newSum, weightsAt, valueAt, accumulate } = arithmeticOf(fn, spec.lane);
   const vectors = Math.ceil(columns / target.lanes);
   // The sums, one row of the panel, and one value of the left matrix.
   if ((rows + 1) * vectors + 1 > target.registers) {
@@ -45,17 +47,14 @@ function gemm(
     const rowEnd = fn.let(offsetBy(rowStart, args.depthBytes), 'rowEnd');
     const panel = fn.let(args.right, 'panel');
     fn.forTiles(args.columnBytes, F32_BYTES * columns, (column) => {
-      const sums = times(rows, () => times(vectors, () => fn.let(constant('f32x', 0), 'sum')));
+      const sums = times(rows, () => times(vectors, newSum));
       const cursors = times(fixedStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride), 'cursor'));
       fn.doWhile(() => {
-        const weights: Floats[] = [];
-        for (let place = vectors - 1; place >= 0; place--) {
-          weights[place] = fn.let(loadVector('f32', panel, place * vectorBytes), 'weights');
-        }
+        const weights: Term<VectorType>[] = [];
+        for (let place = vectors - 1; place >= 0; place--) weights[place] = weightsAt(panel, place);
         for (const index of rowOrder) {
-          const element = fixedStride ? load('f32', cursors[0], index * fixedStride) : load('f32', cursors[index]);
-          const value = fn.let(f32x.splat(element), 'value');
-          for (const [place, sum] of sums[index].entries()) fn.set(sum, f32x.fma(value, weights[place], sum));
+          const value = fixedStride ? valueAt(cursors[0], index * fixedStride) : valueAt(cursors[index]);
+          for (const [place, sum] of sums[index].entries()) accumulate(sum, value, weights[place]);
         }
         fn.advance(panel, vectors * vectorBytes);
         for (const cursor of cursors) fn.advance(cursor, F32_BYTES);

@@ -3,19 +3,21 @@
 // Each sum is taken in the order of `gemm.ts`.
 import { times } from '../lanes/lanes.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
-import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
-import { f32x, i32, min, offsetBy } from '../vector/operations.ts';
+import type { Term } from '../vector/code.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import { i32, min, offsetBy } from '../vector/operations.ts';
 import type { Target } from '../vector/target.ts';
-import { constant } from '../vector/terms.ts';
+import { arithmeticOf, type PanelLane } from './arithmetic.ts';
 import { GEMM_PARAMETERS } from './gemm.ts';
 import { defineKernel, type Given } from './kernel.ts';
-import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
+import { type ResultParameters, type ResultSpec, resultParameters, resultWriter, type Tile } from './results.ts';
 
 interface GemvSpec {
   /** All that a call has. */
   readonly rows: number;
   /** Of a panel. */
   readonly columns: number;
+  readonly lane: PanelLane;
   /** How many panels are read at once. */
   readonly streams: number;
   readonly result: ResultSpec;
@@ -33,44 +35,56 @@ export function streamsFor({ productTile, lanes, registers }: Target, rows: numb
   return Math.min(MOST_STREAMS, Math.floor((registers - WORKING_REGISTERS) / sumsPerPanel));
 }
 
-function gemv(
+/** Walks panels of so many columns, `streams` at a time. The body gives each one's sums, which are then stored. */
+export function forPanelStreams(
   fn: KernelBuilder,
-  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters }>,
-  { rows, columns, streams, result }: GemvSpec,
+  args: Given<{ columnBytes: 'number'; results: ResultParameters }>,
+  { columns, streams, result }: Pick<GemvSpec, 'columns' | 'streams' | 'result'>,
+  multiply: (panels: Term<'i32'>[]) => Tile[],
 ): void {
-  const vectors = Math.ceil(columns / fn.target.lanes);
-  const paddedWidth = vectors * fn.target.lanes;
   const widthBytes = F32_BYTES * columns;
   const storeTile = resultWriter(fn, args.results, result);
   const lastPanel = fn.let(i32.divU(i32.sub(args.columnBytes, 1), widthBytes), 'lastPanel');
   const lastColumn = fn.let(i32.sub(args.columnBytes, widthBytes), 'lastColumn');
   const streamLength = fn.let(i32.add(i32.divU(lastPanel, streams), 1), 'streamLength');
-  const lefts = times(rows, (row) => fn.let(offsetBy(args.left, row, args.leftStride), 'left'));
-
   fn.for(0, streamLength, 1, (first) => {
     // A stream that has run out repeats the last panel.
     const panels = times(streams, (stream) => {
       const panel = fn.let(i32.add(first, i32.mul(streamLength, stream)));
       return fn.let(min(panel, lastPanel), 'panel');
     });
-    const cursors = panels.map((panel) =>
-      fn.let(offsetBy(args.right, panel, i32.mul(args.depthBytes, paddedWidth)), 'cursor'),
-    );
-    const sums = panels.map(() => times(rows, () => times(vectors, () => fn.let(constant('f32x', 0), 'sum'))));
-    fn.for(0, args.depthBytes, F32_BYTES, (depth) => {
-      const values = lefts.map((left) => fn.let(f32x.splat(load('f32', offsetBy(left, depth))), 'value'));
-      for (const [stream, cursor] of cursors.entries()) {
-        for (let place = 0; place < vectors; place++) {
-          const weights = fn.let(loadVector('f32', cursor, place * fn.vectorBytes), 'weights');
-          for (const [row, own] of sums[stream].entries())
-            fn.set(own[place], f32x.fma(values[row], weights, own[place]));
-        }
-        fn.advance(cursor, vectors * fn.vectorBytes);
-      }
-    });
+    const sums = multiply(panels);
     for (const [stream, panel] of panels.entries()) {
       storeTile(0, fn.let(min(i32.mul(panel, widthBytes), lastColumn), 'column'), sums[stream], columns);
     }
+  });
+}
+
+function gemv(
+  fn: KernelBuilder,
+  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters }>,
+  spec: GemvSpec,
+): void {
+  const { rows, columns } = spec;
+  const { vectorBytes, newSum, weightsAt, valueAt, accumulate } = arithmeticOf(fn, spec.lane);
+  const vectors = Math.ceil(columns / fn.target.lanes);
+  const lefts = times(rows, (row) => fn.let(offsetBy(args.left, row, args.leftStride), 'left'));
+  const panelBytes = fn.let(i32.mul(args.depthBytes, (vectors * vectorBytes) / F32_BYTES), 'panelBytes');
+
+  forPanelStreams(fn, args, spec, (panels) => {
+    const cursors = panels.map((panel) => fn.let(offsetBy(args.right, panel, panelBytes), 'cursor'));
+    const sums = panels.map(() => times(rows, () => times(vectors, newSum)));
+    fn.for(0, args.depthBytes, F32_BYTES, (depth) => {
+      const values = lefts.map((left) => valueAt(offsetBy(left, depth)));
+      for (const [stream, cursor] of cursors.entries()) {
+        for (let place = 0; place < vectors; place++) {
+          const weights = weightsAt(cursor, place);
+          for (const [row, own] of sums[stream].entries()) accumulate(own[place], values[row], weights);
+        }
+        fn.advance(cursor, vectors * vectorBytes);
+      }
+    });
+    return sums;
   });
 }
 

@@ -2,10 +2,9 @@
 
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Int, Pointer, Variable } from '../vector/code.ts';
-import { F32_BYTES, loadVector } from '../vector/memory.ts';
 import { bool, i32, offsetBy, stepped } from '../vector/operations.ts';
-import { constant } from '../vector/terms.ts';
 import { defineKernel, type Given } from './kernel.ts';
+import { elementBytes, type RowEncoding, type RowWriter, rowBytesOf, rowWriter } from './left-rows.ts';
 import { addresses, numbers } from './parameters.ts';
 import { GEOMETRY, type Taps } from './window.ts';
 
@@ -15,40 +14,54 @@ interface Im2colSpec {
   readonly channels: number;
   /** The channels of one group. */
   readonly depth: number;
+  readonly encoding: RowEncoding;
 }
 
 const UNROLLED_VECTORS = 4;
 
-/** Appends bytes from `source`, or zeros. It overruns by less than a vector, which the next append covers. */
-function append(fn: KernelBuilder, target: Variable<'address'>, bytes: number, source?: Pointer): void {
-  const unrolledBytes = UNROLLED_VECTORS * fn.vectorBytes;
-  const start = source && fn.let(source);
-  const copy = (shift: Int, from: number, to: number): void => {
-    for (let offset = from; offset < to; offset += fn.vectorBytes) {
-      const value = start ? loadVector('f32', offsetBy(start, shift), offset) : constant('f32x', 0);
-      fn.store('f32', offsetBy(target, shift), value, offset);
-    }
+/** Appends elements from `source`, or padding. It overruns by less than a vector, which the next append covers. */
+type Append = (count: number, source?: Pointer) => void;
+
+function appender(fn: KernelBuilder, target: Variable<'address'>, encoding: RowEncoding, { write }: RowWriter): Append {
+  const [sourceBytes, targetBytes] = elementBytes(encoding);
+  const perVector = fn.vectorBytes / targetBytes;
+  const unrolled = UNROLLED_VECTORS * perVector;
+  return (count, source) => {
+    const start = source && fn.let(source);
+    const copy = (shift: Int, length: number): void => {
+      const [to, from] = [offsetBy(target, shift, targetBytes), start && offsetBy(start, shift, sourceBytes)];
+      for (let index = 0; index < length; index += perVector) write(to, index * targetBytes, from, index * sourceBytes);
+    };
+    const looped = count >= 3 * unrolled ? count - (count % unrolled) : 0;
+    if (looped > 0) fn.for(0, looped, unrolled, (shift) => copy(shift, unrolled));
+    copy(looped, count - looped);
+    fn.advance(target, count * targetBytes);
   };
-  const looped = bytes >= 3 * unrolledBytes ? bytes - (bytes % unrolledBytes) : 0;
-  if (looped > 0) fn.for(0, looped, unrolledBytes, (shift) => copy(shift, 0, unrolledBytes));
-  copy(looped, 0, bytes - looped);
-  fn.advance(target, bytes);
 }
 
 /** Lays out `count` pixels from the `first`, which are counted through the whole batch. `target` is in scratch memory. */
-const PARAMETERS = { ...addresses('input', 'target'), ...numbers('first', 'count'), geometry: GEOMETRY };
+const PARAMETERS = { ...addresses('input', 'zeroPoint', 'target'), ...numbers('first', 'count'), geometry: GEOMETRY };
 
-function im2col(fn: KernelBuilder, args: Given<typeof PARAMETERS>, { taps, channels, depth }: Im2colSpec): void {
+function im2col(
+  fn: KernelBuilder,
+  args: Given<typeof PARAMETERS>,
+  { taps, channels, depth, encoding }: Im2colSpec,
+): void {
   const { input, target, first, count, geometry } = args;
   const { size, stride, dilation } = taps;
   const { height, width, outputHeight, outputWidth, padTop, padLeft } = geometry;
-  const pixelBytes = F32_BYTES * channels;
+  const pixelBytes = elementBytes(encoding)[0] * channels;
+  const rowDepth = size[0] * size[1] * depth;
+  const rowBytes = rowBytesOf(encoding, rowDepth);
+  const writer = rowWriter(fn, encoding, args.zeroPoint);
+  const append = appender(fn, target, encoding, writer);
   const x = fn.let(i32.remU(first, outputWidth));
   const y = fn.let(i32.remU(i32.divU(first, outputWidth), outputHeight));
   const imageBytes = fn.let(i32.mul(i32.mul(height, width), pixelBytes));
   const image = fn.let(offsetBy(input, i32.divU(i32.divU(first, outputWidth), outputHeight), imageBytes));
 
   fn.for(0, count, 1, () => {
+    const row = fn.let(target, 'row');
     const left = fn.let(i32.sub(i32.mul(x, stride[1]), padLeft));
     const top = fn.let(i32.sub(i32.mul(y, stride[0]), padTop));
     const fitsAcross = fn.let(bool.and(i32.lessEqual(0, left), i32.lessEqual(i32.add(left, size[1]), width)));
@@ -61,13 +74,15 @@ function im2col(fn: KernelBuilder, args: Given<typeof PARAMETERS>, { taps, chann
           const inputX = fn.let(stepped(left, tapX, dilation[1]));
           fn.if(
             bool.and(hasRow, i32.lessU(inputX, width)),
-            () => append(fn, target, F32_BYTES * depth, pixelAt(inputX)),
-            () => append(fn, target, F32_BYTES * depth),
+            () => append(depth, pixelAt(inputX)),
+            () => append(depth),
           );
         });
       if (depth !== channels || dilation[1] !== 1 || size[1] === 1) byTaps();
-      else fn.if(bool.and(hasRow, fitsAcross), () => append(fn, target, size[1] * pixelBytes, pixelAt(left)), byTaps);
+      else fn.if(bool.and(hasRow, fitsAcross), () => append(size[1] * channels, pixelAt(left)), byTaps);
     });
+    writer.finish(row, rowDepth, rowBytes);
+    fn.set(target, offsetBy(row, rowBytes));
     fn.advance(x, 1);
     fn.if(i32.equal(x, outputWidth), () => {
       fn.set(x, 0);

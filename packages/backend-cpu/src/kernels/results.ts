@@ -2,10 +2,10 @@
 import { type Format, widthOf } from '@tensel/ir/internal';
 import { call, type Expression, rebuild } from '@tensel/ops/internal';
 import { emitExpression } from '../lanes/expression.ts';
-import { floatLanes, type Lanes } from '../lanes/lanes.ts';
+import type { Lanes } from '../lanes/lanes.ts';
 import { bytesInFormat, loadLanes, storeLanes } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
-import type { Floats, Int } from '../vector/code.ts';
+import type { Int, Term, VectorType } from '../vector/code.ts';
 import { offsetBy } from '../vector/operations.ts';
 import type { Formula } from './formula.ts';
 import type { Given } from './kernel.ts';
@@ -40,8 +40,11 @@ function mergeFactors(part: Expression): Expression {
   return factor && divisor && inner.kind === 'call' ? call('mul', inner.args[0], factor / divisor) : part;
 }
 
+/** The vectors of each row. */
+export type Tile = readonly (readonly Term<VectorType>[])[];
+
 /** Stores consecutive rows, each `columns` wide. Their first column would be `columnBytes` into a row of float32. */
-export type StoreTile = (row: Int, columnBytes: Int, tile: readonly (readonly Floats[])[], columns: number) => void;
+export type StoreTile = (row: Int, columnBytes: Int, tile: Tile, columns: number) => void;
 
 export function resultWriter(fn: KernelBuilder, args: Given<ResultParameters>, spec: ResultSpec): StoreTile {
   const { lanes } = fn.target;
@@ -63,7 +66,7 @@ export function resultWriter(fn: KernelBuilder, args: Given<ResultParameters>, s
         const column = place * lanes;
         const count = Math.min(lanes, columns - column);
         const values = loaded[place];
-        values[0] = floatLanes(vector, count);
+        values[0] = { type: vector.type === 'f32x' ? 'f32' : 'i32', count, parts: [vector] };
         views.forEach(({ format, byRow, byColumn }, index) => {
           if (index === 0 || (rowIndex > 0 && !byRow)) return;
           const address = offsetBy(cursors[index], byColumn ? column : 0, widthOf(format));

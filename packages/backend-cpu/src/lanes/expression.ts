@@ -1,5 +1,5 @@
 // The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
-import type { Expression, Instruction, ScalarType } from '@tensel/ops/internal';
+import { type Expression, type Instruction, isFloatType, type ScalarType } from '@tensel/ops/internal';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Ints, Mask, Term } from '../vector/code.ts';
 import { f32x, i32x, select } from '../vector/operations.ts';
@@ -19,6 +19,32 @@ import { logistic, vectorFunctions } from './transcendental.ts';
 
 type Call = Extract<Expression, { kind: 'call' }>;
 type Operations = Partial<Record<string, (...args: Term[]) => Term>>;
+
+/** Added to a whole number of less than 2^22, it leaves that number in the low bits of the sum. */
+const WHOLE_NUMBER_SHIFT = 1.5 * 2 ** 23;
+const WHOLE_NUMBER_BITS = 0x4b400000;
+const ROUNDINGS: readonly Instruction[] = ['roundEven', 'floor', 'ceil', 'trunc'];
+
+/** Whether a float has no fraction, if it is finite. */
+function isWhole(node: Expression): boolean {
+  if (node.kind !== 'call') return node.kind === 'literal' && Number.isInteger(node.value);
+  if (node.instruction === 'convert') return !isFloatType(node.args[0].type);
+  return ROUNDINGS.includes(node.instruction) || (node.instruction === 'add' && node.args.every(isWhole));
+}
+
+/** Whether it is a whole number clamped as quantising does it, which also leaves no NaN. */
+function isLevel(node: Expression): boolean {
+  const [highest, raised] = argumentsOf(node, 'smaller');
+  const [lowest, value] = argumentsOf(raised, 'larger');
+  const isBound = (bound: Expression): boolean =>
+    bound.kind === 'literal' && isWhole(bound) && Math.abs(Number(bound.value)) < 2 ** 22;
+  return node.type === 'f32' && value !== undefined && isBound(highest) && isBound(lowest) && isWhole(value);
+}
+
+/** Two instructions, where a conversion that saturates takes six. */
+function levelsToIntegers(levels: Floats): Ints {
+  return i32x.sub(i32x.fromBits(f32x.add(levels, WHOLE_NUMBER_SHIFT)), WHOLE_NUMBER_BITS);
+}
 
 function convertVector(value: Term, from: ScalarType, to: ScalarType): Term {
   if (to === 'f32') return (from === 'u32' ? f32x.fromI32U : f32x.fromI32)(value as Ints);
@@ -52,6 +78,8 @@ function vectorInstruction(fn: KernelBuilder, node: Call, args: readonly Lanes[]
   const [{ type, mask }] = args;
   if (node.instruction === 'select')
     return select(mask ?? i32x.notEqual(vectors[0] as Ints, 0), vectors[1], vectors[2]);
+  if (node.instruction === 'convert' && node.type === 'i32' && isLevel(node.args[0]))
+    return levelsToIntegers(vectors[0] as Floats);
   if (node.instruction === 'convert') return convertVector(vectors[0], type, node.type);
   return type === 'f32'
     ? floatVector(fn, node.instruction, vectors as Floats[])

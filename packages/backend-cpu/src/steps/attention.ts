@@ -11,7 +11,7 @@ import { attentionTilesKernel, BLOCK_KEYS, tileLayout } from '../kernels/attenti
 import type { Arguments } from '../kernels/parameters.ts';
 import { CACHE_LINE } from '../runtime/heap.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import { productCycles } from './products.ts';
+import { productCycles } from './multiplier.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** Queries that fill less of a tile go one by one. That pays for longer where heads share their keys. */

@@ -1,15 +1,31 @@
-import { type ConvStep, denseView, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
-import { sizeOf } from '@tensel/ops/internal';
+import {
+  type Constant,
+  type ConvStep,
+  copyElements,
+  createStorage,
+  denseView,
+  formats,
+  isOnBytes,
+  layoutKey,
+  type PoolStep,
+  rearrange,
+  type View,
+} from '@tensel/ir/internal';
+import { sizeOf, type TensorData } from '@tensel/ops/internal';
+import type { Address } from '../kernels/address.ts';
 import { depthwiseKernel } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import type { Target } from '../vector/target.ts';
+import { knownZeroPoints } from './byte-factors.ts';
 import { scheduleCopy } from './elements.ts';
-import { packPanels } from './panels.ts';
+import { PanelLayout, packPanels, panelForm } from './panels.ts';
 import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
-export function isDepthwise({ groups, inputs }: ConvStep, { productTile }: Target): boolean {
+export function isDepthwise(step: ConvStep, { productTile }: Target): boolean {
+  const { groups, inputs } = step;
+  if (isOnBytes(step) && !(inputs[1].storage.constant && inputs[3].storage.constant)) return false;
   return inputs[1].shape[0] < groups * productTile.columns && inputs[1].shape[3] === 1;
 }
 
@@ -18,9 +34,32 @@ function withChannels(schedule: Schedule, input: View, channels: number): View {
   const { shape } = input;
   if (shape[3] === channels) return input;
   const repeated = rearrange(input, [sizeOf(shape), channels / shape[3]], [1, 0]);
-  const output = denseView(schedule.temporary('f32', sizeOf(repeated.shape)), repeated.shape);
+  const output = denseView(schedule.temporary(input.storage.format, sizeOf(repeated.shape)), repeated.shape);
   scheduleCopy(schedule, repeated, output);
   return denseView(output.storage, shape.with(3, channels));
+}
+
+/** Constant bytes less their zero points, as the words that the kernel takes. */
+function packCentred(schedule: Schedule, { inputs: [, weights, , zeroPoints] }: ConvStep): Address {
+  const { lanes } = schedule.target;
+  const zeros = knownZeroPoints(zeroPoints) as number[];
+  const { shape, storage } = weights;
+  const [size, taps] = [sizeOf(shape), sizeOf(shape.slice(1))];
+  return schedule.packed(storage.constant as Constant, `centred ${layoutKey(weights)} ${zeros}`, () => {
+    const form = panelForm(new PanelLayout(denseView(createStorage('i32', size), shape), 0, lanes, lanes, 'i32'));
+    const centre = (source: TensorData): Int32Array => {
+      const bytes = new formats[storage.format].array(size) as Int8Array;
+      copyElements(source, weights, bytes, denseView(createStorage(storage.format, size), shape));
+      return Int32Array.from(bytes, (byte, index) => (byte - zeros[Math.floor(index / taps) % zeros.length]) & 0xffff);
+    };
+    return { format: form.format, length: form.length, write: (source, target) => form.write(centre(source), target) };
+  });
+}
+
+function packTaps(schedule: Schedule, step: ConvStep): Address {
+  return isOnBytes(step)
+    ? packCentred(schedule, step)
+    : packPanels(schedule, step.inputs[1], 0, schedule.target.lanes).address;
 }
 
 const MAX_UNROLLED_TAPS = 31;
@@ -40,13 +79,22 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
   const { 0: batch, 3: channels } = input.shape;
   const { size, outputSize } = step.window;
   const start = schedule.addressOf(input);
-  // A pool has no weights, and reads nothing through their address.
-  const weights = step.kind === 'conv' ? packPanels(schedule, step.inputs[1], 0, lanes).address : start;
+  // Nothing is read through the address of weights or a zero point that the step lacks.
+  const zeroPoint: View | undefined = step.inputs[2];
+  const weights = step.kind === 'conv' ? packTaps(schedule, step) : start;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
   const pixels = tileWidth(outputSize[1], size[1], depthwiseTile);
-  const kernel = depthwiseKernel({ taps: tapsOf(step.window), channels, operation, pixels, result: results.spec });
+  const kernel = depthwiseKernel({
+    taps: tapsOf(step.window),
+    channels,
+    format: input.storage.format as 'f32' | 'i8' | 'u8',
+    zeroPointFormat: zeroPoint?.storage.format,
+    operation,
+    pixels,
+    result: results.spec,
+  });
 
   const resultArguments = resultsAt(results, 0, 0);
   const geometry = geometryOf(input, step.window);
@@ -61,6 +109,7 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
     schedule.call(kernel, {
       input: start,
       weights,
+      zeroPoint: zeroPoint ? schedule.addressOf(zeroPoint) : start,
       firstRow: rows.start,
       endRow: rows.start + rows.count,
       firstX: span.start,

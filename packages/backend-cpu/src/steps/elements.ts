@@ -17,6 +17,7 @@ import {
   bestIndexKernel,
   copyKernel,
   gatherKernel,
+  type INDEX_CHECK,
   mapKernel,
   reduceKernel,
   resampleKernel,
@@ -26,6 +27,7 @@ import {
 } from '../kernels/elements.ts';
 import { Formula } from '../kernels/formula.ts';
 import type { LoopSpec } from '../kernels/loops.ts';
+import type { Arguments } from '../kernels/parameters.ts';
 import { scheduleLoops } from './loops.ts';
 import type { Schedule } from './schedule.ts';
 
@@ -132,6 +134,10 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
   return [output, walk(input, output.shape, [size * inner, 0, 1]), ...rows];
 }
 
+export function indexCheckOf({ inputs }: GatherStep, stepIndex: number): Arguments<typeof INDEX_CHECK> {
+  return { size: inputs[0].shape[1], stepNumber: stepIndex + 1, fault: createAddress(ARENA_REGION, FAULT_OFFSET) };
+}
+
 /** `firstRow` is the table at index 0, in the output's shape, and `rowBytes` the way to the next index. */
 export function scheduleLookUp(
   schedule: Schedule,
@@ -141,13 +147,10 @@ export function scheduleLookUp(
   rowBytes: number,
   panels?: TablePanels,
 ): void {
-  const fault = createAddress(ARENA_REGION, FAULT_OFFSET);
   const views = lookUpViews(step).with(1, firstRow);
   scheduleLoops(schedule, views, (loops) => gatherKernel({ loops: movingBits(loops), panels }), 8, {
-    size: step.inputs[0].shape[1],
+    check: indexCheckOf(step, stepIndex),
     step: rowBytes,
-    stepNumber: stepIndex + 1,
-    fault,
   });
 }
 

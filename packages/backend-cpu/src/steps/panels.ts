@@ -6,6 +6,8 @@ import {
   copyStep,
   createStorage,
   denseView,
+  type Format,
+  formats,
   isPermutation,
   layoutKey,
   piecesOf,
@@ -13,6 +15,7 @@ import {
   type Storage,
   sliceAxis,
   type View,
+  widthOf,
 } from '@tensel/ir/internal';
 import { sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
@@ -28,7 +31,7 @@ export interface Panels {
   readonly matrixBytes: number;
 }
 
-/** How matrices `[...matrices, columns, ...depth]` lie as panels, in float32. */
+/** How matrices `[...matrices, columns, ...depth]` lie as panels, in float32 or in their own format. */
 export class PanelLayout {
   /** The columns in a panel. */
   readonly width: number;
@@ -43,6 +46,7 @@ export class PanelLayout {
     readonly columnAxis: number,
     widest: number,
     lanes: number,
+    readonly format: Format = 'f32',
   ) {
     const columns = weights.shape[columnAxis];
     this.width = Math.min(widest, columns);
@@ -53,11 +57,11 @@ export class PanelLayout {
 
   /** Equal for layouts that put the same elements of a storage in the same places. */
   get key(): string {
-    return `${this.columnAxis} ${this.width} ${layoutKey(this.weights)}`;
+    return `${this.format} ${this.columnAxis} ${this.width} ${layoutKey(this.weights)}`;
   }
 
   /** The copies that pack the weights into a storage. They leave its padding as it is. */
-  copies(storage: Storage = createStorage('f32', this.length)): [source: View, target: View][] {
+  copies(storage: Storage = createStorage(this.format, this.length)): [source: View, target: View][] {
     const { weights, columnAxis, width } = this;
     const { shape, strides } = weights;
     const columns = shape[columnAxis];
@@ -77,14 +81,14 @@ export class PanelLayout {
   }
 
   panelsAt(address: Address): Panels {
-    const panelBytes = 4 * sizeOf(this.shape.slice(this.columnAxis + 1));
+    const panelBytes = widthOf(this.format) * sizeOf(this.shape.slice(this.columnAxis + 1));
     return { address, width: this.width, panelBytes, matrixBytes: panelBytes * this.shape[this.columnAxis] };
   }
 }
 
-/** `copyElements` from float32 or halves to float32. */
-export function copyAsSingles(from: TensorData, source: View, to: TensorData, target: View): void {
-  if (source.storage.format !== 'f16') {
+/** `copyElements`, which also takes halves to float32. */
+export function copyWidening(from: TensorData, source: View, to: TensorData, target: View): void {
+  if (source.storage.format === target.storage.format) {
     copyElements(from, source, to, target);
     return;
   }
@@ -96,20 +100,20 @@ export function copyAsSingles(from: TensorData, source: View, to: TensorData, ta
 
 function unpack(layout: PanelLayout, packed: TensorData): TensorData {
   const { format, length } = layout.weights.storage;
-  const singles = new Float32Array(length);
-  for (const [source, target] of layout.copies()) copyElements(packed, target, singles, source);
-  return format === 'f16' ? narrowSingles(singles) : singles;
+  const elements = new formats[layout.format].array(length);
+  for (const [source, target] of layout.copies()) copyElements(packed, target, elements, source);
+  return format === layout.format ? elements : narrowSingles(elements as Float32Array);
 }
 
-function panelForm(layout: PanelLayout): Form {
+export function panelForm(layout: PanelLayout): Form {
   return {
-    format: 'f32',
+    format: layout.format,
     length: layout.length,
     *write(source, target) {
       if (layout.width < layout.paddedWidth) (target() as Float32Array).fill(0);
       for (const copy of layout.copies()) {
         for (const { inputs, output } of piecesOf(copyStep(...copy))) {
-          copyAsSingles(source, inputs[0], target(), output);
+          copyWidening(source, inputs[0], target(), output);
           yield;
         }
       }
@@ -122,11 +126,17 @@ function panelForm(layout: PanelLayout): Form {
  * Packs matrices `[...matrices, columns, ...depth]`: once for the model if they are constant, or else in tasks, which
  * the caller must wait for.
  */
-export function packPanels(schedule: Schedule, weights: View, columnAxis: number, widest: number): Panels {
-  const layout = new PanelLayout(weights, columnAxis, widest, schedule.target.lanes);
+export function packPanels(
+  schedule: Schedule,
+  weights: View,
+  columnAxis: number,
+  widest: number,
+  format: Format = 'f32',
+): Panels {
+  const layout = new PanelLayout(weights, columnAxis, widest, schedule.target.lanes, format);
   const { constant } = weights.storage;
   if (constant) return layout.panelsAt(schedule.packed(constant, `panels ${layout.key}`, () => panelForm(layout)));
-  const storage = schedule.temporary('f32', layout.length);
+  const storage = schedule.temporary(format, layout.length);
   for (const [source, target] of layout.copies(storage)) scheduleCopy(schedule, source, target);
   return layout.panelsAt(schedule.addressOf(denseView(storage, layout.shape)));
 }

@@ -8,8 +8,10 @@ import type {
   RepeatStep,
   SoftmaxStep,
 } from '@tensel/ir/internal';
+import { quantizationAlong } from '@tensel/ir/internal';
 import { scheduleAppend } from './append.ts';
 import { scheduleAttention } from './attention.ts';
+import { scheduleBlockGather } from './blocks.ts';
 import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
@@ -48,8 +50,10 @@ function scheduleRepeat(schedule: Schedule, { body, output, count, advances }: R
 }
 
 function scheduleAnyGather(schedule: Schedule, steps: readonly AnyStep[], step: GatherStep, index: number): void {
+  const quantization = step.inputs[0].shape[0] === 1 ? quantizationAlong(step.inputs[0], 1) : undefined;
   const matrix = tiedMatrix(step, steps);
-  if (matrix) scheduleTiedGather(schedule, step, index, matrix);
+  if (quantization) scheduleBlockGather(schedule, step, index, quantization);
+  else if (matrix) scheduleTiedGather(schedule, step, index, matrix);
   else scheduleGather(schedule, step, index);
 }
 
@@ -61,7 +65,7 @@ export function scheduleStep(schedule: Schedule, steps: readonly AnyStep[], step
   else if (step.kind === 'scan') scheduleScan(schedule, step);
   else if (step.kind === 'gather') scheduleAnyGather(schedule, steps, step, index);
   else if (step.kind === 'append') scheduleAppend(schedule, step);
-  else if (step.kind === 'scatter' || step.kind === 'topK' || step.inputs[0].storage.type !== 'f32') return false;
+  else if (step.kind === 'scatter' || step.kind === 'topK' || step.inputs[0].storage.type === 'f64') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'attention') scheduleAttention(schedule, step);
   else scheduleHeavy(schedule, withWideInput(schedule, step));

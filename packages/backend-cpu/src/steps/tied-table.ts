@@ -1,10 +1,18 @@
 // A language model may look tokens up in the same weights that its head multiplies by. The lookup then reads the
 // product's panels, which hold every element, so that the table needs no second form.
-import { type AnyStep, createStorage, createView, type GatherStep, isWhole, type View } from '@tensel/ir/internal';
+import {
+  type AnyStep,
+  createStorage,
+  createView,
+  type GatherStep,
+  isWhole,
+  type View,
+  widthOf,
+} from '@tensel/ir/internal';
 import { sameShape } from '@tensel/ops/internal';
-import { F32_BYTES } from '../vector/memory.ts';
 import { scheduleLookUp } from './elements.ts';
-import { packRight } from './products.ts';
+import { packFloats } from './float-factors.ts';
+import { distinctMatrices } from './products.ts';
 import type { Schedule } from './schedule.ts';
 
 /** The right matrix of a product whose columns are the rows that the gather looks up, if there is one. */
@@ -22,10 +30,12 @@ export function tiedMatrix({ inputs: [table] }: GatherStep, steps: readonly AnyS
 }
 
 export function scheduleTiedGather(schedule: Schedule, step: GatherStep, stepIndex: number, matrix: View): void {
-  const { address, width, panelBytes, matrixBytes } = packRight(schedule, matrix);
-  const packed = createStorage('f32', matrixBytes / F32_BYTES);
+  const { address, width, panelBytes, matrixBytes } = packFloats(schedule, distinctMatrices(matrix), 2);
+  const { format } = matrix.storage;
+  const elementBytes = widthOf(format);
+  const packed = createStorage(format, matrixBytes / elementBytes);
   schedule.placeAt(packed, address);
-  const panelLength = panelBytes / F32_BYTES;
+  const panelLength = panelBytes / elementBytes;
   const firstRow = createView(packed, step.output.shape, [0, 0, panelLength / matrix.shape[2]], 0);
-  scheduleLookUp(schedule, step, stepIndex, firstRow, F32_BYTES, { width, length: panelLength });
+  scheduleLookUp(schedule, step, stepIndex, firstRow, elementBytes, { width, length: panelLength });
 }

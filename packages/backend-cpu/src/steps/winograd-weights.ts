@@ -3,7 +3,7 @@ import { type Constant, createStorage, denseView, moveAxis, sliceAxis, type View
 import type { Address } from '../kernels/address.ts';
 import { type TileSide, weightTransform } from '../kernels/winograd.ts';
 import type { Form } from '../runtime/constants.ts';
-import { copyAsSingles, PanelLayout, type Panels } from './panels.ts';
+import { copyWidening, PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
 
 /** Of weights seen as `[y, x, columns, depth]`, which is a matrix for each tap. */
@@ -43,7 +43,7 @@ function evaluatedForm(layout: PanelLayout, side: TileSide): Form {
       const row = new Float32Array(3 * panelLength);
       for (const [from, to] of layout.copies()) {
         for (let panel = 0; panel < from.shape[COLUMN_AXIS]; panel++) {
-          copyAsSingles(source, sliceAxis(from, COLUMN_AXIS, panel, 1), taps, tapsView);
+          copyWidening(source, sliceAxis(from, COLUMN_AXIS, panel, 1), taps, tapsView);
           const evaluated = target() as Float32Array;
           let place = sliceAxis(to, COLUMN_AXIS, panel, 1).offset;
           for (const down of points) {

@@ -1,11 +1,11 @@
-import type { ConvStep } from '@tensel/ir/internal';
-import { isOnBytes } from '@tensel/ir/internal';
+import { type ConvStep, isOnBytes } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import { shifted } from '../kernels/address.ts';
 import { geometryOf } from '../kernels/window.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout } from '../kernels/winograd.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import type { Target } from '../vector/target.ts';
-import { multiplier, productCycles } from './products.ts';
+import { panelFactor, productCycles } from './multiplier.ts';
 import { resultsAt, resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { packEvaluated, packZeros } from './winograd-weights.ts';
@@ -16,6 +16,7 @@ const TILE_BLOCK_BYTES = 192 * 1024;
 const FEWEST_TILES = 16;
 /** With fewer, the transforms take longer than the products that they save. */
 const FEWEST_CHANNELS = 8;
+const FEW_WEIGHTS = 2 ** 20;
 const WEIGHT_BYTES_PER_CYCLE = 3;
 const TRANSFORM_CYCLES_PER_VECTOR = 4;
 
@@ -32,6 +33,13 @@ function cyclesWith(step: ConvStep, side: TileSide, target: Target): number {
   return (side + 2) ** 2 * (productCycles(target, tiles, depth, columns) + fetching + transforming);
 }
 
+/** Whether halves or quantised weights, once transformed, would take much memory, and more than the layer's input. */
+function swellsCompactWeights({ inputs: [input, weights] }: ConvStep, side: TileSide): boolean {
+  const { format, constant } = weights.storage;
+  const transformed = (side + 2) ** 2 * weights.shape[0] * weights.shape[3];
+  return (format === 'f16' || !!constant?.quantization) && transformed > Math.max(FEW_WEIGHTS, sizeOf(input.shape));
+}
+
 /** The tile that makes this convolution cheapest, if any beats the plain product. */
 export function winogradSide(step: ConvStep, target: Target): TileSide | undefined {
   const { size, stride, dilation } = step.window;
@@ -41,6 +49,7 @@ export function winogradSide(step: ConvStep, target: Target): TileSide | undefin
   const [columns, , , depth] = weights.shape;
   if (depth < FEWEST_CHANNELS || isOnBytes(step)) return undefined;
   const side = cyclesWith(step, 4, target) < cyclesWith(step, 2, target) ? 4 : 2;
+  if (swellsCompactWeights(step, side)) return undefined;
   return cyclesWith(step, side, target) < productCycles(target, step.output.shape[0], 9 * depth, columns + 2)
     ? side
     : undefined;
@@ -72,13 +81,8 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
     productTile.columns,
   );
   const evaluate = evaluateKernel({ side, channels: depth });
-  const multiply = multiplier(
-    schedule,
-    panels,
-    depth,
-    total,
-    before.tileBytes,
-    cycles > productTile.ownKernelCycles,
+  const multiply = panelFactor(schedule, panels, depth).multiplier(
+    { rows: total, stride: before.tileBytes, isStrideFixed: cycles > productTile.ownKernelCycles, scratchBytes: 0 },
     UNCHANGED,
   );
 
@@ -93,9 +97,8 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
       schedule.task();
       schedule.call(evaluate, { input: start, zeros, tiles, geometry, range });
       for (let point = 0; point < (side + 2) ** 2; point++) {
-        const matrix = shifted(panels.address, point * panels.matrixBytes);
         const output = { address: shifted(products, point * after.pointBytes), rowBytes: after.tileBytes };
-        multiply(shifted(tiles, point * before.pointBytes), count, matrix, span, [output]);
+        multiply(shifted(tiles, point * before.pointBytes), count, point, span, () => [output]);
       }
       schedule.call(interpolate, { tiles: products, geometry, range, results: spanResults });
     }

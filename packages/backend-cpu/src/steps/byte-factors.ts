@@ -1,0 +1,138 @@
+// The factors of a product of bytes. The kernel multiplies the weights as they are, and the epilogue makes up for the zero
+// points: `sum((a - aZero) * (b - bZero)) = sum(a * b) - aZero * sum(b) - bZero * sum(a - aZero)`. In pairs, `aZero` is 0.
+import {
+  broadcastTo,
+  type Constant,
+  type ConvStep,
+  copyElements,
+  createStorage,
+  denseView,
+  formats,
+  layoutKey,
+  type MatmulStep,
+  sliceAxis,
+  type View,
+} from '@tensel/ir/internal';
+import { call, type Expression, operand, rebuild, sizeOf } from '@tensel/ops/internal';
+import type { Address } from '../kernels/address.ts';
+import type { ByteRows } from '../kernels/left-rows.ts';
+import type { Form } from '../runtime/constants.ts';
+import { packBytePanels } from './byte-panels.ts';
+import { panelFactor, type RightFactor } from './multiplier.ts';
+import { type Results, resultsOf } from './results.ts';
+import type { Schedule } from './schedule.ts';
+
+const BYTES_PER_PIECE = 2 ** 16;
+/** What lies between a signed byte and the unsigned one with the top bit flipped. */
+const SIGN_SHIFT = 128;
+
+export interface ByteFactors {
+  readonly right: RightFactor;
+  readonly encoding: ByteRows;
+  readonly zeroPoint: Address;
+  /** With `encoding.hasSum`, the epilogue has one more operand than there are matrices: the sums of the rows. */
+  readonly results: Results;
+}
+
+/** The zero points of a vector, or the only one, if they are constant. */
+export function knownZeroPoints({ storage, shape, strides, offset }: View): number[] | undefined {
+  const data = storage.constant?.read() as Int32Array | undefined;
+  return (
+    data && Array.from({ length: strides[0] ? shape[0] : 1 }, (_, index) => data[offset + index * (strides[0] ?? 0)])
+  );
+}
+
+function sumLines(
+  bytes: Int8Array,
+  length: number,
+  shift: number,
+  sums: Int32Array,
+  first: number,
+  count: number,
+): void {
+  for (let line = 0; line < count; line++) {
+    let sum = -shift * length;
+    for (let place = line * length; place < (line + 1) * length; place++) sum += bytes[place];
+    sums[first + line] = sum;
+  }
+}
+
+/** For constant weights `[columns, ...depth]`, each less `shift`. */
+function columnSumsForm(weights: View, shift: number): Form {
+  const { format } = weights.storage;
+  const [columns, depth] = [weights.shape[0], sizeOf(weights.shape.slice(1))];
+  const most = Math.min(columns, Math.ceil(BYTES_PER_PIECE / depth));
+  return {
+    format: 'i32',
+    length: columns,
+    *write(source, target) {
+      const bytes = new formats[format].array(most * depth) as Int8Array;
+      for (let first = 0; first < columns; first += most) {
+        const piece = sliceAxis(weights, 0, first, Math.min(most, columns - first));
+        copyElements(source, piece, bytes, denseView(createStorage(format, bytes.length), piece.shape));
+        sumLines(bytes, depth, shift, target() as Int32Array, first, piece.shape[0]);
+        yield;
+      }
+    },
+  };
+}
+
+function packColumnSums(schedule: Schedule, weights: View, shift: number): View {
+  const storage = createStorage('i32', weights.shape[0]);
+  const constant = weights.storage.constant as Constant;
+  schedule.placeAt(
+    storage,
+    schedule.packed(constant, `sums ${layoutKey(weights)}`, () => columnSumsForm(weights, shift)),
+  );
+  return denseView(storage, [storage.length]);
+}
+
+/**
+ * `matrices` is the second factor as `[...matrices, columns, ...depth]`. `columns` is the same as `[columns, ...depth]`
+ * for all of the output's columns, unless its rows meet different matrices.
+ */
+export function byteFactors(
+  schedule: Schedule,
+  step: ConvStep | MatmulStep,
+  matrices: View,
+  columnAxis: number,
+  columns: View | undefined,
+): ByteFactors {
+  const { output, epilogue } = step;
+  const [left, , leftZero, rightZeros] = step.inputs;
+  const [leftFormat, rightFormat] = [left, matrices].map(({ storage }) => storage.format as 'i8' | 'u8');
+  // Quads need the sums of the columns, which only pay where they are taken once.
+  const inQuads = schedule.target.supports.dotQuads && columns?.storage.constant !== undefined;
+  const perWord = inQuads ? 4 : 2;
+  const leftShift = inQuads && leftFormat === 'i8' ? SIGN_SHIFT : 0;
+  const rightShift = inQuads && rightFormat === 'u8' ? SIGN_SHIFT : 0;
+  const hasSum = !knownZeroPoints(rightZeros)?.every((zero) => zero === rightShift);
+
+  const operands = [...(epilogue?.operands ?? [])];
+  const added = (view: View): Expression => operand(operands.push(broadcastTo(view, output.shape)), 'i32');
+  const moved = (zero: Expression, shift: number): Expression => (shift ? call('add', zero, shift) : zero);
+  const raw = operand(0, 'i32');
+  let sum = raw;
+  if (inQuads && knownZeroPoints(leftZero)?.[0] !== 0 - leftShift) {
+    const columnSums = added(packColumnSums(schedule, columns, rightShift));
+    sum = call('sub', sum, call('mul', moved(added(leftZero), leftShift), columnSums));
+  }
+  if (hasSum)
+    sum = call('sub', sum, call('mul', moved(added(rightZeros), -rightShift), operand(operands.length + 1, 'i32')));
+  const expression = rebuild(epilogue?.expression ?? raw, (part) => (part === raw ? sum : part));
+  const results = resultsOf(schedule, { ...step, epilogue: { expression, operands } });
+  const rowSums = hasSum ? [{ format: 'i32', byRow: true, byColumn: false } as const] : [];
+
+  const depth = Math.ceil(sizeOf(matrices.shape.slice(columnAxis + 1)) / perWord);
+  return {
+    right: panelFactor(
+      schedule,
+      packBytePanels(schedule, matrices, columnAxis, perWord),
+      depth,
+      `${rightFormat}x${perWord}`,
+    ),
+    encoding: { format: leftFormat, perWord, zeroPointFormat: leftZero.storage.format, hasSum },
+    zeroPoint: schedule.addressOf(leftZero),
+    results: { ...results, spec: { ...results.spec, operands: [...results.spec.operands, ...rowSums] } },
+  };
+}

@@ -1,0 +1,73 @@
+// The right factors of products in float32: singles, halves, and weights in blocks.
+import { isDense, moveAxis, quantizationAlong, rearrange, type View } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
+import { shifted } from '../kernels/address.ts';
+import { copyKernel } from '../kernels/elements.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import { blockFactor } from './blocks.ts';
+import { decodedFactor, panelFactor, type RightFactor } from './multiplier.ts';
+import { type Panels, packPanels } from './panels.ts';
+import type { Schedule } from './schedule.ts';
+
+const HALF_BYTES = 2;
+
+const areHalves = ({ storage }: View): boolean => storage.format === 'f16' && storage.constant !== undefined;
+
+/** Constant halves stay halves, and all else becomes float32. */
+export function packFloats(schedule: Schedule, weights: View, columnAxis: number): Panels {
+  return packPanels(
+    schedule,
+    weights,
+    columnAxis,
+    schedule.target.productTile.columns,
+    areHalves(weights) ? 'f16' : 'f32',
+  );
+}
+
+function halfFactor(schedule: Schedule, panels: Panels, depth: number): RightFactor {
+  const { lanes, supports, productTile } = schedule.target;
+  const direct = panelFactor(schedule, panels, depth, 'f16');
+  if (supports.halves) return direct;
+  const widen = copyKernel({
+    rank: 1,
+    lanes,
+    views: [
+      { format: 'f32', step: 'next' },
+      { format: 'f16', step: 'next' },
+    ],
+  });
+  const decoded = decodedFactor(schedule, panels.width, depth, (matrix, { start, count }, target) => {
+    const source = shifted(panels.address, matrix * panels.matrixBytes + start * panels.panelBytes);
+    const views = [
+      { address: target, strides: [F32_BYTES] },
+      { address: source, strides: [HALF_BYTES] },
+    ];
+    schedule.call(widen, { own: {}, sizes: [(count * panels.panelBytes) / HALF_BYTES], views });
+  });
+  return {
+    ...decoded,
+    multiplier: (left, result) => (left.rows > productTile.rows ? decoded : direct).multiplier(left, result),
+  };
+}
+
+/** How many taps of each channel lie side by side, if a column is dense in that order or in its own. */
+function tapsInColumn(weights: View, columnAxis: number): number | undefined {
+  const column = rearrange(weights, weights.shape.slice(columnAxis + 1), weights.strides.slice(columnAxis + 1));
+  if (isDense(column)) return 1;
+  return isDense(moveAxis(column, column.shape.length - 1, 0)) ? sizeOf(column.shape.slice(0, -1)) : undefined;
+}
+
+/** Packs matrices `[...matrices, columns, ...depth]` as float32, whatever they were. */
+export function wideFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
+  const panels = packPanels(schedule, weights, columnAxis, schedule.target.productTile.columns);
+  return panelFactor(schedule, panels, sizeOf(weights.shape.slice(columnAxis + 1)));
+}
+
+/** Packs such matrices in no more memory than they came in, where their layout allows it. */
+export function floatFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
+  const depth = sizeOf(weights.shape.slice(columnAxis + 1));
+  if (areHalves(weights)) return halfFactor(schedule, packFloats(schedule, weights, columnAxis), depth);
+  const quantization = quantizationAlong(weights, columnAxis);
+  const taps = quantization?.depth === depth ? tapsInColumn(weights, columnAxis) : undefined;
+  return quantization && taps ? blockFactor(schedule, quantization, taps) : wideFactor(schedule, weights, columnAxis);
+}

@@ -1,0 +1,111 @@
+// How the right factor of a product is multiplied once it is packed, whatever it is packed as.
+import { type Address, shifted } from '../kernels/address.ts';
+import { LANE_BYTES, type PanelLane } from '../kernels/arithmetic.ts';
+import { gemmKernel } from '../kernels/gemm.ts';
+import { gemvKernel, streamsFor } from '../kernels/gemv.ts';
+import type { Arguments } from '../kernels/parameters.ts';
+import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
+import { blockSize } from '../runtime/heap.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import type { Target } from '../vector/target.ts';
+import type { Panels } from './panels.ts';
+import { type Schedule, type Span, split } from './schedule.ts';
+
+/** The part of the weights that all rows of a task pass over while it stays in the second cache. */
+const WEIGHT_BLOCK_BYTES = 128 * 1024;
+const VECTOR_PRODUCTS_PER_CYCLE = 2;
+
+export function productCycles({ productTile, lanes }: Target, rows: number, depth: number, columns: number): number {
+  const products = Math.max(rows, productTile.rows) * (depth + 8) * Math.max(columns, productTile.columns);
+  return products / (VECTOR_PRODUCTS_PER_CYCLE * lanes);
+}
+
+export const weightBlocks = (columnBytes: number, columns: number): number =>
+  (columnBytes * columns) / WEIGHT_BLOCK_BYTES;
+
+export interface LeftMatrix {
+  /** All that the product has. */
+  readonly rows: number;
+  /** In bytes. */
+  readonly stride: number;
+  /** Whether the stride deserves a kernel of its own. */
+  readonly isStrideFixed: boolean;
+  /** How much of a thread's scratch memory is taken already. */
+  readonly scratchBytes: number;
+}
+
+/** Adds the calls for some columns of one matrix, by `rows` rows: a tile's or more, or else all. */
+export type Multiply = (left: Address, rows: number, matrix: number, columns: Span, resultsAt: ResultsAt) => void;
+export type ResultsAt = (column: number) => Arguments<ResultParameters>;
+
+export interface RightFactor {
+  /** The words of a row of the left matrix. */
+  readonly depth: number;
+  /** What a tile reads for each column. */
+  readonly columnBytes: number;
+  multiplier(left: LeftMatrix, result: ResultSpec): Multiply;
+}
+
+/** Panels that the kernels read as they are. */
+export function panelFactor(schedule: Schedule, panels: Panels, depth: number, lane: PanelLane = 'f32'): RightFactor {
+  const { target } = schedule;
+  const { address, width, panelBytes, matrixBytes } = panels;
+  return {
+    depth,
+    columnBytes: depth * LANE_BYTES[lane],
+    multiplier({ rows: allRows, stride, isStrideFixed }, result) {
+      const streams = streamsFor(target, allRows);
+      const kernel =
+        streams > 1
+          ? gemvKernel({ rows: allRows, columns: width, lane, streams, result })
+          : gemmKernel({
+              rows: Math.min(target.productTile.rows, allRows),
+              columns: width,
+              lane,
+              fixedStride: isStrideFixed ? stride : undefined,
+              result,
+            });
+      return (left, rows, matrix, { start, count }, resultsAt) =>
+        schedule.call(kernel, {
+          left,
+          right: shifted(address, matrix * matrixBytes + (start / width) * panelBytes),
+          rows,
+          columnBytes: F32_BYTES * count,
+          depthBytes: F32_BYTES * depth,
+          leftStride: stride,
+          results: resultsAt(start),
+        });
+    },
+  };
+}
+
+/** Adds a call that writes some panels of a matrix in float32. */
+export type Decode = (matrix: number, panels: Span, target: Address) => void;
+
+/** Weights that are too dear to decode for each tile. A task decodes a block of them, and then all its rows pass over that. */
+export function decodedFactor(schedule: Schedule, width: number, depth: number, decode: Decode): RightFactor {
+  const { lanes } = schedule.target;
+  const columnBytes = F32_BYTES * depth;
+  const panelBytes = columnBytes * Math.ceil(width / lanes) * lanes;
+  return {
+    depth,
+    columnBytes,
+    multiplier(leftMatrix, result) {
+      const taken = blockSize(leftMatrix.scratchBytes);
+      const address = shifted(schedule.scratch(taken), taken);
+      const multiply = panelFactor(schedule, { address, width, panelBytes, matrixBytes: 0 }, depth).multiplier(
+        leftMatrix,
+        result,
+      );
+      return (left, rows, matrix, columns, resultsAt) => {
+        for (const { start, count } of split(columns.count, weightBlocks(columnBytes, columns.count), width)) {
+          const first = columns.start + start;
+          const panels = { start: first / width, count: Math.ceil(count / width) };
+          schedule.scratch(taken + panels.count * panelBytes);
+          decode(matrix, panels, address);
+          multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first));
+        }
+      };
+    },
+  };
+}
