@@ -3,7 +3,7 @@
 import { wordsPerBlock } from '@tensel/ir/internal';
 import { times } from '../lanes/lanes.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
-import type { Floats, Int, Ints, Term, Variable } from '../vector/code.ts';
+import type { Int, Term, Variable } from '../vector/code.ts';
 import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
 import { f32x, i32, i32x, min, offsetBy } from '../vector/operations.ts';
 import type { Target } from '../vector/target.ts';
@@ -36,14 +36,6 @@ export function suitsBlockGemv({ lanes, registers }: Target, rows: number, codin
 /** `first` is the panel at which the call's columns start. */
 const PARAMETERS = { parts: BLOCK_PARTS, ...addresses('left'), ...numbers('leftStride', 'first', 'columnBytes') };
 
-/** A field of each word, and the factor that makes it a level. Masking it where it lies spares a shift. */
-function fieldOf({ bits }: Coding, field: number): [levelsIn: (words: Ints) => Floats, factor: number] {
-  const shift = field * bits;
-  // The top field would count as signed.
-  if (shift + bits === 32) return [(words) => f32x.fromI32(i32x.shiftRightU(words, shift)), 1];
-  return [(words) => f32x.fromI32(i32x.and(words, (2 ** bits - 1) << shift)), 2 ** -shift];
-}
-
 function blockGemv(
   fn: KernelBuilder,
   args: Given<typeof PARAMETERS & { results: ResultParameters }>,
@@ -70,22 +62,20 @@ function blockGemv(
       const sums = times(rows, () => zeros(streams * vectors, 'sum'));
       const valueSums = zeros(rows, 'valueSum');
       fn.for(start, end, levelsPerWord(coding), (first) => {
-        const sources = lefts.map((left) => fn.let(offsetBy(left, first, F32_BYTES)));
         const words = cursors.flatMap((cursor) =>
           times(vectors, (place) => fn.let(loadVector('i32', cursor, place * fn.vectorBytes), 'words')),
         );
-        for (let field = 0; field < levelsPerWord(coding); field++) {
-          const [levelsIn, factor] = fieldOf(coding, field);
-          const values = sources.map((source, row) => {
-            const value = fn.let(f32x.splat(load('f32', source, F32_BYTES * field)), 'value');
-            fn.set(valueSums[row], f32x.add(valueSums[row], value));
-            return factor === 1 ? value : fn.let(f32x.mul(value, factor));
-          });
+        const sources = lefts.map((left) => fn.let(offsetBy(left, first, F32_BYTES), 'source'));
+        // Unrolled, V8 would start all fields at once, and spill most of them.
+        fn.for(0, F32_BYTES * levelsPerWord(coding), F32_BYTES, (field) => {
+          const values = sources.map((source) => fn.let(f32x.splat(load('f32', offsetBy(source, field))), 'value'));
+          for (const [row, sum] of valueSums.entries()) fn.set(sum, f32x.add(sum, values[row]));
           for (const [place, each] of words.entries()) {
-            const levels = fn.let(levelsIn(each), 'levels');
+            const levels = fn.let(f32x.fromI32(i32x.and(each, 2 ** coding.bits - 1)), 'levels');
+            fn.set(each, i32x.shiftRightU(each, coding.bits));
             for (const [row, own] of sums.entries()) fn.set(own[place], f32x.fma(values[row], levels, own[place]));
           }
-        }
+        });
         for (const cursor of cursors) fn.advance(cursor, WORD_BYTES * width);
       });
       for (let place = 0; place < streams * vectors; place++) {

@@ -29,9 +29,10 @@ const MOST_STREAMS = 3;
 const WORKING_REGISTERS = 3;
 
 /** How many panels a product of so many rows can read at once. With fewer than two, it is one for `gemm.ts`. */
-export function streamsFor({ productTile, lanes, registers }: Target, rows: number): number {
+export function streamsFor({ productTile, lanes, registers, supports }: Target, rows: number, lane: PanelLane): number {
   const sumsPerPanel = (rows * productTile.columns) / lanes;
-  if (rows > productTile.rows) return 1;
+  // Widening halves step by step takes the registers, and longer than reading them.
+  if (rows > productTile.rows || (lane === 'f16' && !supports.halves)) return 1;
   return Math.min(MOST_STREAMS, Math.floor((registers - WORKING_REGISTERS) / sumsPerPanel));
 }
 

@@ -2,16 +2,15 @@
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Ints } from '../vector/code.ts';
 import { f32x, i32x, select } from '../vector/operations.ts';
-import { constant } from '../vector/terms.ts';
 
 const HALF_SIGN = 0x8000;
 const HALF_INFINITY = 0x7c00;
 const HALF_NAN = 0x7e00;
-const SMALLEST_NORMAL_HALF = 0x400;
 /** A half keeps 10 of float32's 23 fraction bits. */
 const DROPPED_BITS = 13;
 /** The difference of the exponents' biases, in the place of float32's exponent. */
 const REBIAS = (127 - 15) << 23;
+const TOP_EXPONENT_BITS = 0b1110_0000 << 23;
 const SIGN_SHIFT = 16;
 
 /** It is exact. No step makes a subnormal float32, which would be slow. */
@@ -19,12 +18,12 @@ export function widenHalves(fn: KernelBuilder, given: Ints): Floats {
   if (fn.target.supports.halves) return f32x.fromHalf(given);
   const bits = fn.let(given);
   const magnitude = fn.let(i32x.and(bits, HALF_SIGN - 1));
-  const normal = f32x.fromBits(i32x.add(i32x.shiftLeft(magnitude, DROPPED_BITS), REBIAS));
-  const subnormal = f32x.mul(f32x.fromI32(magnitude), 2 ** -24);
-  const finite = select(i32x.less(magnitude, SMALLEST_NORMAL_HALF), subnormal, normal);
-  const size = select(i32x.less(magnitude, HALF_INFINITY), finite, Infinity);
-  const signed = i32x.or(i32x.fromBits(size), i32x.shiftLeft(i32x.and(bits, HALF_SIGN), SIGN_SHIFT));
-  return select(i32x.less(HALF_INFINITY, magnitude), constant('f32x', Number.NaN), f32x.fromBits(signed));
+  // With the exponent's top bits set, infinity and NaN are float32's own, and all else is too large by a known factor.
+  const raised = f32x.fromBits(i32x.or(i32x.shiftLeft(magnitude, DROPPED_BITS), TOP_EXPONENT_BITS));
+  const normal = fn.let(f32x.mul(raised, 2 ** -112));
+  // A subnormal half has no leading 1. This takes it away again, and for all others gives no smaller a number.
+  const size = f32x.smaller(normal, f32x.sub(f32x.add(normal, normal), 2 ** -14));
+  return f32x.fromBits(i32x.or(i32x.fromBits(size), i32x.shiftLeft(i32x.xor(bits, magnitude), SIGN_SHIFT)));
 }
 
 /** To nearest, ties to even. Every NaN gives the same bits. */

@@ -54,7 +54,7 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
     depth,
     columnBytes: depth * LANE_BYTES[lane],
     multiplier({ rows: allRows, stride, isStrideFixed }, result) {
-      const streams = streamsFor(target, allRows);
+      const streams = streamsFor(target, allRows, lane);
       const kernel =
         streams > 1
           ? gemvKernel({ rows: allRows, columns: width, lane, streams, result })
