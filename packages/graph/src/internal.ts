@@ -7,6 +7,7 @@ export { loadOperators } from './operators/load.ts';
 export * from './options.ts';
 export * from './packed-integers.ts';
 export { findFusions } from './passes/simplify.ts';
+export * from './quantization/pack-levels.ts';
 export * from './reader.ts';
 export * from './reading/compounds.ts';
 export * from './reading/node-builder.ts';

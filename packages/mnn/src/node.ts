@@ -98,12 +98,31 @@ export class Node extends NodeBuilder {
     this.translation.defer(length, decode, this.builder.origin);
   }
 
-  floats(data: Float32Array | undefined, shape: number[] = [data?.length ?? 0]): Ref {
-    if (!data?.length) invalidModel('its weights are missing, as in a file that is stripped for benchmarks');
-    if (data.length !== sizeOf(shape) || !shape.every(Number.isInteger)) {
-      invalidModel(`its ${data.length} weights do not fill the shape ${formatShape(shape)}`);
+  checkWeights(count: number, shape: number[]): void {
+    if (count === 0) invalidModel('its weights are missing, as in a file that is stripped for benchmarks');
+    if (count !== sizeOf(shape) || !shape.every(Number.isInteger)) {
+      invalidModel(`its ${count} weights do not fill the shape ${formatShape(shape)}`);
     }
+  }
+
+  floats(data: Float32Array = new Float32Array(), shape: number[] = [data.length]): Ref {
+    this.checkWeights(data.length, shape);
     return this.builder.constant({ dtype: 'float32', shape, data });
+  }
+
+  /** The floats that int8 levels stand for. */
+  dequantized(levels: Ref, scale: number, zeroPoint: number): Ref {
+    return this.apply('dequantize', [levels, ...this.#gridOf(scale, zeroPoint)], { axis: 1 });
+  }
+
+  /** Halves round to even, unlike in MNN. Scaled sums of products hardly ever land on one. */
+  quantized(x: Ref, scale: number, zeroPoint: number): Ref {
+    return this.apply('quantize', [x, ...this.#gridOf(scale, zeroPoint)], { axis: 1, dtype: 'int8' });
+  }
+
+  #gridOf(scale: number, zeroPoint: number): Ref[] {
+    const zero = this.builder.constant({ dtype: 'int8', shape: [], data: Int8Array.of(zeroPoint) });
+    return [this.floats(Float32Array.of(scale), []), zero];
   }
 
   /** Gives the first `count` axes these sizes, and keeps the others. */

@@ -5,8 +5,8 @@ import { elementwiseRows, sizeOf } from '@tensel/ops/internal';
 // biome-ignore format: a plain list
 const KEEPING_RANK: ReadonlySet<OperatorName> = new Set<OperatorName>([
   'averagePool', 'batchNorm', 'cast', 'clampedPool', 'concat', 'conv', 'convTranspose', 'convTransposeTo', 'cut',
-  'depthToSpace', 'globalPool', 'groupNorm', 'interpolate', 'layerNorm', 'maxPool', 'moveAxis', 'moveChannels', 'pad',
-  'slice', 'sliceBySize', 'softmax', 'spaceToDepth', 'tile', 'transpose',
+  'depthToSpace', 'dequantize', 'globalPool', 'groupNorm', 'interpolate', 'layerNorm', 'maxPool', 'moveAxis', 'moveChannels', 'pad',
+  'quantize', 'slice', 'sliceBySize', 'softmax', 'spaceToDepth', 'tile', 'transpose',
 ]);
 
 const ranks = new WeakMap<Ref, number>();

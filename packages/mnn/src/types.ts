@@ -54,3 +54,5 @@ export type Layout = (typeof LAYOUTS)[number];
 export function layoutIn(table: Table, slot: number, fallback: Layout = 'NCHW'): Layout {
   return choose('layout', table.byte(slot, LAYOUTS.indexOf(fallback)), LAYOUTS);
 }
+
+export const isInt8Level = (value: number): boolean => Number.isInteger(value) && value >= -128 && value < 128;

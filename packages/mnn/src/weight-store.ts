@@ -33,10 +33,10 @@ export class WeightStore {
     this.#file = file;
   }
 
-  /** Counts `length` floats against the limits, before they are allocated. */
-  reserve(length: number): void {
+  /** Counts `length` weights of `width` bytes against the limits, before they are allocated. */
+  reserve(length: number, width = 4): void {
     checkShape([length], 4);
-    this.#total += 4 * length;
+    this.#total += width * length;
     if (this.#total > MAX_WEIGHT_BYTES) throw new TenselError('limit', 'the weights are past the limit of 2 GiB');
   }
 

@@ -1,4 +1,4 @@
-// Every way in which a convolution stores its weights, decoded to floats.
+// Every way in which a convolution stores its weights, read as floats, halves or levels.
 // Sizes are checked at once, but values are decoded by `node.defer`: only deferred work may read what these return.
 import { widenHalves } from '@tensel/formats/internal';
 import { invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
@@ -12,18 +12,27 @@ enum Kind { dense = 1, sparse, half, raw }
 /** How many sparse weights may follow the last one that is listed. */
 const MAX_UNLISTED = 2 ** 20;
 
-export const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+const signed = (bytes: Uint8Array): Int8Array => new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 
-const bitsIn = (bytes: Uint8Array): Uint16Array => new Uint16Array(aligned(bytes, 2));
-const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(bitsIn(bytes));
+const halvesIn = (bytes: Uint8Array): Float32Array => widenHalves(new Uint16Array(aligned(bytes, 2)));
 
-export type Widen = (bits: Uint16Array, values: Float32Array<ArrayBuffer>) => void;
+/** Integers in blocks of one size. A weight is `level * scale + offset`, with the two numbers of its block. */
+export interface Levels {
+  readonly values: Int8Array;
+  /** So many bits hold each of them. */
+  readonly bits: 2 | 4 | 8;
+  readonly scales: Float32Array;
+  readonly offsets?: Float32Array;
+}
 
-/** Floats that are stored in 16 bits each, by default as halves. */
-export function widenLater(node: Node, bytes: Uint8Array, widen: Widen = widenHalves): Float32Array {
-  const values = new Float32Array(countIn(bytes, 2));
-  node.defer(values.length, (start, end) => widen(bitsIn(bytes.subarray(2 * start, 2 * end)), values.subarray(start)));
-  return values;
+/** A `Uint16Array` holds halves. */
+export type Weights = Float32Array | Uint16Array | Levels;
+
+export function copyHalves(node: Node, bytes: Uint8Array): Uint16Array {
+  const halves = new Uint16Array(countIn(bytes, 2));
+  const copy = new Uint8Array(halves.buffer);
+  node.defer(copy.length, (start, end) => copy.set(bytes.subarray(start, end), start));
+  return halves;
 }
 
 /** Fields of up to 8 bits, the most significant bit first. */
@@ -79,12 +88,16 @@ class PackedStream {
 }
 
 /** The stream holds a table of values, then an index into it for each of `count` weights. */
-function unpackTabulated(node: Node, stream: PackedStream, count: number): { values: Int8Array; bits: number } {
+function unpackTabulated(
+  node: Node,
+  stream: PackedStream,
+  count: number,
+): { values: Int8Array; bits: number; table: Int8Array } {
   const table = signed(stream.bytes(stream.unsigned(1) || 256)).toSorted();
   const fields = stream.fields(count, Math.max(1, Math.ceil(Math.log2(table.length))));
   const values = new Int8Array(count);
   node.defer(count, (start, end) => lookUp(table, unpackFields(fields, start, end), values.subarray(start, end)));
-  return { values, bits: fields.bits };
+  return { values, bits: fields.bits, table };
 }
 
 function lookUp(table: Int8Array, indices: Uint8Array, values: Int8Array): void {
@@ -126,55 +139,53 @@ function unpackSparse(node: Node, stream: PackedStream, shape: readonly number[]
   return levels;
 }
 
-function unpackLevels(node: Node, buffer: Uint8Array, encoding: Table, alpha: Float32Array): Int8Array {
+function unpackLevels(
+  node: Node,
+  buffer: Uint8Array,
+  encoding: Table,
+  alpha: Float32Array,
+): Pick<Levels, 'values' | 'bits'> {
   const kind = encoding.int(Encoding.type);
-  if (kind === Kind.raw) return signed(buffer);
+  if (kind === Kind.raw) return copyLevels(node, buffer);
   if (kind !== Kind.dense && kind !== Kind.sparse) unsupported(`weight encoding ${kind}`);
   const stream = new PackedStream(buffer);
   const shape = stream.shape(encoding.flag(Encoding.shapeInt32));
-  node.translation.store.reserve(sizeOf(shape));
-  if (kind === Kind.sparse) return unpackSparse(node, stream, shape, alpha);
-  return unpackTabulated(node, stream, sizeOf(shape)).values;
+  node.translation.store.reserve(sizeOf(shape), 1);
+  if (kind === Kind.sparse) return { values: unpackSparse(node, stream, shape, alpha), bits: 8 };
+  const { values, table } = unpackTabulated(node, stream, sizeOf(shape));
+  const fits = (bits: number): boolean =>
+    table.every((value) => value >= -(2 ** (bits - 1)) && value < 2 ** (bits - 1));
+  return { values, bits: ([2, 4] as const).find(fits) ?? 8 };
 }
 
-function scaleRange(
-  levels: Int8Array,
-  weights: Float32Array,
-  from: number,
-  to: number,
-  scale: number,
-  offset: number,
-): void {
-  for (let place = from; place < to; place++) weights[place] = levels[place] * scale + offset;
+export function copyLevels(node: Node, bytes: Uint8Array): Pick<Levels, 'values' | 'bits'> {
+  node.translation.store.reserve(bytes.length, 1);
+  return { values: signed(bytes).slice(), bits: 8 };
 }
 
 /** `alpha` holds a scale for each block of levels or, given the `lowest` level, a minimum and a scale. */
-export function scaleBlocks(node: Node, levels: Int8Array, alpha: Float32Array, lowest?: number): Float32Array {
+export function inBlocks(levels: Pick<Levels, 'values' | 'bits'>, alpha: Float32Array, lowest?: number): Levels {
   const blocks = lowest === undefined ? alpha.length : alpha.length / 2;
-  const size = levels.length / blocks;
-  if (!Number.isInteger(blocks) || !Number.isInteger(size)) {
-    invalidModel(`${alpha.length} scales do not fit ${levels.length} weights`);
+  if (!Number.isInteger(blocks) || !Number.isInteger(levels.values.length / blocks)) {
+    invalidModel(`${alpha.length} scales do not fit ${levels.values.length} weights`);
   }
-  const weights = new Float32Array(levels.length);
-  node.defer(weights.length, (start, end) => {
-    for (let block = Math.floor(start / size); block * size < end; block++) {
-      const scale = alpha[lowest === undefined ? block : 2 * block + 1];
-      const offset = lowest === undefined ? 0 : alpha[2 * block] - lowest * scale;
-      scaleRange(levels, weights, Math.max(start, block * size), Math.min(end, (block + 1) * size), scale, offset);
-    }
-  });
-  return weights;
+  if (lowest === undefined) return { ...levels, scales: alpha };
+  const [scales, offsets] = [new Float32Array(blocks), new Float32Array(blocks)];
+  for (let block = 0; block < blocks; block++) {
+    scales[block] = alpha[2 * block + 1];
+    offsets[block] = alpha[2 * block] - lowest * scales[block];
+  }
+  return { ...levels, scales, offsets };
 }
 
-function dequantize(node: Node, buffer: Uint8Array, alpha: Float32Array, encoding: Table): Float32Array {
+function decodeLevels(node: Node, buffer: Uint8Array, alpha: Float32Array, encoding: Table): Levels {
   const aMin = encoding.int(Encoding.aMin);
   const quantScale = encoding.float(Encoding.quantScale);
   // The first files of raw bytes had minimums, and no field to say so.
   const isEarlyRaw = encoding.int(Encoding.type) === Kind.raw && aMin === 0 && Math.abs(quantScale) < 1e-6;
   const factor =
     isEarlyRaw || (encoding.flag(Encoding.hasScaleInt) && encoding.float(Encoding.scaleIn) !== 0) ? 1 : quantScale;
-  return scaleBlocks(
-    node,
+  return inBlocks(
     unpackLevels(node, buffer, encoding, alpha),
     factor === 1 ? alpha : alpha.map((value) => value * factor),
     encoding.int(Encoding.readType) !== 0 || isEarlyRaw ? Math.min(aMin || -128, 0) : undefined,
@@ -192,13 +203,13 @@ function spread(node: Node, values: Float32Array, places: Int32Array, length: nu
 }
 
 /** The weights and the bias. */
-export function weightsOf(node: Node): (Float32Array | undefined)[] {
+export function weightsOf(node: Node): [Weights | undefined, Float32Array | undefined] {
   const convolution = node.parameters(Tag.Convolution);
   const encoding = convolution.table(Convolution.encoding);
   const parts = node.translation.store.parts(convolution, Convolution.external);
-  let weights = convolution.floats(Convolution.weight);
+  let weights: Weights | undefined = convolution.floats(Convolution.weight);
   const bias = convolution.floats(Convolution.bias);
-  if (!encoding) return parts?.map(floatsIn) ?? [weights, bias];
+  if (!encoding) return parts ? [floatsIn(parts[0]), parts[1] && floatsIn(parts[1])] : [weights, bias];
 
   const [buffer = encoding.bytes(Encoding.buffer), alphaBytes, biasBytes, places = encoding.bytes(Encoding.index, 4)] =
     parts?.map((part) => (part.length > 0 ? part : undefined)) ?? [];
@@ -208,8 +219,8 @@ export function weightsOf(node: Node): (Float32Array | undefined)[] {
   const levels = convolution.table(Convolution.int8)?.bytes(Int8.weight);
 
   if (places) weights = spread(node, alpha, intsIn(places), encoding.int(Encoding.weightSize));
-  else if (buffer && encoding.int(Encoding.type) === Kind.half) weights = widenLater(node, buffer);
-  else if (buffer) weights = dequantize(node, buffer, alpha, encoding);
-  else if (levels) weights = scaleBlocks(node, signed(levels), alpha);
+  else if (buffer && encoding.int(Encoding.type) === Kind.half) weights = copyHalves(node, buffer);
+  else if (buffer) weights = decodeLevels(node, buffer, alpha, encoding);
+  else if (levels) weights = inBlocks(copyLevels(node, levels), alpha);
   return [weights, biasBytes ? floatsIn(biasBytes) : bias];
 }

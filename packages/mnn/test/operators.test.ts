@@ -39,6 +39,13 @@ const floorMod = (source) => (net: Net) => {
 /** Where MNN's CPU backend has no kernel, or one with a fault, the operator's plain meaning counts. */
 const stated: Record<string, [Cases[string], number[]]> = {
   'Reduction ASUM': [reduce('ASUM'), [6]],
+  'DynamicQuant of values that are all the same': [
+    (net) => {
+      const [levels, scale, zero] = net.opAll('DynamicQuant', [floats(net, [0, 0])], undefined, { outputs: 3 });
+      net.binary(2, net.binary(1, net.op('Cast', [levels], { CastParam: { to: 'float' } }), zero), scale);
+    },
+    [0, 0],
+  ],
   'Reduction SUMSQ': [reduce('SUMSQ'), [14]],
   'Eltwise with coefficients': [
     (net) =>

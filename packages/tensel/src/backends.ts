@@ -1,6 +1,6 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
-import { type Graph, subgraphsOf } from '@tensel/graph/internal';
+import { type Graph, type Ref, subgraphsOf } from '@tensel/graph/internal';
 import { type Backend, createReferenceBackend, type Note } from '@tensel/ir/internal';
 import { invalidInput, quote, sizeOf, TenselError } from '@tensel/ops/internal';
 import { checkForGpu } from '#host';
@@ -47,12 +47,21 @@ async function createGpu(options: BackendOptions, isAutomatic: boolean): Promise
   return create({ device: options.device, precision: options.precision, createCpu: () => createBestCpu(options) });
 }
 
+const PRODUCTS = ['conv', 'convTranspose', 'integerConv', 'integerMatmul', 'matmul'];
+/** What may lie between stored weights and their product. */
+const CONVERSIONS = ['cast', 'dequantize', 'identity', 'quantize', 'reshape', 'transpose'];
+
 /** A branch counts like its heavier side. Loops do not count, since each iteration is a round trip. */
-function weightsInProducts({ nodes }: Graph): number {
-  const branches = nodes.filter(({ operator }) => operator === 'if');
-  const products = nodes.filter(({ operator }) => ['conv', 'convTranspose', 'matmul'].includes(operator));
-  const weights = products.reduce((sum, { inputs }) => sum + sizeOf(inputs[1]?.constant?.shape ?? [0]), 0);
-  return branches.reduce((sum, node) => sum + Math.max(...subgraphsOf(node).map(weightsInProducts)), weights);
+function weightsInProducts({ nodes }: Graph, sizes = new Map<Ref | undefined, number>()): number {
+  const sizeAt = (ref: Ref | undefined): number => (ref?.constant ? sizeOf(ref.constant.shape) : (sizes.get(ref) ?? 0));
+  let weights = 0;
+  for (const node of nodes) {
+    const { operator, inputs, outputs } = node;
+    if (CONVERSIONS.includes(operator)) sizes.set(outputs[0], sizeAt(inputs[0]));
+    if (PRODUCTS.includes(operator)) weights += sizeAt(inputs[1]);
+    if (operator === 'if') weights += Math.max(...subgraphsOf(node).map((branch) => weightsInProducts(branch, sizes)));
+  }
+  return weights;
 }
 
 function gainsByGpu(graph: Graph): boolean {

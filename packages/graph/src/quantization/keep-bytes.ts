@@ -1,7 +1,8 @@
 // Every form of an 8-bit model reaches the graph as float operators between `dequantize` and `quantize`. This pass moves the
 // work onto the bytes. What stays in floats is element-wise for the most part, and so joins the epilogue of a product.
 import { isPauseDue, pause } from '@tensel/ir/internal';
-import { Graph, type GraphNode, prune, type Ref, subgraphsOf, usersIn, withSubgraphs } from '../graph.ts';
+import { sizeOf, TenselError } from '@tensel/ops/internal';
+import { allNodesOf, Graph, type GraphNode, prune, type Ref, subgraphsOf, usersIn, withSubgraphs } from '../graph.ts';
 import { inPieces } from '../reading/reading.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
 import { cancelRequantizing, dequantizeLater, padWithZeroPoint, quantizeBeforeConcat } from './moves.ts';
@@ -9,6 +10,23 @@ import { multiplyBytes } from './products.ts';
 import { multiplyOut } from './requantize.ts';
 import type { Rewriter, Rule } from './rewrite.ts';
 import { packingWeights } from './weights.ts';
+
+const MAX_WIDENED_BYTES = 2 ** 31;
+
+/** The weights that no rule has taken are about to be folded into floats. */
+function checkWidening(graph: Graph): void {
+  const sizes = new Map<Ref | undefined, number>();
+  let bytes = 0;
+  for (const { operator, inputs, outputs } of allNodesOf(graph)) {
+    if (!inputs.every((ref) => !ref || ref.constant || sizes.has(ref))) continue;
+    const size = sizes.get(inputs[0]) ?? sizeOf(inputs[0]?.constant?.shape ?? []);
+    sizes.set(outputs[0], size);
+    if (operator === 'dequantize') bytes += 4 * size;
+  }
+  if (bytes <= MAX_WIDENED_BYTES) return;
+  const cause = 'the quantised weights that no kernel reads as they are';
+  throw new TenselError('limit', `${cause} take ${bytes} bytes as floats, which is past the limit of 2 GiB`);
+}
 
 export async function keepBytes(root: Graph, analysis: ShapeAnalysis, signal?: AbortSignal): Promise<Graph> {
   const deferred: (() => void)[] = [];
@@ -54,6 +72,7 @@ export async function keepBytes(root: Graph, analysis: ShapeAnalysis, signal?: A
     return prune(new Graph(graph.inputs, graph.outputs, nodes));
   };
   const graph = rewrite(root);
+  checkWidening(graph);
   for (const piece of deferred) {
     if (isPauseDue()) await pause(signal);
     piece();

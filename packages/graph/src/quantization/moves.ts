@@ -14,8 +14,8 @@ import {
 
 // biome-ignore format: a plain list
 const MOVING: ReadonlySet<string> = new Set([
-  'depthToSpace', 'fitRank', 'flatten', 'gather', 'gatherElements', 'gatherND', 'moveAxis', 'moveChannels', 'reshape', 'slice',
-  'spaceToDepth', 'split', 'squeeze', 'tile', 'transpose', 'unsqueeze',
+  'cut', 'depthToSpace', 'fitRank', 'flatten', 'gather', 'gatherElements', 'gatherND', 'moveAxis', 'moveChannels', 'reshape',
+  'slice', 'sliceBySize', 'spaceToDepth', 'split', 'squeeze', 'tile', 'transpose', 'unsqueeze',
 ]);
 
 function onlyMoves({ operator, attributes }: GraphNode): boolean {

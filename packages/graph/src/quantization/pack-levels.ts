@@ -9,6 +9,8 @@ export type Blocking = Pick<Quantization, 'rows' | 'depth' | 'bits' | 'blockSize
 /** Fields with the first in the lowest bits. The strides count fields. */
 export interface LevelSource {
   readonly bytes: Uint8Array;
+  /** No fewer than the levels need. */
+  readonly width: number;
   readonly isSigned: boolean;
   readonly rowStride: number;
   readonly depthStride: number;
@@ -18,7 +20,7 @@ export interface LevelSource {
 const BAND = 64;
 
 function packBand(source: LevelSource, blocking: Blocking, words: Uint32Array, firstRow: number): void {
-  const { bytes, isSigned, rowStride, depthStride } = source;
+  const { bytes, width, isSigned, rowStride, depthStride } = source;
   const { rows, depth, bits, blockSize } = blocking;
   const [perWord, blockWords, mask] = [32 / bits, wordsPerBlock(blocking), (1 << bits) - 1];
   const rowWords = blocksPerRow(blocking) * blockWords;
@@ -30,8 +32,8 @@ function packBand(source: LevelSource, blocking: Blocking, words: Uint32Array, f
     const count = Math.min(first + perWord, blockStart + blockSize, depth) - first;
     for (let row = firstRow; row < lastRow; row++) {
       let fields = 0;
-      let bit = (row * rowStride + first * depthStride) * bits;
-      for (let index = 0; index < count; index++, bit += depthStride * bits) {
+      let bit = (row * rowStride + first * depthStride) * width;
+      for (let index = 0; index < count; index++, bit += depthStride * width) {
         fields |= ((bytes[bit >>> 3] >> (bit & 7)) & mask) << (index * bits);
       }
       words[row * rowWords + word] = fields ^ signs;
@@ -44,7 +46,7 @@ export function packLevels(source: LevelSource, blocking: Blocking, defer: Defer
   const { rows, depth, bits, blockSize } = blocking;
   const blocks = blocksPerRow(blocking);
   const hasFullWords = (blockSize * bits) % 32 === 0 && source.rowStride === blocks * blockSize;
-  if (hasFullWords && source.depthStride === 1 && !source.isSigned) return source.bytes;
+  if (hasFullWords && source.depthStride === 1 && source.width === bits && !source.isSigned) return source.bytes;
   const words = new Uint32Array(rows * blocks * wordsPerBlock(blocking));
   const bandLength = BAND * depth;
   defer(rows * depth, (start, end) => {

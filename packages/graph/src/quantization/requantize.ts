@@ -91,13 +91,23 @@ function linearFormOf(ref: Ref, rewriter: Rewriter, depth = 0): LinearForm | und
   return { terms: [...a.terms, ...added.terms], offset: combine(a.offset, added.offset, plus) };
 }
 
-/** What a clamp with constant bounds is applied to, and the bounds. */
-function unclamped(ref: Ref, { makerOf, isPrivate }: Rewriter): [Ref, low: number, high: number] {
-  const node = isPrivate(ref) ? makerOf(ref) : undefined;
-  const [x, ...bounds] = (node?.inputs ?? []) as Ref[];
-  if (node?.operator === 'relu' || node?.operator === 'positivePart') return [x, 0, Infinity];
-  const [low = Number.NaN, high = Number.NaN] = bounds.map((bound) => scalarOf(bound, 0));
-  return node?.operator === 'clip' && low <= high ? [x, low, high] : [ref, -Infinity, Infinity];
+function boundsOf({ operator, inputs }: GraphNode): number[] | undefined {
+  if (operator === 'relu' || operator === 'positivePart') return [0, Infinity];
+  const [low = Number.NaN, high = Number.NaN] = inputs.slice(1).map((bound) => scalarOf(bound, 0));
+  return operator === 'clip' && low <= high ? [low, high] : undefined;
+}
+
+/** What clamps with constant bounds are applied to, and the lowest and highest value that they leave. */
+function unclamped(ref: Ref, { makerOf, isPrivate }: Rewriter): [Ref, number[]] {
+  let [x, range] = [ref, [-Infinity, Infinity]];
+  for (let count = 0; count < MOST_NESTING; count++) {
+    const node = isPrivate(x) ? makerOf(x) : undefined;
+    const bounds = node && boundsOf(node);
+    if (!bounds) break;
+    const [low, high] = range;
+    [x, range] = [node.inputs[0] as Ref, bounds.map((bound) => Math.min(Math.max(bound, low), high))];
+  }
+  return [x, range];
 }
 
 function emitForm({ terms, offset }: LinearForm, { emit }: Rewriter): Ref {
@@ -115,7 +125,7 @@ export const multiplyOut: Rule = ({ operator, inputs, outputs }, rewriter) => {
   if (operator !== 'quantize' || !isByte(outputs[0]) || inputs[1]?.dtype !== 'float32') return false;
   const [scale, zeroPoint] = [ordinaryScaleOf(inputs[1]), inputs[2] ? scalarOf(inputs[2]) : 0];
   if (!scale || zeroPoint === undefined || !Number.isInteger(zeroPoint)) return false;
-  const [x, ...bounds] = unclamped(inputs[0] as Ref, rewriter);
+  const [x, bounds] = unclamped(inputs[0] as Ref, rewriter);
   const real = linearFormOf(x, rewriter);
   if (!real?.terms.length) return false;
 

@@ -99,7 +99,7 @@ function pack({ inputs, attributes, outputs }: GraphNode, isTransposed: boolean,
   const blocking = { rows, depth, bits, blockSize };
   const constant = quantizedConstant({
     ...blocking,
-    levels: createConstant('u8', packLevels({ bytes, isSigned, rowStride, depthStride }, blocking, defer)),
+    levels: createConstant('u8', packLevels({ bytes, width: bits, isSigned, rowStride, depthStride }, blocking, defer)),
     scales: perBlock(storedForm(scale), blocking, isTransposed),
     zeroPoints: zeroPointsOf(zeroPoint, isSigned ? 2 ** (bits - 1) : 0, blocking, isTransposed),
     allowsRounding,

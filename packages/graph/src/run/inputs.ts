@@ -32,8 +32,12 @@ import { type OptionNames, unknownOptionNotes } from '../options.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
 import { KeptTensor } from './kept-tensor.ts';
 
+/** `Float16Array`, which not all hosts and type libraries have. */
+type HalfArray = ArrayBufferView & { readonly [Symbol.toStringTag]: 'Float16Array'; readonly length: number };
+
 export interface TensorInput {
-  data: TensorData | Uint8ClampedArray;
+  /** For `float16`, a `Uint16Array` of bits or a `Float16Array`. */
+  data: TensorData | Uint8ClampedArray | HalfArray;
   shape: readonly number[];
   /** Default: the model's. */
   dtype?: DType;
@@ -145,7 +149,9 @@ function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, gpu?: GpuAc
 }
 
 function fromArray(dtype: DType, { shape, data: given }: TensorInput, backend: Backend): RunTensor {
-  const tensor = { dtype, shape, data: given } as Tensor;
+  const holdsHalves = dtype === 'float16' && given?.[Symbol.toStringTag] === 'Float16Array';
+  const bits = holdsHalves ? new Uint16Array(given.buffer, given.byteOffset, given.length) : given;
+  const tensor = { dtype, shape, data: bits } as Tensor;
   checkTensor(tensor, 'it');
   const { data } = withTruthValues(tensor);
   const format = dtypeFormats[dtype];

@@ -1,18 +1,24 @@
 import type { Ref } from '@tensel/graph';
+import { constantRef } from '@tensel/graph/internal';
+import { createConstant } from '@tensel/ir/internal';
 import { arrayTypes, checkShape, formatShape, invalidModel, sizeOf, type TensorData } from '@tensel/ops/internal';
-import { aligned, intsIn, type Table } from '../flatbuffers.ts';
+import { aligned, countIn, intsIn, type Table } from '../flatbuffers.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Blob, Random, Tag } from '../slots.ts';
 import { DataType, dtypeOf, layoutIn } from '../types.ts';
-import { type Widen, widenLater } from '../weights.ts';
+import { copyHalves } from '../weights.ts';
 
 const saturate = (value: number): number => Math.min(Math.max(value, -(2 ** 31)), 2 ** 31 - 1);
 
 /** A bfloat16 is the upper half of a float32. */
-const widenBrainFloats: Widen = (bits, { buffer, byteOffset }) => {
-  const words = new Uint32Array(buffer, byteOffset, bits.length);
-  for (let index = 0; index < bits.length; index++) words[index] = bits[index] << 16;
-};
+function widenBrainFloats(node: Node, bytes: Uint8Array): Float32Array {
+  const words = new Uint32Array(countIn(bytes, 2));
+  node.defer(words.length, (start, end) => {
+    for (let index = start; index < end; index++)
+      words[index] = (bytes[2 * index] << 16) | (bytes[2 * index + 1] << 24);
+  });
+  return new Float32Array(words.buffer);
+}
 
 function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
   const dtype = dtypeOf(type);
@@ -24,8 +30,8 @@ function valuesOf(node: Node, blob: Table, type: DataType): TensorData {
     const ints = blob.bytes(Blob.int32s, 4);
     return new arrayType(ints ? intsIn(ints) : (blob.longs(Blob.int64s)?.map(saturate) ?? []));
   }
-  if (type === DataType.half) return widenLater(node, bytes);
-  if (type === DataType.bfloat16) return widenLater(node, bytes, widenBrainFloats);
+  if (type === DataType.half) return copyHalves(node, bytes);
+  if (type === DataType.bfloat16) return widenBrainFloats(node, bytes);
   return new arrayType(aligned(bytes, arrayType.BYTES_PER_ELEMENT));
 }
 
@@ -36,8 +42,12 @@ export function constantOf(node: Node, blob: Table = invalidModel('one of its co
   const data = valuesOf(node, blob, type);
   if (data.length < sizeOf(shape))
     invalidModel(`its ${data.length} values do not fill the shape ${formatShape(shape)}`);
-  const take = (sizes: number[]): Ref =>
-    node.builder.constant({ dtype: dtypeOf(type), shape: sizes, data: data.subarray(0, sizeOf(sizes)) });
+  const take = (sizes: number[]): Ref => {
+    const taken = data.subarray(0, sizeOf(sizes));
+    if (type === DataType.half && taken instanceof Uint16Array)
+      return constantRef('float32', sizes, createConstant('f16', taken));
+    return node.builder.constant({ dtype: dtypeOf(type), shape: sizes, data: taken });
+  };
   const [batch, channels, ...sizes] = shape;
   const packed = [Math.ceil(channels / 4), batch, sizeOf(sizes), 4];
   if (layoutIn(blob, Blob.layout) !== 'NC4HW4' || !(data.length >= sizeOf(packed))) return take(shape);

@@ -1,5 +1,6 @@
 import type { Ref } from '@tensel/graph';
 import { sizeOf } from '@tensel/ops/internal';
+import { countOf, type Partner, weightsAs } from '../filter.ts';
 import type { Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { rankOf } from '../ranks.ts';
@@ -14,6 +15,7 @@ import {
   Window,
   Window3D,
 } from '../slots.ts';
+import { isInt8Level } from '../types.ts';
 import { weightsOf } from '../weights.ts';
 import { kernelOf, paddingIn, slidingOf, statedPadding, windowOf } from './window.ts';
 
@@ -29,21 +31,23 @@ function activate(node: Node, x: Ref, window: Table, slotOfRelu: number): Ref {
 }
 
 /** The weights and the bias as operands. Files leave `inputCount` at 0, so the number of weights has to tell. */
-export function filterOf(node: Node, [weights, bias]: (Float32Array | undefined)[]): (Ref | undefined)[] {
+export function filterOf(
+  node: Node,
+  [weights, bias]: ReturnType<typeof weightsOf>,
+  partner: Partner,
+): (Ref | undefined)[] {
   const outputCount = windowOf(node).int(Window.outputCount);
   const groups = groupsOf(node);
-  const groupInputs = (weights?.length ?? 0) / (outputCount * sizeOf(kernelOf(node)));
-  const channels = node.op.type.startsWith('Deconvolution')
-    ? [groupInputs * groups, outputCount / groups]
-    : [outputCount, groupInputs];
+  const groupInputs = countOf(weights) / (outputCount * sizeOf(kernelOf(node)));
+  const channels = partner === 'transposed' ? [groupInputs * groups, outputCount / groups] : [outputCount, groupInputs];
   return [
-    node.floats(weights, [...channels, ...kernelOf(node)]),
+    weightsAs(node, weights, [...channels, ...kernelOf(node)], partner),
     bias?.length ? node.floats(bias.subarray(0, outputCount), [outputCount]) : undefined,
   ];
 }
 
-function operandsOf(node: Node, [weights, bias]: Ref[]): (Ref | undefined)[] {
-  if (!weights) return filterOf(node, weightsOf(node));
+function operandsOf(node: Node, [weights, bias]: Ref[], partner: Partner): (Ref | undefined)[] {
+  if (!weights) return filterOf(node, weightsOf(node), partner);
   return [node.op.type.includes('Depthwise') ? node.reshape(weights, [-1, 1, ...kernelOf(node)]) : weights, bias];
 }
 
@@ -53,14 +57,18 @@ export function convolve(node: Node, planes: Ref, filter: (Ref | undefined)[]): 
 
 export function convolution(node: Node, x: Ref, ...given: Ref[]): Ref {
   const encoding = node.parameters(Tag.Convolution).table(Convolution.encoding);
-  const filter = operandsOf(node, given);
   let input = x;
   if (encoding?.flag(Encoding.hasScaleInt) && encoding.float(Encoding.scaleIn) === 0) {
     // The first int8 models quantised the input within the convolution.
     const scale = encoding.float(Encoding.quantScale);
-    const levels = node.clip(node.mul(x, scale), encoding.int(Encoding.aMin), encoding.int(Encoding.aMax));
-    input = node.div(node.roundAway(levels), scale);
+    const [lowest, highest] = [encoding.int(Encoding.aMin), encoding.int(Encoding.aMax)];
+    const levels = node.roundAway(node.clip(node.mul(x, scale), lowest, highest));
+    input =
+      isInt8Level(lowest) && isInt8Level(highest)
+        ? node.dequantized(node.cast(levels, 'int8'), 1 / scale, 0)
+        : node.div(levels, scale);
   }
+  const filter = operandsOf(node, given, input !== x || node.inputs[0].grid ? 'bytes' : 'floats');
   return node.onPlanes(input, (planes) => activate(node, convolve(node, planes, filter), windowOf(node), Window.relu));
 }
 
@@ -69,7 +77,7 @@ function deconvolution(node: Node, x: Ref, ...given: Ref[]): Ref {
   const sizes =
     window.flag(Window.hasOutputShape) &&
     (node.translation.isStatic ? node.describedSizes() : node.slice(given.pop(), [1], [3]));
-  const filter = operandsOf(node, given);
+  const filter = operandsOf(node, given, 'transposed');
   const attributes = { ...slidingOf(node), groups: groupsOf(node), outputPadding: window.ints(Window.outPads) };
   if (attributes.padding !== 'same-upper') attributes.padding = statedPadding(window);
   else if (!sizes) {

@@ -1,26 +1,17 @@
-// Int8 arithmetic is done in floats that hold the same integers, rounded and clamped where MNN does so.
+// Int8 layers are float operators between roundings and clamps. The graph's passes turn their products into steps on bytes.
 import type { Ref } from '@tensel/graph';
 import { invalidModel } from '@tensel/ops/internal';
+import { countOf } from '../filter.ts';
 import type { Table } from '../flatbuffers.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Convolution, Description, EltwiseInt8, Encoding, Grid, Int8, Tag, Unary, Window } from '../slots.ts';
-import { DataType } from '../types.ts';
-import { scaleBlocks, signed, weightsOf } from '../weights.ts';
+import { DataType, isInt8Level } from '../types.ts';
+import { copyLevels, inBlocks, weightsOf } from '../weights.ts';
 import { convolution, convolve, filterOf } from './convolution.ts';
 import { windowOf } from './window.ts';
 
-/** The floats that an int8 tensor was cast from, so that a chain of int8 operators never casts. */
-const floatSources = new WeakMap<Ref, Ref>();
-
-function levelsOf(node: Node, x: Ref): Ref {
-  return floatSources.get(x) ?? node.cast(x, 'float32');
-}
-
-function toInt8(node: Node, levels: Ref): Ref {
-  const ref = node.cast(levels, 'int8');
-  floatSources.set(ref, levels);
-  return ref;
-}
+const levelsOf = (node: Node, x: Ref): Ref => node.cast(x, 'float32');
+const toInt8 = (node: Node, levels: Ref): Ref => node.cast(levels, 'int8');
 
 function shift(node: Node, x: Ref, amount: number): Ref {
   return amount === 0 ? x : node.add(x, amount);
@@ -38,43 +29,36 @@ function scaled(node: Node, x: Ref, int8: Table | undefined): Ref {
 
 const givesFloats = (int8: Table | undefined): boolean => int8?.int(Int8.outputDataType) === DataType.float;
 
-function rescaled(node: Node, weights: Float32Array, factor: number, divisor: number): Float32Array {
-  const results = new Float32Array(weights.length);
-  node.defer(weights.length, (start, end) => {
-    for (let place = start; place < end; place++) results[place] = (weights[place] * factor) / divisor;
-  });
-  return results;
+/** What takes the input's levels to the output's. */
+interface Int8Filter {
+  readonly operands: ReturnType<typeof weightsOf>;
+  /** The factor that the weights' own scales lack. */
+  readonly scale: number;
 }
 
-/** Weights and bias that take the input's levels, less its zero point, to the output's levels. */
-function int8Filter(node: Node, fields: Table, int8: Table | undefined): (Float32Array | undefined)[] {
+function int8Filter(node: Node, fields: Table, int8: Table | undefined): Int8Filter {
   const levels = int8?.bytes(Int8.weight);
   const sums = int8?.ints(Int8.bias);
   const scales = int8?.floats(Int8.scale);
   if (int8 && levels && sums && scales) {
     // This bias was made for an input that still has its zero point, and holds that of the output.
-    const weights = scaleBlocks(node, signed(levels), scales);
-    const size = weights.length / scales.length;
-    const totals = new Float64Array(scales.length);
-    const bias = new Float32Array(scales.length);
+    const weights = inBlocks(copyLevels(node, levels), scales);
+    const size = levels.length / scales.length;
     const zeroPoint = int8.byte(Int8.zeroPoint);
-    node.defer(weights.length, (start, end) => {
-      for (let place = start; place < end; place++) totals[Math.floor(place / size)] += weights[place];
-    });
-    node.defer(bias.length, (start, end) => {
-      for (let channel = start; channel < end; channel++) {
-        bias[channel] = sums[channel] * scales[channel] + zeroPoint * totals[channel];
-      }
-    });
-    return [weights, bias];
+    const totalOf = (channel: number): number =>
+      weights.values.subarray(channel * size, (channel + 1) * size).reduce((sum, level) => sum + level, 0);
+    const bias = scales.map((scale, channel) => (sums[channel] + (zeroPoint && zeroPoint * totalOf(channel))) * scale);
+    return { operands: [weights, bias], scale: 1 };
   }
   const encoding = fields.table(Convolution.encoding);
   const scaleIn = encoding?.float(Encoding.scaleIn);
   const scaleOut = givesFloats(int8) ? 1 : encoding?.float(Encoding.scaleOut);
   if (!scaleIn || !scaleOut) invalidModel('the scales of its input and output are missing');
   const zero = givesFloats(int8) ? 0 : (int8?.byte(Int8.outputZeroPoint) ?? 0);
-  const [weights, bias = weights?.subarray(0, windowOf(node).int(Window.outputCount)).map(() => 0)] = weightsOf(node);
-  return [weights && rescaled(node, weights, scaleIn, scaleOut), bias?.map((value) => value / scaleOut + zero)];
+  const [weights, given] = weightsOf(node);
+  const bias =
+    given ?? new Float32Array(Math.max(0, Math.min(countOf(weights), windowOf(node).int(Window.outputCount))));
+  return { operands: [weights, bias.map((value) => value / scaleOut + zero)], scale: scaleIn / scaleOut };
 }
 
 function convInt8(node: Node, x: Ref): Ref {
@@ -85,18 +69,32 @@ function convInt8(node: Node, x: Ref): Ref {
   const level = (slot: Int8, fallback = 0): number => int8?.byte(slot, fallback) ?? fallback;
   const isRelu6 = windowOf(node).flag(Window.relu6);
   const isRelu = isRelu6 || windowOf(node).flag(Window.relu);
-  const filter = filterOf(node, int8Filter(node, fields, int8));
-  const centred = shift(node, levelsOf(node, x), -level(Int8.zeroPoint));
-  const sums = node.onPlanes(centred, (planes) => convolve(node, planes, filter));
-  if (givesFloats(int8)) return isRelu ? node.clip(sums, 0, isRelu6 ? 6 : Infinity) : sums;
-  const lowest = isRelu ? level(Int8.outputZeroPoint) : level(Int8.clampMin, -128);
-  // Sums of scaled weights land on no exact halves, so the rounding that is one instruction will do.
-  return toInt8(node, node.roundEven(node.clip(sums, lowest, level(Int8.clampMax, 127))));
+  const { operands, scale } = int8Filter(node, fields, int8);
+  const filter = filterOf(node, operands, 'bytes');
+  return node.onPlanes(x, (planes) => {
+    const sums = convolve(node, node.dequantized(planes, scale, level(Int8.zeroPoint)), filter);
+    if (givesFloats(int8)) return isRelu ? node.clip(sums, 0, isRelu6 ? 6 : Infinity) : sums;
+    const lowest = isRelu ? level(Int8.outputZeroPoint) : level(Int8.clampMin, -128);
+    return node.quantized(node.clip(sums, lowest, level(Int8.clampMax, 127)), 1, 0);
+  });
 }
 
-/** Operators that only move or pick values, and so hand their input's grid on. */
-const KEEPING_GRID =
-  /^(ConvertTensor|Flatten|Identity|Padding|Permute|Pooling|Interp|ReLU6?|Reshape|Slice|SliceTf|Squeeze|StridedSlice|Transpose|Unsqueeze)$/;
+/** The levels span the tensor's own range, which need not hold 0. The scale and the zero point are vectors of one float. */
+function dynamicQuant(node: Node, x: Ref): Ref[] {
+  const [least, most] = (['min', 'max'] as const).map((operation) => node.reduce(x, undefined, operation));
+  // MNN has no result for a tensor whose values are all the same.
+  const range = node.where(node.equal(least, most), 1, node.sub(most, least));
+  const zeroPoint = node.sub(node.roundAway(node.div(node.mul(least, -255), range)), 128);
+  const exact = node.affine(x, node.div(255, range), zeroPoint);
+  const parameters = [node.div(range, 255), zeroPoint].map((each) => node.reshape(each, [1]));
+  return [toInt8(node, node.roundAway(node.clip(exact, -128, 127))), ...parameters];
+}
+
+/** Operators that only move values, which so stay on their grid. */
+const MOVING =
+  /^(ConvertTensor|Flatten|Identity|Permute|Reshape|Slice|SliceTf|Squeeze|StridedSlice|Transpose|Unsqueeze)$/;
+/** These hand their input's grid on as well. */
+const KEEPING_GRID = /^(Interp|Padding|Pooling|ReLU6?)$/;
 
 function runsInInt8(node: Node): boolean {
   const { type, inputs } = node.op;
@@ -110,14 +108,24 @@ function isInt8(grid: Table | undefined): boolean {
   return !!grid?.float(Grid.scale) && [DataType.int8, DataType.invalid].includes(grid.int(Grid.type));
 }
 
-function snapToGrid(node: Node, tensor: TaggedRef): TaggedRef {
+function limitsOf(grid: Table): number[] {
+  return [grid.float(Grid.zero), grid.float(Grid.min, -128), grid.float(Grid.max, 127), grid.float(Grid.scale)];
+}
+
+function snapToGrid(node: Node, tensor: TaggedRef, isProduct = false): TaggedRef {
   const { ref, grid } = tensor;
   if (!grid || tensor.isOnGrid) return tensor;
-  const scale = grid.float(Grid.scale);
-  const zero = grid.float(Grid.zero);
-  const exact = shift(node, node.mul(ref, 1 / scale), zero);
-  const levels = node.roundAway(node.clip(exact, grid.float(Grid.min, -128), grid.float(Grid.max, 127)));
-  return { ...tensor, ref: node.mul(shift(node, levels, -zero), scale), isOnGrid: true };
+  const [zero, lowest, highest, scale] = limitsOf(grid);
+  const fitsBytes = scale > 0 && [zero, lowest, highest].every(isInt8Level);
+  const onGrid = (real: Ref): TaggedRef => ({ ...tensor, ref: real, isOnGrid: true });
+  if (fitsBytes && isProduct) {
+    const clipped = node.clip(ref, (lowest - zero) * scale, (highest - zero) * scale);
+    return onGrid(node.dequantized(node.quantized(clipped, scale, zero), scale, zero));
+  }
+  const levels = node.roundAway(node.clip(shift(node, node.mul(ref, 1 / scale), zero), lowest, highest));
+  return onGrid(
+    fitsBytes ? node.dequantized(toInt8(node, levels), scale, zero) : node.mul(shift(node, levels, -zero), scale),
+  );
 }
 
 /**
@@ -126,22 +134,28 @@ function snapToGrid(node: Node, tensor: TaggedRef): TaggedRef {
  */
 export function withGrids(node: Node, translate: Translator): TaggedRef[] {
   const { inputs, description, op } = node;
-  const inherited = KEEPING_GRID.test(op.type) ? inputs[0]?.grid : undefined;
+  const inherited = MOVING.test(op.type) || KEEPING_GRID.test(op.type) ? inputs[0]?.grid : undefined;
   const grid = description?.table(Description.grid) ?? inherited;
   const isRounded =
     isInt8(grid) && inputs.every((input) => isInt8(input.grid) && input.ref.dtype === 'float32') && runsInInt8(node);
+  const isOnGrid =
+    MOVING.test(op.type) &&
+    op.outputs.length === 1 &&
+    inputs[0]?.isOnGrid &&
+    `${grid && limitsOf(grid)}` === `${inherited && limitsOf(inherited)}`;
   const refs = inputs.map((input) => (isRounded ? snapToGrid(node, input) : input).ref);
   return [translate(node, ...refs)].flat().map((result) => {
     const { ref, layout } = 'ref' in result ? result : { ref: result, layout: node.layout };
     return isRounded && ref.dtype === 'float32'
-      ? snapToGrid(node, { ref, layout, grid })
-      : { ref, layout, grid: inherited };
+      ? snapToGrid(node, { ref, layout, grid }, node.optional(Tag.Convolution) !== undefined)
+      : { ref, layout, grid: inherited, isOnGrid };
   });
 }
 
 export const int8Translators: Translators = {
   ConvInt8: convInt8,
   DepthwiseConvInt8: convInt8,
+  DynamicQuant: dynamicQuant,
 
   EltwiseInt8(node, a, b) {
     const fields = node.parameters(Tag.EltwiseInt8);
