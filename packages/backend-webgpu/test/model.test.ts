@@ -214,6 +214,19 @@ describe.runIf(hasGpu)('failures', () => {
     expect([small.backend, small.notes]).toEqual(['cpu', []]);
   });
 
+  it('auto weighs quantised weights like any others', async () => {
+    const graph = createGraph();
+    const levels = graph.constant({ dtype: 'int8', shape: [400, 400], data: new Int8Array(160_000) });
+    const scale = graph.constant({ dtype: 'float32', shape: [], data: Float32Array.of(0.5) });
+    const y = graph.apply('matmul', [
+      graph.input('x', 'float32'),
+      graph.apply('dequantize', [levels, scale], { axis: 0 }),
+    ]);
+    await using model = await load(graph.build({ y }));
+    const outcome = isSoftware(await getDevice()) ? ['cpu', [failure('no-gpu', 'software')]] : ['webgpu', []];
+    expect([model.backend, model.notes]).toMatchObject(outcome);
+  });
+
   it('float16 on a device without it is noted, and bad options are refused', async () => {
     await using model = await onGpu(unary('neg'), { device: await ownDevice(), precision: 'float16' });
     expect(model.notes).toMatchObject([{ code: 'no-float16' }]);

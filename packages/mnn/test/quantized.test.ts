@@ -54,7 +54,9 @@ test.each([
   const [size, count] = [2 ** bits, OUTPUTS * DEPTH];
   const indices = Array.from({ length: count }, (_, place) => (place * place + (place >> 5)) % size);
   const table = Array.from({ length: size }, (_, index) => index - size / 2);
-  const alpha = new Float32Array((2 * count) / blockSize).map((_, at) => (at % 2 ? 0.01 + (at % 7) / 90 : -(at % 5) / 9));
+  const alpha = new Float32Array((2 * count) / blockSize).map((_, at) =>
+    at % 2 ? 0.01 + (at % 7) / 90 : -(at % 5) / 9,
+  );
   const buffer = Uint8Array.from([2, OUTPUTS, 0, DEPTH, 0, size % 256, ...table, ...packFields(indices, bits)]);
   const quanParameter = { type: 1, quantScale: 1, buffer, alpha, readType: count / blockSize, aMin: -size / 2 };
   const build = (net: Net) =>
@@ -69,7 +71,7 @@ test.each([
 
 test('a half Const stays halves', async () => {
   const net = netOf((own) =>
-    own.op('Const', [], { Blob: { dims: [2], dataType: 'half', uint8s: bytesOf(toHalves([1.5, -2])) } }),
+    own.op('Const', [], { Blob: { dims: [2], dataType: 'half', uint8s: bytesOf(toHalves(Float32Array.of(1.5, -2))) } }),
   );
   const [{ ref }] = (await readMnn(net.file())).outputs;
   expect(ref.constant).toMatchObject({ dtype: 'float32', stored: { format: 'f16' }, data: Float32Array.of(1.5, -2) });

@@ -8,6 +8,7 @@ import { controlRecipes } from './random-graphs/recipes/control.ts';
 import { elementwiseRecipes } from './random-graphs/recipes/elementwise.ts';
 import { indexingRecipes } from './random-graphs/recipes/indexing.ts';
 import { layerRecipes } from './random-graphs/recipes/layers.ts';
+import { quantizedRecipes } from './random-graphs/recipes/quantized.ts';
 import { viewRecipes } from './random-graphs/recipes/views.ts';
 import type { Sampled } from './random-graphs/sampled.ts';
 import { type Draft, Scope } from './random-graphs/scope.ts';
@@ -30,7 +31,14 @@ export interface RandomCase {
   readonly runs: readonly RandomRun[];
 }
 
-const recipes = [...elementwiseRecipes, ...viewRecipes, ...layerRecipes, ...indexingRecipes, ...controlRecipes];
+const recipes = [
+  ...elementwiseRecipes,
+  ...viewRecipes,
+  ...layerRecipes,
+  ...quantizedRecipes,
+  ...indexingRecipes,
+  ...controlRecipes,
+];
 
 /** The sample that each run takes. */
 const RUN_ORDER = [0, 1, 2, 3, 0, 1];

@@ -50,7 +50,6 @@ const DISCONTINUOUS = namesIn('floor roundEven sign topK');
 const SLOPES: Record<string, number> = {
   averagePool: 1,
   batchNorm: 2,
-  dequantize: 1,
   erf: 1.2,
   gelu: 1.2,
   groupNorm: 4,
@@ -104,6 +103,11 @@ function propagationOf({ operator, attributes }: Operation, operands: Summary[],
   const inherited = Math.max(0, ...operands.map(({ error }) => error));
   if (operator === 'add' || operator === 'sub') return sumOf(2, operands);
   if (operator === 'mul') return productsOf(1, operands);
+  if (operator === 'dequantize') {
+    // A level lies at most 255 from its zero point, and a pass may scale the two apart.
+    const peak = Math.max(result.largest, 255 * second.largest);
+    return { inherited, rounded: peak, partialSums: { grid: second.grid, peak } };
+  }
   if (operator === 'prelu') return productsOf(1, [first, { ...second, largest: Math.max(1, second.largest) }]);
   if (operator === 'matmul') return productsOf(first.shape.at(attributes.transposeA ? -2 : -1) as number, operands);
   if (operator === 'conv' || operator === 'convTranspose') {
