@@ -1,34 +1,12 @@
-import { broadcastTo, createStorage, permute, readsOf, runPlan } from '@tensel/ir/internal';
+import { broadcastTo, permute } from '@tensel/ir/internal';
 import { call, operand, sizeOf } from '@tensel/ops/internal';
 import { hasGpu } from '@tensel/testing/gpu';
 import { describe, expect, it } from 'vitest';
-import { getDevice } from '../src/index.ts';
-import { Kernel } from '../src/kernels/kernel.ts';
 import { productKernel, TILE_SHAPES } from '../src/kernels/products/choose.ts';
 import { productOf } from '../src/kernels/products/product.ts';
 import { canTile, tiledKernel } from '../src/kernels/products/tiled.ts';
 import { suitsWinograd, winogradKernel, winogradProducts } from '../src/kernels/products/winograd.ts';
-import { Workspace } from '../src/run/workspace.ts';
-import { expectAsReference, expectNear, source, target, valuesOf, windowOver } from './steps.ts';
-
-/** Runs one step on the dispatches that `write` gives, where the backend would choose them only at large sizes. */
-async function expectKernelAsReference(step, write, tolerance: number) {
-  const device = await getDevice();
-  const inputs = [...new Set(readsOf(step).map(({ storage }) => storage))].filter(({ constant }) => !constant);
-  const plan = { inputs, outputs: [step.output.storage], steps: [{ ...step, origins: [] }] };
-  const context = { usesHalves: false, status: createStorage('i32', 1), inputs: new Set(inputs), mostBytes: Infinity };
-  const workspace = new Workspace(device);
-  const program = await workspace.compile({
-    plan,
-    steps: [{ dispatches: write(new Kernel(context, 0)) }],
-    status: context.status,
-  });
-  const given = inputs.map((storage) => valuesOf({ storage }));
-  const [actual] = await workspace.run(program, given, {});
-  workspace.free(program);
-  await workspace.dispose();
-  expectNear(actual, (await runPlan(plan, given, {}))[0], tolerance);
-}
+import { expectAsReference, expectKernelAsReference, source, target, windowOver } from './steps.ts';
 
 function withEpilogue(step, instruction = 'add') {
   const { shape } = step.output;

@@ -11,13 +11,16 @@ import {
   type Note,
   type Plan,
   readsOf,
+  runPlan,
   type Step,
   type View,
 } from '@tensel/ir/internal';
 import { operand, sizeOf } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { expect } from 'vitest';
-import { createWebGpuBackend, type WebGpuOptions } from '../src/index.ts';
+import { createWebGpuBackend, getDevice, type WebGpuOptions } from '../src/index.ts';
+import { Kernel } from '../src/kernels/kernel.ts';
+import { Workspace } from '../src/run/workspace.ts';
 
 const values = new WeakMap();
 let seed = 1;
@@ -116,4 +119,29 @@ export async function expectAsReference(given: Step | Step[], options: Compariso
   }
   expect(notes.map(({ node }) => Number(node))).toEqual(onCpu);
   return notes;
+}
+
+/** Runs one step on the dispatches that `write` gives, where the backend would choose them only at large sizes. */
+export async function expectKernelAsReference(step, write, tolerance: number, hasPackedDot = true) {
+  const device = await getDevice();
+  const inputs = [...new Set(readsOf(step).map(({ storage }) => storage))].filter(({ constant }) => !constant);
+  const plan = { inputs, outputs: [step.output.storage], steps: [{ ...step, origins: [] }] };
+  const context = {
+    usesHalves: false,
+    hasPackedDot,
+    status: createStorage('i32', 1),
+    inputs: new Set(inputs),
+    mostBytes: Infinity,
+  };
+  const workspace = new Workspace(device);
+  const program = await workspace.compile({
+    plan,
+    steps: [{ dispatches: write(new Kernel(context, 0)) }],
+    status: context.status,
+  });
+  const given = inputs.map((storage) => valuesOf({ storage }));
+  const [actual] = await workspace.run(program, given, {});
+  workspace.free(program);
+  await workspace.dispose();
+  expectNear(actual, (await runPlan(plan, given, {}))[0], tolerance);
 }

@@ -34,3 +34,9 @@ export async function openGpu(hardwareOnly: boolean): Promise<GPU> {
   dawn ??= startDawn();
   return dawn;
 }
+
+/** A device does not tell. Dawn has every feature that is asked about here. */
+export function hasLanguageFeature(name: string): boolean {
+  const gpu = globalThis.navigator?.gpu;
+  return gpu ? (gpu.wgslLanguageFeatures?.has(name) ?? false) : true;
+}

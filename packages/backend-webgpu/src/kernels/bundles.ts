@@ -11,6 +11,7 @@ import {
   type Step,
   type Storage,
   sameView,
+  type View,
 } from '@tensel/ir/internal';
 import { sameShape } from '@tensel/ops/internal';
 import { type AppendPart, appendKernel } from './append.ts';
@@ -41,10 +42,10 @@ function joins(products: readonly MatmulStep[], step: Step): step is MatmulStep 
   if (!hasFewRows(step)) return false;
   const last = products.at(-1);
   if (!last) return true;
-  const fed = step.epilogue?.operands.filter(({ storage }) =>
-    products.some(({ output }) => output.storage === storage),
-  );
-  return sameView(step.inputs[0], last.inputs[0]) && (fed ?? []).every((view) => sameView(view, last.output));
+  const isFed = ({ storage }: View): boolean => products.some(({ output }) => output.storage === storage);
+  const fed = step.epilogue?.operands.filter(isFed) ?? [];
+  const sharesLeft = sameView(step.inputs[0], last.inputs[0]);
+  return sharesLeft && !step.inputs.some(isFed) && fed.every((view) => sameView(view, last.output));
 }
 
 /** Whether the products are all that needs the norm's result, and take it row for row. */

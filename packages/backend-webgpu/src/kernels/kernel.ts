@@ -1,9 +1,10 @@
 import { isNarrow, type Storage, type View } from '@tensel/ir/internal';
 import { type Expression, type ScalarType, sizeOf } from '@tensel/ops/internal';
 import type { GpuStorage } from '../storages.ts';
-import { type Access, bindElements, type ElementCode, fillWords, type Width } from '../wgsl/access.ts';
+import { type Access, bindElements, type ElementCode, fillWords, vectorOf, type Width } from '../wgsl/access.ts';
 import { declareExpression, fits32Bits, PAST_32_BITS } from '../wgsl/expression.ts';
-import { type Dispatch, Shader } from '../wgsl/shader.ts';
+import { type Dispatch, repeat, Shader } from '../wgsl/shader.ts';
+import { declareDecoder } from './quantized.ts';
 
 export type StepDispatch = Dispatch<Storage>;
 
@@ -11,6 +12,8 @@ export type StepDispatch = Dispatch<Storage>;
 export interface KernelContext {
   /** Whether float32 weights are packed as halves. */
   readonly usesHalves: boolean;
+  /** Whether WGSL has `dot4I8Packed`. */
+  readonly hasPackedDot: boolean;
   /** One word, where a step that cannot give the right result leaves its number, counted from 1. */
   readonly status: Storage;
   readonly inputs: ReadonlySet<Storage>;
@@ -21,11 +24,12 @@ export interface KernelContext {
 /** The runs of four that hold so many elements. */
 export const quadsOf = (count: number): number => Math.ceil(count / 4);
 
-/** Whether every run of four along the last axis of a view can be moved as one vector. */
-export function isAligned({ shape, strides, offset }: View): boolean {
+/** Whether every run of `length` along the last axis of a view can be moved as one vector. */
+export function isAligned({ shape, strides, offset }: View, length = 4): boolean {
   const last = shape.length - 1;
-  const isWhole = (stride: number, axis: number): boolean => axis === last || shape[axis] === 1 || stride % 4 === 0;
-  return shape[last] % 4 === 0 && strides[last] === 1 && offset % 4 === 0 && strides.every(isWhole);
+  const isWhole = (stride: number, axis: number): boolean =>
+    axis === last || shape[axis] === 1 || stride % length === 0;
+  return shape[last] % length === 0 && strides[last] === 1 && offset % length === 0 && strides.every(isWhole);
 }
 
 const memoryOf = (storage: GpuStorage): Storage => storage.aliasOf ?? storage;
@@ -70,7 +74,9 @@ export class Kernel extends Shader<Storage> {
   reader(storage: Storage, width: Width = 1): Access['read'] {
     const data = storage.type === 'i64' ? storage.constant?.read() : undefined;
     if (data instanceof BigInt64Array && !data.every(fits32Bits)) this.refuse(PAST_32_BITS);
-    return this.#bind(storage, width, false).read;
+    if (!storage.constant?.quantization) return this.#bind(storage, width, false).read;
+    const { element } = declareDecoder(this, storage.constant);
+    return (index) => `${vectorOf('f32', width)}(${repeat(width, (lane) => `${element}(${index} + ${lane})`, ',')})`;
   }
 
   /** Binds a storage for both reading and writing. */

@@ -3,6 +3,7 @@ import {
   combiningInstructions,
   createStorage,
   denseView,
+  isNarrow,
   type NormStep,
   type ReduceStep,
   type SoftmaxStep,
@@ -10,8 +11,8 @@ import {
 } from '@tensel/ir/internal';
 import { call, operand, rangeOf, type ScalarType } from '@tensel/ops/internal';
 import { literalCode, WORD_DTYPES, wgslType } from '../wgsl/expression.ts';
-import { GROUP_SIZE } from '../wgsl/shader.ts';
-import { declareStore } from './epilogue.ts';
+import { GROUP_SIZE, repeat } from '../wgsl/shader.ts';
+import { declareStore, storesVectors } from './epilogue.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 
 const WANTED_THREADS = 65536;
@@ -38,6 +39,8 @@ export function declareCombine(kernel: Kernel, operation: keyof typeof combining
 interface Team {
   /** Runs a statement for each `value` that falls to the thread, at `index` of the line and `place` of the input. */
   each(statement: string): string;
+  /** The same for `values`, which are four from `index` on. The line's elements are adjacent, and in whole quads. */
+  eachQuad(statement: string): string;
   /** Declares a variable that joins `start` and the `term` of every value on the line. Every member gets the result. */
   fold(variable: string, start: string, combine: (a: string, b: string) => string, term?: string): string;
 }
@@ -67,6 +70,11 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
       let value = ${read('offset + place')};
       ${statement}
     }`;
+  const eachQuad = (statement: string): string => `
+    for (var index = 4 * member; index < end; index += 4 * team) {
+      let values = vec4(${repeat(4, (lane) => read(`offset + block * size + index + ${lane}`), ',')});
+      ${statement}
+    }`;
   const fold: Team['fold'] = (variable, start, combine, term = 'value') => `
     var ${variable} = ${start};
     ${each(`${variable} = ${combine(variable, term)};`)}
@@ -85,7 +93,7 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
     let leads = member == 0 && line < lines;
     ${kernel.unravel('line', { lane: inner, piece: pieces }, 'block')}
     let end = select(0, min(size, (piece + 1) * span), line < lines);
-    ${write({ each, fold })}`;
+    ${write({ each, eachQuad, fold })}`;
   return kernel.forEachGroup(Math.ceil(lines / groupLines), body);
 }
 
@@ -145,8 +153,8 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
 
 const plus = (a: string, b: string): string => `${a} + ${b}`;
 
-function rowKernel(kernel: Kernel, input: View, prepare: (team: Team) => string, write: string): StepDispatch[] {
-  return [teamKernel(kernel, { input, merged: 'f32' }, (team) => prepare(team) + team.each(write))];
+function rowKernel(kernel: Kernel, input: View, write: (team: Team) => string): StepDispatch[] {
+  return [teamKernel(kernel, { input, merged: 'f32' }, write)];
 }
 
 export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[] {
@@ -154,7 +162,11 @@ export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[]
     ${fold('largest', kernel.float(-Infinity), (a, b) => `max(${a}, ${b})`)}
     ${fold('total', '0f', plus, 'exp(value - largest)')}`;
   const result = step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total';
-  return rowKernel(kernel, step.inputs[0], prepare, writeDense(kernel, step.output, 'place', result));
+  return rowKernel(
+    kernel,
+    step.inputs[0],
+    (team) => prepare(team) + team.each(writeDense(kernel, step.output, 'place', result)),
+  );
 }
 
 export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
@@ -162,6 +174,12 @@ export function normKernel(kernel: Kernel, step: NormStep): StepDispatch[] {
     ${step.centred ? `${fold('mean', '0f', plus)} mean = divideClosely(mean, f32(size));` : 'var mean = 0f;'}
     ${fold('squares', '0f', plus, '(value - mean) * (value - mean)')}
     let scale = inverseSqrt(squares / f32(size) + ${kernel.float(step.epsilon)});`;
-  declareStore(kernel, step, 1);
-  return rowKernel(kernel, step.inputs[0], prepare, 'store(line, index, (value - mean) * scale);');
+  // Narrow elements would otherwise take two atomic operations each.
+  const width = isNarrow(step.output.storage.format) && storesVectors(step) ? 4 : 1;
+  declareStore(kernel, step, width);
+  const store = ({ each, eachQuad }: Team): string =>
+    width === 4
+      ? eachQuad('store(line, index, (values - mean) * scale);')
+      : each('store(line, index, (value - mean) * scale);');
+  return rowKernel(kernel, step.inputs[0], (team) => prepare(team) + store(team));
 }

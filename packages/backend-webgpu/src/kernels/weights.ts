@@ -11,14 +11,13 @@ import {
   type View,
 } from '@tensel/ir/internal';
 import { denseStrides, type Shape, sizeOf, type TensorData } from '@tensel/ops/internal';
-import type { Kernel } from './kernel.ts';
 
 /** Constant weights in the order that a kernel reads them. A model packs each `source` and `key` once. */
 export interface PackedStorage extends Storage {
   readonly source: Constant;
   readonly key: string;
-  /** Takes the source's elements, and keeps their format. It yields wherever its caller may pause. */
-  pack(elements: TensorData): Generator<void, TensorData>;
+  /** Takes `source`. Float32 elements may stand for halves. It yields wherever its caller may pause. */
+  pack(source: Constant): Generator<void, TensorData>;
 }
 
 export const isPacked = (storage: Storage): storage is PackedStorage => 'pack' in storage;
@@ -27,7 +26,7 @@ export const isPacked = (storage: Storage): storage is PackedStorage => 'pack' i
 const PIECE_LENGTH = 2 ** 18;
 
 /** Halves the longest axis until the pieces are short. */
-function* copyInPieces(from: TensorData, source: View, to: TensorData, target: View): Generator<void> {
+export function* copyInPieces(from: TensorData, source: View, to: TensorData, target: View): Generator<void> {
   const { shape } = source;
   if (sizeOf(shape) <= PIECE_LENGTH) {
     copyElements(from, source, to, target);
@@ -44,20 +43,25 @@ function* copyInPieces(from: TensorData, source: View, to: TensorData, target: V
   }
 }
 
-/** A constant view made dense, with its last two axes padded with zeros to `matrix`. Repeated matrices stand once. */
-export function packWeights({ context }: Kernel, view: View, matrix: Shape): View {
-  const source = view.storage.constant as Constant;
+/** The view with each repeated matrix once, and the dense layout that has its last two axes padded to `matrix`. */
+export function distinctMatrices(view: View, matrix: Shape): { distinct: View; shape: Shape; strides: number[] } {
   const outer = view.shape.slice(0, -2).map((size, axis) => (view.strides[axis] === 0 ? 1 : size));
   const shape = [...outer, ...matrix];
   const strides = denseStrides(shape).map((stride, axis) => (outer[axis] === 1 ? 0 : stride));
-  const distinct = rearrange(view, [...outer, ...view.shape.slice(-2)]);
+  return { distinct: rearrange(view, [...outer, ...view.shape.slice(-2)]), shape, strides };
+}
+
+/** A constant view made dense, with its last two axes padded with zeros to `matrix`. Repeated matrices stand once. */
+export function packWeights(view: View, matrix: Shape, usesHalves: boolean): View {
+  const source = view.storage.constant as Constant;
+  const { distinct, shape, strides } = distinctMatrices(view, matrix);
   const storage: PackedStorage = {
-    ...createStorage(context.usesHalves ? 'f16' : source.format, sizeOf(shape)),
+    ...createStorage(usesHalves && source.format === 'f32' ? 'f16' : source.format, sizeOf(shape)),
     source,
     key: `${layoutKey(distinct)} ${matrix}`,
-    *pack(elements) {
-      const packed = new formats[source.format].array(storage.length);
-      yield* copyInPieces(elements, distinct, packed, createView(storage, distinct.shape, strides, 0));
+    *pack(constant) {
+      const packed = new formats[constant.format].array(storage.length);
+      yield* copyInPieces(constant.read(), distinct, packed, createView(storage, distinct.shape, strides, 0));
       return packed;
     },
   };

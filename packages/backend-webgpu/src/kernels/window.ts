@@ -1,9 +1,21 @@
 // Pooling and depthwise convolution: each channel on its own, under a sliding window.
-import { type ConvStep, type Pair, type PoolStep, permute, type View, type Window } from '@tensel/ir/internal';
+import {
+  type ConvStep,
+  isOnBytes,
+  lowestOf,
+  type Pair,
+  type PoolStep,
+  permute,
+  type View,
+  type Window,
+} from '@tensel/ir/internal';
 import { vectorOf, type Width } from '../wgsl/access.ts';
+import { literalCode, wgslType } from '../wgsl/expression.ts';
+import { repeat } from '../wgsl/shader.ts';
 import { declareStore, storesVectors } from './epilogue.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { packWeights } from './weights.ts';
+import { leftZeroCode, rightZerosReader } from './zero-points.ts';
 
 /**
  * Declares `cornerOf(pixel)`: x and y of the first tap of an output pixel, and the first pixel of its image.
@@ -29,41 +41,69 @@ export function isDepthwise({ groups, inputs: [, weights] }: ConvStep): boolean 
 
 function weightCode(kernel: Kernel, weights: View, width: Width): string {
   const taps = permute(weights, [3, 1, 2, 0]);
-  const { storage, offset, strides } = taps.storage.constant ? packWeights(kernel, taps, taps.shape.slice(-2)) : taps;
+  const { constant } = taps.storage;
+  const isPacked = constant !== undefined && !constant.quantization;
+  const { storage, offset, strides } = isPacked
+    ? packWeights(taps, taps.shape.slice(-2), kernel.context.usesHalves)
+    : taps;
   const [, yStep, xStep, channelStep] = strides.map((stride) => kernel.int(stride));
   const place = `${kernel.int(offset)} + tapY * ${yStep} + tapX * ${xStep} + channel * ${channelStep}`;
-  return kernel.reader(storage, width)(place);
+  const read = kernel.reader(storage, isPacked ? width : 1);
+  if (isPacked || width === 1) return read(place);
+  return `vec4(${repeat(4, (lane) => read(`${place} + ${lane} * ${channelStep}`), ',')})`;
+}
+
+interface Combining {
+  readonly prologue: string;
+  /** Code for the first `result`, for the `value` of a tap outside the input, and for the next `result`. */
+  readonly first: string;
+  readonly outside: string;
+  readonly next: string;
+}
+
+function combiningOf(kernel: Kernel, step: ConvStep | PoolStep, width: Width): Combining {
+  const { format, type } = step.inputs[0].storage;
+  const fromZero = { prologue: '', first: '0', outside: '0' };
+  if (step.kind === 'pool') {
+    if (step.operation === 'sum') return { ...fromZero, next: 'result + value' };
+    const lowest = literalCode(kernel, lowestOf(format), type);
+    return { prologue: '', first: lowest, outside: lowest, next: 'select(result, value, value > result)' };
+  }
+  const weight = weightCode(kernel, step.inputs[1], width);
+  if (!isOnBytes(step)) return { ...fromZero, next: `fma(value, ${weight}, result)` };
+  const prologue = `
+    let leftZero = ${leftZeroCode(kernel, step)};
+    let rightZeros = ${rightZerosReader(kernel, step, width)('channel')};`;
+  return { prologue, first: '0', outside: 'leftZero', next: `result + (value - leftZero) * (${weight} - rightZeros)` };
 }
 
 export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDispatch[] {
-  const [input, weights] = step.inputs;
+  const [input] = step.inputs;
   const [pixels, channels] = step.output.shape;
   const isConv = step.kind === 'conv';
-  const canVectorize = storesVectors(step) && input.offset % 4 === 0 && (!isConv || weights.storage.constant);
-  const width = canVectorize ? 4 : 1;
-  const type = vectorOf('f32', width);
-  const isMax = !isConv && step.operation === 'max';
+  const width = storesVectors(step) && input.offset % 4 === 0 ? 4 : 1;
+  const type = vectorOf(wgslType(input.storage.type), width);
   declareStore(kernel, step, width);
 
   // Constant bounds let the compiler unroll a convolution. A pool's may follow the input's size.
   const [tapsY, tapsX] = step.window.size.map((size) => (isConv ? size : kernel.int(size)));
-  const pooled = isMax ? 'select(result, value, value > result)' : 'result + value';
-  const combined = isConv ? `fma(value, ${weightCode(kernel, weights, width)}, result)` : pooled;
+  const { prologue, first, outside, next } = combiningOf(kernel, step, width);
   const place = `${kernel.int(input.offset)} + pixel * ${kernel.int(channels)} + channel`;
   const body = `
     ${kernel.unravel('thread', { vector: channels / width }, 'row')}
     ${windowParameters(kernel, step.window, input)}
     let channel = vector * ${width};
     let corner = cornerOf(row);
-    let nothing = ${type}(${isMax ? kernel.float(-Infinity) : 0});
-    var result = nothing;
+    ${prologue}
+    let nothing = ${type}(${outside});
+    var result = ${type}(${first});
     for (var tapY = 0; tapY < ${tapsY}; tapY++) {
       for (var tapX = 0; tapX < ${tapsX}; tapX++) {
         let at = corner.xy + vec2(tapX, tapY) * dilation;
         let isInside = all(vec2u(at) < vec2u(extent));
         let pixel = select(0, corner.z + at.y * extent.x + at.x, isInside);
         let value = select(nothing, ${kernel.reader(input.storage, width)(place)}, isInside);
-        result = ${combined};
+        result = ${next};
       }
     }
     store(row, channel, result);`;

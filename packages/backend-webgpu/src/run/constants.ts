@@ -36,7 +36,7 @@ export function* borrowConstant(lease: Lease, storage: Storage): Generator<void,
   const isFilled = lease.isAvailable(source, key);
   const buffer = lease.borrow(source, key, () => createStorageBuffer(device, storedBytesOf(storage)));
   if (isFilled) return buffer;
-  const data = isPacked(storage) ? yield* storage.pack(source.read()) : source.read();
+  const data = isPacked(storage) ? yield* storage.pack(source) : source.read();
   const width = widthOf(storedFormatOf(storage.format));
   for (let start = 0; start < data.length; start += PIECE_LENGTH) {
     writeArray(

@@ -9,9 +9,11 @@ import {
   type View,
   withStorage,
 } from '@tensel/ir/internal';
+import { hasLanguageFeature } from '#host';
 import { checkStorageSize, maxStorageBytes } from '../buffers.ts';
 import { bundlesAt, usesIn } from '../kernels/bundles.ts';
 import { Kernel, type KernelContext, type StepDispatch } from '../kernels/kernel.ts';
+import { packQuantized } from '../kernels/quantized.ts';
 import { dispatchesFor } from '../kernels/table.ts';
 import { type GpuStorage, storedBytesOf } from '../storages.ts';
 import { lackOf } from '../wgsl/expression.ts';
@@ -59,13 +61,16 @@ function lowerSteps(
     kernel.refuse(`it needs more than the GPU's ${mostBuffers} buffers at once`);
   }
   if (kernel.refusals.length > 0) return { dispatches: [], refusal: kernel.refusals[0] };
-  for (const storage of storages) checkStorageSize(device, storedBytesOf(storage));
+  for (const storage of storages) {
+    checkStorageSize(device, storedBytesOf(storage.constant?.quantization ? packQuantized(storage.constant) : storage));
+  }
   return { dispatches };
 }
 
 export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): LoweredPlan {
   const context: KernelContext = {
     usesHalves,
+    hasPackedDot: hasLanguageFeature('packed_4x8_integer_dot_product'),
     status: createStorage('i32', 1),
     inputs: new Set(plan.inputs),
     mostBytes: maxStorageBytes(device),

@@ -1,11 +1,13 @@
 // A model repeats its layers, and writing shaders is most of what a new input size costs. So a step that differs from
 // an earlier one of its plan only in its storages takes that one's dispatches.
-import type { PlannedStep, Step, Storage } from '@tensel/ir/internal';
+import { isOnBytes, type PlannedStep, type Step, type Storage } from '@tensel/ir/internal';
 import type { StepDispatch } from '../kernels/kernel.ts';
+import { decodingKey } from '../kernels/quantized.ts';
 import { isPacked } from '../kernels/weights.ts';
+import { knownValueOf } from '../kernels/zero-points.ts';
 import type { GpuStorage } from '../storages.ts';
 
-/** Their kernels look at no constant's elements, unless it is a single integer. */
+/** Their kernels look at no constant's elements, unless it is a single integer or holds zero points. */
 const KINDS: ReadonlySet<Step['kind']> = new Set(['conv', 'matmul', 'norm', 'attention']);
 
 /** For the storages and constants of one step, those in the same places of another. */
@@ -19,11 +21,14 @@ function pair(pairs: Pairs, a: unknown, b: unknown): boolean {
 const integerIn = ({ type, length, constant }: Storage): unknown =>
   type === 'i32' && length === 1 ? constant?.read()[0] : undefined;
 
+const decodingOf = ({ constant }: Storage): unknown => constant?.quantization && decodingKey(constant.quantization);
+
 function storagesMatch(a: GpuStorage, b: GpuStorage, pairs: Pairs): boolean {
   const isAlike = a.format === b.format && a.saturates === b.saturates && !a.constant === !b.constant;
   return (
     isAlike &&
     integerIn(a) === integerIn(b) &&
+    decodingOf(a) === decodingOf(b) &&
     pair(pairs, a, b) &&
     (!a.constant || pair(pairs, a.constant, b.constant))
   );
@@ -78,6 +83,9 @@ export class Twins {
   }
 }
 
-function keyOf({ kind, inputs, output }: Step): string {
-  return `${kind} ${inputs[0]?.storage.length} ${output.storage.length}`;
+function keyOf(step: Step): string {
+  const { kind, inputs, output } = step;
+  const isOfBytes = (step.kind === 'conv' || step.kind === 'matmul') && isOnBytes(step);
+  const zeroPoints = isOfBytes ? inputs.slice(2).map(knownValueOf) : [];
+  return `${kind} ${inputs[0]?.storage.length} ${output.storage.length} ${zeroPoints}`;
 }

@@ -2,9 +2,9 @@
 import { formats, isNarrow, widthOf } from '@tensel/ir/internal';
 import type { GpuStorage } from '../storages.ts';
 import { type WgslType, wgslType } from './expression.ts';
-import type { Dispatch, Shader } from './shader.ts';
+import { type Dispatch, repeat, type Shader } from './shader.ts';
 
-/** Elements that a thread moves at once, from an index that is a multiple of this. Only floats go four at a time. */
+/** Elements that a thread moves at once, from an index that is a multiple of this. */
 export type Width = 1 | 4;
 
 type Encoding = Pick<GpuStorage, 'format' | 'saturates'>;
@@ -65,18 +65,28 @@ function wideAccess(bind: Bind, { format }: Encoding, width: Width): Access {
   return { read: (index) => `${type}(${element(index)})`, write: (index, value) => `${element(index)} = ${value};` };
 }
 
-/** Four halves are two whole words. */
-function halfVectorAccess(shader: Shader<unknown>, bind: Bind, encoding: Encoding): Access {
-  const name = bind('array<vec2u>');
-  const pair = (low: string, high: string): string => {
-    const { encode } = packingOf(encoding);
-    return `${encode(`values.${low}`)} | (${encode(`values.${high}`)} << 16)`;
-  };
+/** Four narrow elements are one whole word, or two. */
+function narrowVectorAccess(shader: Shader<unknown>, bind: Bind, encoding: Encoding): Access {
+  const { perWord, type, decode, encode } = packingOf(encoding);
+  const [words, bits] = [4 / perWord, 32 / perWord];
+  const stored = words === 1 ? 'u32' : 'vec2u';
+  const name = bind(`array<${stored}>`);
   return {
-    read: (index) => `widenHalves(${name}[(${index}) >> 2])`,
+    read(index) {
+      if (encoding.format === 'f16') return `widenHalves(${name}[(${index}) >> 2])`;
+      const laneOf = (lane: number): string =>
+        decode(words === 1 ? 'words' : `words[${lane >> 1}]`, `${(lane % perWord) * bits}`);
+      shader.declare(`fn ${name}Load(index: i32) -> vec4<${type}> {
+        let words = ${name}[index >> 2];
+        return vec4(${repeat(4, laneOf, ',')});
+      }`);
+      return `${name}Load(${index})`;
+    },
     write(index, value) {
-      shader.declare(`fn ${name}Store(index: i32, values: vec4f) {
-        ${name}[index >> 2] = vec2(${pair('x', 'y')}, ${pair('z', 'w')});
+      const wordOf = (word: number): string =>
+        repeat(perWord, (field) => `(${encode(`values[${word * perWord + field}]`)} << ${field * bits})`, '|');
+      shader.declare(`fn ${name}Store(index: i32, values: vec4<${type}>) {
+        ${name}[index >> 2] = ${stored}(${repeat(words, wordOf, ',')});
       }`);
       return `${name}Store(${index}, ${value});`;
     },
@@ -115,7 +125,7 @@ export function bindElements<Resource>(
 ): Access {
   const bind: Bind = (type) => shader.bind(resource, type, isWritable ? READ_WRITE : '<storage>');
   if (!isNarrow(encoding.format)) return wideAccess(bind, encoding, width);
-  return width === 4 ? halfVectorAccess(shader, bind, encoding) : narrowAccess(shader, bind, encoding, isWritable);
+  return width === 4 ? narrowVectorAccess(shader, bind, encoding) : narrowAccess(shader, bind, encoding, isWritable);
 }
 
 /** Code for one element of a result. */

@@ -69,6 +69,10 @@ const functions: Record<string, string> = {
     return select(rounded | ((bitcast<u32>(x) >> 16) & 0x8000), 0x7e00, bits > 0x7f800000);
   }`,
   widenHalves: `(words: vec2u) -> vec4f { return vec4(unpack2x16float(words.x), unpack2x16float(words.y)); }`,
+  dotOfBytes: `(a: u32, b: u32) -> i32 {
+    let shifts = vec4u(24, 16, 8, 0);
+    return dot(bitcast<vec4i>(vec4(a) << shifts) >> vec4(24), bitcast<vec4i>(vec4(b) << shifts) >> vec4(24));
+  }`,
   toI32: `(x: f32) -> i32 { return select(select(i32(x), 0x7fffffff, x >= 0x1p31), 0, isNaN(x)); }`,
   toU32: `(x: f32) -> u32 { return select(select(u32(x), 0xffffffff, x >= 0x1p32), 0, isNaN(x)); }`,
   power: `(x: f32, y: f32) -> f32 {

@@ -30,7 +30,8 @@ function tilingFor(product: Product): Tiling | undefined {
   const { rows, right, sliding } = product;
   const [outerBatches, innerBatches, tapsY, tapsX, , columns] = right.shape;
   const depth = tapsY * tapsX * right.shape[4];
-  const isLarge = rows * sizeOf(right.shape) >= LEAST_TILED_WORK && rows >= 64;
+  // Four products of bytes take as long as two of floats.
+  const isLarge = (rows * sizeOf(right.shape)) / (product.isOnBytes ? 2 : 1) >= LEAST_TILED_WORK && rows >= 64;
   if (!isLarge || columns < LEAST_COLUMNS || depth < LEAST_DEPTH) return undefined;
   const groupsOf = (tileRows: number): number =>
     outerBatches * innerBatches * Math.ceil(rows / tileRows) * Math.ceil(columns / 64);

@@ -1,11 +1,13 @@
 // Any product, read straight from memory. A thread keeps a tile of rows by four columns in registers. Where there are too
 // few tiles to fill a GPU, as in late layers at batch 1, several threads of a group share each tile's sum.
-import type { View } from '@tensel/ir/internal';
+import { isNarrow } from '@tensel/ir/internal';
 import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
 import { declareStore, storesVectors } from '../epilogue.ts';
-import { isAligned, type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
+import { type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
 import { windowParameters } from '../window.ts';
-import { batchStart, type Product, type ProductStep, packRight } from './product.ts';
+import { leftQuadReader, type RightFactor, rightFactorOf } from './factors.ts';
+import { batchStart, type Product, type ProductStep } from './product.ts';
+import { type Sums, sumsFor } from './sums.ts';
 
 const TILE_ROWS = 4;
 /** Tiles side by side before the next rows follow, which keeps what a group reads near a square. */
@@ -21,57 +23,27 @@ function splitsFor(tiles: number, depthQuads: number, taps: number): number {
   return splits;
 }
 
-/** Code for four elements of the row that begins at `start`, from depth `k` on. */
-function leftReader(kernel: Kernel, { left, isFixed }: Product): (start: string) => string {
-  if (isFixed && isAligned(left)) {
-    const read = kernel.reader(left.storage, 4);
-    return (start) => read(`${start} + k`);
-  }
-  const read = kernel.reader(left.storage);
-  const element = (start: string, lane: number): string =>
-    isFixed && lane >= left.shape[3]
-      ? '0'
-      : `select(0, ${read(`${start} + min(k + ${lane}, depth - 1)`)}, k + ${lane} < depth)`;
-  return (start) => `vec4f(${repeat(4, (lane) => element(start, lane), ',')})`;
-}
-
-/** Code for the thread's four columns at depth `k + lane`, from the matrix that begins at `rightTap`. */
-function rightReader(kernel: Kernel, right: View, isPacked: boolean): (lane: number) => string {
-  const [depthStep, columnStep] = right.strides.slice(-2).map((stride) => kernel.int(stride));
-  const read = kernel.reader(right.storage, isPacked ? 4 : 1);
-  if (isPacked) return (lane) => read(`rightTap + (k + ${lane}) * ${depthStep} + column`);
-  const element = (lane: number, across: number): string =>
-    read(
-      `rightTap + min(k + ${lane}, depth - 1) * ${depthStep} + min(column + ${across}, columns - 1) * ${columnStep}`,
-    );
-  return (lane) => `select(vec4f(), vec4f(${repeat(4, (across) => element(lane, across), ',')}), k + ${lane} < depth)`;
-}
-
-/** Code that adds this thread's share of the tile to `sum0` and its like. */
-function accumulation(kernel: Kernel, product: Product): string {
-  const { left, sliding, isFixed } = product;
-  const depth = product.right.shape[4];
-  const isPacked = product.right.storage.constant !== undefined;
+/** Code that adds this thread's share of the tile to the sums. */
+function accumulation(kernel: Kernel, product: Product, right: RightFactor, sums: Sums): string {
+  const { left, depth, sliding, isFixed } = product;
   const lanes = isFixed ? Math.min(4, depth) : 4;
-  const right = isPacked ? packRight(kernel, product) : product.right;
-  const readLeft = leftReader(kernel, product);
-  const readRight = rightReader(kernel, right, isPacked);
+  const readLeft = leftQuadReader(kernel, product, isFixed);
   const eachRow = (piece: (row: number) => string): string => repeat(TILE_ROWS, piece);
 
   const masked = (row: number): string =>
-    sliding ? `select(vec4f(), ${readLeft(`start${row}`)}, isInside${row})` : readLeft(`start${row}`);
+    sliding ? `select(vec4(blank), ${readLeft(`start${row}`, 'k')}, isInside${row})` : readLeft(`start${row}`, 'k');
   const loop = `for (var k = 4 * split; k < depth; k += 4 * splits) {
-    ${eachRow((row) => `let left${row} = ${masked(row)};`)}
-    ${repeat(lanes, (lane) => `let right${lane} = ${readRight(lane)};`)}
-    ${eachRow((row) => repeat(lanes, (lane) => `sum${row} = fma(vec4(left${row}[${lane}]), right${lane}, sum${row});`))}
+    ${eachRow((row) => `let left${row} = ${sums.prepare(masked(row))};`)}
+    let rights = ${right.lines('rightTap', 'k', 'column', lanes)};
+    ${repeat(lanes, (lane) => `{ let right0 = rights[${lane}]; ${sums.add(lane)} }`)}
   }`;
   const starts = `
     ${kernel.ints({ depth, rowStep: left.strides[2] })}
     let leftStart = ${batchStart(kernel, left)};
-    let rightStart = ${batchStart(kernel, right)};
+    let rightStart = ${right.start};
     ${eachRow((row) => `let row${row} = min(firstRow + ${row}, rows - 1);`)}`;
   if (!sliding) {
-    return `${starts} let rightTap = rightStart; ${eachRow((row) => `let start${row} = leftStart + row${row} * rowStep;`)} ${loop}`;
+    return `${starts} let rightTap = 0; ${eachRow((row) => `let start${row} = leftStart + row${row} * rowStep;`)} ${loop}`;
   }
 
   const [tapsY, tapsX] = sliding.window.size;
@@ -84,7 +56,7 @@ function accumulation(kernel: Kernel, product: Product): string {
     ${eachRow((row) => `let corner${row} = cornerOf(row${row});`)}
     for (var tapY = 0; tapY < ${kernel.int(tapsY)}; tapY++) {
       for (var tapX = 0; tapX < ${kernel.int(tapsX)}; tapX++) {
-        let rightTap = rightStart + tapY * ${kernel.int(right.strides[2])} + tapX * ${kernel.int(right.strides[3])};
+        let rightTap = ${right.tapAt('tapY', 'tapX')};
         ${eachRow(locate)}
         ${loop}
       }
@@ -92,8 +64,8 @@ function accumulation(kernel: Kernel, product: Product): string {
 }
 
 export function directKernel(kernel: Kernel, step: ProductStep, product: Product): StepDispatch[] {
-  const { rows, batchStep, isFixed } = product;
-  const [outerBatches, innerBatches, tapsY, tapsX, depth, columns] = product.right.shape;
+  const { rows, depth, batchStep, isFixed } = product;
+  const [outerBatches, innerBatches, tapsY, tapsX, , columns] = product.right.shape;
   const blocks = Math.ceil(quadsOf(columns) / TILES_ACROSS);
   const across = Math.ceil(quadsOf(columns) / blocks);
   const down = Math.ceil(rows / TILE_ROWS);
@@ -101,9 +73,11 @@ export function directKernel(kernel: Kernel, step: ProductStep, product: Product
   const splits = splitsFor(tiles, quadsOf(depth), tapsY * tapsX);
   const groupTiles = GROUP_SIZE / splits;
 
-  const width = isFixed && columns % 4 === 0 && storesVectors(step) ? 4 : 1;
+  const right = rightFactorOf(kernel, product);
+  const sums = sumsFor(kernel, step, TILE_ROWS, 1);
+  const width = (isFixed || isNarrow(step.output.storage.format)) && columns % 4 === 0 && storesVectors(step) ? 4 : 1;
   declareStore(kernel, step, width);
-  kernel.declare(`var<workgroup> shares: array<vec4f, ${GROUP_SIZE * TILE_ROWS}>;`);
+  kernel.declare(`var<workgroup> shares: array<vec4<${sums.sum}>, ${GROUP_SIZE * TILE_ROWS}>;`);
   const storeTotal =
     width === 4
       ? 'store(outputRow, outputColumn, total);'
@@ -117,20 +91,22 @@ export function directKernel(kernel: Kernel, step: ProductStep, product: Product
     let firstRow = tileY * ${TILE_ROWS};
     let column = (block * ${kernel.int(across)} + tileX) * 4;
     let isActive = tile < ${kernel.int(tiles)} && column < columns;
+    let batch = p * ${kernel.int(innerBatches)} + q;
+    let outputColumn = batch * ${kernel.int(batchStep[1])} + column;
     if (isActive) {
-      ${repeat(TILE_ROWS, (row) => `var sum${row} = vec4f();`)}
-      ${accumulation(kernel, product)}
-      ${repeat(TILE_ROWS, (row) => `shares[${row * GROUP_SIZE} + local] = sum${row};`)}
+      ${sums.prologue(() => 'outputColumn')}
+      ${sums.start}
+      ${accumulation(kernel, product, right, sums)}
+      ${sums.finish}
+      ${repeat(TILE_ROWS, (row) => `shares[${row * GROUP_SIZE} + local] = sum${row}_0;`)}
     }
     workgroupBarrier();
     if (!isActive) { return; }
-    let batch = p * ${kernel.int(innerBatches)} + q;
-    let outputColumn = batch * ${kernel.int(batchStep[1])} + column;
     for (var row = split; row < min(${TILE_ROWS}, rows - firstRow); row += splits) {
-      var total = vec4f();
+      var total = vec4<${sums.sum}>();
       for (var share = 0; share < splits; share++) { total += shares[row * ${GROUP_SIZE} + share * groupTiles + slot]; }
       let outputRow = batch * ${kernel.int(batchStep[0])} + firstRow + row;
       ${storeTotal}
     }`;
-  return [kernel.forEachGroup(Math.ceil(tiles / groupTiles), body)];
+  return [...right.preparation, kernel.forEachGroup(Math.ceil(tiles / groupTiles), body)];
 }

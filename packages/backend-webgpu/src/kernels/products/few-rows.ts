@@ -1,11 +1,13 @@
 // Products of one to four rows with constant weights, as for a decoder's token. They wait on memory and on the dispatch
 // itself, so the whole of a group shares the sums of a few columns, and one dispatch takes several products.
-import type { MatmulStep, NormStep, Step } from '@tensel/ir/internal';
+import { type MatmulStep, type NormStep, resultTypeOf, type Step } from '@tensel/ir/internal';
 import type { Width } from '../../wgsl/access.ts';
 import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
 import { declareEpilogue, declareStore, storesVectors } from '../epilogue.ts';
 import { isAligned, type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
-import { packRight, productOf } from './product.ts';
+import { leftQuadReader, rightFactorOf } from './factors.ts';
+import { productOf } from './product.ts';
+import { sumsFor } from './sums.ts';
 
 const MOST_ROWS = 4;
 const LEAST_DEPTH = 128;
@@ -25,18 +27,18 @@ export function hasFewRows(step: Step): step is MatmulStep {
 }
 
 /** Declares `sumOver(value, localId, across)`: the sum over the group's threads that are a multiple of `across` apart. */
-function declareGroupSum(kernel: Kernel): void {
+function declareGroupSum(kernel: Kernel, vector: string): void {
   kernel.declare(`
-    var<workgroup> shares: array<vec4f, ${GROUP_SIZE}>;
-    var<workgroup> subtotals: array<vec4f, ${MOST_ACROSS}>;
-    fn sumOver(value: vec4f, localId: u32, across: u32) -> vec4f {
+    var<workgroup> shares: array<${vector}, ${GROUP_SIZE}>;
+    var<workgroup> subtotals: array<${vector}, ${MOST_ACROSS}>;
+    fn sumOver(value: ${vector}, localId: u32, across: u32) -> ${vector} {
       shares[localId] = value;
       workgroupBarrier();
       if (localId < ${MOST_ACROSS}) {
         subtotals[localId] = ${repeat(GROUP_SIZE / MOST_ACROSS, (index) => `shares[localId + ${index * MOST_ACROSS}]`, '+')};
       }
       workgroupBarrier();
-      var sum = vec4f();
+      var sum = ${vector}();
       for (var index = 0u; index < ${MOST_ACROSS}; index += across) { sum += subtotals[index + localId % across]; }
       return sum;
     }`);
@@ -45,14 +47,15 @@ function declareGroupSum(kernel: Kernel): void {
 interface LeftFactor {
   /** Statements that every thread runs first. */
   prologue: string;
-  /** Code for four elements of a row, from depth `k` on. */
+  /** Code for four terms of a row, from `k` on. */
   read(row: number): string;
 }
 
-function plainLeft(kernel: Kernel, { inputs: [left] }: MatmulStep): LeftFactor {
-  const read = kernel.reader(left.storage, 4);
+function plainLeft(kernel: Kernel, step: MatmulStep): LeftFactor {
+  const [left] = step.inputs;
+  const read = leftQuadReader(kernel, productOf(step));
   const [offset, rowStep] = [kernel.int(left.offset), kernel.int(left.strides[2])];
-  return { prologue: '', read: (row) => read(`${offset} + ${row} * ${rowStep} + k`) };
+  return { prologue: '', read: (row) => read(`${offset} + ${row} * ${rowStep}`, 'k') };
 }
 
 /** Every group finds the rows' means and scales for itself, and normalises what it reads. */
@@ -87,9 +90,10 @@ interface Layout {
 function productCode(kernel: Kernel, step: MatmulStep, index: number, left: LeftFactor, layout: Layout): string {
   const { across, width, firstGroup } = layout;
   const [rows, columns] = step.output.shape;
-  const depth = step.inputs[0].shape[3];
-  const right = packRight(kernel, productOf(step));
-  const readRight = kernel.reader(right.storage, 4);
+  const product = productOf(step);
+  const { depth } = product;
+  const right = rightFactorOf(kernel, product);
+  const sums = sumsFor(kernel, step, rows, 1);
   const store = `store${index}`;
   declareStore(kernel, step, width, store);
 
@@ -99,22 +103,32 @@ function productCode(kernel: Kernel, step: MatmulStep, index: number, left: Left
   const eachRow = (piece: (row: number) => string): string => repeat(rows, piece);
   const accumulate = (part: number): string => `{
     let wanted = firstDepth + ${part * stride} + 4 * i32(localId / ${across});
-    let k = min(wanted, ${depth - 4});
-    let rights = mat4x4(${repeat(4, (lane) => readRight(`(k + ${lane}) * depthStep + min(column, depthStep - 4)`), ',')});
-    ${eachRow((row) => `sum${row} += select(vec4f(), rights * ${left.read(row)}, wanted < ${depth});`)}
+    let k = min(wanted, ${4 * quadsOf(depth) - 4});
+    let rights = ${right.lines('0', 'k', 'rightColumn', 4)};
+    ${eachRow((row) => `let left${row} = ${sums.prepare(left.read(row))};`)}
+    ${sums.start}
+    ${repeat(4, (lane) => `{ let right0 = rights[${lane}]; ${sums.add(lane)} }`)}
+    ${sums.finish}
+    ${eachRow((row) => `total${row} += select(vec4<${sums.sum}>(), sum${row}_0, wanted < depth);`)}
   }`;
   const storeRow = (row: number): string =>
     width === 4
-      ? `${store}(${row}, column, sum${row});`
-      : `for (var lane = 0; lane < min(4, columns - column); lane++) { ${store}(${row}, column + lane, sum${row}[lane]); }`;
+      ? `${store}(${row}, column, total${row});`
+      : `for (var lane = 0; lane < min(4, columns - column); lane++) { ${store}(${row}, column + lane, total${row}[lane]); }`;
   return `{
-    ${kernel.ints({ columns, depthStep: right.strides[4], firstGroup })}
+    ${kernel.ints({ columns, firstGroup })}
+    const depth = ${depth};
+    const p = 0;
+    const q = 0;
     let firstColumn = (group - firstGroup) * ${4 * across};
     if (firstColumn >= 0 && firstColumn < columns) {
       let column = firstColumn + 4 * i32(localId % ${across});
-      ${eachRow((row) => `var sum${row} = vec4f();`)}
-      for (var firstDepth = 0; firstDepth < ${depth}; firstDepth += ${unrolled * stride}) { ${repeat(unrolled, accumulate)} }
-      ${eachRow((row) => `sum${row} = sumOver(sum${row}, localId, ${across});`)}
+      let rightStart = ${right.start};
+      let rightColumn = min(column, (columns - 1) & ~3);
+      ${sums.prologue(() => 'column')}
+      ${eachRow((row) => `var total${row} = vec4<${sums.sum}>();`)}
+      for (var firstDepth = 0; firstDepth < depth; firstDepth += ${unrolled * stride}) { ${repeat(unrolled, accumulate)} }
+      ${eachRow((row) => `total${row} = sumOver(total${row}, localId, ${across});`)}
       if (localId < ${across} && column < columns) { ${eachRow(storeRow)} }
     }
   }`;
@@ -137,7 +151,7 @@ export function fewRowsKernel(kernel: Kernel, steps: readonly MatmulStep[], norm
   while (across < MOST_ACROSS && allQuads >= 2 * across * WANTED_GROUPS) across *= 2;
   const width = steps.every(storesVectors) ? 4 : 1;
 
-  declareGroupSum(kernel);
+  declareGroupSum(kernel, `vec4<${resultTypeOf(steps[0])}>`);
   const left = norm ? normalisedLeft(kernel, norm) : plainLeft(kernel, steps[0]);
   let [firstGroup, groups] = [0, 0];
   const products = steps.map((step, index) => {

@@ -1,5 +1,5 @@
 // Convolutions and matrix products in the one form that their kernels take.
-import type { ConvStep, MatmulStep, View, Window } from '@tensel/ir/internal';
+import { type ConvStep, isOnBytes, type MatmulStep, type View, type Window } from '@tensel/ir/internal';
 import { sameShape, sizeOf } from '@tensel/ops/internal';
 import { type Kernel, quadsOf } from '../kernel.ts';
 import { packWeights } from '../weights.ts';
@@ -10,6 +10,9 @@ export interface Product {
   left: View;
   /** `[p, q, tapsY, tapsX, depth, columns]`. */
   right: View;
+  isOnBytes: boolean;
+  /** The terms of a sum within one tap. A term is a float, or a word of four bytes. */
+  depth: number;
   /** Of the result, in each batch. */
   rows: number;
   /** How many rows and columns of the output lie between one batch and the next. */
@@ -20,6 +23,10 @@ export interface Product {
 }
 
 export type ProductStep = ConvStep | MatmulStep;
+
+function termsOf(step: ProductStep, depth: number): Pick<Product, 'isOnBytes' | 'depth'> {
+  return isOnBytes(step) ? { isOnBytes: true, depth: quadsOf(depth) } : { isOnBytes: false, depth };
+}
 
 function convProduct(step: ConvStep): Product {
   const { window, groups } = step;
@@ -42,6 +49,7 @@ function convProduct(step: ConvStep): Product {
       shape: [1, groups, tapsY, tapsX, depth, columns],
       strides: [0, columns * columnStep, ...tapSteps, columnStep],
     },
+    ...termsOf(step, depth),
     rows: step.output.shape[0],
     batchStep: [0, columns],
     sliding: isPointwise ? undefined : { window, input },
@@ -56,16 +64,21 @@ export function productOf(step: ProductStep): Product {
   return {
     left,
     right: { ...right, shape: right.shape.toSpliced(2, 0, 1, 1), strides: right.strides.toSpliced(2, 0, 0, 0) },
+    ...termsOf(step, left.shape[3]),
     rows,
     batchStep: [rows, 0],
     isFixed: right.storage.constant !== undefined,
   };
 }
 
-/** A constant right factor in whole quads. All kernels take this one layout, so a model holds its weights once. */
-export function packRight(kernel: Kernel, { right }: Product): View {
-  const [depth, columns] = right.shape.slice(-2);
-  return packWeights(kernel, right, [depth < 4 ? depth : 4 * quadsOf(depth), 4 * quadsOf(columns)]);
+/** The terms and columns of a packed right factor. All kernels take this one layout, so a model holds its weights once. */
+export function paddedMatrixOf({ right, depth, isFixed }: Product): [depth: number, columns: number] {
+  return [depth < 4 && isFixed ? depth : 4 * quadsOf(depth), 4 * quadsOf(right.shape[5])];
+}
+
+/** For a right factor of constant floats that are not quantised. */
+export function packRight(kernel: Kernel, product: Product): View {
+  return packWeights(product.right, paddedMatrixOf(product), kernel.context.usesHalves);
 }
 
 /** Code for where the batch `p`, `q` of a factor starts. */

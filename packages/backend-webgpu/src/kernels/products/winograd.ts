@@ -91,14 +91,23 @@ const placeAt = (y: number, x: number): string => `${y * SPAN + x} * count + thr
 
 function transformWeights(kernel: Kernel, step: ConvStep, { storage }: View): StepDispatch {
   const count = storage.length / POINTS;
-  const read = kernel.reader(packRight(kernel, productOf(step)).storage);
+  const product = productOf(step);
+  const { right } = product;
+  const weights = right.storage.constant?.quantization ? right : packRight(kernel, product);
+  const read = kernel.reader(weights.storage);
+  const [, , yStep, xStep, depthStep, columnStep] = weights.strides;
   const { write } = kernel.access(storage);
   const transform = transformCode(
     FOR_WEIGHTS,
-    (y, x) => read(`${3 * y + x} * count + thread`),
+    (y, x) => read(`start + ${y} * yStep + ${x} * xStep`),
     (y, x, value) => write(placeAt(y, x), value),
   );
-  return kernel.forEach(count, kernel.ints({ count }) + transform);
+  const body = `
+    ${kernel.ints({ count, yStep, xStep, depthStep, columnStep })}
+    ${kernel.unravel('thread', { column: right.shape[5] }, 'channel')}
+    let start = ${kernel.int(weights.offset)} + channel * depthStep + column * columnStep;
+    ${transform}`;
+  return kernel.forEach(count, body);
 }
 
 function transformInput(kernel: Kernel, step: ConvStep, { storage }: View): StepDispatch {
