@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { testDataPath } from '@tensel/testing/data';
 import type { Tensor } from 'tensel';
+import type { Row } from './table.ts';
 
 export interface InputRecipe {
   name: string;
@@ -35,4 +36,25 @@ export async function withArchitectures(work: (builder: Builder, folder: string)
   } finally {
     await rm(scratch, { recursive: true });
   }
+}
+
+/** Where activations are rounded to 8 bits, one flipped level spreads, and correct engines differ by this much. */
+export function toleranceOf(name: string): number {
+  if (/-(q8|qdq|qop|genai-q4)$/.test(name)) return 0.03;
+  return name.endsWith('-fp16') ? 5e-3 : 2e-4;
+}
+
+/** A row for each model, or for those listed in `TENSEL_BENCH_ONLY`. One that fails does not stop the others. */
+export async function rowsFor(names: readonly string[], measure: (name: string) => Promise<Row>): Promise<Row[]> {
+  const only = process.env.TENSEL_BENCH_ONLY?.split(',');
+  const rows: Row[] = [];
+  for (const name of names.filter((each) => only?.includes(each) ?? true)) {
+    const row = await measure(name).catch((error) => {
+      process.exitCode = 1;
+      return { Failure: `${error}`.split('\n')[0] };
+    });
+    rows.push({ Model: name, ...row });
+    console.error(`${rows.length}. ${name} ${'Failure' in row ? 'has failed' : 'is done'}`);
+  }
+  return rows;
 }

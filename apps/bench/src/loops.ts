@@ -12,10 +12,10 @@ export type Step = (inputs: Inputs) => Promise<Tensor>;
 export const PROMPT_TOKENS = 64;
 const [SHORTEST, LONGEST] = [8, 64];
 export const LENGTHS = LONGEST - SHORTEST + 1;
-const WARM_UP_RUNS = 2;
+export const WARM_UP_RUNS = 2;
 const MOST_DIFFERENCE = 2e-4;
 
-export const isDecoder = ({ loop }: Architecture): boolean => loop === 'llama' || loop === 'whisper';
+export const isDecoder = ({ loop }: Pick<Architecture, 'loop'>): boolean => loop === 'llama' || loop === 'whisper';
 const isCache = ({ name }: InputRecipe): boolean => name.startsWith('past_key_values.');
 
 /** The inputs of each run in turn. Only the first has a cache. Whisper's export takes one token at a time. */
@@ -37,7 +37,7 @@ export function scriptOf(model: Architecture, builder: Builder, runs: number, pr
   });
 }
 
-export function tenselSteps(model: Model, architecture: Architecture): Step {
+export function tenselSteps(model: Model, architecture: Pick<Architecture, 'loop'>): Step {
   const runner: Pick<Model, 'run'> | ReturnType<Model['stream']> = isDecoder(architecture) ? model.stream() : model;
   return async (inputs) => (await runner.run(inputs))[model.outputs[0].name];
 }

@@ -14,10 +14,10 @@ export function checkStorageSize(device: GPUDevice, bytes: number): void {
   if (bytes > limit) throw new TenselError('limit', `a tensor of ${bytes} bytes is past the GPU's limit of ${limit}`);
 }
 
-export function createStorageBuffer(device: GPUDevice, bytes: number): GPUBuffer {
+export function createStorageBuffer(device: GPUDevice, bytes: number, label = ''): GPUBuffer {
   checkStorageSize(device, bytes);
   // Whole vectors, so that any array type can be bound to it.
-  return device.createBuffer({ size: Math.max(16, roundUp(bytes, 16)), usage: STORAGE_USAGE });
+  return device.createBuffer({ size: Math.max(16, roundUp(bytes, 16)), usage: STORAGE_USAGE, label });
 }
 
 /** Pads to the whole words that WebGPU moves. Dawn refuses shared memory, so that is copied too. */

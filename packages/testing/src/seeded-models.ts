@@ -58,16 +58,16 @@ class Layers extends OnnxWriter {
     return this.node('Constant', [], { value: { dtype: 'float32', shape: [], data: Float32Array.of(value) } });
   }
 
-  classifier(name: string, x: Planes, size: number): SeededModel {
+  classifier(name: string, x: Planes, size: number, batch = 1): SeededModel {
     const features = this.node('Flatten', [this.node('GlobalAveragePool', [x.name])], { axis: 1 });
     const parameters = [this.seeded([1000, x.channels], x.channels ** -0.5), this.seeded([1000], 0.05)];
     this.node('Gemm', [features, ...parameters], { alpha: { float: 1 }, beta: { float: 1 }, transB: 1 }, 'output');
-    this.output('output', 'float32', [1, 1000]);
-    return { name, bytes: this.bytes(), inputs: { input: seededTensor(this.random, [1, 3, size, size]) } };
+    this.output('output', 'float32', [batch, 1000]);
+    return { name, bytes: this.bytes(), inputs: { input: seededTensor(this.random, [batch, 3, size, size]) } };
   }
 
-  picture(size: number): Planes {
-    return { name: this.input('input', 'float32', [1, 3, size, size]), channels: 3 };
+  picture(size: number, batch = 1): Planes {
+    return { name: this.input('input', 'float32', [batch, 3, size, size]), channels: 3 };
   }
 
   linear(x: string, inputs: number, outputs: number): string {
@@ -117,10 +117,10 @@ export function mobileNetV2({ size = 224, seed = 1 } = {}): SeededModel {
 }
 
 /** `input` `[1, 3, size, size]` to `output` `[1, 1000]`. */
-export function resNet50({ size = 224, seed = 1 } = {}): SeededModel {
+export function resNet50({ size = 224, seed = 1, batch = 1 } = {}): SeededModel {
   const net = new Layers(seed);
   const relu = (x: Planes): Planes => net.apply('Relu', x);
-  const stem = relu(net.conv(net.picture(size), 64, { size: 7, stride: 2, gain: 1 }));
+  const stem = relu(net.conv(net.picture(size, batch), 64, { size: 7, stride: 2, gain: 1 }));
   const pooling = { ceil_mode: 0, kernel_shape: [3, 3], pads: [1, 1, 1, 1], strides: [2, 2] };
   let x = { ...stem, name: net.node('MaxPool', [stem.name], pooling) };
   for (const [stage, blocks] of [3, 4, 6, 3].entries()) {
@@ -133,7 +133,7 @@ export function resNet50({ size = 224, seed = 1 } = {}): SeededModel {
       x = relu(net.apply('Add', branch, shortcut.name));
     }
   }
-  return net.classifier('ResNet-50', x, size);
+  return net.classifier('ResNet-50', x, size, batch);
 }
 
 function selfAttention(net: Layers, x: string, mask: string, width: number, heads: number): string {

@@ -2,7 +2,7 @@
 import { widen } from '@tensel/ops/internal';
 import * as native from 'onnxruntime-node';
 import { type BackendName, load } from 'tensel';
-import { withArchitectures } from '../architectures.ts';
+import { rowsFor, toleranceOf, withArchitectures } from '../architectures.ts';
 import { peerSteps, scriptOf, tenselSteps } from '../loops.ts';
 import { relativeDifference } from '../race.ts';
 import { printTable } from '../table.ts';
@@ -11,16 +11,9 @@ const LOOP_RUNS = 8;
 /** On a processor without VNNI, ONNX Runtime's 8-bit products saturate unless it is asked for precision. */
 const PEER_OPTIONS = { logSeverityLevel: 3, extra: { session: { x64quantprecision: '1' } } } as const;
 
-/** Where activations are rounded to 8 bits, one flipped level spreads, and correct engines differ by this much. */
-function toleranceOf(name: string): number {
-  if (/-(q8|qdq|qop|genai-q4)$/.test(name)) return 0.03;
-  return name.endsWith('-fp16') ? 5e-3 : 2e-4;
-}
-
 export function benchAgreement(backend: BackendName): Promise<void> {
   return withArchitectures(async (builder, folder) => {
-    const rows = [];
-    for (const name of builder.names()) {
+    const rows = await rowsFor(builder.names(), async (name) => {
       const architecture = builder.build(name, folder);
       await using model = await load(architecture.path, { backend });
       const session = await native.InferenceSession.create(architecture.path, PEER_OPTIONS);
@@ -33,12 +26,11 @@ export function benchAgreement(backend: BackendName): Promise<void> {
       await session.release();
       const agrees = difference <= toleranceOf(name);
       if (!agrees) process.exitCode = 1;
-      rows.push({
-        Model: name,
+      return {
         Difference: difference.toExponential(0),
         Allowed: `${toleranceOf(name)}, ${agrees ? 'met' : 'missed'}`,
-      });
-    }
+      };
+    });
     printTable(
       `On ${backend}: the first output's largest difference from onnxruntime-node's, as a share of its L2 norm.`,
       rows,

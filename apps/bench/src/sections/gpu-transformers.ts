@@ -1,27 +1,132 @@
-// Transformers on the webgpu backend beside ONNX Runtime's native WebGPU provider, in the loops that people run them in.
+// Today's models on the webgpu backend beside ONNX Runtime's native WebGPU provider, in the loops that people run them in.
+import { stat } from 'node:fs/promises';
 import { getDevice } from '@tensel/backend-webgpu';
+import { resNet50 } from '@tensel/testing/seeded-models';
 import * as peer from 'onnxruntime-node';
 import { load } from 'tensel';
-import { withArchitectures } from '../architectures.ts';
-import { LENGTHS, peerSteps, raceSteps, scriptOf, tenselSteps } from '../loops.ts';
-import { printTable, ratio } from '../table.ts';
+import { type Architecture, type Builder, rowsFor, toleranceOf, withArchitectures } from '../architectures.ts';
+import { counted, watchWeights } from '../gpu-usage.ts';
+import { type Inputs, LENGTHS, peerSteps, type Step, scriptOf, tenselSteps, WARM_UP_RUNS } from '../loops.ts';
+import { relativeDifference } from '../race.ts';
+import { figure, printTable, type Row, ratio } from '../table.ts';
+import { median, timeOnce } from '../timing.ts';
 
+const BATCHED = 'resnet50-batch32';
 /** MiniLM meets each of its lengths once, so every run has a new one. */
-const RUNS = { 'minilm-f32': LENGTHS, 'smollm-f32': 180, 'whisper-dec-f32': 80, 'whisper-enc-f32': 60 };
+const RUNS: Record<string, number> = {
+  'minilm-f32': LENGTHS,
+  'minilm-q8': LENGTHS,
+  'smollm-f32': 180,
+  'smollm-q4': 180,
+  'smollm-genai-q4': 180,
+  'whisper-dec-f32': 80,
+  'whisper-dec-q8': 80,
+  'whisper-enc-f32': 60,
+  'resnet50-qdq': 60,
+  [BATCHED]: 30,
+};
 const PEER_OPTIONS: peer.InferenceSession.SessionOptions = { executionProviders: ['webgpu'], logSeverityLevel: 3 };
+const COMPARED_RUNS = 6;
+/** A loop that has taken this long ends early. The slower contender then meets shorter caches, which is in its favour. */
+const LONGEST_LOOP_MS = 1200;
+
+interface Subject {
+  source: string | Uint8Array;
+  fileBytes: number;
+  loop: Architecture['loop'];
+  script: Inputs[];
+}
+
+async function subjectOf(name: string, builder: Builder, folder: string): Promise<Subject> {
+  if (name === BATCHED) {
+    const { bytes, inputs } = resNet50({ batch: 32 });
+    return { source: bytes, fileBytes: bytes.length, loop: undefined, script: Array(RUNS[name]).fill(inputs) };
+  }
+  const architecture = builder.build(name, folder);
+  const { path, loop } = architecture;
+  return {
+    source: path,
+    fileBytes: (await stat(path)).size,
+    loop,
+    script: scriptOf(architecture, builder, RUNS[name]),
+  };
+}
+
+interface Loop {
+  /** After the warm-up. */
+  times: number[];
+  firstResults: Float32Array[];
+}
+
+async function runLoop(step: Step, script: readonly Inputs[]): Promise<Loop> {
+  const loop: Loop = { times: [], firstResults: [] };
+  let spent = 0;
+  for (const [run, inputs] of script.entries()) {
+    if (run >= COMPARED_RUNS && spent > LONGEST_LOOP_MS) break;
+    const time = await timeOnce(async () => {
+      const { data } = await step(inputs);
+      if (run < COMPARED_RUNS) loop.firstResults.push(data as Float32Array);
+    });
+    if (run < WARM_UP_RUNS) continue;
+    loop.times.push(time);
+    spent += time;
+  }
+  return loop;
+}
+
+const medianOf = (loops: readonly Loop[]): number => median(loops.flatMap(({ times }) => times));
+
+/** A run may record the next one's dispatches, so they are counted in a loop that is under way. */
+async function dispatchesPerStep(device: GPUDevice, step: Step, script: readonly Inputs[]): Promise<number> {
+  for (const inputs of script.slice(0, COMPARED_RUNS)) await step(inputs);
+  return (await counted(device, () => step(script[COMPARED_RUNS]))).dispatchWorkgroups;
+}
+
+/** Whole loops alternate. A GPU that waited for the peer between steps would lower its clocks. */
+async function raceLoops(name: string, subject: Subject): Promise<Row> {
+  const { source, fileBytes, script } = subject;
+  const device = await getDevice();
+  using weights = watchWeights(device);
+  await using model = await load(source, { backend: 'webgpu' });
+  const ours = [await runLoop(tenselSteps(model, subject), script)];
+  const dispatches = await dispatchesPerStep(device, tenselSteps(model, subject), script);
+  // The peer may fail, or take the process with it.
+  console.error(
+    `${name}: ${figure(medianOf(ours))} ms, ${dispatches} dispatches, ${figure(weights.bytes / 1e6)} MB of weights`,
+  );
+  const session = await peer.InferenceSession.create(source as string, PEER_OPTIONS);
+  const theirs: Loop[] = [];
+  try {
+    theirs.push(await runLoop(peerSteps(peer, session), script));
+    // In a second round no length would be new.
+    if (subject.loop !== 'lengths') {
+      ours.push(await runLoop(tenselSteps(model, subject), script));
+      theirs.push(await runLoop(peerSteps(peer, session), script));
+    }
+  } finally {
+    await session.release();
+  }
+  const difference = Math.max(
+    ...ours[0].firstResults.map((result, run) => relativeDifference(result, theirs[0].firstResults[run])),
+  );
+  const agrees = difference <= toleranceOf(name);
+  if (!agrees) process.exitCode = 1;
+  return {
+    Tensel: medianOf(ours),
+    'ONNX Runtime': medianOf(theirs),
+    Lead: ratio(medianOf(theirs) / medianOf(ours)),
+    Dispatches: `${dispatches}`,
+    'File, MB': fileBytes / 1e6,
+    'Weights on the GPU, MB': weights.bytes / 1e6,
+    Difference: `${difference.toExponential(0)}${agrees ? '' : ', too much'}`,
+  };
+}
 
 export function benchGpuTransformers(): Promise<void> {
   return withArchitectures(async (builder, folder) => {
-    const rows = [];
-    for (const [name, runs] of Object.entries(RUNS)) {
-      const architecture = builder.build(name, folder);
-      await using model = await load(architecture.path, { backend: 'webgpu' });
-      const session = await peer.InferenceSession.create(architecture.path, PEER_OPTIONS);
-      const steps = [tenselSteps(model, architecture), peerSteps(peer, session)];
-      const [ours, theirs] = await raceSteps(name, steps, scriptOf(architecture, builder, runs));
-      await session.release();
-      rows.push({ Model: name, Tensel: ours, 'ONNX Runtime': theirs, Lead: ratio(theirs / ours) });
-    }
+    const rows = await rowsFor(Object.keys(RUNS), async (name) =>
+      raceLoops(name, await subjectOf(name, builder, folder)),
+    );
     const { device, description } = (await getDevice()).adapterInfo;
     printTable(`WebGPU on ${device} (${description}), median ms for a step.`, rows);
   });

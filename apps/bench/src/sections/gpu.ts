@@ -5,39 +5,15 @@ import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { createTextReader, decodePicture } from '@tensel/vision';
 import * as peer from 'onnxruntime-node';
 import { load, type Tensor } from 'tensel';
+import { counted } from '../gpu-usage.ts';
 import { ocrModels, type Subject, subjects } from '../models.ts';
 import { feedsFor, relativeDifference } from '../race.ts';
-import { printTable, ratio } from '../table.ts';
+import { printTable, type Row, ratio } from '../table.ts';
 import { median, timeInTurns, timeOnce } from '../timing.ts';
-
-type Row = Record<string, string | number>;
 
 const MOST_DIFFERENCE = 1e-3;
 const NEW_WIDTHS = 21;
 const PAGE_READS = 9;
-
-type Counts = Record<'createComputePipelineAsync' | 'dispatchWorkgroups' | 'submit', number>;
-
-/** Counts what the backend asks of WebGPU during `work`. */
-async function counted(device: GPUDevice, work: () => Promise<unknown>): Promise<Counts> {
-  const counts = { createComputePipelineAsync: 0, dispatchWorkgroups: 0, submit: 0 };
-  const owners = [device, device.createCommandEncoder().beginComputePass({}), device.queue];
-  const restorers = (Object.keys(counts) as (keyof typeof counts)[]).map((name, index) => {
-    const prototype = Object.getPrototypeOf(owners[index]);
-    const original = prototype[name];
-    prototype[name] = function (this: unknown, ...args: unknown[]): unknown {
-      counts[name]++;
-      return original.apply(this, args);
-    };
-    return () => Object.assign(prototype, { [name]: original });
-  });
-  try {
-    await work();
-    return counts;
-  } finally {
-    for (const restore of restorers) restore();
-  }
-}
 
 /** A device that has compiled nothing yet. */
 async function freshDevice(): Promise<GPUDevice> {

@@ -34,7 +34,7 @@ export function* borrowConstant(lease: Lease, storage: Storage): Generator<void,
   const { device } = lease;
   const [source, key] = isPacked(storage) ? [storage.source, storage.key] : [storage.constant as Constant, ''];
   const isFilled = lease.isAvailable(source, key);
-  const buffer = lease.borrow(source, key, () => createStorageBuffer(device, storedBytesOf(storage)));
+  const buffer = lease.borrow(source, key, () => createStorageBuffer(device, storedBytesOf(storage), 'weights'));
   if (isFilled) return buffer;
   const data = isPacked(storage) ? yield* storage.pack(source) : source.read();
   const width = widthOf(storedFormatOf(storage.format));
