@@ -1,5 +1,5 @@
 import { broadcastTo, denseView, permute, sliceAxis } from '@tensel/ir/internal';
-import { call, operand } from '@tensel/ops/internal';
+import { call, castExpression, literal, operand } from '@tensel/ops/internal';
 import { hasGpu } from '@tensel/testing/gpu';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { getDevice } from '../src/index.ts';
@@ -25,22 +25,22 @@ function matmul(left, columns, operation?, view?) {
   };
 }
 
-function norm(shape, centred) {
+function norm(shape, centred, format = 'f32') {
   const epilogue = epilogueOf('mul', source([shape[1]], { constant: true }), shape);
   return {
     kind: 'norm',
     centred,
     epsilon: 1e-5,
     inputs: [source(shape, { offset: 4 })],
-    output: target(shape),
+    output: target(shape, format),
     epilogue,
   };
 }
 
-async function expectDispatches(count, steps, outputs) {
+async function expectDispatches(count, steps, outputs, tolerance = 1e-4) {
   const pass = (await getDevice()).createCommandEncoder().beginComputePass();
   const dispatch = vi.spyOn(Object.getPrototypeOf(pass), 'dispatchWorkgroups').mockClear();
-  await expectAsReference(steps, { tolerance: 1e-4, outputs: outputs.map(({ output }) => output) });
+  await expectAsReference(steps, { tolerance, outputs: outputs.map(({ output }) => output) });
   // A second run may have been recorded too.
   expect(dispatch.mock.contexts.filter((context) => context === dispatch.mock.contexts[0])).toHaveLength(count);
 }
@@ -71,6 +71,12 @@ describe.runIf(hasGpu)('products of a few rows', () => {
     return expectDispatches(1, [normed, gate, up], [gate, up]);
   });
 
+  it('takes in a norm that gives halves, which it then need not round', () => {
+    const normed = norm([1, 128], false, 'f16');
+    const product = matmul(normed.output, 8);
+    return expectDispatches(1, [normed, product], [product], 1e-2);
+  });
+
   it('keeps apart a norm that is needed again, and a product that reads other columns of the last', () => {
     const normed = norm([1, 128], false);
     const gate = matmul(normed.output, 40);
@@ -98,6 +104,16 @@ describe.runIf(hasGpu)('appends with the maps before them', () => {
     return expectDispatches(1, [query, key, ...appends], [query, ...appends]);
   });
 
+  it('takes one dispatch for halves too, and keeps the bits of those that it only moves', () => {
+    const [query, key] = [0, 1].map(() => ({ ...scaled(source(shape)), output: target(shape, 'f16') }));
+    const bits = Uint16Array.from({ length: 48 }, (_, index) => (index % 2 ? 0x7c01 : 0x8001) + index);
+    const appends = [key.output, source(shape, { format: 'f16', fill: bits })].map((tokens) => ({
+      ...append(tokens),
+      output: source([2, 3, 5, 4], { format: 'f16' }),
+    }));
+    return expectDispatches(1, [query, key, ...appends], [query, ...appends], 0);
+  });
+
   it('stores tokens that are needed again, and waits for a map that another reads', async () => {
     const key = scaled(source(shape));
     const stored = append(key.output);
@@ -105,5 +121,50 @@ describe.runIf(hasGpu)('appends with the maps before them', () => {
     const twice = scaled(key.output);
     const chained = append(twice.output);
     await expectDispatches(2, [key, twice, chained], [chained]);
+  });
+});
+
+describe.runIf(hasGpu)('steps that give scalars', () => {
+  const map = (format, expression, ...inputs) => {
+    const { shape } = inputs[0];
+    return {
+      kind: 'map',
+      inputs: inputs.map((view) => broadcastTo(view, shape)),
+      output: target(shape, format),
+      expression,
+    };
+  };
+  const scalar = ({ output }) => denseView(output.storage, []);
+
+  /** The zero point and the levels are not clamped, so they wrap. */
+  function quantizing(length) {
+    const x = source([1, length, 1], { offset: 3 });
+    const [least, most] = ['min', 'max'].map((operation) => ({
+      kind: 'reduce',
+      operation,
+      inputs: [x],
+      output: target([1, 1]),
+    }));
+    const scale = map('f32', call('div', call('sub', first, second), literal(600, 'f32')), scalar(most), scalar(least));
+    const level = castExpression(call('roundEven', call('div', first, second)), 'int32');
+    const zero = map('i8', level, scalar(least), scale.output);
+    const levels = map('u8', call('div', level, operand(2, 'i32')), x, scale.output, zero.output);
+    const doubled = map('f32', call('add', first, first), scale.output);
+    return { steps: [least, most, scale, zero, levels, doubled], outputs: [zero, levels, doubled] };
+  }
+
+  it.each([
+    [1, 2501],
+    [5, 40_000],
+  ])('take %i dispatches to quantise %i elements', (count, length) => {
+    const { steps, outputs } = quantizing(length);
+    return expectDispatches(count, steps, outputs, 0);
+  });
+
+  it('wait for a map that they read', () => {
+    const square = map('f32', call('mul', first, first), source([]));
+    const scaled = map('f32', call('mul', first, second), source([1, 9, 1]), square.output);
+    const most = { kind: 'reduce', operation: 'max', inputs: [scaled.output], output: target([1, 1]) };
+    return expectDispatches(2, [square, scaled, most], [most], 0);
   });
 });

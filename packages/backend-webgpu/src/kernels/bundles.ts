@@ -1,5 +1,6 @@
 // Finds runs of steps that one dispatch can do. A decoder's token is hundreds of steps that each take less time than a dispatch.
 import {
+  type AppendStep,
   isDense,
   isNarrow,
   isWhole,
@@ -7,6 +8,7 @@ import {
   type MatmulStep,
   type NormStep,
   type Plan,
+  type ReduceStep,
   readsOf,
   type Step,
   type Storage,
@@ -17,9 +19,12 @@ import { sameShape } from '@tensel/ops/internal';
 import { type AppendPart, appendKernel } from './append.ts';
 import { storesVectors } from './epilogue.ts';
 import { isAligned, type Kernel, type StepDispatch } from './kernel.ts';
+import { movingBits } from './moving-bits.ts';
 import { fewRowsKernel, hasFewRows } from './products/few-rows.ts';
+import { givesScalar, mayFollowScalars, scalarsKernel } from './scalars.ts';
 
 const MOST_STEPS = 4;
+const MOST_STEPS_WITH_SCALARS = 10;
 
 export interface Bundle {
   /** How many steps it takes the place of. */
@@ -55,7 +60,7 @@ function absorbs(products: readonly MatmulStep[], norm: NormStep, uses: Uses): b
   const isLeft = left.storage === output.storage && isWhole(left) && sameShape(left.shape.slice(2), output.shape);
   const movesVectors = isAligned(norm.inputs[0]) && storesVectors(norm);
   const isOwn = isWhole(output) && uses.get(output.storage) === products.length + 1;
-  return isLeft && isOwn && movesVectors && output.storage.format === 'f32';
+  return isLeft && isOwn && movesVectors && output.storage.type === 'f32';
 }
 
 /** Products of a few rows with one left factor, and the norm that gives it. */
@@ -75,17 +80,17 @@ function appendBundle(steps: readonly Step[], uses: Uses): Bundle | undefined {
   if (steps.at(-1)?.kind !== 'append') return undefined;
   const parts: AppendPart[] = [];
   for (const step of steps) {
-    // Copies of halves keep their bits only in a dispatch of their own.
-    const keepsBits =
-      !isNarrow(step.output.storage.format) || (step.kind === 'append' && step.inputs[0].storage.format === 'f32');
-    if (!keepsBits || !(step.kind === 'append' || (step.kind === 'map' && isDense(step.output)))) return undefined;
+    const { format } = step.output.storage;
+    // A copy of halves keeps its bits only in a dispatch of its own.
+    const isMap = step.kind === 'map' && isDense(step.output) && movingBits(step) === step;
+    if ((isNarrow(format) && format !== 'f16') || !(step.kind === 'append' || isMap)) return undefined;
     const tokens = step.kind === 'append' ? step.inputs[0].storage : undefined;
     const place = parts.findIndex(
       ({ step: { kind, output } }) =>
         kind === 'map' && output.storage === tokens && isWhole(output) && uses.get(tokens) === 2,
     );
     const producer = place < 0 ? undefined : (parts.splice(place, 1)[0].step as MapStep);
-    parts.push({ step, producer });
+    parts.push({ step: step as AppendStep | MapStep, producer });
   }
   const written = new Set(parts.map(({ step }) => step.output.storage));
   const dependsOnPart = steps.flatMap(readsOf).some(({ storage }) => written.has(storage));
@@ -93,16 +98,35 @@ function appendBundle(steps: readonly Step[], uses: Uses): Bundle | undefined {
     producer?.inputs.some(({ storage }) => steps.some(({ output }) => output.storage === storage)),
   );
   if (written.size < parts.length || dependsOnPart || readsProduced) return undefined;
-  return { count: steps.length, write: (kernel) => appendKernel(kernel, parts) };
+  const moving = parts.map((part) => (part.producer ? part : { step: movingBits(part.step) as AppendStep | MapStep }));
+  return { count: steps.length, write: (kernel) => appendKernel(kernel, moving) };
+}
+
+/** Steps that give scalars, and at most one other map, which none of them reads. */
+function scalarBundle(steps: readonly Step[], uses: Uses): Bundle | undefined {
+  const scalars: (MapStep | ReduceStep)[] = steps.filter(givesScalar);
+  const [map, ...others] = steps.filter((step): boolean => !givesScalar(step));
+  const reads = steps.flatMap(readsOf).map(({ storage }) => storage);
+  const countReads = (storage: Storage): number => reads.filter((read) => read === storage).length;
+  const fits = !map || (mayFollowScalars(map) && countReads(map.output.storage) === 0);
+  if (!fits || others.length > 0) return undefined;
+  const isNeededLater = (storage: Storage): boolean => uses.get(storage) !== countReads(storage) + 1;
+  return {
+    count: steps.length,
+    write: (kernel) => [scalarsKernel(kernel, scalars, map as MapStep | undefined, isNeededLater)],
+  };
 }
 
 /** The bundles that begin at a step, the longest first. A device may have too few bindings for the long ones. */
 export function* bundlesAt(steps: readonly Step[], start: number, uses: Uses): Generator<Bundle> {
   const first = steps[start];
-  if (!(first.kind === 'norm' || first.kind === 'map' || first.kind === 'append' || hasFewRows(first))) return;
-  for (let end = Math.min(steps.length, start + MOST_STEPS); end > start + 1; end--) {
+  const hasScalars = givesScalar(first);
+  if (!(hasScalars || first.kind === 'norm' || first.kind === 'map' || first.kind === 'append' || hasFewRows(first)))
+    return;
+  const most = hasScalars ? MOST_STEPS_WITH_SCALARS : MOST_STEPS;
+  for (let end = Math.min(steps.length, start + most); end > start + 1; end--) {
     const run = steps.slice(start, end);
-    const bundle = productBundle(run, uses) ?? appendBundle(run, uses);
+    const bundle = hasScalars ? scalarBundle(run, uses) : (productBundle(run, uses) ?? appendBundle(run, uses));
     if (bundle) yield bundle;
   }
 }

@@ -44,6 +44,7 @@ interface Binding {
 /** A shader for a step of a plan. */
 export class Kernel extends Shader<Storage> {
   readonly #bindings: Binding[] = [];
+  readonly #held = new Map<Storage, string>();
   #sharesReads = false;
   #failure: string | undefined;
 
@@ -71,7 +72,14 @@ export class Kernel extends Shader<Storage> {
     this.refusals.push(reason);
   }
 
+  /** From now on, the storage's one element is read from a variable. */
+  hold(storage: Storage, variable: string): void {
+    this.#held.set(storage, variable);
+  }
+
   reader(storage: Storage, width: Width = 1): Access['read'] {
+    const held = this.#held.get(storage);
+    if (held) return () => held;
     const data = storage.type === 'i64' ? storage.constant?.read() : undefined;
     if (data instanceof BigInt64Array && !data.every(fits32Bits)) this.refuse(PAST_32_BITS);
     if (!storage.constant?.quantization) return this.#bind(storage, width, false).read;

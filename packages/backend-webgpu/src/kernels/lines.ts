@@ -31,8 +31,13 @@ function teamSizeFor(lines: number, size: number, inner: number): number {
 }
 
 /** Declares `combine(a, b)` for one of the operations that reductions, scans and scatters have. */
-export function declareCombine(kernel: Kernel, operation: keyof typeof combiningInstructions, type: ScalarType): void {
-  kernel.define('combine', [type, type], call(combiningInstructions[operation], operand(0, type), operand(1, type)));
+export function declareCombine(
+  kernel: Kernel,
+  operation: keyof typeof combiningInstructions,
+  type: ScalarType,
+  name = 'combine',
+): void {
+  kernel.define(name, [type, type], call(combiningInstructions[operation], operand(0, type), operand(1, type)));
 }
 
 /** The code that works on lines is written with these. */
@@ -98,7 +103,7 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
 }
 
 /** The value that loses to every other. */
-function worst(kernel: Kernel, type: ScalarType, wantsLargest: boolean): string {
+export function worst(kernel: Kernel, type: ScalarType, wantsLargest: boolean): string {
   return literalCode(kernel, rangeOf(WORD_DTYPES[wgslType(type)])[wantsLargest ? 0 : 1], type);
 }
 

@@ -28,6 +28,7 @@ export class Shader<Resource> {
   readonly #declarations = new Set<string>();
   readonly #parameters: number[] = [];
   readonly #resources: Resource[] = [];
+  readonly #beginning: string[] = [];
   /** An automatic layout holds only the bindings that the entry point names. */
   readonly #mentions: string[] = [];
 
@@ -72,6 +73,11 @@ export class Shader<Resource> {
     this.#declarations.add(code);
   }
 
+  /** Adds statements that every thread of every group runs before the body. */
+  begin(statements: string): void {
+    this.#beginning.push(statements);
+  }
+
   /** Returns the name of the variable. */
   bind(resource: Resource, type: string, addressSpace = ''): string {
     const binding = this.#resources.push(resource);
@@ -95,6 +101,7 @@ export class Shader<Resource> {
         let group = i32(groupId.y) * ${this.int(across)} + i32(groupId.x);
         let local = i32(localId);
         let thread = group * ${size} + local;
+        ${this.#beginning.join('\n')}
         ${body}
       }`;
     const own = [...this.#declarations, main].join('\n');
