@@ -104,8 +104,8 @@ function appendBundle(steps: readonly Step[], uses: Uses): Bundle | undefined {
 
 /** Steps that give scalars, and at most one other map, which none of them reads. */
 function scalarBundle(steps: readonly Step[], uses: Uses): Bundle | undefined {
-  const scalars: (MapStep | ReduceStep)[] = steps.filter(givesScalar);
-  const [map, ...others] = steps.filter((step): boolean => !givesScalar(step));
+  const scalars = steps.filter(givesScalar) as (MapStep | ReduceStep)[];
+  const [map, ...others] = steps.filter((step) => !givesScalar(step));
   const reads = steps.flatMap(readsOf).map(({ storage }) => storage);
   const countReads = (storage: Storage): number => reads.filter((read) => read === storage).length;
   const fits = !map || (mayFollowScalars(map) && countReads(map.output.storage) === 0);

@@ -24,7 +24,7 @@ export function mayFollowScalars(step: Step): step is MapStep {
   );
 }
 
-export function givesScalar(step: Step): step is MapStep | ReduceStep {
+export function givesScalar(step: Step): boolean {
   const { length, format } = step.output.storage;
   if (length !== 1 || !['f32', 'i32', 'i8', 'u8'].includes(format) || !fillsStorage(step)) return false;
   if (step.kind !== 'reduce') return step.kind === 'map';
