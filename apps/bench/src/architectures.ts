@@ -47,6 +47,8 @@ export function toleranceOf(name: string): number {
 /** A row for each model, or for those listed in `TENSEL_BENCH_ONLY`. One that fails does not stop the others. */
 export async function rowsFor(names: readonly string[], measure: (name: string) => Promise<Row>): Promise<Row[]> {
   const only = process.env.TENSEL_BENCH_ONLY?.split(',');
+  const unknown = only?.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new Error(`There is no model "${unknown}". Choose from: ${names.join(', ')}.`);
   const rows: Row[] = [];
   for (const name of names.filter((each) => only?.includes(each) ?? true)) {
     const row = await measure(name).catch((error) => {
