@@ -1,11 +1,15 @@
 import { broadcastTo, type Format, lowestOf, permute, sliceAxis } from '@tensel/ir/internal';
 import { call, castExpression, literal, operand, sizeOf } from '@tensel/ops/internal';
+import { backends } from '@tensel/testing/backends';
 import { hasGpu } from '@tensel/testing/gpu';
 import { describe, expect, it } from 'vitest';
 import { TILE_SHAPES } from '../src/kernels/products/choose.ts';
 import { productOf } from '../src/kernels/products/product.ts';
 import { canTile, tiledKernel } from '../src/kernels/products/tiled.ts';
 import { expectAsReference, expectKernelAsReference, random, source, target, whole, windowOver } from './steps.ts';
+
+/** Chromium's software adapter takes seconds to compile each of these kernels, so most wait for `npm run test:webgpu`. */
+const inFullRun = it.runIf(backends.includes('webgpu'));
 
 const anyOf = (format: Format) => () => lowestOf(format) + Math.floor(256 * random());
 const bytes = (shape, format, options = {}) => source(shape, { format, fill: anyOf(format), ...options });
@@ -65,7 +69,7 @@ describe.runIf(hasGpu)('steps on bytes', () => {
     return { kind: 'pool', operation: 'max', window, inputs: [input], output };
   };
 
-  it.each([
+  inFullRun.each([
     ['rows that start anywhere in a word', matmul(bytes([1, 1, 7, 37], 'u8', { offset: 3 }), weights(37, 5, 'u8'))],
     [
       'rows of whole vectors',
@@ -88,7 +92,7 @@ describe.runIf(hasGpu)('steps on bytes', () => {
     ['an odd pool', pool(bytes([1, 5, 5, 3], 'u8'), same)],
   ])('does %s', (_name, step) => expectAsReference(step));
 
-  it.each([1, 5])('sums the extremes of %i rows exactly, until they wrap', (rows) => {
+  inFullRun.each([1, 5])('sums the extremes of %i rows exactly, until they wrap', (rows) => {
     const depth = 33_040;
     const filled = (shape, format, value, constant = false) => source(shape, { format, constant, fill: () => value });
     const step = (left, leftZero, right, rightZero) => ({
@@ -113,7 +117,7 @@ describe.runIf(hasGpu)('steps on bytes', () => {
     return expectAsReference(steps, { outputs: steps.map(({ output }) => output) });
   });
 
-  it.each([
+  inFullRun.each([
     [
       'a window',
       'forWindows',

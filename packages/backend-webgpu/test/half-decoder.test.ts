@@ -1,7 +1,7 @@
 // A decoder of 4-bit weights whose scales, activations, caches and logits are halves, on a device with no optional feature.
 import { fromHalves, toHalves } from '@tensel/formats';
+import { backends } from '@tensel/testing/backends';
 import { expectClose } from '@tensel/testing/compare';
-import { hasGpu } from '@tensel/testing/gpu';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { expect, it } from 'vitest';
@@ -50,7 +50,7 @@ function decoder() {
   return writer.bytes();
 }
 
-it.runIf(hasGpu)('generates from halves and 4-bit weights without shader-f16', async () => {
+it.runIf(backends.includes('webgpu'))('generates from halves and 4-bit weights without shader-f16', async () => {
   const [bytes, device] = [decoder(), await ownDevice()];
   expect(device.features.has('shader-f16')).toBe(false);
   await using model = await load(bytes, { backend: 'webgpu', device });

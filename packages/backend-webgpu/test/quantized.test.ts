@@ -11,6 +11,7 @@ import {
   wordsPerBlock,
 } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
+import { backends } from '@tensel/testing/backends';
 import { hasGpu } from '@tensel/testing/gpu';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { createWebGpuBackend, getDevice } from '../src/index.ts';
@@ -28,6 +29,9 @@ import {
   valuesOf,
   windowOver,
 } from './steps.ts';
+
+/** Chromium's software adapter takes seconds to compile each of these kernels, so most wait for `npm run test:webgpu`. */
+const inFullRun = it.runIf(backends.includes('webgpu'));
 
 const part = (format: Format, length: number, fill) =>
   createConstant(format, valuesOf(source([length], { format, fill })));
@@ -75,7 +79,7 @@ function gather(table, rows) {
 afterEach(() => vi.restoreAllMocks());
 
 describe.runIf(hasGpu)('quantised constants', () => {
-  it.each([
+  inFullRun.each([
     ['a token of 4 bits', matmul(1, quantized([10, 576]))],
     ['tokens of halves', matmul(3, quantized([9, 140], { blockSize: 16, scales: 'f16', zeros: 'u8' }), 'f16')],
     ['a token in blocks of 6', matmul(1, quantized([5, 128], { bits: 2, blockSize: 6, zeros: 'f16' }))],
@@ -90,7 +94,7 @@ describe.runIf(hasGpu)('quantised constants', () => {
     ['a copy', copy(permute(quantized([3, 5], { bits: 2, blockSize: 3 }), [1, 0]), target([5, 3]))],
   ])('decodes %s', (_name, step) => expectAsReference(step, { tolerance: 1e-4 }));
 
-  it.each([
+  inFullRun.each([
     ['a matrix', 2, matmul(70, quantized([68, 100], { zeros: 'u8' }))],
     ['a window', 1, conv(channelsLast(quantized([8, 20, 2, 3], { bits: 8, offsets: true })))],
   ])('tiles %s', (_name, splits, step) => {
@@ -99,7 +103,7 @@ describe.runIf(hasGpu)('quantised constants', () => {
     return expectKernelAsReference(step, write, 1e-4);
   });
 
-  it("takes them through Winograd's transforms", () => {
+  inFullRun("takes them through Winograd's transforms", () => {
     const step = conv(channelsLast(quantized([12, 8, 3, 3])));
     const products = winogradProducts(step);
     const write = (kernel) => winogradKernel(kernel, step, products, productKernel(kernel, products));
