@@ -190,7 +190,9 @@ describe.each(cases)('%s %s', (outcome, _name, inputs, spellOut) => {
   const [graph] = net.build({ y: spellOut(net, Object.fromEntries(refs)) });
 
   test('is reported', async () => {
-    const findings = (await findFusions(graph)).map(({ pattern, reason }) => reason ?? pattern);
+    const findings = (await findFusions(graph))
+      .filter(({ pattern }) => pattern !== 'padded length')
+      .map(({ pattern, reason }) => reason ?? pattern);
     expect(findings).toEqual([typeof outcome === 'string' ? outcome : expect.stringMatching(outcome)]);
   });
 

@@ -5,6 +5,7 @@ import { pinCaches } from '../caches/pin.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
 import { Graph, mapSubgraphs, prune, subgraphsOf } from '../graph.ts';
+import { withPadding } from '../lengths/load.ts';
 import { loadOperators } from '../operators/load.ts';
 import { foldAffine } from './fold-affine.ts';
 import type { FoldingContext } from './fold-constants.ts';
@@ -36,6 +37,7 @@ export async function simplify(source: Graph, context: FoldingContext, findings:
 /** What loading the graph would fuse, and what it nearly would. */
 export async function findFusions(graph: Graph): Promise<Finding[]> {
   const findings: Finding[] = [];
-  await simplify(graph, { operators: await loadOperators(graph), backend: createReferenceBackend() }, findings);
+  const context = { operators: await loadOperators(graph), backend: createReferenceBackend() };
+  await withPadding(await simplify(graph, context, findings), findings);
   return findings;
 }

@@ -4,6 +4,7 @@ import { constantStorage, type Storage, Weight } from '@tensel/ir/internal';
 import type { TensorData } from '@tensel/ops/internal';
 import { storedForm } from '../constant-ref.ts';
 import { Graph, type Ref, subgraphsOf, usesOf, withSubgraphs } from '../graph.ts';
+import type { Padding } from '../lengths/padding.ts';
 import type { LoadedOperators } from '../operators/load.ts';
 import { FixedConstants } from './fixed-constants.ts';
 import { type TensorView, tensorView } from './lowering.ts';
@@ -18,6 +19,8 @@ export interface PreparedGraph {
   /** For the graph and each subgraph, the index of the last node that uses each ref. Outputs outlive all nodes. */
   readonly lastUses: ReadonlyMap<Graph, ReadonlyMap<Ref, number>>;
   readonly staysWide: ReadonlySet<Ref>;
+  /** Present where one plan serves sequences of several lengths. */
+  readonly padding?: Padding;
 }
 
 export function weightsOf({ weights }: Pick<PreparedGraph, 'weights'>): Weight[] {

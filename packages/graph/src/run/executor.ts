@@ -44,8 +44,13 @@ export class Executor {
   /** Takes a tensor for each input that the graph needs, in order. The caller owns the results. One run at a time. */
   async run(inputs: readonly (RunTensor | undefined)[], execution: Execution): Promise<RunTensor[]> {
     const frame = new Frame(this.#prepared);
+    const { graph, padding } = this.#prepared;
+    const { kept, signal } = execution;
+    const runOn = (given: typeof inputs): Promise<RunTensor[]> =>
+      this.#runGraph(graph, given, { ...execution, frame, keepsPlans: true });
     try {
-      const results = await this.#runGraph(this.#prepared.graph, inputs, { ...execution, frame, keepsPlans: true });
+      const context = { backend: this.#backend, frame, keeps: kept.size > 0, signal };
+      const results = await (padding ? padding.run(inputs, runOn, context) : runOn(inputs));
       for (const tensor of results) tensor.retain();
       if (!this.#hasRun) letFileGo(weightsOf(this.#prepared));
       this.#hasRun = true;

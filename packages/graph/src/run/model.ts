@@ -1,6 +1,7 @@
 import { type Backend, type BackendName, type GpuTensor, type Note, pause } from '@tensel/ir/internal';
 import type { Tensor } from '@tensel/ops/internal';
 import { allNodesOf, type Graph, type TensorInfo, usesOf } from '../graph.ts';
+import { withPadding } from '../lengths/load.ts';
 import { loadOperators } from '../operators/load.ts';
 import { simplify } from '../passes/simplify.ts';
 import { prepareGraph } from '../plan/prepare.ts';
@@ -88,7 +89,8 @@ function requiredInputsOf({ inputs, outputs, nodes }: Graph): Set<string> {
 export async function openModel(graph: Graph, backend: Backend, signal?: AbortSignal): Promise<Model> {
   try {
     const operators = await loadOperators(graph);
-    const prepared = prepareGraph(await simplify(graph, { operators, backend, signal }), operators);
+    const { graph: simple, padding } = await withPadding(await simplify(graph, { operators, backend, signal }));
+    const prepared = { ...prepareGraph(simple, operators), padding };
     // An abort may have been waiting since the last pause.
     if (signal) await pause(signal);
     const notes: Note[] = [];

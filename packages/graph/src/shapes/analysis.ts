@@ -17,7 +17,7 @@ export class ShapeAnalysis {
   constructor({ inputs }: Graph) {
     for (const { ref, shape, resizable } of inputs) {
       if (shape)
-        this.#setShape(
+        this.setShape(
           ref,
           shape.map((size) => (size === null || resizable ? undefined : size)),
         );
@@ -45,7 +45,7 @@ export class ShapeAnalysis {
     };
     const shapes = inferShapes(node, operands);
     outputs.forEach((ref, index) => {
-      if (shapes[index]) this.#setShape(ref, shapes[index]);
+      if (shapes[index]) this.setShape(ref, shapes[index]);
     });
     const shape = this.shapeOf(outputs[0]);
     const values = shape && isTracked(outputs[0], shape) ? inferValues(node, operands) : undefined;
@@ -58,7 +58,7 @@ export class ShapeAnalysis {
     node.outputs.forEach((ref, index) => {
       const [a, b] = branches.map(({ outputs }) => this.shapeOf(outputs[index].ref));
       if (a && a.length === b?.length)
-        this.#setShape(
+        this.setShape(
           ref,
           a.map((size, axis) => (typeof size === 'number' && size === b[axis] ? size : undefined)),
         );
@@ -66,7 +66,7 @@ export class ShapeAnalysis {
   }
 
   /** A size that is not known otherwise is known as that of this tensor's axis. */
-  #setShape(ref: Ref, shape: readonly (Formula | undefined)[]): void {
+  setShape(ref: Ref, shape: readonly (Formula | undefined)[]): void {
     this.#shapes.set(
       ref,
       shape.map((size, axis) => size ?? { key: `$${this.#axisCount++}`, ref, axis }),

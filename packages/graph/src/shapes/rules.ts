@@ -91,9 +91,12 @@ const reshape: Rule<AttributesOf<'reshape'>> = (x, operands, { zeroKeeps }) => {
 };
 
 /** A part that is empty along the axis may be a placeholder of any shape, so then a size is certain only where all agree. */
-const concat: Rule<AttributesOf<'concat'>> = (x, { shapes }, attributes) => {
-  const axis = axisIn(attributes.axis, x.length);
-  if (axis === undefined || !shapes.every((shape): shape is KnownShape => shape?.length === x.length)) return undefined;
+const concat: Rule<AttributesOf<'concat'>> = ({ length: rank }, { shapes: all }, attributes) => {
+  const axis = axisIn(attributes.axis, rank);
+  if (axis === undefined || !all.every((shape): shape is KnownShape => shape?.length === rank)) return undefined;
+  // One that is sure to be empty has no say, as where RoPE leaves no features as they are.
+  const shapes = all.some((shape) => shape[axis] !== 0) ? all.filter((shape) => shape[axis] !== 0) : all;
+  const [x] = shapes;
   const hasNoPlaceholder = shapes.every((shape) => typeof shape[axis] === 'number' && !shape.includes(0));
   const shared = x.map((size, each) => {
     const sizes = shapes.map((shape) => shape[each]);
