@@ -9,7 +9,8 @@ export const LONGEST_TABLE = 2 ** 22;
 const ROW_LENGTH = 2 ** 14;
 
 function multiplesOf(plan: Lowering, step: number, count: number): TensorView {
-  const data = new Int32Array(count).map((_, index) => index * step);
+  const data = new Int32Array(count);
+  for (let index = 0; index < count; index++) data[index] = index * step;
   return plan.constant({ dtype: 'int32', shape: [count], data });
 }
 

@@ -41,7 +41,11 @@ function range(plan: Lowering, inputs: TensorView[]): TensorView {
   if (length > LONGEST_TABLE) return rangeBySteps(plan, inputs[0], step, length);
   const [first] = plan.read(inputs[0]).data;
   const data = new wideArrayTypes[storage.type](length);
-  if (typeof first === 'bigint') {
+  if (typeof first === 'bigint' && Math.min(start, limit) >= 0 && Math.max(start, limit) < 2 ** 31) {
+    // Positions need only their low words, and no bigint for each.
+    const words = new Int32Array(data.buffer);
+    for (let index = 0; index < length; index++) words[2 * index] = start + index * step;
+  } else if (typeof first === 'bigint') {
     const distance = BigInt(step);
     for (let index = 0, value = first; index < length; index++, value += distance) data[index] = value;
   } else {

@@ -155,7 +155,10 @@ export class Lowering {
     const size = sizeOf(value.shape);
     if (size > LONGEST_LIST)
       throw new TenselError('limit', `a list of ${size} sizes or axes is past the limit of ${LONGEST_LIST}`);
-    return Array.from(this.read(value).data as ArrayLike<Scalar>, Number);
+    const { data } = this.read(value);
+    const numbers: number[] = [];
+    for (let index = 0; index < size; index++) numbers.push(Number(data[index]));
+    return numbers;
   }
 
   number(value: TensorView): number {

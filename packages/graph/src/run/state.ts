@@ -47,7 +47,10 @@ export class StreamState implements Feedback {
       if (tensors.has(name)) continue;
       const carried = this.#tensors.get(name);
       if (carried) {
-        labelled(`the state ${quote(name)}`, () => checkInputShape(pair.input, carried.shape));
+        labelled(
+          () => `the state ${quote(name)}`,
+          () => checkInputShape(pair.input, carried.shape),
+        );
         tensors.set(name, carried.share());
         continue;
       }

@@ -4,6 +4,7 @@ import { type Shape, sizeOf } from '../shape.ts';
 import type { TensorData } from '../tensor.ts';
 import { type Expression, flatten } from './expression.ts';
 import { type Instruction, scalarFunction } from './instructions.ts';
+import { longLoop } from './long-loops.ts';
 
 /** Numbers, not the bits of halves. Element `[i, j, ...]` lies at `offset + i * strides[0] + j * strides[1] + ...`. */
 export interface StridedArray {
@@ -49,20 +50,28 @@ const exactLoops: Partial<Record<Instruction, AnyLoop>> = {
   },
 };
 
+function oneByOne(
+  result: WideArray,
+  node: Expression & { kind: 'call' },
+  [a, b, c]: WideArray[],
+): (count: number) => void {
+  const apply = scalarFunction(node.instruction, node.args[node.args.length - 1].type, node.type);
+  return (count) => {
+    for (let index = 0; index < count; index++) result[index] = apply(a[index], b[index], c[index]);
+  };
+}
+
 function callInto(result: WideArray, node: Expression & { kind: 'call' }, args: WideArray[]): (count: number) => void {
   const [a, b = a, c = a] = args;
   const from = node.args[node.args.length - 1].type;
   const loop = node.type === 'f32' ? floatLoops[node.instruction] : undefined;
   if (loop) return (count) => loop(result as Float32Array, a as Float32Array, b as Float32Array, count);
-  const exact = exactLoops[node.instruction];
-  if (exact) return (count) => exact(result, a, b, c, count);
   if (node.instruction === 'convert' && node.type === 'f32' && !isBigType(from)) {
     return (count) => result.set(a.subarray(0, count) as never);
   }
-  const apply = scalarFunction(node.instruction, from, node.type);
-  return (count) => {
-    for (let index = 0; index < count; index++) result[index] = apply(a[index], b[index], c[index]);
-  };
+  const exact = exactLoops[node.instruction];
+  const general = exact ? (count: number) => exact(result, a, b, c, count) : oneByOne(result, node, [a, b, c]);
+  return longLoop(node.instruction, from, node.type, [result, a, b], general) ?? general;
 }
 
 function copyRun(
