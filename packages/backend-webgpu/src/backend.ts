@@ -15,7 +15,7 @@ import {
 } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import { checkDevice, isSoftware, lossOf, sharedDevice } from './device.ts';
-import { readUnsuitable } from './device-buffer.ts';
+import { isOnDevice, readUnsuitable } from './device-buffer.ts';
 import { giveBuffer, takeTensor } from './gpu-tensors.ts';
 import { takePicture, takePixels } from './images/picture.ts';
 import { type LoweredPlan, lowerPlan } from './run/lower.ts';
@@ -95,11 +95,9 @@ export class WebGpuBackend implements Backend {
 
   async #compileBest(plan: Plan, note: Noting, signal?: AbortSignal): Promise<Program> {
     const onCpu = this.#onCpu(plan, note);
-    if (plan.steps.reduce((flops, step) => flops + flopsOf(step), 0) < LEAST_FLOPS) {
-      note({ code: 'on-cpu', message: 'stages that are too small to gain by the GPU run on the CPU' });
-      return onCpu;
-    }
+    const isSmall = plan.steps.reduce((flops, step) => flops + flopsOf(step), 0) < LEAST_FLOPS;
     let onGpu: Program | undefined;
+    let isCompiled = false;
     const giveUp = (error: unknown): void => {
       if (!(error instanceof TenselError && (error.code === 'device' || error.code === 'limit'))) throw error;
       note({ code: 'no-gpu', message: `${error.message}; the CPU is in use` });
@@ -107,9 +105,22 @@ export class WebGpuBackend implements Backend {
       onGpu?.dispose();
       onGpu = undefined;
     };
-    onGpu = (await this.#compileSplit(plan, note, signal).catch(giveUp)) ?? undefined;
+    const compile = async (until?: AbortSignal): Promise<void> => {
+      onGpu = (await this.#compileSplit(plan, note, until).catch(giveUp)) ?? undefined;
+      isCompiled = true;
+    };
+    if (!isSmall) await compile(signal);
     return {
       run: async (given, options) => {
+        // Between tensors that stay on the GPU, such as a cache and its copy, the CPU would be the round trip.
+        const staysOnGpu =
+          given.some((input) => isOnDevice(input, this.#device)) &&
+          plan.outputs.every((_, index) => options.keep?.[index]);
+        if (isSmall && !staysOnGpu) {
+          note({ code: 'on-cpu', message: 'stages that are too small to gain by the GPU run on the CPU' });
+          return onCpu.run(given, options);
+        }
+        if (!isCompiled) await compile(options.signal);
         if (!onGpu) return onCpu.run(given, options);
         // Another device's failure is no reason to give this one up.
         const inputs = await readUnsuitable(given, this.#device, options.signal);

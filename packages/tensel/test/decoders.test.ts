@@ -65,23 +65,23 @@ describe.each(backends)('a decoder on %s', (backend) => {
   const open = (options) => recording(decoder(options)[0]);
   const TOLERANCE = near(1e-4);
 
-  test('a token of a stream plans nothing and reads no cache, until that has to grow', async () => {
+  test('a token of a stream plans nothing until its cache has to grow, and never reads that', async () => {
     const runs = script(122, 10, [0, 3]);
     const expected = await expectedOf(runs);
     const { model, plans } = await open();
     await using stream = model.stream();
     const reads = watchReads();
-    const [planCounts, readCounts] = [[], []];
+    const planCounts = [];
     for (const [index, inputs] of runs.entries()) {
       const outputs = await stream.run(inputs);
       expect(Object.keys(outputs)).toEqual(['logits']);
       expectClose(outputs.logits, expected[index].logits, TOLERANCE, `run ${index}`);
       planCounts.push(plans.length);
-      readCounts.push(reads.filter(({ format }) => format === 'f32').length);
     }
-    expect(planCounts).toEqual([1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3]);
-    expect(readCounts.slice(0, 7)).toEqual(upTo(7, () => 0));
-    expect(new Set(readCounts.slice(7)).size).toBe(1);
+    // One plan copies all caches, and one runs the layers on the larger ones. `reference` has its caches on the host.
+    const grown = backend === 'reference' ? 3 : 4;
+    expect(planCounts).toEqual([1, 2, 2, 2, 2, 2, 2, grown, grown, grown, grown]);
+    if (backend !== 'reference') expect(reads.filter(({ format }) => format === 'f32')).toEqual([]);
     // The mask's own branch is all that a GPU leaves to the host.
     expect(model.notes.filter(({ message }) => !message.includes('if node'))).toEqual([]);
     await model.dispose();
@@ -139,7 +139,8 @@ describe.each(backends)('a decoder on %s', (backend) => {
       });
       expectClose(logits, expected[index].logits, TOLERANCE);
     }
-    expect(plans.length).toBe(2);
+    // The third copies the prompt's keys and values into caches.
+    expect(plans.length).toBe(backend === 'reference' ? 2 : 3);
     await model.dispose();
   });
 

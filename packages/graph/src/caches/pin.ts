@@ -15,6 +15,7 @@ import type { ShapeAnalysis } from '../shapes/analysis.ts';
 import { keyOf } from '../shapes/formula.ts';
 import { withHeads } from '../shapes/rules.ts';
 import { sizesNode } from '../shapes/sizes.ts';
+import { copyingGraph } from './copy.ts';
 import { splitOffSmallStage } from './small-stage.ts';
 
 interface PinningContext {
@@ -78,6 +79,7 @@ function onReservedCaches(
       maskFit,
     })),
     masks: masks.map(placeOf),
+    ...Object.fromEntries(appends.map(({ outputs: [{ dtype }] }) => [dtype, copyingGraph(dtype, origin)])),
   };
 
   const like = ({ dtype }: Ref): Ref => ({ dtype });

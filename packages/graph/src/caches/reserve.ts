@@ -1,9 +1,9 @@
 // Makes room for a run's new tokens. What it gives keeps its shape from token to token, so that one plan serves them all.
 
-import { copyElements, dtypeFormats, sliceAxis } from '@tensel/ir/internal';
 import {
   arrayTypes,
   checkShape,
+  type DType,
   invalidInput,
   isFloat,
   MAX_TENSOR_BYTES,
@@ -11,10 +11,13 @@ import {
   type Shape,
   sizeOf,
 } from '@tensel/ops/internal';
+import type { Graph } from '../graph.ts';
 import { checkPast, checkStarts } from '../operators/append.ts';
 import { checkMaskLength, type MaskFit } from '../operators/attend.ts';
-import { RunTensor } from '../run-tensor.ts';
-import { CachePrefix, tokensOf } from './prefix.ts';
+import type { RunGraph } from '../operators/operator.ts';
+import { RunTensor, releaseAll } from '../run-tensor.ts';
+import { copyOfPast } from './copy.ts';
+import { CachePrefix } from './prefix.ts';
 
 const LEAST_CAPACITY = 128;
 const HALF_NEGATIVE_INFINITY = 0xfc00;
@@ -38,21 +41,20 @@ interface Reader {
   readonly maskFit: MaskFit;
 }
 
-export interface ReserveAttributes {
+/** Each dtype of a cache has its `copyingGraph`. */
+export interface ReserveAttributes extends Partial<Record<DType, Graph>> {
   readonly caches: readonly CacheInputs[];
   readonly readers: readonly Reader[];
   /** The indices of the inputs that are masks. */
   readonly masks: readonly number[];
 }
 
-interface Reserved {
-  readonly cache: RunTensor;
-  readonly start: number;
+/** What one cache has to take in this run. */
+interface Room {
+  readonly past: RunTensor;
+  readonly added: Shape;
+  readonly starts: readonly number[];
   readonly end: number;
-}
-
-async function numbersIn(tensor: RunTensor): Promise<number[]> {
-  return Array.from((await tensor.read()).data as ArrayLike<Scalar>, Number);
 }
 
 /** Doubling keeps the copying, and the number of plans, to a small share of a long run. */
@@ -61,38 +63,41 @@ function capacityFor(shape: Shape, tokens: number): number {
   return 4 * sizeOf(shape.with(2, roomy)) <= MAX_TENSOR_BYTES ? roomy : tokens;
 }
 
-/** A new cache that holds, for each sequence, the earlier tokens before its start. */
-async function copyOfPast(past: RunTensor, added: Shape, starts: readonly number[], end: number): Promise<RunTensor> {
-  const { dtype } = past;
-  const format = dtypeFormats[dtype];
-  const shape = added.with(2, capacityFor(added, end));
-  checkShape(shape, 4);
-  const data = new arrayTypes[dtype](sizeOf(shape));
-  const earlier = sizeOf(past.shape) > 0 ? (await past.read()).data : undefined;
-  for (let sequence = 0; earlier && sequence < shape[0]; sequence++) {
-    const count = Math.min(past.shape[2], starts[sequence % starts.length]);
-    const [source, target] = [past.shape, shape].map((sizes) =>
-      sliceAxis(tokensOf(sizes, format, count), 0, sequence, 1),
-    );
-    if (count > 0) copyElements(earlier, source, data, target);
+/** All caches of a run take the same few lists, so each is read once. */
+async function listsIn(inputs: readonly RunTensor[], caches: readonly CacheInputs[]): Promise<number[][]> {
+  const lists: number[][] = [];
+  for (const { added, starts = added, total = added } of caches) {
+    for (const place of [added, starts, total])
+      lists[place] ??= Array.from((await inputs[place].read()).data as ArrayLike<Scalar>, Number);
   }
-  return new RunTensor(dtype, shape, data);
+  return lists;
 }
 
-async function reserve(inputs: readonly RunTensor[], places: CacheInputs): Promise<Reserved> {
-  const past = inputs[places.past];
-  const added = await numbersIn(inputs[places.added]);
+function roomFor(past: RunTensor, places: CacheInputs, lists: readonly number[][]): Room {
+  const added = lists[places.added];
   checkPast(past.shape, added);
   const [length, count] = [past.shape[2], added[2]];
-  const starts = places.starts === undefined ? [length] : await numbersIn(inputs[places.starts]);
-  const end =
-    places.total === undefined ? length + count : Math.max(length, ...(await numbersIn(inputs[places.total])));
+  const starts = places.starts === undefined ? [length] : lists[places.starts];
+  const end = places.total === undefined ? length + count : Math.max(length, ...lists[places.total]);
   checkStarts(starts, count, end);
+  return { past, added, starts, end };
+}
 
-  const { contents } = past;
+/** The past's own cache, if the new tokens may follow there. */
+function ownCacheOf({ past: { contents, shape }, added, starts, end }: Room): RunTensor | undefined {
+  const [length, count] = [shape[2], added[2]];
   const isAtEnd = length > 0 && end === length + count && starts.every((start) => start === length);
-  const isInPlace = isAtEnd && contents instanceof CachePrefix && contents.claim(count);
-  return { cache: isInPlace ? contents.cache : await copyOfPast(past, added, starts, end), start: length, end };
+  return isAtEnd && contents instanceof CachePrefix && contents.claim(count) ? contents.cache : undefined;
+}
+
+/** A new cache that holds, for each sequence, the earlier tokens before its start. */
+function newCacheFor({ past, added, starts, end }: Room, copying: Graph, runGraph: RunGraph): Promise<RunTensor> {
+  const shape = added.with(2, capacityFor(added, end));
+  checkShape(shape, 4);
+  const counts = new Int32Array(shape[0]).map((_, sequence) =>
+    Math.min(past.shape[2], starts[sequence % starts.length]),
+  );
+  return copyOfPast(past, shape, counts, (inputs) => runGraph(copying, inputs));
 }
 
 /** The mask cut or padded to a length, with what it lacks hidden. */
@@ -114,21 +119,32 @@ async function withLength(mask: RunTensor, length: number): Promise<RunTensor> {
 /** Results: each cache's length before and after the run, as two vectors; the caches; the masks, as long as any cache. */
 export async function reserveCaches(
   inputs: RunTensor[],
-  { caches, readers, masks }: ReserveAttributes,
+  attributes: ReserveAttributes,
+  runGraph: RunGraph,
 ): Promise<RunTensor[]> {
-  const reserved: Reserved[] = [];
-  for (const places of caches) reserved.push(await reserve(inputs, places));
+  const { caches, readers, masks } = attributes;
+  const lists = await listsIn(inputs, caches);
+  const rooms = caches.map((places) => roomFor(inputs[places.past], places, lists));
   for (const { key, value, mask, maskFit } of readers) {
-    const { end } = reserved[key];
-    if (end !== reserved[value].end) invalidInput(`${end} keys do not fit ${reserved[value].end} values`);
+    const { end } = rooms[key];
+    if (end !== rooms[value].end) invalidInput(`${end} keys do not fit ${rooms[value].end} values`);
     if (mask !== undefined) checkMaskLength(inputs[masks[mask]].shape.at(-1) ?? 1, end, maskFit);
   }
-  const capacity = Math.max(...reserved.map(({ cache }) => cache.shape[2]));
-  const vector = (values: number[]): RunTensor => new RunTensor('int32', [values.length], Int32Array.from(values));
-  return [
-    vector(reserved.map(({ start }) => start)),
-    vector(reserved.map(({ end }) => end)),
-    ...reserved.map(({ cache }) => cache),
-    ...(await Promise.all(masks.map((place) => withLength(inputs[place], capacity)))),
-  ];
+  // A subgraph's result lasts only until its next run, so each is retained as it comes.
+  const owned: RunTensor[] = [];
+  const own = (tensor: RunTensor): void => {
+    tensor.retain();
+    owned.push(tensor);
+  };
+  try {
+    for (const room of rooms)
+      own(ownCacheOf(room) ?? (await newCacheFor(room, attributes[room.past.dtype] as Graph, runGraph)));
+    const capacity = Math.max(...owned.map(({ shape }) => shape[2]));
+    for (const place of masks) own(await withLength(inputs[place], capacity));
+  } catch (error) {
+    releaseAll(owned);
+    throw error;
+  }
+  const vector = (values: number[]): RunTensor => new RunTensor('int32', [values.length], new Int32Array(values));
+  return [vector(rooms.map(({ past }) => past.shape[2])), vector(rooms.map(({ end }) => end)), ...owned];
 }

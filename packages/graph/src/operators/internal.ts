@@ -2,6 +2,7 @@
 
 import { copyStep, rearrange } from '@tensel/ir/internal';
 import { formatShape, invalidInput, sameShape, sizeOf, wideTensor } from '@tensel/ops/internal';
+import { copyCache } from '../caches/copy.ts';
 import { evaluateOnce } from '../caches/evaluate.ts';
 import { cachePrefixes } from '../caches/prefix.ts';
 import { reserveCaches } from '../caches/reserve.ts';
@@ -40,8 +41,9 @@ export const internalOperators: Record<string, Implementation<never>> = {
   attend: { lower: attend },
   appendTokens: { staticInputs: [2, 3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },
+  copyCache: { staticInputs: [2], lower: copyCache },
   rotateHalves: { lower: rotateHalves },
   evaluateOnce: { control: evaluateOnce, isBookkeeping: true },
-  reserveCaches: { control: reserveCaches, isBookkeeping: true },
+  reserveCaches: { control: reserveCaches, isBookkeeping: true, createsBuffers: true },
   cachePrefixes: { control: cachePrefixes, isBookkeeping: true, createsBuffers: true },
 };
