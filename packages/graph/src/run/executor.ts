@@ -1,6 +1,6 @@
 // Walks a graph stage by stage. Branches, loops and shapes that depend on data end here: backends see straight lines.
 
-import { type Backend, blame, describeOrigin, isPauseDue, type Note, pause, release } from '@tensel/ir/internal';
+import { type Backend, blame, type Contents, describeOrigin, isPauseDue, type Note, pause, release } from '@tensel/ir/internal';
 import { narrow, widen } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
@@ -24,6 +24,13 @@ export interface Execution {
 interface Run extends Execution {
   readonly frame: Frame;
   readonly keepsPlans: boolean;
+}
+
+/** The frame takes over the program's outputs. */
+function storeResults({ results }: CompiledStage, outputs: readonly Contents[], frame: Frame): void {
+  for (const { ref, shape, source } of results)
+    frame.setOne(ref, new RunTensor(ref.dtype, shape, typeof source === 'number' ? outputs[source] : source));
+  for (const output of outputs) release(output);
 }
 
 export class Executor {
@@ -65,21 +72,34 @@ export class Executor {
     await this.#backend.dispose();
   }
 
+  /** A loop calls this for each iteration, so a stage whose plan is at hand awaits nothing but its program. */
   async #runGraph(graph: Graph, inputs: readonly (RunTensor | undefined)[], run: Run): Promise<RunTensor[]> {
-    const { frame, signal } = run;
+    const { frame, signal, profile } = run;
     const { nodes } = graph;
-    frame.set(
-      graph.inputs.map(({ ref }) => ref),
-      inputs,
-    );
+    frame.setPorts(graph.inputs, inputs);
     let index = 0;
     // A body with no nodes has to yield too: a loop may run it for ever.
     do {
       if (isPauseDue()) await pause();
       signal?.throwIfAborted();
       if (index === nodes.length) break;
-      if (isLowered(nodes[index], this.#prepared.operators)) index = await this.#runStage(graph, index, run);
-      else await this.#runHostNode(nodes[index++], run);
+      let stage = this.#stages.latest(nodes[index], frame.get);
+      if (!stage && !isLowered(nodes[index], this.#prepared.operators)) {
+        await this.#runHostNode(nodes[index++], run);
+        continue;
+      }
+      stage ??= await this.#stageAt(graph, index, run);
+      const { program, plan } = stage;
+      try {
+        const timings: number[] | undefined = profile && [];
+        const given = stage.inputs.map((ref) => frame.get(ref).contents);
+        const outputs = program ? await program.run(given, { signal, keep: this.#keptOf(stage, run), timings }) : [];
+        storeResults(stage, outputs, frame);
+        timings?.forEach((milliseconds, step) => void profile?.push(profileEntry(plan.steps[step], milliseconds)));
+      } finally {
+        if (!run.keepsPlans) program?.dispose();
+      }
+      index = stage.end;
     } while (index < nodes.length);
     return graph.outputs.map(({ ref }) => frame.get(ref));
   }
@@ -107,38 +127,20 @@ export class Executor {
     }
   }
 
-  async #runStage(graph: Graph, start: number, run: Run): Promise<number> {
+  async #stageAt(graph: Graph, start: number, run: Run): Promise<CompiledStage> {
     const first = graph.nodes[start];
-    const known =
-      this.#stages.latest(first, run.frame.get) ?? (await this.#stages.find(first, run.frame.get, run.signal));
-    const stage = known ?? (await this.#compile(graph, start, run));
-    if (!known && run.keepsPlans) this.#stages.add(first, stage);
-    try {
-      await this.#runProgram(stage, run);
-      return stage.end;
-    } finally {
-      if (!run.keepsPlans) stage.program?.dispose();
-    }
+    const known = await this.#stages.find(first, run.frame.get, run.signal);
+    if (known) return known;
+    const stage = await this.#compile(graph, start, run);
+    if (run.keepsPlans) this.#stages.add(first, stage);
+    return stage;
   }
 
-  async #runProgram(stage: CompiledStage, run: Run): Promise<void> {
-    const { frame, signal, profile } = run;
-    const { program, plan, results } = stage;
+  #keptOf({ results }: CompiledStage, run: Run): boolean[] {
     const keep: boolean[] = [];
     for (const { ref, source } of results)
       if (typeof source === 'number') keep[source] = this.#staysInBackend(ref, run);
-    const timings: number[] = [];
-    const inputs = stage.inputs.map((ref) => frame.get(ref).contents);
-    const outputs = (await program?.run(inputs, { signal, keep, timings: profile && timings })) ?? [];
-    frame.set(
-      results.map(({ ref }) => ref),
-      results.map(
-        ({ ref, shape, source }) =>
-          new RunTensor(ref.dtype, shape, typeof source === 'number' ? outputs[source] : source),
-      ),
-    );
-    outputs.forEach(release);
-    for (const [index, milliseconds] of timings.entries()) profile?.push(profileEntry(plan.steps[index], milliseconds));
+    return keep;
   }
 
   /** On a GPU, a run that keeps nothing has all on the host between stages, so that it can go on if the device is lost. */

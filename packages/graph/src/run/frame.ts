@@ -15,18 +15,30 @@ export class Frame {
 
   readonly get = (ref: Ref): RunTensor => this.#tensors.get(ref) ?? this.#weightOf(ref);
 
-  /** All at once, since a loop may swap the tensors that it carries. */
-  set(refs: readonly Ref[], tensors: readonly (RunTensor | undefined)[]): void {
-    const replaced: RunTensor[] = [];
-    refs.forEach((ref, index) => {
+  setOne(ref: Ref, tensor: RunTensor): void {
+    tensor.retain();
+    this.#replace(ref, tensor);
+  }
+
+  set(refs: readonly Ref[], tensors: readonly RunTensor[]): void {
+    this.setPorts(
+      refs.map((ref) => ({ ref })),
+      tensors,
+    );
+  }
+
+  /** All are retained first, since a loop may swap the tensors that it carries. */
+  setPorts(ports: readonly { ref: Ref }[], tensors: readonly (RunTensor | undefined)[]): void {
+    for (let index = 0; index < ports.length; index++) tensors[index]?.retain();
+    for (let index = 0; index < ports.length; index++) {
       const tensor = tensors[index];
-      if (!tensor) return;
-      const before = this.#tensors.get(ref);
-      if (before) replaced.push(before);
-      tensor.retain();
-      this.#tensors.set(ref, tensor);
-    });
-    releaseAll(replaced);
+      if (tensor) this.#replace(ports[index].ref, tensor);
+    }
+  }
+
+  #replace(ref: Ref, retained: RunTensor): void {
+    this.#tensors.get(ref)?.release();
+    this.#tensors.set(ref, retained);
   }
 
   dispose(): void {
