@@ -121,6 +121,12 @@ export class GraphBuilder {
     }
   }
 
+  /** @internal Has the model report a note, if it needs the node that was added last. */
+  note(note: Note): void {
+    const last = this.#nodes.pop() as GraphNode;
+    this.#nodes.push({ ...last, notes: [...(last.notes ?? []), note] });
+  }
+
   /** The graph that computes these outputs. Pass entries where the order matters: objects sort names that are numbers. */
   build(outputs: Record<string, Output> | readonly (readonly [string, Output])[]): Graph {
     const entries: (readonly [string, Output])[] = Array.isArray(outputs) ? outputs : Object.entries(outputs);

@@ -13,12 +13,13 @@ describe.each(backends)('on %s', (backend) => {
     for (const [index, output] of expected.entries()) expectClose(actual[index], output, near(1e-4), `output ${index}`);
   });
 
-  test('Attention keeps nothing between runs', async () => {
+  test('Attention keeps nothing between runs, and says so', async () => {
     const net = netOf(() => undefined);
     const [expected] = attending({}, floatMask)(net);
     const model = await load(net.file(), { backend, threads: 1 });
     for (const label of ['first run', 'second run'])
       expectClose(Object.values(await model.run(net.inputs))[0], expected, near(1e-4), label);
+    expect(model.notes).toMatchObject([{ code: 'no-cache', message: expect.stringContaining('whole sequence') }]);
     await model.dispose();
   });
 

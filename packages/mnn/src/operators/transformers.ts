@@ -8,6 +8,7 @@ import { rankOf, withRank } from '../ranks.ts';
 import { Attention, Fmha, LayerNorm, Rope, Tag } from '../slots.ts';
 
 const LOWEST_FLOAT = -3.4028234663852886e38;
+const NO_CACHE = 'Attention keeps no keys or values from earlier runs: give the whole sequence in every run';
 
 /** What to add to the scores. A scalar stands for the causal mask, and in a mask of integers 0 hides a key. */
 function biasOf(node: Node, mask: Ref, query: Ref, key: Ref): Ref {
@@ -33,10 +34,12 @@ function attention(node: Node, query: Ref, key: Ref, value: Ref, mask?: Ref, sin
   // Values may come straight from a convolution, as `[tokens, heads * size, 1, 1]`.
   const values = node.inputs[2].layout === 'NC4HW4' ? node.reshape(value, node.shape(key)) : value;
   const operands = [query, key, values].map(swapHeadsAndTokens);
+  const hasCache = fields.flag(Attention.hasCache, true);
   const mixed = node.apply('attention', [...operands, mask && biasOf(node, mask, query, key)], {
     scale: fields.float(Attention.scale) || undefined,
-    reach: !mask && fields.flag(Attention.hasCache, true) ? [Infinity, 0] : undefined,
+    reach: !mask && hasCache ? [Infinity, 0] : undefined,
   });
+  if (hasCache) node.builder.note({ code: 'no-cache', message: NO_CACHE });
   const result = swapHeadsAndTokens(mixed);
   if (!fields.flag(Attention.isOutputPacked)) return flattenFeatures(node, result);
   const rows = node.apply('flatten', [result], { axis: 2 });
