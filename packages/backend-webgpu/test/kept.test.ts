@@ -183,6 +183,19 @@ describe.runIf(hasGpu)('kept tensors', () => {
     await expect(before.read()).rejects.toMatchObject(failure('device', 'lost'));
   });
 
+  it('stay on the GPU under auto, through a stage that is too small for it otherwise', async () => {
+    const device = await ownDevice();
+    await using source = await onGpu(unary('neg'), { device });
+    await using model = await automatic(unary('neg'), device);
+    using x = (await source.run({ x: vector(Float32Array.of(1, 2)) }, { keep })).y;
+    const seen = watch(device);
+    using y = (await model.run({ x }, { keep })).y;
+    expect([seen.readBack(), model.notes]).toEqual([[], []]);
+    expect(await valuesOf(y)).toEqual([1, 2]);
+    expect((await model.run({ x })).y.data).toEqual(Float32Array.of(1, 2));
+    expect(model.notes).toMatchObject([failure('on-cpu', 'too small')]);
+  });
+
   it.runIf(hasTestData)('carry the state of Silero VAD, which is never read back', async () => {
     const { path, inputs } = readZooCase('silero-vad');
     const { state: first, ...audio } = inputs;
