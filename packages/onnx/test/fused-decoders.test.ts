@@ -1,10 +1,12 @@
 // Small decoders in the forms that ONNX Runtime's tools write, run token by token.
+import { createModel } from '@tensel/graph';
 import { findFusions } from '@tensel/graph/internal';
 import { backends } from '@tensel/testing/backends';
 import { expectClose, near } from '@tensel/testing/compare';
 import { loadOn, runOnnxRuntime, tensor } from '@tensel/testing/onnx-cases';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { createBackend } from '../../tensel/src/backends.ts';
 import { readOnnx } from '../src/index.ts';
 import { seeded } from './helpers.ts';
 
@@ -12,7 +14,7 @@ const { floats, integers } = seeded(5);
 const [WORDS, WIDTH, SIZE, LAYERS] = [20, 32, 16, 2];
 
 /** `attentionFor` adds what all layers share, and gives a function that adds one layer's attention. */
-function decoder(keyHeads, attentionFor) {
+function decoder(keyHeads, attentionFor, isStacked = false) {
   const writer = new OnnxWriter();
   const weight = (...shape) => writer.weight(floats(shape, 0.25));
   for (const name of ['input_ids', 'attention_mask', 'position_ids']) writer.input(name, 'int64', ['batch', name]);
@@ -20,12 +22,12 @@ function decoder(keyHeads, attentionFor) {
   let sum = writer.node('Gather', [weight(WORDS, WIDTH), 'input_ids']);
   let x = writer.node('SimplifiedLayerNormalization', [sum, weight(WIDTH)]);
   const pasts = [];
+  const cacheShape = (batch, tokens) => [...(isStacked ? [2] : []), batch, keyHeads, tokens, SIZE];
   for (let layer = 0; layer < LAYERS; layer++) {
-    const names = (prefix) => ['key', 'value'].map((part) => `${prefix}.${layer}.${part}`);
-    for (const name of names('past_key_values'))
-      pasts.push(writer.input(name, 'float32', ['batch', keyHeads, 'past', SIZE]));
+    const names = (prefix) => (isStacked ? ['both'] : ['key', 'value']).map((part) => `${prefix}.${layer}.${part}`);
+    for (const name of names('past_key_values')) pasts.push(writer.input(name, 'float32', cacheShape('batch', 'past')));
     const project = (heads) => writer.node('MatMul', [x, weight(WIDTH, heads * SIZE)]);
-    const [mixed] = attend(project, names('past_key_values'), [`mixed${layer}`, ...names('present')]);
+    const [mixed] = attend(project, names('past_key_values'), [`mixed${layer}`, ...names('present')], x);
     for (const name of names('present')) writer.output(name);
     [x, , , sum] = writer.nodeWith(
       'com.microsoft.SkipSimplifiedLayerNormalization',
@@ -34,7 +36,7 @@ function decoder(keyHeads, attentionFor) {
     );
   }
   writer.output(writer.node('MatMul', [x, weight(WIDTH, WORDS)], {}, 'logits'));
-  return { bytes: writer.bytes(), pasts, keyHeads };
+  return { bytes: writer.bytes(), pasts, cacheShape };
 }
 
 function lengthsFromMask(writer) {
@@ -73,6 +75,17 @@ const decoders = {
       });
     };
   }),
+  'Attention, whose keys and values are one tensor': decoder(
+    2,
+    (writer, weight) => {
+      const mask = writer.node('Cast', ['attention_mask'], { to: 6 });
+      return (_project, past, outputs, x) => {
+        const operands = [x, weight(WIDTH, 3 * WIDTH), weight(3 * WIDTH), mask, ...past];
+        return writer.nodeWith('com.microsoft.Attention', operands, outputs, { num_heads: 2, unidirectional: 1 });
+      };
+    },
+    true,
+  ),
 };
 
 /** The inputs of runs with so many tokens each, after first prompts that are padded at their ends. */
@@ -93,11 +106,11 @@ function runsFor(promptLengths, counts) {
   });
 }
 
-describe.each(Object.entries(decoders))('%s', (_name, { bytes, pasts, keyHeads }) => {
+describe.each(Object.entries(decoders))('%s', (_name, { bytes, pasts, cacheShape }) => {
   test('has its caches in place', async () => {
     const findings = await findFusions(await readOnnx(bytes));
     const reasons = findings.filter(({ pattern }) => pattern === 'cache in place').map(({ reason }) => reason);
-    expect(reasons).toEqual(pasts.map(() => undefined));
+    expect(reasons).toEqual(Array(2 * LAYERS).fill(undefined));
   });
 
   describe.each(backends)('on %s', (backend) => {
@@ -107,7 +120,7 @@ describe.each(Object.entries(decoders))('%s', (_name, { bytes, pasts, keyHeads }
     ])('agrees with ONNX Runtime over %s', async (_form, promptLengths, counts) => {
       const model = await loadOn(backend, bytes);
       const stream = model.stream();
-      let caches = Object.fromEntries(pasts.map((name) => [name, floats([promptLengths.length, keyHeads, 0, SIZE])]));
+      let caches = Object.fromEntries(pasts.map((name) => [name, floats(cacheShape(promptLengths.length, 0))]));
       for (const inputs of runsFor(promptLengths, counts)) {
         const [expected] = await runOnnxRuntime(bytes, { ...inputs, ...caches });
         expectClose((await stream.run(inputs)).logits, expected.logits, near(1e-4), 'logits of the stream');
@@ -116,6 +129,28 @@ describe.each(Object.entries(decoders))('%s', (_name, { bytes, pasts, keyHeads }
         caches = Object.fromEntries(pasts.map((name) => [name, expected[name.replace('past_key_values', 'present')]]));
       }
       await model.dispose();
+    });
+
+    test('plans nothing for a further token, and gives a second run from a kept cache its own', async () => {
+      const target = await createBackend(await readOnnx(bytes), { backend, threads: 1 });
+      const compile = vi.spyOn(target, 'compile');
+      await using model = await createModel(await readOnnx(bytes), target);
+      const keep = pasts.map((name) => name.replace('past_key_values', 'present'));
+      const after = (outputs) => Object.fromEntries(pasts.map((name, index) => [name, outputs[keep[index]]]));
+      const [prompt, ...tokens] = runsFor([3], [3, 1, 1]);
+      const empty = Object.fromEntries(pasts.map((name) => [name, floats(cacheShape(1, 0))]));
+      const start = await model.run({ ...prompt, ...empty }, { keep });
+      const first = await model.run({ ...tokens[0], ...after(start) }, { keep });
+      compile.mockClear();
+      const second = await model.run({ ...tokens[1], ...after(first) }, { keep });
+      expect(compile).not.toHaveBeenCalled();
+      const before = await second[keep[0]].read();
+      const other = { ...tokens[0], input_ids: tensor('int64', [1, 1], [WORDS - 1]) };
+      const branch = await model.run({ ...other, ...after(start) }, { keep });
+      const [plain] = await runOnnxRuntime(bytes, { ...prompt, ...empty });
+      const [expected] = await runOnnxRuntime(bytes, { ...other, ...after(plain) });
+      for (const name of keep) expectClose(await branch[name].read(), expected[name], near(1e-4), name);
+      expect(await second[keep[0]].read()).toEqual(before);
     });
   });
 });

@@ -17,6 +17,7 @@ import { withHeads } from '../shapes/rules.ts';
 import { sizesNode } from '../shapes/sizes.ts';
 import { copyingGraph } from './copy.ts';
 import { splitOffSmallStage } from './small-stage.ts';
+import { unstack } from './stacked.ts';
 
 interface PinningContext {
   readonly analysis: ShapeAnalysis;
@@ -128,15 +129,16 @@ function onReservedCaches(
 }
 
 /** All caches of a graph are pinned, or none: one that grows would have the whole graph planned again all the same. */
-export function pinCaches(graph: Graph, { analysis, operators }: PinningContext, findings: Finding[]): Graph {
+export function pinCaches(whole: Graph, { analysis, operators }: PinningContext, findings: Finding[]): Graph {
+  const { graph, before, after } = unstack(whole);
   const made = new Set(graph.nodes.flatMap(({ outputs }) => outputs));
   const appends = graph.nodes.filter(
     ({ operator, inputs: [past] }) => operator === 'appendTokens' && past && !past.constant && !made.has(past),
   );
-  if (appends.length === 0) return graph;
+  if (appends.length === 0) return whole;
   const refuse = ({ origin }: GraphNode, reason: string): Graph => {
     findings.push({ pattern: 'cache in place', origin, reason });
-    return graph;
+    return whole;
   };
 
   const users = usersIn(graph);
@@ -156,13 +158,12 @@ export function pinCaches(graph: Graph, { analysis, operators }: PinningContext,
   const wanted = [...masks, ...addedSizes, ...appends.flatMap(({ inputs }) => inputs.slice(2))].filter(
     (ref) => ref !== undefined,
   );
-  const pasts = appends.map(({ inputs }) => inputs[0] as Ref);
+  const pasts = [...appends, ...before].map(({ inputs }) => inputs[0] as Ref);
   const extended = new Graph(graph.inputs, graph.outputs, [...graph.nodes, ...sizeNodes.values()]);
   const split = splitOffSmallStage(extended, wanted, pasts, operators);
   if ('obstacle' in split)
     return refuse(appends[0], `a mask or a size waits for ${describeOrigin(split.obstacle.origin)}`);
   for (const { origin } of appends) findings.push({ pattern: 'cache in place', origin });
-  return prune(
-    new Graph(graph.inputs, graph.outputs, [split.small, ...onReservedCaches(split.rest, appends, addedSizes)]),
-  );
+  const nodes = [...before, split.small, ...onReservedCaches(split.rest, appends, addedSizes), ...after];
+  return prune(new Graph(whole.inputs, whole.outputs, nodes));
 }

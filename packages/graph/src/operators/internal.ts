@@ -6,6 +6,7 @@ import { copyCache } from '../caches/copy.ts';
 import { evaluateOnce } from '../caches/evaluate.ts';
 import { cachePrefixes } from '../caches/prefix.ts';
 import { reserveCaches } from '../caches/reserve.ts';
+import { stackCaches, unstackCaches } from '../caches/stacked.ts';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { resolveSizes, type SizesAttributes } from '../shapes/sizes.ts';
 import { appendInPlace, appendTokens } from './append.ts';
@@ -46,4 +47,6 @@ export const internalOperators: Record<string, Implementation<never>> = {
   evaluateOnce: { control: evaluateOnce, isBookkeeping: true },
   reserveCaches: { control: reserveCaches, isBookkeeping: true, createsBuffers: true },
   cachePrefixes: { control: cachePrefixes, isBookkeeping: true, createsBuffers: true },
+  unstackCaches: { control: unstackCaches, isBookkeeping: true },
+  stackCaches: { control: stackCaches, isBookkeeping: true, createsBuffers: true },
 };

@@ -1,6 +1,15 @@
 // Walks a graph stage by stage. Branches, loops and shapes that depend on data end here: backends see straight lines.
 
-import { type Backend, blame, type Contents, describeOrigin, isPauseDue, type Note, pause, release } from '@tensel/ir/internal';
+import {
+  type Backend,
+  blame,
+  type Contents,
+  describeOrigin,
+  isPauseDue,
+  type Note,
+  pause,
+  release,
+} from '@tensel/ir/internal';
 import { narrow, widen } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
