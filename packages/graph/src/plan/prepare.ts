@@ -4,6 +4,7 @@ import { asWeights, type Constant, constantStorage, type Storage, type Weight } 
 import type { TensorData } from '@tensel/ops/internal';
 import { storedForm } from '../constant-ref.ts';
 import { Graph, type Ref, subgraphsOf, usesOf, withSubgraphs } from '../graph.ts';
+import type { Padding } from '../lengths/padding.ts';
 import type { LoadedOperators } from '../operators/load.ts';
 import { FixedConstants } from './fixed-constants.ts';
 import { type TensorView, tensorView } from './lowering.ts';
@@ -20,6 +21,8 @@ export interface PreparedGraph {
   /** For the graph and each subgraph, the index of the last node that uses each ref. Outputs outlive all nodes. */
   readonly lastUses: ReadonlyMap<Graph, ReadonlyMap<Ref, number>>;
   readonly staysWide: ReadonlySet<Ref>;
+  /** Present where one plan serves sequences of several lengths. */
+  readonly padding?: Padding;
 }
 
 function lastUsesIn({ nodes, outputs }: Graph): Map<Ref, number> {
