@@ -1,6 +1,7 @@
-// The browser section's page.
+// The page of the sections that run in a browser.
 import * as web from 'onnxruntime-web/wasm';
 import type { Tensor } from 'tensel';
+import { generate } from './generate.ts';
 import { measurePeak } from './peak.ts';
 import { type RaceResult, race } from './race.ts';
 import { WEB_PEER } from './report.ts';
@@ -18,5 +19,5 @@ async function raceHere(threads: number, plain: PlainInputs): Promise<RaceResult
   return race({ bytes, inputs: Object.fromEntries(inputs) }, threads, { [WEB_PEER]: web });
 }
 
-export const bench = { measurePeak, raceHere };
+export const bench = { generate, measurePeak, raceHere };
 Object.assign(globalThis, { bench });

@@ -8,6 +8,10 @@ const sections: Record<string, () => Promise<void>> = {
   // Other work leaves the two threads one core between them.
   busy: async () => (await import('./sections/models.ts')).benchModels(2, availableParallelism() - 1),
   transformers: async () => (await import('./sections/transformers.ts')).benchTransformers(),
+  'quantized-speed': async () => (await import('./sections/quantized.ts')).benchQuantizedSpeed(),
+  'quantized-memory': async () =>
+    (await import('./sections/memory.ts')).benchMemory((await import('./sections/quantized.ts')).QUANTIZED_MODELS),
+  'quantized-large': async () => (await import('./sections/large.ts')).benchLarge(),
   cache: async () => (await import('./sections/cache.ts')).benchCache(),
   iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
   agreement: async () => (await import('./sections/agreement.ts')).benchAgreement('cpu'),
@@ -29,7 +33,20 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
-const NEED_DATA = ['transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
+const NEED_DATA = [
+  'transformers',
+  'cache',
+  'agreement',
+  'memory',
+  'page',
+  'stalls',
+  'zoo',
+  'quantized-speed',
+  'quantized-memory',
+];
+
+/** The name `quantized` stands for these. */
+const QUANTIZED = Object.keys(sections).filter((name) => name.startsWith('quantized-'));
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;
@@ -38,7 +55,8 @@ function defaultSections(): string[] {
 }
 
 const [, script, ...named] = process.argv;
-const chosen = named.length > 0 ? named : defaultSections();
+const chosen =
+  named.length > 0 ? named.flatMap((name) => (name === 'quantized' ? QUANTIZED : name)) : defaultSections();
 const unknown = chosen.find((name) => !Object.hasOwn(sections, name));
 
 if (unknown !== undefined) {

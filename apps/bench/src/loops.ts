@@ -55,7 +55,12 @@ export function peerSteps(runtime: Runtime, session: Ort.InferenceSession): Step
 }
 
 /** The median milliseconds of each. They alternate run by run, so both meet the same machine and the same cache length. */
-export async function raceSteps(name: string, steps: readonly Step[], script: readonly Inputs[]): Promise<number[]> {
+export async function raceSteps(
+  name: string,
+  steps: readonly Step[],
+  script: readonly Inputs[],
+  tolerance = MOST_DIFFERENCE,
+): Promise<number[]> {
   const times = steps.map((): number[] => []);
   for (const inputs of script) {
     const results: Float32Array[] = [];
@@ -63,7 +68,7 @@ export async function raceSteps(name: string, steps: readonly Step[], script: re
       times[index].push(await timeOnce(async () => results.push((await step(inputs)).data as Float32Array)));
     }
     const difference = relativeDifference(results[0], results[1]);
-    if (!(difference <= MOST_DIFFERENCE)) throw new Error(`${name} differs from the peer's result by ${difference}`);
+    if (!(difference <= tolerance)) throw new Error(`${name} differs from the peer's result by ${difference}`);
   }
   return times.map((list) => median(list.slice(WARM_UP_RUNS)));
 }

@@ -1,14 +1,13 @@
-// The resident memory that large float models take, each in a process of its own.
+// The resident memory that large models take, each in a process of its own.
 import { stat } from 'node:fs/promises';
-import { type Architecture, builderUrl, withArchitectures } from '../architectures.ts';
+import { type Architecture, builderUrl, toleranceOf, withArchitectures } from '../architectures.ts';
 import { runInNewProcess } from '../process.ts';
 import { relativeDifference } from '../race.ts';
 import { figure, printTable } from '../table.ts';
 
-const MODELS = ['minilm-f32', 'smollm-f32'];
+const FLOAT_MODELS = ['minilm-f32', 'smollm-f32'];
 const THREADS = 2;
 const RUNS = 3;
-const MOST_DIFFERENCE = 2e-4;
 
 /** The targets are multiples of the file, plus the megabytes that Node and the engine take without a model. */
 const TARGET = { peak: 2.2, kept: 1.4, plus: 130 };
@@ -59,7 +58,8 @@ async function measureModel(name: string, model: Architecture): Promise<Record<s
   return Object.keys(PROGRAMS).map((runtime, index) => {
     const { peak, kept, sample } = measurements[index];
     const difference = relativeDifference(measurements[0].sample, sample);
-    if (!(difference <= MOST_DIFFERENCE)) throw new Error(`${name} differs from ${runtime}'s result by ${difference}`);
+    if (!(difference <= toleranceOf(name)))
+      throw new Error(`${name} differs from ${runtime}'s result by ${difference}`);
     const verdict = (bytes: number, multiple: number): string => {
       const target = multiple * file + TARGET.plus;
       return runtime === 'Tensel' ? `${figure(target)}, ${bytes / 1e6 <= target ? 'met' : 'missed'}` : '';
@@ -76,10 +76,10 @@ async function measureModel(name: string, model: Architecture): Promise<Record<s
   });
 }
 
-export function benchMemory(): Promise<void> {
+export function benchMemory(models = FLOAT_MODELS): Promise<void> {
   return withArchitectures(async (builder, folder) => {
     const rows = [];
-    for (const name of MODELS) rows.push(...(await measureModel(name, builder.build(name, folder))));
+    for (const name of models) rows.push(...(await measureModel(name, builder.build(name, folder))));
     const title = [
       `Resident MB of a new process on ${THREADS} threads: its peak, and what it keeps after ${RUNS} runs and a collection.`,
       `The targets are ${TARGET.peak} and ${TARGET.kept} times the file, plus ${TARGET.plus} MB.`,

@@ -91,12 +91,9 @@ function biasOf(masks: readonly Mask[], site: Site): Ref | undefined {
 /** Turns the concatenation of a cache and new tokens into the operator that says so. */
 function markAppend(tokens: Ref, site: Site): void {
   const concat = site.madeBy(tokens, 'concat');
-  if (
-    concat?.inputs.length !== 2 ||
-    axisIn(concat.attributes.axis as number, 4) !== 2 ||
-    site.makerOf(concat.inputs[0])
-  )
-    return;
+  if (concat?.inputs.length !== 2 || axisIn(concat.attributes.axis as number, 4) !== 2) return;
+  const [past] = (site.madeBy(concat.inputs[0], 'cast') ?? concat).inputs;
+  if (site.makerOf(past)) return;
   if (!concat.inputs.every((ref) => site.analysis.shapeOf(ref)?.length === 4 && ref?.dtype === tokens.dtype)) return;
   site.replacements.set(concat, { ...concat, operator: 'appendTokens', attributes: {} });
 }

@@ -2,6 +2,7 @@
 
 import { createReferenceBackend } from '@tensel/ir/internal';
 import { pinCaches } from '../caches/pin.ts';
+import { keepCachesWide } from '../caches/wide-caches.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
 import { allNodesOf, Graph, type GraphNode, mapSubgraphs, prune, type Ref, subgraphsOf } from '../graph.ts';
@@ -37,7 +38,7 @@ export async function simplify(source: Graph, context: FoldingContext, findings:
   if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));
   return everywhere(graph, (each) => {
     // First, since the folds drop tensors that the analysis may speak of.
-    const pinned = pinCaches(each, { analysis, operators: context.operators }, findings);
+    const pinned = pinCaches(keepCachesWide(each, analysis), { analysis, operators: context.operators }, findings);
     return foldAffine(prune(foldPadding(pinned)), context.signal);
   });
 }
