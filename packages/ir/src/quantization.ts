@@ -1,5 +1,6 @@
 // Float weights that are stored as small integers. To a plan they are a float32 constant like any other, so all steps can
 // read them. A backend that knows `Constant.quantization` keeps them packed, and decodes them inside its kernels.
+import type { TensorData } from '@tensel/ops/internal';
 import { type Constant, type Quantization, Weight } from './constant.ts';
 import { widenElements } from './format.ts';
 import { isPermutation, type View } from './view.ts';
@@ -42,10 +43,20 @@ export function quantizedConstant(quantization: Quantization): Constant {
   return { format: 'f32', length: rows * depth, quantization, read: () => decode(quantization) };
 }
 
-/** A constant that lasts as long as its model, and the weights that hold its elements: itself, or its packed parts. */
-export function asWeights(constant: Constant): { whole: Constant; parts: Weight[] } {
+/**
+ * A constant that lasts as long as its model, and the new weights that hold its elements: itself, or its packed parts.
+ * An array that is `known` already, such as the levels of a tied embedding, is held once.
+ */
+export function asWeights(
+  constant: Constant,
+  known = new Map<TensorData, Weight>(),
+): { whole: Constant; parts: Weight[] } {
   const parts: Weight[] = [];
-  const weightOf = (part: Constant): Weight => parts[parts.push(new Weight(part.format, part.read())) - 1];
+  const weightOf = (part: Constant): Weight => {
+    const data = part.read();
+    if (!known.has(data)) known.set(data, parts[parts.push(new Weight(part.format, data)) - 1]);
+    return known.get(data) as Weight;
+  };
   if (!constant.quantization) return { whole: weightOf(constant), parts };
   const { levels, scales, zeroPoints, offsets } = constant.quantization;
   const whole = quantizedConstant({

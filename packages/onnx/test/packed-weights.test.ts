@@ -171,3 +171,28 @@ test('weights that are packed in several pieces are right, and loading can be ab
     'aborted',
   );
 });
+
+test('weights that the graph itself quantises stay packed', () => {
+  const writer = new OnnxWriter(21);
+  const grid = [writer.weight(scales([67])), levels(writer, 'int8', [67])];
+  const weights = writer.node('DequantizeLinear', [
+    writer.node('QuantizeLinear', [writer.weight(floats([70, 67])), ...grid]),
+    ...grid,
+  ]);
+  writer.output(writer.node('MatMul', [writer.input('x', 'float32'), weights]));
+  return expectPacked({ bytes: writer.bytes(), inputs: { x: floats([3, 70]) } }, { bits: 8 });
+});
+
+test('a table that is also the last layer is held once', async () => {
+  const writer = new OnnxWriter(21);
+  const stored = [bytes([9, 2, 16]), scales([18])].map((each) => writer.weight(each));
+  const [table, tableScales] = stored.map((each) => writer.node('Reshape', [each, writer.integers([9, -1])]));
+  const rows = writer.node('com.microsoft.GatherBlockQuantized', [table, writer.input('x', 'int64'), tableScales], {
+    block_size: 32,
+  });
+  writer.output(writer.node('com.microsoft.MatMulNBits', [rows, ...stored], { K: 64, N: 9, block_size: 32, bits: 4 }));
+  const model = { bytes: writer.bytes(), inputs: { x: integers('int64', [3], 0, 8) } };
+  const [first, last] = await quantizationsOf(model);
+  expect([first.levels === last.levels, first.scales === last.scales]).toEqual([true, true]);
+  await expectSameAsOnnxRuntime(model, { ofLargest: 1e-5 });
+});

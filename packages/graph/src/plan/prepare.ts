@@ -37,6 +37,7 @@ export function prepareGraph(source: Graph, operators: LoadedOperators): Prepare
   const standIns = new Map<Ref, Ref>();
   // Folded reshapes of one weight share its array, and so go on sharing its memory.
   const storages = new Map<TensorData | Constant, Storage>();
+  const arrays = new Map<TensorData, Weight>();
   const parts: Weight[] = [];
   const graphs: Graph[] = [];
 
@@ -44,7 +45,7 @@ export function prepareGraph(source: Graph, operators: LoadedOperators): Prepare
     const key = stored.quantization ? stored : stored.read();
     let storage = storages.get(key);
     if (!storage) {
-      const lasting = asWeights(stored);
+      const lasting = asWeights(stored, arrays);
       parts.push(...lasting.parts);
       storage = constantStorage(lasting.whole);
       storages.set(key, storage);

@@ -1,6 +1,7 @@
 // Between integers and the next `quantize` there are mostly only constant factors, sums and clamps. Multiplied out, they
 // leave one multiply-add for each operand, and no division.
 import { rangeOf, type Shape, sameShape, sizeOf } from '@tensel/ops/internal';
+import { scalarConstant } from '../constant-ref.ts';
 import { scalarOf } from '../fusions/match.ts';
 import type { GraphNode, Ref } from '../graph.ts';
 import type { Granularity } from '../operators/quantized.ts';
@@ -121,13 +122,28 @@ function emitForm({ terms, offset }: LinearForm, { emit }: Rewriter): Ref {
   return isZero(offset) ? sum : apply('add', sum, offset);
 }
 
+/** Whether a tensor is made from levels, by a few operators such as those of an activation. */
+function followsLevels(ref: Ref | undefined, rewriter: Rewriter, depth = 0): boolean {
+  const node = rewriter.makerOf(ref);
+  if (!node || depth > MOST_NESTING) return false;
+  return node.operator === 'dequantize' || followsLevels(node.inputs[0], rewriter, depth + 1);
+}
+
 export const multiplyOut: Rule = ({ operator, inputs, outputs }, rewriter) => {
   if (operator !== 'quantize' || !isByte(outputs[0]) || inputs[1]?.dtype !== 'float32') return false;
   const [scale, zeroPoint] = [ordinaryScaleOf(inputs[1]), inputs[2] ? scalarOf(inputs[2]) : 0];
   if (!scale || zeroPoint === undefined || !Number.isInteger(zeroPoint)) return false;
   const [x, bounds] = unclamped(inputs[0] as Ref, rewriter);
   const real = linearFormOf(x, rewriter);
-  if (!real?.terms.length) return false;
+  const [{ dtype }] = outputs;
+  const range = rangeOf(dtype).map(Number);
+  if (!real?.terms.length) {
+    // Other floats are divided, since a caller's own may lie exactly between two levels.
+    if (x.dtype !== 'float32' || !followsLevels(x, rewriter)) return false;
+    const steps = rewriter.emit('mul', [inputs[0], scalarConstant('float32', 1 / scale)], {}, 'float32');
+    rewriter.emit('roundToLevels', [steps], { dtype, zeroPoint, range }, outputs);
+    return true;
+  }
 
   // Halves round to even before the zero point is added, so only an even one may be added first.
   const early = zeroPoint % 2 === 0 ? zeroPoint : 0;
@@ -138,8 +154,7 @@ export const multiplyOut: Rule = ({ operator, inputs, outputs }, rewriter) => {
     terms.every(({ factor }) => factor.values.every((value) => Math.abs(value) <= LARGEST_OFFSET));
   if (!isSound) return false;
 
-  const [{ dtype }] = outputs;
-  const [lowest, highest] = rangeOf(dtype).map(Number);
+  const [lowest, highest] = range;
   const levelOf = (bound: number): number => {
     const steps = Math.fround(bound / scale);
     const nearest = Math.abs(steps % 1) === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);

@@ -1,5 +1,12 @@
 // Dequantised weights beside a float tensor stay small integers, which the backends decode in their kernels.
-import { blocksPerRow, type Constant, createConstant, formats, quantizedConstant } from '@tensel/ir/internal';
+import {
+  blocksPerRow,
+  type Constant,
+  createConstant,
+  dtypeFormats,
+  formats,
+  quantizedConstant,
+} from '@tensel/ir/internal';
 import { isFloat, type Shape, sameShape, scalarTypes, sizeOf, type WideTensor } from '@tensel/ops/internal';
 import { constantRef, storedForm } from '../constant-ref.ts';
 import type { GraphNode, Ref } from '../graph.ts';
@@ -45,6 +52,13 @@ function perBlock(stored: Constant, blocking: Blocking, isTransposed: boolean): 
   return createConstant(stored.format, values);
 }
 
+/** A small result of folding may be stored wider than its type. */
+function bytesOf(tensor: WideTensor): Constant {
+  const [stored, format] = [storedForm(tensor), dtypeFormats[tensor.dtype]];
+  if (stored.format === format) return stored;
+  return createConstant(format, new (formats[format].array as Int8ArrayConstructor)(stored.read() as Int32Array));
+}
+
 /** Those of signed levels rise with them. */
 function zeroPointsOf(
   given: WideTensor | undefined,
@@ -53,9 +67,8 @@ function zeroPointsOf(
   isTransposed: boolean,
 ): number | Constant {
   if (!given) return rise;
-  const stored = storedForm(given);
-  if (isFloat(given.dtype)) return perBlock(stored, blocking, isTransposed);
-  const values = stored.read() as Uint8Array;
+  if (isFloat(given.dtype)) return perBlock(storedForm(given), blocking, isTransposed);
+  const values = bytesOf(given).read() as Uint8Array;
   if (values.every((value) => value === values[0])) return values[0] + rise;
   const risen = rise === 0 ? values : new Uint8Array(values).map((value) => value + rise);
   return perBlock(createConstant('u8', risen), blocking, isTransposed);
@@ -70,7 +83,7 @@ function packingOf(stored: Constant): Packing {
 /** Whether a zero point still has its type once it has risen with the levels. */
 function canRise(zeroPoint: WideTensor, levels: WideTensor): boolean {
   if (levels.dtype === 'uint8') return zeroPoint.dtype === 'uint8' || scalarTypes[zeroPoint.dtype] === 'f32';
-  return zeroPoint.dtype === 'int8' && packingOf(storedForm(zeroPoint)).bits === packingOf(storedForm(levels)).bits;
+  return zeroPoint.dtype === 'int8' && packingOf(bytesOf(zeroPoint)).bits === packingOf(bytesOf(levels)).bits;
 }
 
 /** The result of a `dequantize` of constants, or else its transposition. */
@@ -85,7 +98,7 @@ function pack({ inputs, attributes, outputs }: GraphNode, isTransposed: boolean,
 
   const rowAxis = isTransposed ? 1 : 0;
   const [rows, depth] = [shape[rowAxis], sizeOf(shape) / shape[rowAxis]];
-  const stored = storedForm(levels);
+  const stored = bytesOf(levels);
   const parameters = [scale.shape, zeroPoint?.shape ?? []];
   const blockSize = blockSizeOf(shape, rowAxis, parameters, attributes as Granularity);
   if (!blockSize || !(stored instanceof PackedIntegers || isWorthPacking(rows, depth))) return undefined;

@@ -54,7 +54,7 @@ export const quantizedConversions: Conversions = {
   },
   QLinearMatMul(node, [a, aScale, aZero, b, bScale, bZero, resultScale, resultZero]) {
     // A vector of scales for the first operand lies along its rows.
-    const rowScale = node.apply('alignWith', [aScale, a], { axis: -2 });
+    const rowScale = aScale.constant?.data.length === 1 ? aScale : node.apply('alignWith', [aScale, a], { axis: -2 });
     return requantized(
       node,
       matMulInteger(node, [a, b, aZero, bZero]),
