@@ -173,3 +173,19 @@ test('halves round to even, and results saturate', () => {
   const model = oneNode('QuantizeLinear', [x, scalar('float32', 1), scalar('int8', 1)], {}, { outputs: ['int8'] });
   return expectOutputs(model, { y0: tensor('int8', [7], [1, 3, 3, 1, -1, 127, -128]) });
 });
+
+describe.each(['uint8', 'int8'])('a linear Resize of %s', (dtype) => {
+  const resize = (x, factor) =>
+    oneNode(
+      'Resize',
+      [x, undefined, weight(tensor('float32', [4], [1, 1, factor, factor]))],
+      { mode: 'linear' },
+      { outputs: [dtype] },
+    );
+  test('truncates, as in ONNX Runtime', () =>
+    expectSameAsOnnxRuntime(resize(integers(dtype, [1, 3, 5, 4], dtype === 'int8' ? -128 : 0, 127), 2)));
+  test('leaves a flat region as it is', () =>
+    expectOutputs(resize(integers(dtype, [1, 1, 3, 3], 119, 119), 7), {
+      y0: integers(dtype, [1, 1, 21, 21], 119, 119),
+    }));
+});

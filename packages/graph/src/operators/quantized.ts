@@ -70,9 +70,19 @@ export interface Rounding {
   readonly range: readonly number[];
 }
 
-/** What is left of `quantize` once the scale has been applied. */
-export function roundToLevels(plan: Lowering, [x]: TensorView[], { dtype, zeroPoint, range }: Rounding): TensorView {
-  return plan.compute(dtype, [x], (steps) => levelOf(steps, zeroPoint, range));
+/** `quantize` with its scale multiplied out. Inputs: pairs of a tensor and its factor, and optionally an offset for their sum. */
+export function roundToLevels(plan: Lowering, inputs: TensorView[], { dtype, zeroPoint, range }: Rounding): TensorView {
+  return plan.compute(dtype, inputs, (...operands) => {
+    const addends = indicesTo(Math.ceil(operands.length / 2)).map((pair) => {
+      const [x, factor] = operands.slice(2 * pair);
+      return factor ? call('mul', convert(x, 'f32'), factor) : x;
+    });
+    return levelOf(
+      addends.reduce((sum, addend) => call('add', sum, addend)),
+      zeroPoint,
+      range,
+    );
+  });
 }
 
 function quantize(

@@ -2,6 +2,7 @@
 // work onto the bytes. What stays in floats is element-wise for the most part, and so joins the epilogue of a product.
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { sizeOf, TenselError } from '@tensel/ops/internal';
+import { readsOnlyShapes } from '../caches/small-stage.ts';
 import { allNodesOf, Graph, type GraphNode, prune, type Ref, subgraphsOf, usersIn, withSubgraphs } from '../graph.ts';
 import { inPieces } from '../reading/reading.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
@@ -44,7 +45,9 @@ export async function keepBytes(root: Graph, analysis: ShapeAnalysis, signal?: A
   const rewrite = (graph: Graph): Graph => {
     const users = usersIn(graph);
     const privates = new Set(
-      graph.nodes.flatMap(({ outputs }) => outputs).filter((ref) => users.get(ref)?.length === 1),
+      graph.nodes
+        .flatMap(({ outputs }) => outputs)
+        .filter((ref) => users.get(ref)?.filter((user) => !readsOnlyShapes(user)).length === 1),
     );
     for (const { ref } of graph.outputs) privates.delete(ref);
     const nodes: GraphNode[] = [];

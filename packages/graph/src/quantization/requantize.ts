@@ -1,6 +1,6 @@
 // Between integers and the next `quantize` there are mostly only constant factors, sums and clamps. Multiplied out, they
 // leave one multiply-add for each operand, and no division.
-import { rangeOf, type Shape, sameShape, sizeOf } from '@tensel/ops/internal';
+import { rangeOf, type Shape, sameShape, scalarTypes, sizeOf } from '@tensel/ops/internal';
 import { scalarConstant } from '../constant-ref.ts';
 import { scalarOf } from '../fusions/match.ts';
 import type { GraphNode, Ref } from '../graph.ts';
@@ -24,6 +24,8 @@ interface LinearForm {
 const LARGEST_OFFSET = 2 ** 18;
 const LONGEST_COEFFICIENT = 2 ** 18;
 const MOST_NESTING = 4;
+/** With their factors and the offset, they are as many operands as one step may read. */
+const MOST_TERMS = 3;
 
 const single = (value: number): Coefficient => ({ shape: [], values: Float64Array.of(value) });
 const times = (a: number, b: number): number => a * b;
@@ -59,7 +61,7 @@ function coefficientOf(ref: Ref | undefined): Coefficient | undefined {
 function dequantizedForm({ inputs, attributes }: GraphNode, { analysis }: Rewriter): LinearForm | undefined {
   const [integers, scale, zeroPoint] = inputs as Ref[];
   const { axis, blockSize } = attributes as Granularity;
-  if (integers.dtype.startsWith('float')) return undefined;
+  if (scalarTypes[integers.dtype] !== 'i32') return undefined;
   const shape = analysis.shapeOf(integers) ?? [];
   const along = axisIn(axis, shape.length);
   const aligned = (ref: Ref | undefined, absent: number): Coefficient | undefined => {
@@ -89,6 +91,7 @@ function linearFormOf(ref: Ref, rewriter: Rewriter, depth = 0): LinearForm | und
     return constant.terms.length === 0 ? scaled(varying, constant.offset) : undefined;
   }
   const added = node.operator === 'sub' ? scaled(b, single(-1)) : b;
+  if (a.terms.length + added.terms.length > MOST_TERMS) return undefined;
   return { terms: [...a.terms, ...added.terms], offset: combine(a.offset, added.offset, plus) };
 }
 
@@ -111,15 +114,16 @@ function unclamped(ref: Ref, { makerOf, isPrivate }: Rewriter): [Ref, number[]] 
   return [x, range];
 }
 
-function emitForm({ terms, offset }: LinearForm, { emit }: Rewriter): Ref {
-  const apply = (operator: string, x: Ref, { shape, values }: Coefficient): Ref => {
-    const constant = { dtype: 'float32', shape, data: new Float32Array(values) } as const;
-    return emit(operator, [x, { dtype: 'float32', constant }], {}, 'float32');
-  };
-  const sum = terms
-    .map(({ integers, factor }) => apply('mul', emit('cast', [integers], { to: 'float32' }, 'float32'), factor))
-    .reduce((a, b) => emit('add', [a, b], {}, 'float32'));
-  return isZero(offset) ? sum : apply('add', sum, offset);
+/** As the inputs of `roundToLevels`. */
+function operandsOf({ terms, offset }: LinearForm): Ref[] {
+  const refOf = ({ shape, values }: Coefficient): Ref => ({
+    dtype: 'float32',
+    constant: { dtype: 'float32', shape, data: new Float32Array(values) },
+  });
+  return [
+    ...terms.flatMap(({ integers, factor }) => [integers, refOf(factor)]),
+    ...(isZero(offset) ? [] : [refOf(offset)]),
+  ];
 }
 
 /** Whether a tensor is made from levels, by a few operators such as those of an activation. */
@@ -140,8 +144,12 @@ export const multiplyOut: Rule = ({ operator, inputs, outputs }, rewriter) => {
   if (!real?.terms.length) {
     // Other floats are divided, since a caller's own may lie exactly between two levels.
     if (x.dtype !== 'float32' || !followsLevels(x, rewriter)) return false;
-    const steps = rewriter.emit('mul', [inputs[0], scalarConstant('float32', 1 / scale)], {}, 'float32');
-    rewriter.emit('roundToLevels', [steps], { dtype, zeroPoint, range }, outputs);
+    rewriter.emit(
+      'roundToLevels',
+      [inputs[0], scalarConstant('float32', 1 / scale)],
+      { dtype, zeroPoint, range },
+      outputs,
+    );
     return true;
   }
 
@@ -161,6 +169,6 @@ export const multiplyOut: Rule = ({ operator, inputs, outputs }, rewriter) => {
     return Math.min(Math.max(nearest + zeroPoint, lowest), highest);
   };
   const attributes = { dtype, zeroPoint: zeroPoint - early, range: bounds.map(levelOf) };
-  rewriter.emit('roundToLevels', [emitForm(form, rewriter)], attributes, outputs);
+  rewriter.emit('roundToLevels', operandsOf(form), attributes, outputs);
   return true;
 };

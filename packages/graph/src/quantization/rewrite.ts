@@ -17,7 +17,7 @@ export interface Dequantized {
 export interface Rewriter {
   readonly analysis: ShapeAnalysis;
   makerOf(ref: Ref | undefined): GraphNode | undefined;
-  /** Whether one node alone uses a tensor of the given graph. */
+  /** Whether one node alone reads the values of a tensor of the given graph. */
   isPrivate(ref: Ref): boolean;
   /** Adds a node, to which the rules apply in turn. Gives its first result. */
   emit(operator: string, inputs: GraphNode['inputs'], attributes: object, results: DType | readonly Ref[]): Ref;

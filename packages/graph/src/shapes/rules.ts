@@ -191,7 +191,7 @@ const internalRules: Record<string, Rule<never>> = {
   assignCorner: unchanged,
   byteConv: convolving,
   byteMatmul: multiplying,
-  roundToLevels: unchanged,
+  roundToLevels: broadcasting,
   rotateHalves: broadcasting,
   appendTokens,
   attend,

@@ -1,6 +1,6 @@
 // Operators that sample pictures.
 import type { Ref } from '@tensel/graph';
-import type { Conversions, OnnxNode } from '../node.ts';
+import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 
 const FILTERS = { nearest: 'nearest', linear: 'linear', bilinear: 'linear', cubic: 'cubic', bicubic: 'cubic' } as const;
 
@@ -16,6 +16,16 @@ function upsample(node: OnnxNode, [x, given]: Ref[]): Ref {
   });
 }
 
+/** ONNX Runtime's quantiser leaves a linear resize on bytes, and its kernels truncate where ONNX's text would round. */
+function truncatingOnBytes(convert: (node: OnnxNode, inputs: Ref[]) => Ref): Conversion {
+  return (node, [x, ...rest]) => {
+    const truncates = x.dtype.endsWith('int8') && node.choice('mode', FILTERS) === 'linear' && !node.flag('antialias');
+    if (!truncates) return convert(node, [x, ...rest]);
+    // Weights that add up to a little less than 1 must not lower a flat region.
+    return node.cast(node.mul(convert(node, [node.cast(x, 'float32'), ...rest]), 1 + 2 ** -20), x.dtype);
+  };
+}
+
 export const imageConversions: Conversions = {
   AffineGrid: (node, inputs) => node.apply('affineGrid', inputs, { alignCorners: node.flag('align_corners') }),
   GridSample: (node, inputs) =>
@@ -26,7 +36,7 @@ export const imageConversions: Conversions = {
     }),
   NonMaxSuppression: (node, inputs) =>
     node.apply('nonMaxSuppression', inputs, { centred: node.flag('center_point_box') }),
-  Resize(node, inputs) {
+  Resize: truncatingOnBytes((node, inputs) => {
     if (node.opset < 11) return upsample(node, inputs);
     const [x, roi, scales, sizes] = inputs;
     const coordinates = node.word(
@@ -50,7 +60,7 @@ export const imageConversions: Conversions = {
       fit: node.word('keep_aspect_ratio_policy', 'stretch', 'not-larger', 'not-smaller'),
       extrapolation: node.number('extrapolation_value', 0),
     });
-  },
+  }),
   RoiAlign: (node, inputs) =>
     node.apply('roiAlign', inputs, {
       sizes: [node.number('output_height', 1), node.number('output_width', 1)],
