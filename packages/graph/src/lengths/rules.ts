@@ -127,6 +127,7 @@ const internalRules: Record<string, Rule<never>> = {
   appendTokens: (_x, { refs, shapes }) => !refs[0] && !refs[2] && isFeatures(shapes[1], -1),
   rotateHalves: (x, { shapes }) => isFeatures(x, -1) && lineUp(shapes),
   byteMatmul: multiplying,
+  roundToLevels: broadcasting,
 };
 
 const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
