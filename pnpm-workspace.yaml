@@ -4,6 +4,7 @@ packages:
 # Every native dependency loads without its build script, and onnxruntime-node's would download CUDA.
 ignoredBuiltDependencies:
   - esbuild
+  - koffi
   - onnxruntime-node
   - protobufjs
   - sharp

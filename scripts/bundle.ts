@@ -1,14 +1,18 @@
 // Fills the root's `dist`, which is what an install from git gets: the built packages, and an entry for each.
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { libraries, publicPackages, readManifest, root, shortName } from './workspace.ts';
+import { libraries, type Manifest, publicPackages, readManifest, root, shortName } from './workspace.ts';
 
 const dist = join(root, 'dist');
-const { dependencies: offered = {} } = readManifest(root);
+const needsOf = (manifest: Manifest): Record<string, string> => ({
+  ...manifest.dependencies,
+  ...manifest.optionalDependencies,
+});
+const offered = needsOf(readManifest(root));
 rmSync(dist, { recursive: true, force: true });
 
 for (const { folder, manifest } of publicPackages) {
-  for (const [name, range] of Object.entries(manifest.dependencies ?? {})) {
+  for (const [name, range] of Object.entries(needsOf(manifest))) {
     if (!range.startsWith('workspace:') && offered[name] !== range) {
       throw new Error(`${manifest.name} depends on ${name} ${range}, so the root package.json has to as well`);
     }

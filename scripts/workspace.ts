@@ -8,6 +8,7 @@ export interface Manifest {
   files: string[];
   exports?: object;
   dependencies?: Record<string, string>;
+  optionalDependencies?: Record<string, string>;
 }
 
 export interface Package {

@@ -7,17 +7,22 @@ import { readMnn } from '@tensel/mnn';
 import { readOnnx } from '@tensel/onnx';
 import { TenselError as OpsError } from '@tensel/ops';
 import { createImage, readTexel } from '@tensel/sampler';
+import { createX64Backend } from '@tensel/target-x64';
 import { createTextReader } from '@tensel/vision';
-import { createGraph, load, type Model, TenselError } from 'tensel';
+import { createGraph, type Graph, load, type Model, TenselError } from 'tensel';
 
 export async function loadByHand(bytes: Uint8Array, isMnn: boolean): Promise<Model> {
   return createModel(await (isMnn ? readMnn : readOnnx)(bytes), createCpuBackend());
 }
 
+export const onMachineCode = (graph: Graph): Promise<Model> => createModel(graph, createX64Backend());
+
 const graph = createGraph();
 const y = graph.apply('relu', [graph.input('x', 'float32', [2])]);
 await using model = await load(graph.build({ y }));
 const outputs = await model.run({ x: { data: Float32Array.of(-1, 2), shape: [2] } });
+const expectedTarget = process.platform === 'linux' && process.arch === 'x64' ? 'x64' : 'wasm';
+if (model.target !== expectedTarget) throw new Error(`the target is ${model.target}: ${model.notes[0]?.message}`);
 
 // @ts-expect-error A number is no picture: the missing DOM types have not turned into `any`.
 const error = await model.run({ x: { picture: 1 } }).catch((reason: unknown) => reason);

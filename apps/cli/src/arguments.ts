@@ -6,13 +6,13 @@ import type { BackendOptions } from 'tensel';
 /** Wrong usage that only shows once a command has begun. */
 export class UsageError extends Error {}
 
-export interface CommonOptions extends Pick<BackendOptions, 'backend' | 'threads'> {
+export interface CommonOptions extends Pick<BackendOptions, 'backend' | 'target' | 'threads'> {
   json?: boolean;
 }
 
 /** The flags that are options of `load` and the jobs, which give a note about any other. */
-export function backendOptionsOf({ backend, threads }: CommonOptions): BackendOptions {
-  return { backend, threads };
+export function backendOptionsOf({ backend, target, threads }: CommonOptions): BackendOptions {
+  return { backend, target, threads };
 }
 
 /** What `name=value` says. The name may be left out. */

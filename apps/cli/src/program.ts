@@ -101,6 +101,7 @@ export function createProgram(): Command {
     .version(manifest.version)
     .option('--json', 'print results as JSON, one line for each')
     .addOption(new Option('--backend <name>', 'where to compute').choices(backends).default('auto'))
+    .addOption(new Option('--target <name>', 'what cpu compiles to').choices(['auto', 'wasm', 'x64']).default('auto'))
     .option('--threads <count>', 'the most threads that cpu uses (default: the cores, up to 8)', parseCount)
     .addHelpText(
       'after',

@@ -13,6 +13,7 @@ import {
   type Program,
   readsOf,
   type Storage,
+  type TargetName,
 } from '@tensel/ir/internal';
 import { invalidInput, messageOf, TenselError, type TensorData } from '@tensel/ops/internal';
 import { availableCores } from '#host';
@@ -64,6 +65,7 @@ function placeConstants(schedule: Schedule, steps: readonly AnyStep[]): Map<Stor
 
 class CpuBackend implements Backend {
   readonly name = 'cpu';
+  readonly target: TargetName;
   readonly repeats = true;
   readonly notes: Note[] = [];
   readonly #pool: ThreadPool;
@@ -74,6 +76,7 @@ class CpuBackend implements Backend {
   constructor(target: Target, pool: ThreadPool, threads: number, memoryLimit: number) {
     const { heap } = pool;
     this.#pool = pool;
+    this.target = target.name;
     if (threads > 1 && !heap.shared) {
       this.notes.push({ code: 'no-threads', message: 'the page is not cross-origin isolated, so it has one thread' });
     }
@@ -90,7 +93,7 @@ class CpuBackend implements Backend {
 
   async compile(plan: Plan<AnyStep>, note: (note: Note) => void, signal?: AbortSignal): Promise<Program> {
     const { heap, library, constants } = this.#resources;
-    const firstRunThreads = library.modules.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
+    const firstRunThreads = library.functions.length === 0 ? this.#startWorkers(plan) : MAX_THREADS;
     const schedule = new Schedule(this.#resources, plan);
     const releaseConstants = constants.releaserOf(schedule.held);
     try {
@@ -133,7 +136,8 @@ class CpuBackend implements Backend {
   /** A worker takes about as long to start as a first plan takes to be scheduled. Returns a bound for its first run. */
   #startWorkers({ steps }: Plan<AnyStep>): number {
     const cycles = steps.reduce((sum, step) => sum + flopsOf(step), 0) / FLOPS_PER_CYCLE;
-    const threads = cycles < SHORT_RUN_CYCLES ? Math.max(1, availableCores() - 1) : MAX_THREADS;
+    const leavesCore = this.#resources.library.isCold && cycles < SHORT_RUN_CYCLES;
+    const threads = leavesCore ? Math.max(1, availableCores() - 1) : MAX_THREADS;
     this.#pool.prepare(Math.min(threads, this.#threadsFor(cycles)));
     return threads;
   }
@@ -145,6 +149,7 @@ class CpuBackend implements Backend {
   async dispose(): Promise<void> {
     this.#resources.constants.dispose();
     this.#pool.leave(this.#resources.library);
+    this.#resources.library.dispose();
   }
 }
 
@@ -158,7 +163,10 @@ export function createBackendOn(
   return new CpuBackend(target, pool, Math.min(threads, MAX_THREADS), memoryLimitOf(options));
 }
 
-/** A backend for one model. It fails with the code `device` where WebAssembly cannot be compiled. */
+/** It fails with the code `device` where WebAssembly cannot be compiled. */
+export const openWasmTarget = (): Target => withWebAssembly(createWasmTarget);
+
+/** A backend for one model, on WebAssembly. It fails with the code `device` where WebAssembly cannot be compiled. */
 export function createCpuBackend(options: CpuOptions = {}): Backend {
-  return createBackendOn(withWebAssembly(createWasmTarget), options);
+  return createBackendOn(openWasmTarget(), options);
 }

@@ -26,7 +26,7 @@ export async function schedulePlan(
     const step = plan.steps[index];
     if (isPauseDue()) await pause(signal);
     schedule.place(step.output.storage);
-    if (!scheduleStep(schedule, plan.steps, step, index)) {
+    if (!schedule.withFallback(() => scheduleStep(schedule, plan.steps, step, index))) {
       plainSteps.push(index);
       if (step.kind !== 'scatter' && step.kind !== 'topK') {
         const message = `${step.kind} in float64 has no kernel and runs in plain JavaScript`;

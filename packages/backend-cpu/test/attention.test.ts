@@ -5,6 +5,7 @@ import { createCpuBackend } from '../src/index.ts';
 import { printKernels } from '../src/print-kernels.ts';
 import { HeapBuffer } from '../src/runtime/heap-buffer.ts';
 import { sharedThreadPool } from '../src/runtime/shared.ts';
+import { targets } from './all-targets.ts';
 import { between, blank, expectAsReference, filled, onCpu, oneOf, planOf } from './compare.ts';
 import { interpreterTarget } from './interpreter.ts';
 import { append, attention, integers, tabulated } from './random-attention.ts';
@@ -48,10 +49,12 @@ test.each([1, 300])('the bits of %i queries depend on neither the threads nor th
   const count = queries === 1 ? 3000 : 400;
   const stepFor = (capacity) => causal(query, sliceAxis(key, 2, 0, capacity), sliceAxis(value, 2, 0, capacity), count);
   await expectAsReference([stepFor(count)]);
-  const [alone] = await onCpu([stepFor(count)]);
-  for (const threads of [1, 3]) {
-    const [result] = await onCpu([stepFor(4000)], threads);
-    expect(Buffer.from(result.buffer).equals(Buffer.from(alone.buffer))).toBe(true);
+  for (const target of targets) {
+    const [alone] = await onCpu([stepFor(count)], 1, target);
+    for (const threads of [1, 3]) {
+      const [result] = await onCpu([stepFor(4000)], threads, target);
+      expect(Buffer.from(result.buffer).equals(Buffer.from(alone.buffer))).toBe(true);
+    }
   }
 });
 

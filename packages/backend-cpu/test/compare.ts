@@ -3,7 +3,9 @@ import { createConstant, createReferenceBackend, createStorage, denseView, reads
 import { sizeOf, wideArrayTypes } from '@tensel/ops/internal';
 import { expectClose, near } from '@tensel/testing/compare';
 import { seededRandom } from '@tensel/testing/seeded-values';
-import { createBackendOn, createCpuBackend } from '../src/backend.ts';
+import { guardedPool } from '../../target-x64/test/guarded-heap.ts';
+import { createBackendOn } from '../src/backend.ts';
+import { targets, wasmTarget } from './all-targets.ts';
 
 export const random = seededRandom(7);
 export const between = (low, high) => low + Math.floor(random() * (high - low + 1));
@@ -57,18 +59,26 @@ export async function runOn(backend, steps, runs = 1) {
 }
 
 /** Workers take no part until they have started, so with threads it is a later run that counts. */
-export const onCpu = (steps, threads = 1) => runOn(createCpuBackend({ threads }), steps, threads > 1 ? 40 : 1);
-
-export const onTarget = (steps, target) => runOn(createBackendOn(target, { threads: 1 }), steps);
+export const onCpu = (steps, threads = 1, target = wasmTarget) =>
+  runOn(
+    createBackendOn(target, { threads }, target.name === 'x64' ? guardedPool() : undefined),
+    steps,
+    threads > 1 ? 40 : 1,
+  );
 
 /** The `tolerance` of the last step that writes a storage overrides the one for all. With `null`, values must be the same. */
 export async function expectAsReference(steps, tolerance = near(2e-5), target = undefined) {
-  const actual = await (target ? onTarget(steps, target) : onCpu(steps));
   const expected = await runOn(createReferenceBackend(), steps);
+  for (const each of target ? [target] : targets) {
+    expectOutputs(steps, await onCpu(steps, 1, each), expected, tolerance, each.label ?? each.name);
+  }
+}
+
+function expectOutputs(steps, actual, expected, tolerance, where) {
   planOf(steps).outputs.forEach((storage, index) => {
     const step = steps.findLast(({ output }) => output.storage === storage);
     const views = [...readsOf(step), step.output].map((view) => `${view.storage.format}[${view.shape}]`);
-    const label = `${step.label ?? step.kind} ${JSON.stringify([step.window, step.groups, step.operation, ...views])}`;
+    const label = `on ${where}, ${step.label ?? step.kind} ${JSON.stringify([step.window, step.groups, step.operation, ...views])}`;
     const valuesOf = (outputs) => (storage.format === 'f16' ? fromHalves(outputs[index]) : outputs[index]);
     expectClose(valuesOf(actual), valuesOf(expected), step.tolerance ?? tolerance, label);
   });

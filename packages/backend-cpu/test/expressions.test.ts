@@ -11,6 +11,7 @@ import {
 } from '@tensel/ops/internal';
 import { expectClose } from '@tensel/testing/compare';
 import { expect, test } from 'vitest';
+import { targets } from './all-targets.ts';
 import { blank, expectAsReference, filled, onCpu } from './compare.ts';
 
 const FLOATS = [
@@ -102,16 +103,24 @@ test.each(['sigmoid', 'silu'])('%s is within 4 units in the last place, down to 
   for (let x = -110; x < 110; x += 2 ** -9) values.push(x);
   const input = filled([values.length], { values });
   const expression = rowExpression(name, 'float32', [operand(0, 'f32')]);
-  const [results] = await onCpu([{ kind: 'map', inputs: [input], output: blank(input.shape), expression }]);
   const scaleOf = (x) => (name === 'silu' ? x : 1);
   const exact = values.map((x) => scaleOf(x) / (1 + Math.exp(-x)));
-  expectClose(results, exact, { ulps: 4, absolute: (_, index) => Math.abs(scaleOf(values[index])) * 2 ** -126 });
+  for (const target of targets) {
+    const [results] = await onCpu(
+      [{ kind: 'map', inputs: [input], output: blank(input.shape), expression }],
+      1,
+      target,
+    );
+    expectClose(results, exact, { ulps: 4, absolute: (_, index) => Math.abs(scaleOf(values[index])) * 2 ** -126 });
+  }
 });
 
-test('erf is exactly 1 far out, so that GELU ends at 0', async () => {
+test.each(targets)('erf is exactly 1 far out, so that GELU ends at 0, on $label', async (target) => {
   const input = filled([4], { values: [4.5, -4.5, 1e6, -Infinity] });
-  const [result] = await onCpu([
-    { kind: 'map', inputs: [input], output: blank([4]), expression: call('erf', operand(0, 'f32')) },
-  ]);
+  const [result] = await onCpu(
+    [{ kind: 'map', inputs: [input], output: blank([4]), expression: call('erf', operand(0, 'f32')) }],
+    1,
+    target,
+  );
   expect([...result]).toEqual([1, -1, 1, -1]);
 });

@@ -3,6 +3,7 @@ import { copyStep, denseView, formats, mapViews, reverseAxis, sliceAxis } from '
 import { call, indicesTo, operand } from '@tensel/ops/internal';
 import { expectClose } from '@tensel/testing/compare';
 import { describe, expect, test } from 'vitest';
+import { targets } from './all-targets.ts';
 import { between, blank, expectAsReference, filled, holding, onCpu, oneOf } from './compare.ts';
 import { narrowed } from './narrowed.ts';
 import {
@@ -89,14 +90,20 @@ test("a repeat step advances each storage by its own elements' width", async () 
 
 const EVERY_HALF = Uint16Array.from(indicesTo(2 ** 16));
 
-/** Through whole vectors, and lane by lane. */
+/** Through whole vectors, and lane by lane, on every target. */
 async function copied(source, format) {
   const [forward, backward] = [blank(source.shape, format), blank(source.shape, format)];
-  const results = await onCpu([
+  const steps = [
     copyStep(source, forward),
     { ...copyStep(source, backward), inputs: [reverseAxis(source, 0)], output: reverseAxis(backward, 0) },
-  ]);
-  expect(Buffer.from(results[1].buffer).equals(Buffer.from(results[0].buffer))).toBe(true);
+  ];
+  const results = [];
+  for (const target of targets) {
+    const [whole, byLanes] = await onCpu(steps, 1, target);
+    expect(Buffer.from(byLanes.buffer).equals(Buffer.from(whole.buffer))).toBe(true);
+    results.push(whole);
+  }
+  for (const result of results) expectClose(result, results[0]);
   return results[0];
 }
 

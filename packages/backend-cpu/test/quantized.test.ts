@@ -2,7 +2,7 @@ import { asWeights, broadcastTo, constantStorage, createConstant, denseView, per
 import { near } from '@tensel/testing/compare';
 import { describe, expect, test } from 'vitest';
 import { createCpuBackend } from '../src/backend.ts';
-import { blank, expectAsReference, filled, onCpu, onTarget, planOf } from './compare.ts';
+import { blank, expectAsReference, filled, onCpu, planOf } from './compare.ts';
 import { interpreterTarget } from './interpreter.ts';
 import {
   compactConv,
@@ -73,7 +73,7 @@ describe.each([
       ],
       output: blank([1, 1], 'i32'),
     }));
-    const sums = await (target ? onTarget(steps, target) : onCpu(steps));
+    const sums = await onCpu(steps, 1, target);
     expect(sums.map(([sum]) => sum)).toEqual(
       pairs.map(([[, a, aZero], [, b, bZero]]) => depth * (a - aZero) * (b - bZero)),
     );

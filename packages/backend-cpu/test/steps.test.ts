@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { targets } from './all-targets.ts';
 import { blank, expectAsReference, filled, onCpu } from './compare.ts';
 import {
   bareAndFused,
@@ -60,9 +61,9 @@ test('normalisation with an epilogue', () => expectAsReference(bareAndFused(many
 
 test('gathers and resampling', () => expectAsReference(many(100, lookUp)));
 
-test('an index out of range fails the run and is named', async () => {
+test.each(targets)('an index out of range fails the run and is named, on $label', async (target) => {
   const inputs = [filled([1, 5, 4]), filled([3], { type: 'i32', values: [1, -6, 2] })];
-  await expect(onCpu([{ kind: 'gather', inputs, output: blank([1, 3, 4]) }])).rejects.toMatchObject({
+  await expect(onCpu([{ kind: 'gather', inputs, output: blank([1, 3, 4]) }], 1, target)).rejects.toMatchObject({
     code: 'invalid-input',
     message: 'node "step" (Test): index -6 is out of range for an axis of size 5',
   });
@@ -74,11 +75,11 @@ test('work without end in sight is refused before it is planned', async () => {
   await expect(onCpu([step])).rejects.toMatchObject({ code: 'limit' });
 });
 
-test('results are the same, bit for bit, on any number of threads', async () => {
+test.each(targets)('results are the same, bit for bit, on any number of threads, on $label', async (target) => {
   const sum = { kind: 'reduce', operation: 'sum', inputs: [filled([1, 9000, 24])], output: blank([1, 24]) };
   const steps = [...bareAndFused(largeConvs()), sum];
   const bytesOn = async (threads) =>
-    Buffer.concat((await onCpu(steps, threads)).map(({ buffer }) => Buffer.from(buffer)));
+    Buffer.concat((await onCpu(steps, threads, target)).map(({ buffer }) => Buffer.from(buffer)));
   const alone = await bytesOn(1);
   for (const threads of [2, 3, 8]) expect((await bytesOn(threads)).equals(alone)).toBe(true);
 });

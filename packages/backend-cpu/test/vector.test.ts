@@ -1,11 +1,11 @@
-// The parts of the vector IR that the steps' tests reach little or not at all, on WebAssembly and on the interpreter.
+// The parts of the vector IR that the steps' tests reach little or not at all, on every target and on the interpreter.
 import { indicesTo } from '@tensel/ops/internal';
 import { describe, expect, test } from 'vitest';
 import { KernelBuilder } from '../src/vector/builder.ts';
 import { load, loadVector } from '../src/vector/memory.ts';
 import { f32x, i32, i32x, lane, mask, select } from '../src/vector/operations.ts';
 import { constant } from '../src/vector/terms.ts';
-import { createWasmTarget } from '../src/wasm/target.ts';
+import { wasmTarget, x64Targets } from './all-targets.ts';
 import { interpreterTarget } from './interpreter.ts';
 
 const ARRAYS = { i8: Int8Array, u8: Uint8Array, i16: Int16Array, u16: Uint16Array, i32: Int32Array, f32: Float32Array };
@@ -27,65 +27,75 @@ async function run(target, arrays, source) {
   return [...copies.at(-1)];
 }
 
-describe.each([createWasmTarget(), interpreterTarget(16)])('on $name', (target) => {
-  const { lanes } = target;
-  const cycle = (Type, length, values) => Type.from({ length }, (_, index) => values[index % values.length]);
+describe.each([wasmTarget, ...x64Targets, { ...interpreterTarget(16), label: 'the interpreter' }])(
+  'on $label',
+  (target) => {
+    const { lanes } = target;
+    const cycle = (Type, length, values) => Type.from({ length }, (_, index) => values[index % values.length]);
 
-  test.each([
-    ['dotPairs', 2, Int16Array, [-32768, -32768, 32767, -32768, 5, -7, 11], Int16Array, [-32768, -32768, 32767, 3, -2]],
-    [
-      'dotQuads',
-      4,
-      Uint8Array,
-      [255, 255, 255, 255, 255, 255, 255, 255, 1, 128, 3],
-      Int8Array,
-      [-128, -128, -128, -128, 127, 127, 127, 127, -5],
-    ],
-  ])('%s saturates nothing', async (name, parts, FirstType, firstValues, SecondType, secondValues) => {
-    const [a, b] = [cycle(FirstType, parts * lanes, firstValues), cycle(SecondType, parts * lanes, secondValues)];
-    const sums = cycle(Int32Array, lanes, [-1, 9]);
-    const results = await run(target, [a, b, sums], (fn, ...addresses) => {
-      fn.store('i32', addresses[2], i32x[name](...addresses.map((address) => loadVector('i32', address))));
-    });
-    const expected = sums.map((sum, at) =>
-      indicesTo(parts).reduce((total, part) => total + a[parts * at + part] * b[parts * at + part], sum),
-    );
-    expect(results).toEqual([...expected]);
-  });
-
-  test('reductions take every lane', async () => {
-    const values = Float32Array.from({ length: lanes }, (_, index) => (index % 2 ? -1 : 1) * 2 ** index);
-    const results = await run(target, [values, new Float32Array(4)], (fn, input, output) => {
-      const vector = fn.let(loadVector('f32', input));
-      const integerSum = lane(f32x.fromI32(i32x.splat(i32x.reduceAdd(i32x.fromF32(vector)))), 1);
-      const all = [f32x.reduceAdd(vector), f32x.reduceSmaller(vector), f32x.reduceLarger(vector), integerSum];
-      for (const [index, result] of all.entries()) fn.store('f32', output, result, 4 * index);
-    });
-    const sum = values.reduce((a, b) => a + b);
-    expect(results).toEqual([sum, Math.min(...values), Math.max(...values), sum]);
-  });
-
-  test.each(Object.keys(ARRAYS))('a mask that is known only at run time picks the lanes of %s', async (element) => {
-    const input = ARRAYS[element].from({ length: lanes }, (_, index) => -1 - index);
-    const before = new ARRAYS[element](lanes + 1).fill(77);
-    for (const [from, to] of [
-      [0, 0],
-      [-1, 1],
-      [1, 3],
-      [0, lanes],
-      [2, lanes + 5],
-    ]) {
-      const results = await run(target, [Int32Array.of(from, to), input, before], (fn, range, source, output) => {
-        const [below, within] = [0, 4].map((offset) => mask.firstLanes(load('i32', range, offset)));
-        const active = fn.let(mask.and(mask.not(below), within));
-        fn.store(element, output, loadVector(element, source, 0, active), 0, active);
+    test.each([
+      [
+        'dotPairs',
+        2,
+        Int16Array,
+        [-32768, -32768, 32767, -32768, 5, -7, 11],
+        Int16Array,
+        [-32768, -32768, 32767, 3, -2],
+      ],
+      [
+        'dotQuads',
+        4,
+        Uint8Array,
+        [255, 255, 255, 255, 255, 255, 255, 255, 1, 128, 3],
+        Int8Array,
+        [-128, -128, -128, -128, 127, 127, 127, 127, -5],
+      ],
+    ])('%s saturates nothing', async (name, parts, FirstType, firstValues, SecondType, secondValues) => {
+      const [a, b] = [cycle(FirstType, parts * lanes, firstValues), cycle(SecondType, parts * lanes, secondValues)];
+      const sums = cycle(Int32Array, lanes, [-1, 9]);
+      const results = await run(target, [a, b, sums], (fn, ...addresses) => {
+        fn.store('i32', addresses[2], i32x[name](...addresses.map((address) => loadVector('i32', address))));
       });
-      expect(results).toEqual(
-        [...before].map((kept, at) => (at >= from && at < Math.min(to, lanes) ? input[at] : kept)),
+      const expected = sums.map((sum, at) =>
+        indicesTo(parts).reduce((total, part) => total + a[parts * at + part] * b[parts * at + part], sum),
       );
-    }
-  });
-});
+      expect(results).toEqual([...expected]);
+    });
+
+    test('reductions take every lane', async () => {
+      const values = Float32Array.from({ length: lanes }, (_, index) => (index % 2 ? -1 : 1) * 2 ** index);
+      const results = await run(target, [values, new Float32Array(4)], (fn, input, output) => {
+        const vector = fn.let(loadVector('f32', input));
+        const integerSum = lane(f32x.fromI32(i32x.splat(i32x.reduceAdd(i32x.fromF32(vector)))), 1);
+        const all = [f32x.reduceAdd(vector), f32x.reduceSmaller(vector), f32x.reduceLarger(vector), integerSum];
+        for (const [index, result] of all.entries()) fn.store('f32', output, result, 4 * index);
+      });
+      const sum = values.reduce((a, b) => a + b);
+      expect(results).toEqual([sum, Math.min(...values), Math.max(...values), sum]);
+    });
+
+    test.each(Object.keys(ARRAYS))('a mask that is known only at run time picks the lanes of %s', async (element) => {
+      const input = ARRAYS[element].from({ length: lanes }, (_, index) => -1 - index);
+      const before = new ARRAYS[element](lanes + 1).fill(77);
+      for (const [from, to] of [
+        [0, 0],
+        [-1, 1],
+        [1, 3],
+        [0, lanes],
+        [2, lanes + 5],
+      ]) {
+        const results = await run(target, [Int32Array.of(from, to), input, before], (fn, range, source, output) => {
+          const [below, within] = [0, 4].map((offset) => mask.firstLanes(load('i32', range, offset)));
+          const active = fn.let(mask.and(mask.not(below), within));
+          fn.store(element, output, loadVector(element, source, 0, active), 0, active);
+        });
+        expect(results).toEqual(
+          [...before].map((kept, at) => (at >= from && at < Math.min(to, lanes) ? input[at] : kept)),
+        );
+      }
+    });
+  },
+);
 
 describe('recording refuses', () => {
   const floats = constant('f32x', 1);

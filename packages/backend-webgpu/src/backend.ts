@@ -49,6 +49,7 @@ function noteOnCpu({ origins }: PlannedStep, reason: string, note: Noting): void
 
 export class WebGpuBackend implements Backend {
   name: BackendName = 'webgpu';
+  target: Backend['target'];
   readonly notes: Note[] = [];
   readonly gpu: GpuAccess;
   readonly upload: Backend['upload'];
@@ -189,7 +190,9 @@ export class WebGpuBackend implements Backend {
       run: async (inputs, options) => {
         const { signal, timings } = options;
         this.#cpu ??= this.#createCpu();
-        program ??= await (await untilAborted(this.#cpu, signal)).compile(plan, note, signal);
+        const cpu = await untilAborted(this.#cpu, signal);
+        this.target = cpu.target;
+        program ??= await cpu.compile(plan, note, signal);
         timings?.splice(0);
         return program.run(inputs.map(unshared), options);
       },

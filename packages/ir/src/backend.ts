@@ -6,6 +6,9 @@ import type { AnyStep, Plan } from './plan.ts';
 
 export type BackendName = 'cpu' | 'webgpu' | 'reference';
 
+/** What the `cpu` backend compiles its kernels to: WebAssembly, or x86-64 machine code. */
+export type TargetName = 'wasm' | 'x64';
+
 /** A fallback that was taken, and why. */
 export interface Note {
   code: string;
@@ -41,6 +44,8 @@ export interface Program {
  */
 export interface Backend {
   readonly name: BackendName;
+  /** Of the work that it does on the CPU, unless that is done in plain JavaScript. */
+  readonly target?: TargetName;
   /** What it gave up before it saw any plan. */
   readonly notes?: readonly Note[];
   readonly gpu?: GpuAccess;

@@ -1,13 +1,18 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
 import { type Graph, type Ref, subgraphsOf } from '@tensel/graph/internal';
-import { type Backend, createReferenceBackend, type Note } from '@tensel/ir/internal';
+import { type Backend, createReferenceBackend, type Note, type TargetName } from '@tensel/ir/internal';
 import { invalidInput, quote, sizeOf, TenselError } from '@tensel/ops/internal';
-import { checkForGpu } from '#host';
+import { checkForGpu, machineCode } from '#host';
 
 export interface BackendOptions {
   /** Default `auto`. Any other is used or refused. */
   backend?: 'auto' | BackendName;
+  /**
+   * What `cpu` compiles its kernels to. Default `auto`: machine code in Node where it can be had, else WebAssembly.
+   * Any other is used or refused.
+   */
+  target?: 'auto' | TargetName;
   /** The most threads that `cpu` uses, the caller's included. Default: the cores available, up to 8. */
   threads?: number;
   /** The most bytes that a run on `cpu` or `reference` may take for its tensors, weights aside. Default 2 GiB. */
@@ -22,20 +27,38 @@ export interface BackendOptions {
 const LEAST_GPU_WEIGHTS = 100_000;
 
 /** Starts to fetch a backend that is sure to be needed, while the model is read. A failure shows when it is created. */
-export function prefetchBackend({ backend }: BackendOptions): void {
-  if (backend === 'cpu') import('@tensel/backend-cpu').catch(() => {});
+export function prefetchBackend({ backend, target }: BackendOptions): void {
+  if (backend !== 'cpu') return;
+  import('@tensel/backend-cpu').catch(() => {});
+  if (target !== 'wasm') machineCode?.prefetch().catch(() => {});
 }
 
-async function createCpu({ threads, memoryLimit }: BackendOptions): Promise<Backend> {
+const isDeviceError = (error: unknown): error is TenselError => error instanceof TenselError && error.code === 'device';
+
+async function createOnWasm({ threads, memoryLimit }: BackendOptions): Promise<Backend> {
   const { createCpuBackend } = await import('@tensel/backend-cpu');
   return createCpuBackend({ threads, memoryLimit });
+}
+
+async function createCpu(options: BackendOptions): Promise<Backend> {
+  const { target = 'auto', threads, memoryLimit } = options;
+  if (target === 'wasm' || (target === 'auto' && !machineCode)) return createOnWasm(options);
+  if (!machineCode)
+    throw new TenselError('device', 'machine code is not available here: it needs Node on Linux and x86-64');
+  try {
+    return await machineCode.createBackend({ threads, memoryLimit });
+  } catch (error) {
+    if (target === 'x64' || !isDeviceError(error)) throw error;
+    const message = `${error.message}; WebAssembly is in use`;
+    return withNote(await createOnWasm(options), { code: 'no-machine-code', message });
+  }
 }
 
 async function createBestCpu(options: BackendOptions): Promise<Backend> {
   try {
     return await createCpu(options);
   } catch (error) {
-    if (!(error instanceof TenselError && error.code === 'device')) throw error;
+    if (!isDeviceError(error) || (options.target ?? 'auto') !== 'auto') throw error;
     const message = `${error.message}; the much slower reference backend is in use`;
     return { ...createReferenceBackend(options), notes: [{ code: 'no-webassembly', message }] };
   }
@@ -78,13 +101,16 @@ async function createBest(graph: Graph, options: BackendOptions): Promise<Backen
     if (!options.device) await checkForGpu();
     return await createGpu(options, true);
   } catch (error) {
-    if (!(error instanceof TenselError && error.code === 'device')) throw error;
+    if (!isDeviceError(error)) throw error;
     return withNote(await createBestCpu(options), { code: 'no-gpu', message: `${error.message}; the CPU is in use` });
   }
 }
 
 export async function createBackend(graph: Graph, options: BackendOptions): Promise<Backend> {
-  const { backend = 'auto', precision = 'float32' } = options;
+  const { backend = 'auto', target = 'auto', precision = 'float32' } = options;
+  if (!['auto', 'wasm', 'x64'].includes(target)) {
+    invalidInput(`there is no target ${quote(target)}; choose auto, wasm or x64`);
+  }
   if (precision !== 'float32' && precision !== 'float16') {
     invalidInput(`precision is float32 or float16, not ${quote(precision)}`);
   }

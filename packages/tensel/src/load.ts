@@ -26,6 +26,7 @@ export interface LoadOptions extends BackendOptions, ReadBytesOptions {
 export const LOAD_OPTIONS: OptionNames<LoadOptions> = {
   backend: true,
   threads: true,
+  target: true,
   memoryLimit: true,
   device: true,
   precision: true,

@@ -124,7 +124,7 @@ test("a model's names stay out of the WebAssembly, and are harmless as keys", as
   const compile = vi.spyOn(WebAssembly, 'instantiate');
   await using model = await load(
     chain(3, (index) => names[index]),
-    { backend: 'cpu' },
+    { backend: 'cpu', target: 'wasm' },
   );
   const outputs = await model.run({ x: vector(1, -2) });
   const modules = compile.mock.calls.map(([bytes]) => Buffer.from(bytes));

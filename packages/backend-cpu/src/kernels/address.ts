@@ -16,20 +16,33 @@ export const WORD_BYTES = 4;
 export const FAULT_OFFSET = 0;
 export const REGION_TABLE_OFFSET = 2 * WORD_BYTES;
 
+/** The offsets in a region from a block's first byte up to its end. */
+export type Extent = readonly [start: number, end: number];
+
 export interface Address {
   readonly region: number;
   /** In bytes. */
   readonly offset: number;
+  /** Of the storage, packed constant or scratch memory that it must point into. */
+  readonly extent: Extent;
   /** What it points into, if that is a storage of the plan. A repeat step may advance it. */
   readonly storage: Storage | undefined;
 }
 
-export function createAddress(region: number, offset: number, storage?: Storage): Address {
-  return { region, offset, storage };
+/** The start of a block of so many bytes. */
+export function createAddress(region: number, offset: number, bytes = 0, storage?: Storage): Address {
+  return { region, offset, extent: [offset, offset + bytes], storage };
 }
 
-export function shifted({ region, offset, storage }: Address, bytes: number): Address {
-  return createAddress(region, offset + bytes, storage);
+export function shifted({ region, offset, extent, storage }: Address, bytes: number): Address {
+  return { region, offset: offset + bytes, extent, storage };
+}
+
+/** Machine code has no bounds trap, so a mistake of the planner or the scheduler must not get as far as a kernel. */
+export function checkInside({ offset, extent }: Address, bytes = 0): void {
+  if (offset + bytes >= extent[0] && offset + bytes <= extent[1]) return;
+  const place = offset + bytes - extent[0];
+  throw new RangeError(`a kernel would reach byte ${place} of a block of ${extent[1] - extent[0]}`);
 }
 
 export function arenaHeaderBytes(bufferCount: number): number {

@@ -117,14 +117,14 @@ export const scanKernel = defineKernel(
   },
 );
 
-/** The input's elements at the indices, which `resolve` may correct. `step` is the bytes from one index to the next. */
+/** The input's elements at the indices, which `resolve` brings into range. `step` is the bytes from one index to the next. */
 function lookUp(
   fn: KernelBuilder,
   lanes: number,
   input: Cursor,
   indices: Pick<Cursor, 'format' | 'address' | 'step'>,
   step: Term<'i32'>,
-  resolve: (index: Term<'i32'>) => Term<'i32'> = (index) => index,
+  resolve: (index: Term<'i32'>) => Term<'i32'>,
 ): Lanes {
   if (indices.step === 'same')
     return input.load(fn.let(offsetBy(input.address, resolve(loadInteger(indices.format, indices.address)), step)));
@@ -197,14 +197,20 @@ const MAX_UNROLLED_TAPS = 4;
 /** Takes `tapCount` as an argument where `taps` leaves it open. */
 export const resampleKernel = defineKernel(
   'resample',
-  ({ loops }: { loops: LoopSpec; taps: number | undefined }) => loopParameters(loops, numbers('step', 'tapCount')),
+  ({ loops }: { loops: LoopSpec; taps: number | undefined }) =>
+    loopParameters(loops, numbers('size', 'step', 'tapCount')),
   (fn, args, { loops, taps }) => {
-    const { step, tapCount } = args.own;
+    const { size, step, tapCount } = args.own;
+    // The planner keeps indices in range, but some are computed from data, and no trap would catch a stray one.
+    const confine = (term: Term<'i32'>): Term<'i32'> => {
+      const index = fn.let(term);
+      return select(i32.lessU(index, size), index, 0);
+    };
     forEachLanes(fn, args, loops, ([output, input, indices, weights]) => {
       const sum = fn.let(constant('f32x', 0));
       const addTap = (tap: Int): void => {
         const atTap = ({ address, format }: Cursor): Pointer => offsetBy(address, tap, widthOf(format));
-        const value = lookUp(fn, loops.lanes, input, { ...indices, address: atTap(indices) }, step);
+        const value = lookUp(fn, loops.lanes, input, { ...indices, address: atTap(indices) }, step, confine);
         fn.set(sum, f32x.fma(floatsOf(value), floatsOf(weights.load(atTap(weights))), sum));
       };
       if (taps === undefined) fn.for(0, tapCount, 1, addTap);

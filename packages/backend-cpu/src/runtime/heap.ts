@@ -6,7 +6,7 @@ import { MAX_PAGES } from '../wasm/encoding.ts';
 const PAGE_BYTES = 65536;
 export const CACHE_LINE = 64;
 /** The words through which threads share out work lie below this. */
-const RESERVED_BYTES = 4096;
+export const RESERVED_BYTES = 4096;
 const FEWEST_PAGES = 2048;
 
 /** With room for a vector that starts at the last element, and no cache line shared with a neighbour. */

@@ -4,7 +4,7 @@
 // A job is a table with two words for each task (how many tasks it waits for, and the word of the job at which its
 // calls start), then the calls (a kernel's index, the number of words of its arguments, the arguments).
 import { WORD_BYTES } from '../kernels/address.ts';
-import type { KernelFunction } from '../vector/target.ts';
+import type { KernelFunction, MachineCode } from '../vector/target.ts';
 
 // Words of the heap, each on a cache line of its own.
 /** Only ever grows, so that the message of a finished slice finds nothing to take. */
@@ -67,10 +67,16 @@ export interface StartMessage {
   readonly thread: number;
 }
 
+export interface WorkerModule {
+  readonly code: WebAssembly.Module | MachineCode;
+  /** Of its functions, among the library's. */
+  readonly indices: readonly number[];
+}
+
 export interface SliceMessage extends Slice {
   readonly library: number;
   /** The library's modules that this worker has not seen yet. */
-  readonly modules: readonly WebAssembly.Module[];
+  readonly modules: readonly WorkerModule[];
   readonly scratch: number;
 }
 
@@ -79,7 +85,10 @@ export type WorkerMessage = StartMessage | SliceMessage | { readonly forget: num
 /** Under half a millisecond: a wait between steps is mostly shorter than falling asleep and waking. */
 const WORKER_SPINS = 250_000;
 
-/** Text rather than a function, which bundlers would rewrite. Its host calls `receive` with each message. */
+/**
+ * Text rather than a function, which bundlers would rewrite. Its host calls `receive` with each message, and defines
+ * `bindMachineCode` if it can have any.
+ */
 export const WORKER_SOURCE = `
 const libraries = new Map();
 const math = Object.create(Math, { rem: { value: (a, b) => a % b } });
@@ -97,7 +106,10 @@ function receive(message) {
   if (message.forget) return void libraries.delete(message.forget);
   const library = libraries.get(message.library) ?? openLibrary();
   libraries.set(message.library, library);
-  for (const module of message.modules) library.functions.push(...Object.values(instantiate(module, { math })));
+  for (const { code, indices } of message.modules) {
+    const functions = code.entries ? bindMachineCode(code) : Object.values(instantiate(code, { math }));
+    indices.forEach((index, place) => (library.functions[index] = functions[place]));
+  }
   work(library.runTask, message);
 }
 function work(runTask, { job, first, end, ticket, arena, scratch }) {

@@ -164,7 +164,7 @@ export function scheduleResample(schedule: Schedule, step: ResampleStep): void {
   const tapCount = step.inputs[1].shape[1];
   const taps = unrolledTaps(tapCount);
   scheduleLoops(schedule, lookUpViews(step), (loops) => resampleKernel({ loops, taps }), 4 * tapCount, {
-    step: line.step,
+    ...line,
     tapCount,
   });
 }

@@ -1,6 +1,6 @@
 // The words of a job: its tasks and their calls, as `runtime/protocol.ts` lays them out.
 import { type Storage, widthOf } from '@tensel/ir/internal';
-import type { Address } from '../kernels/address.ts';
+import { type Address, checkInside } from '../kernels/address.ts';
 import type { Field } from '../kernels/parameters.ts';
 import { Words } from './words.ts';
 
@@ -8,6 +8,7 @@ const WORDS_PER_TASK = 2;
 
 /** The iteration that is being written: what advances, and the words that point into that. */
 interface Iteration {
+  readonly count: number;
   readonly advances: ReadonlyMap<Storage, number>;
   readonly moving: { readonly place: number; readonly bytes: number }[];
 }
@@ -40,11 +41,22 @@ export class JobWriter {
     calls.data[start - 1] = calls.length - start;
   }
 
+  /** Gives a function that takes back all that is written from here on. */
+  checkpoint(): () => void {
+    const [taskWords, callWords, phaseStart] = [this.#tasks.length, this.#calls.length, this.#phaseStart];
+    const moving = this.#iteration?.moving ?? [];
+    const movingCount = moving.length;
+    return () => {
+      [this.#tasks.length, this.#calls.length, this.#phaseStart] = [taskWords, callWords, phaseStart];
+      moving.length = movingCount;
+    };
+  }
+
   /** Has the first iteration written, and copies it with each address moved on by its storage's advance. */
   repeat(count: number, advances: ReadonlyMap<Storage, number>, writeIteration: () => void): void {
     const [tasks, calls] = [this.#tasks, this.#calls];
     const [firstTaskWord, firstCallWord] = [tasks.length, calls.length];
-    const iteration: Iteration = { advances, moving: [] };
+    const iteration: Iteration = { count, advances, moving: [] };
     this.barrier();
     this.#iteration = iteration;
     writeIteration();
@@ -81,11 +93,16 @@ export class JobWriter {
     }
   }
 
-  #writeAddress({ region, offset, storage }: Address): void {
-    const calls = this.#calls;
+  #writeAddress(address: Address): void {
+    const { region, offset, storage } = address;
+    const [calls, iteration] = [this.#calls, this.#iteration];
+    checkInside(address);
     calls.push(region);
-    const elements = storage && this.#iteration?.advances.get(storage);
-    if (elements) this.#iteration?.moving.push({ place: calls.length, bytes: elements * widthOf(storage.format) });
+    const bytes = storage && iteration ? (iteration.advances.get(storage) ?? 0) * widthOf(storage.format) : 0;
+    if (iteration && bytes !== 0) {
+      checkInside(address, (iteration.count - 1) * bytes);
+      iteration.moving.push({ place: calls.length, bytes });
+    }
     calls.push(offset);
   }
 }

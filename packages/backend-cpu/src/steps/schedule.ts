@@ -7,6 +7,7 @@ import {
   type Plan,
   RangeAllocator,
   type Storage,
+  spanOf,
   type View,
   widthOf,
 } from '@tensel/ir/internal';
@@ -16,6 +17,7 @@ import {
   type Address,
   ARENA_REGION,
   arenaHeaderBytes,
+  checkInside,
   createAddress,
   FIRST_BUFFER_REGION,
   SCRATCH_REGION,
@@ -26,7 +28,7 @@ import type { Arguments } from '../kernels/parameters.ts';
 import { type Constants, type Form, type PackedConstant, rawForm } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
-import type { Target } from '../vector/target.ts';
+import { type Target, UnsupportedKernel } from '../vector/target.ts';
 import { JobWriter } from './job.ts';
 
 // Costs are rough counts of processor cycles.
@@ -67,17 +69,20 @@ export class Schedule {
   readonly #job = new JobWriter();
   readonly #placed = new Map<Storage, Address>();
   readonly #temporaries: Storage[] = [];
+  #target: Target;
 
   constructor(resources: Resources, { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>) {
     this.#resources = resources;
+    this.#target = resources.library.target;
     this.buffers = [...new Set([...inputs, ...outputs])];
     this.#regions = new Map(this.buffers.map((storage, index) => [storage, FIRST_BUFFER_REGION + index]));
     this.arenaBytes = blockSize(arenaHeaderBytes(this.buffers.length));
     this.#arena = new RangeAllocator(this.arenaBytes);
   }
 
+  /** That of the step at hand. */
   get target(): Target {
-    return this.#resources.library.target;
+    return this.#target;
   }
 
   get taskCount(): number {
@@ -109,40 +114,33 @@ export class Schedule {
     return storage;
   }
 
-  /** The address of a view's first element. */
+  /** The address of a view's first element. It throws if any of its elements lies outside its storage. */
   addressOf(view: View): Address {
-    const { storage } = view;
-    const { constant } = storage;
-    const offset = view.offset * widthOf(storage.format);
-    if (constant) {
-      const start = this.packed(constant, 'raw', () => rawForm(constant));
-      return createAddress(ABSOLUTE_REGION, start.offset + offset, storage);
+    const start = this.#startOf(view.storage);
+    const width = widthOf(view.storage.format);
+    if (!view.shape.includes(0)) {
+      const [first, last] = spanOf(view);
+      checkInside(start, first * width);
+      checkInside(start, (last + 1) * width);
     }
-    const region = this.#regions.get(storage);
-    if (region !== undefined) return createAddress(region, offset, storage);
-    const placed = this.#placed.get(storage);
-    if (placed) return shifted(placed, offset);
-    this.place(storage);
-    return createAddress(ARENA_REGION, (this.offsets.get(storage) as number) + offset, storage);
+    return shifted(start, view.offset * width);
   }
 
   /** The address of a constant in a form, which is written once for all of a model's plans. `key` names the form. */
   packed(constant: Constant, key: string, describe: () => Form): Address {
-    const packed = this.#resources.constants.acquire(constant, key, describe);
-    this.held.push(packed);
-    return createAddress(ABSOLUTE_REGION, packed.address);
+    return this.#hold(constant, `${this.#target.name} ${key}`, describe);
   }
 
   /** The address of memory that belongs to the thread that runs a task. */
   scratch(bytes: number): Address {
     this.scratchBytes = Math.max(this.scratchBytes, blockSize(bytes));
-    return createAddress(SCRATCH_REGION, 0);
+    return createAddress(SCRATCH_REGION, 0, bytes);
   }
 
   /** Into how many tasks to cut work of this cost. */
   piecesFor(cycles: number): number {
     const { threads, library } = this.#resources;
-    const longest = library.modules.length === 0 ? LONGEST_FIRST_TASK : LONGEST_TASK;
+    const longest = library.isCold ? LONGEST_FIRST_TASK : LONGEST_TASK;
     this.#spend(cycles);
     const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
     const pieces = Math.max(1, shared, Math.min(MAX_PIECES, Math.ceil(cycles / longest)));
@@ -160,8 +158,31 @@ export class Schedule {
   }
 
   call<Declared>(kernel: Kernel<Declared>, args: Arguments<Declared>): void {
-    const { index, fields } = this.#resources.library.entryOf(kernel);
+    const { index, fields } = this.#resources.library.entryOf(kernel, this.#target);
     this.#job.call(index, fields, args);
+  }
+
+  /**
+   * Schedules one step. If the target lacks something that a kernel needs, all of the step is taken back and scheduled
+   * for the fallback, since tiles and packing differ too.
+   */
+  withFallback<Result>(scheduleStep: () => Result): Result {
+    const target = this.#target;
+    if (!target.fallback) return scheduleStep();
+    const [rewindJob, heldCount, { cycles }] = [this.#job.checkpoint(), this.held.length, this];
+    try {
+      return scheduleStep();
+    } catch (error) {
+      if (!(error instanceof UnsupportedKernel)) throw error;
+      rewindJob();
+      this.#resources.constants.releaserOf(this.held.splice(heldCount))();
+      this.#dropTemporaries();
+      this.cycles = cycles;
+      this.#target = target.fallback;
+      return scheduleStep();
+    } finally {
+      this.#target = target;
+    }
   }
 
   /** Schedules one iteration, and runs it `count` times. `advances` are in elements. */
@@ -174,16 +195,37 @@ export class Schedule {
   }
 
   endStep(): void {
-    for (let storage = this.#temporaries.pop(); storage; storage = this.#temporaries.pop()) {
-      this.vacate(storage);
-      this.offsets.delete(storage);
-    }
+    this.#dropTemporaries();
     this.barrier();
   }
 
   /** The job, as `runtime/protocol.ts` lays it out. */
   toWords(): Int32Array {
     return this.#job.toWords();
+  }
+
+  #startOf(storage: Storage): Address {
+    const { constant } = storage;
+    if (constant) return { ...this.#hold(constant, 'raw', () => rawForm(constant)), storage };
+    const region = this.#regions.get(storage);
+    if (region !== undefined) return createAddress(region, 0, byteLengthOf(storage), storage);
+    const placed = this.#placed.get(storage);
+    if (placed) return placed;
+    this.place(storage);
+    return createAddress(ARENA_REGION, this.offsets.get(storage) as number, byteLengthOf(storage), storage);
+  }
+
+  #hold(constant: Constant, key: string, describe: () => Form): Address {
+    const packed = this.#resources.constants.acquire(constant, key, describe);
+    this.held.push(packed);
+    return createAddress(ABSOLUTE_REGION, packed.address, byteLengthOf(packed.form));
+  }
+
+  #dropTemporaries(): void {
+    for (let storage = this.#temporaries.pop(); storage; storage = this.#temporaries.pop()) {
+      this.vacate(storage);
+      this.offsets.delete(storage);
+    }
   }
 
   #spend(cycles: number): void {

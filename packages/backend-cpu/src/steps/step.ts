@@ -42,7 +42,7 @@ function scheduleRepeat(schedule: Schedule, { body, output, count, advances }: R
   for (const storage of own) schedule.place(storage);
   schedule.repeat(count, advances, () => {
     for (const step of body) {
-      scheduleStep(schedule, body, step, index);
+      schedule.withFallback(() => scheduleStep(schedule, body, step, index));
       schedule.endStep();
     }
   });

@@ -1,3 +1,4 @@
+import type { TargetName } from '@tensel/ir/internal';
 import type { KernelCode } from './code.ts';
 
 /**
@@ -9,15 +10,33 @@ export const MAX_VECTOR_BYTES = 64;
 /** Takes three addresses in the heap, which `kernels/address.ts` describes. */
 export type KernelFunction = (record: number, arena: number, scratch: number) => void;
 
+/** Functions in the process's own memory, which a worker calls through an add-on. */
+export interface MachineCode {
+  /** The add-on's path, and the address and C types of a function that calls its last argument with the others. */
+  readonly caller: {
+    readonly addon: string;
+    readonly address: number;
+    readonly result: string;
+    readonly parameters: readonly string[];
+  };
+  readonly entries: readonly number[];
+}
+
 export interface CompiledModule {
   /** In the order in which the kernels were added. */
   readonly functions: readonly KernelFunction[];
   /** What a worker makes its own functions from. A backend whose target lacks it must be given one thread. */
-  readonly forWorkers?: WebAssembly.Module;
+  readonly forWorkers?: WebAssembly.Module | MachineCode;
+  /** Gives back what the garbage collector cannot. No function may be called afterwards. */
+  free?(): void;
 }
+
+/** The step that wanted the kernel is then scheduled for the target's `fallback`. */
+export class UnsupportedKernel extends Error {}
 
 /** Kernels that are compiled together. */
 export interface ModuleBuilder {
+  /** It may throw `UnsupportedKernel`, and has then added nothing. */
   add(kernel: KernelCode): void;
   compile(heap: { readonly memory: WebAssembly.Memory; readonly shared: boolean }): Promise<CompiledModule>;
 }
@@ -35,7 +54,7 @@ export interface ProductTile {
 
 /** What kernels are compiled for. Kernel sources and steps take from it all that depends on the processor. */
 export interface Target {
-  readonly name: string;
+  readonly name: TargetName;
   /** The 32-bit lanes of a vector, a power of two. Depthwise weights are packed in panels of this many channels. */
   readonly lanes: number;
   /** The vectors that a loop can keep in registers. */
@@ -51,5 +70,9 @@ export interface Target {
   readonly productTile: ProductTile;
   /** The pixels that depthwise windows and pools compute together: for short windows or rows, and for long ones. */
   readonly depthwiseTile: { readonly narrow: number; readonly wide: number };
+  /** Whether a kernel is slow in its first calls, while the engine optimises it on another core. */
+  readonly warmsUp?: boolean;
+  /** For the steps with a kernel that this target cannot compile. */
+  readonly fallback?: Target;
   createModule(): ModuleBuilder;
 }

@@ -56,6 +56,7 @@ export function createWasmTarget(): Target {
     productTile: { rows: 4, columns: 2 * LANES, ownKernelCycles: fma ? Infinity : OWN_KERNEL_CYCLES, rowOrder },
     // Long chains of taps need seven sums to keep the processor busy, and those leave registers for five weights.
     depthwiseTile: { narrow: 4, wide: 7 },
+    warmsUp: true,
     createModule: () => createModule(lowerings),
   };
 }

@@ -1,4 +1,4 @@
-import { type Backend, type BackendName, type GpuTensor, type Note, pause } from '@tensel/ir/internal';
+import { type Backend, type BackendName, type GpuTensor, type Note, pause, type TargetName } from '@tensel/ir/internal';
 import type { Tensor } from '@tensel/ops/internal';
 import { allNodesOf, type Graph, type TensorInfo, usesOf } from '../graph.ts';
 import { withPadding } from '../lengths/load.ts';
@@ -22,7 +22,9 @@ export class Model {
   /** Every fallback taken so far, and why. */
   readonly notes: Note[];
   /** Once it is disposed, only what can still be asked of it. */
-  #state: { runner: Runner } | { runner?: undefined; backend: BackendName; disposal: Promise<void> };
+  #state:
+    | { runner: Runner }
+    | { runner?: undefined; backend: BackendName; target: TargetName | undefined; disposal: Promise<void> };
 
   /** @internal */
   constructor(runner: Runner, notes: Note[]) {
@@ -36,6 +38,11 @@ export class Model {
   /** The one in use. Under `auto`, it turns to `cpu` if the GPU is lost. */
   get backend(): BackendName {
     return this.#state.runner ? this.#state.runner.backendName : this.#state.backend;
+  }
+
+  /** What `cpu` compiles its kernels to. On any other backend it is undefined. */
+  get target(): TargetName | undefined {
+    return (this.#state.runner ?? this.#state).target;
   }
 
   /**
@@ -64,7 +71,7 @@ export class Model {
     if (!runner) return this.#state.disposal;
     const disposal = runner.dispose();
     dropped.unregister(this);
-    this.#state = { backend: runner.backendName, disposal };
+    this.#state = { backend: runner.backendName, target: runner.target, disposal };
     return disposal;
   }
 

@@ -1,6 +1,6 @@
 // What a model and its streams share, and all that disposing of the model frees.
 
-import { type Backend, type BackendName, Mutex, type Note } from '@tensel/ir/internal';
+import { type Backend, type BackendName, Mutex, type Note, type TargetName } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import type { Graph, Port } from '../graph.ts';
 import { checkOptions, type OptionNames, unknownOptionNotes } from '../options.ts';
@@ -57,6 +57,10 @@ export class Runner {
 
   get backendName(): BackendName {
     return this.#backend.name;
+  }
+
+  get target(): TargetName | undefined {
+    return this.#backend.name === 'cpu' ? this.#backend.target : undefined;
   }
 
   checkOptions(call: string, options: object, known: Readonly<Record<string, true>>): void {

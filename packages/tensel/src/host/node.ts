@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
+import type { MachineCodeHost } from './web.ts';
 
 // Node has loaded these already. To import them, or `fs/promises`, would load a dozen more modules.
 const builtIn = createRequire(process.execPath);
@@ -50,3 +51,13 @@ export async function open(
 
 /** Node downloads nothing, so it leaves the search for a GPU to the backend. */
 export async function checkForGpu(): Promise<void> {}
+
+const importX64 = (): Promise<typeof import('@tensel/target-x64')> => import('@tensel/target-x64');
+
+const x64: MachineCodeHost = {
+  prefetch: importX64,
+  createBackend: async (options) => (await importX64()).createX64Backend(options),
+};
+
+/** Elsewhere WebAssembly is all there is, and so no fallback. */
+export const machineCode = process.platform === 'linux' && process.arch === 'x64' ? x64 : undefined;

@@ -1,3 +1,5 @@
+import type { CpuOptions } from '@tensel/backend-cpu';
+import type { Backend } from '@tensel/ir/internal';
 import { TenselError } from '@tensel/ops/internal';
 
 export function locate(source: string | URL): URL {
@@ -18,3 +20,11 @@ export async function checkForGpu(): Promise<void> {
   if (!adapter) throw new TenselError('device', 'this browser offers no GPU through WebGPU');
   if (adapter.info?.isFallbackAdapter) throw new TenselError('device', 'the only GPU is emulated in software');
 }
+
+export interface MachineCodeHost {
+  prefetch(): Promise<unknown>;
+  createBackend(options: CpuOptions): Promise<Backend>;
+}
+
+/** A page has none. */
+export const machineCode: MachineCodeHost | undefined = undefined;

@@ -5,7 +5,7 @@ import { loadInteger, loadLanes, storeLanes } from '../../lanes/memory.ts';
 import { vectorFunctions } from '../../lanes/transcendental.ts';
 import type { KernelBuilder } from '../../vector/builder.ts';
 import type { Floats, Int, Pointer, Term } from '../../vector/code.ts';
-import { f32x, f64, i32, max, min, offsetBy, select } from '../../vector/operations.ts';
+import { f32x, i32, max, min, offsetBy, select } from '../../vector/operations.ts';
 import { constant } from '../../vector/terms.ts';
 import type { Given } from '../kernel.ts';
 import { addresses, numbers } from '../parameters.ts';
@@ -38,14 +38,21 @@ export function clamp(fn: KernelBuilder, value: Term<'i32'>, low: Int, high: Int
   return fn.let(min(fn.let(max(fn.let(value), low)), high));
 }
 
+const [LOWEST_I32, HIGHEST_I32] = [-(2 ** 31), 2 ** 31 - 1];
+
+/** The amount may be any whole number, or infinite. */
+function addSaturating(value: Term<'i32'>, amount: number): Term<'i32'> {
+  if (Math.abs(amount) >= 2 ** 32) return constant('i32', amount > 0 ? HIGHEST_I32 : LOWEST_I32);
+  return i32.add(amount > 0 ? min(value, HIGHEST_I32 - amount) : max(value, LOWEST_I32 - amount), amount);
+}
+
 export function sightOf(fn: KernelBuilder, args: Given<typeof SEQUENCE>, { formats, reach }: AttentionSpec): Sight {
   const { capacity, queries, firstQuery } = args;
-  // In float64 no place overflows. Further out than these bounds, a limit means the same for every query.
-  const place = fn.let(f64.fromI32(loadInteger(formats.place, args.place)), 'place');
-  const limit = (distance: number): Term<'i32'> => {
-    const bounded = f64.min(f64.max(f64.add(place, distance), f64.neg(f64.fromI32(queries))), f64.fromI32(capacity));
-    return fn.let(i32.add(i32.fromF64(bounded), firstQuery), 'limit');
-  };
+  const place = fn.let(loadInteger(formats.place, args.place), 'place');
+  const lowest = fn.let(i32.sub(0, queries), 'lowest');
+  // Further out than these bounds, a limit means the same for every query.
+  const limit = (distance: number): Term<'i32'> =>
+    fn.let(i32.add(clamp(fn, addSaturating(place, distance), lowest, capacity), firstQuery), 'limit');
   const count = clamp(fn, loadInteger(formats.count, args.count), 0, capacity);
   return { first: limit(-reach[0]), end: limit(reach[1] + 1), count };
 }

@@ -1,0 +1,1 @@
+export { createX64Backend } from './backend.ts';

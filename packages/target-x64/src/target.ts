@@ -1,0 +1,83 @@
+import { type KernelFunction, type ModuleBuilder, openWasmTarget, type Target } from '@tensel/backend-cpu/internal';
+import { indicesTo, messageOf, TenselError } from '@tensel/ops/internal';
+import { Assembler } from './assembler.ts';
+import { writeFunction } from './function.ts';
+import { loadKoffi } from './host/node.ts';
+import { detectLevels, type Level } from './levels.ts';
+import { openSystem, type System } from './system.ts';
+
+interface Machine {
+  readonly system: System;
+  readonly levels: readonly Level[];
+}
+
+let machine: Machine | undefined;
+
+function withMachineCode<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } catch (cause) {
+    throw new TenselError('device', `machine code is not available here: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function openMachine(): Machine {
+  machine ??= withMachineCode(() => {
+    const { koffi, path } = loadKoffi();
+    const system = openSystem(koffi, path);
+    return { system, levels: detectLevels(system) };
+  });
+  return machine;
+}
+
+/** Those that this processor runs, the best first. It fails with the code `device` where no machine code can run. */
+export function availableLevels(): readonly Level[] {
+  const { levels } = openMachine();
+  return withMachineCode(() => {
+    if (levels.length === 0) throw new Error('the processor lacks AVX2, BMI2, FMA or F16C');
+    return levels;
+  });
+}
+
+function createModule(level: Level, system: System): ModuleBuilder {
+  const assembler = new Assembler(4 * level.lanes);
+  const heapStart = assembler.reserveConstant();
+  const starts: number[] = [];
+  return {
+    add(kernel) {
+      starts.push(writeFunction(kernel, level, assembler, heapStart));
+    },
+    async compile({ memory }) {
+      assembler.setAddress(heapStart, system.addressOf(memory));
+      const { address, free } = withMachineCode(() => system.load(assembler.finish()));
+      const entries = starts.map((start) => address + start);
+      return {
+        functions: entries.map((entry) => bind(system, entry)),
+        forWorkers: { caller: system.forWorkers, entries },
+        free,
+      };
+    },
+  };
+}
+
+/** A function of its own, so that what it returns does not hold the assembler. */
+function bind({ call }: System, entry: number): KernelFunction {
+  return (record, arena, scratch) => void call(record >>> 0, arena >>> 0, scratch >>> 0, entry);
+}
+
+/** It fails with the code `device` where no machine code can run, and for a level that the processor lacks. */
+export function createX64Target(level: Level = availableLevels()[0]): Target {
+  const { lanes, registers, hasVnni } = level;
+  if (!availableLevels().includes(level)) throw new TenselError('device', `this processor lacks ${level.name}`);
+  const { system } = openMachine();
+  return {
+    name: 'x64',
+    lanes,
+    registers,
+    supports: { fma: true, dotQuads: hasVnni, halves: true },
+    productTile: { rows: 6, columns: (registers / 8) * lanes, ownKernelCycles: Infinity, rowOrder: indicesTo },
+    depthwiseTile: { narrow: 4, wide: 7 },
+    fallback: openWasmTarget(),
+    createModule: () => createModule(level, system),
+  };
+}
