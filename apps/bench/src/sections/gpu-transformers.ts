@@ -6,7 +6,16 @@ import * as peer from 'onnxruntime-node';
 import { load } from 'tensel';
 import { type Architecture, type Builder, rowsFor, toleranceOf, withArchitectures } from '../architectures.ts';
 import { counted, watchWeights } from '../gpu-usage.ts';
-import { type Inputs, LENGTHS, peerSteps, type Step, scriptOf, tenselSteps, WARM_UP_RUNS } from '../loops.ts';
+import {
+  type Inputs,
+  isDecoder,
+  LENGTHS,
+  peerSteps,
+  type Step,
+  scriptOf,
+  tenselSteps,
+  WARM_UP_RUNS,
+} from '../loops.ts';
 import { relativeDifference } from '../race.ts';
 import { figure, printTable, type Row, ratio } from '../table.ts';
 import { median, timeOnce } from '../timing.ts';
@@ -76,10 +85,11 @@ async function runLoop(step: Step, script: readonly Inputs[]): Promise<Loop> {
 
 const medianOf = (loops: readonly Loop[]): number => median(loops.flatMap(({ times }) => times));
 
-/** A run may record the next one's dispatches, so they are counted in a loop that is under way. */
-async function dispatchesPerStep(device: GPUDevice, step: Step, script: readonly Inputs[]): Promise<number> {
-  for (const inputs of script.slice(0, COMPARED_RUNS)) await step(inputs);
-  return (await counted(device, () => step(script[COMPARED_RUNS]))).dispatchWorkgroups;
+/** A plan's first run also records the dispatches of its next, so they are counted in a later one. */
+async function dispatchesPerStep(device: GPUDevice, step: Step, subject: Subject): Promise<number> {
+  const inputsAt = (run: number): Inputs => subject.script[isDecoder(subject) ? run : 0];
+  for (let run = 0; run < COMPARED_RUNS; run++) await step(inputsAt(run));
+  return (await counted(device, () => step(inputsAt(COMPARED_RUNS)))).dispatchWorkgroups;
 }
 
 /** Whole loops alternate. A GPU that waited for the peer between steps would lower its clocks. */
@@ -89,7 +99,7 @@ async function raceLoops(name: string, subject: Subject): Promise<Row> {
   using weights = watchWeights(device);
   await using model = await load(source, { backend: 'webgpu' });
   const ours = [await runLoop(tenselSteps(model, subject), script)];
-  const dispatches = await dispatchesPerStep(device, tenselSteps(model, subject), script);
+  const dispatches = await dispatchesPerStep(device, tenselSteps(model, subject), subject);
   // The peer may fail, or take the process with it.
   console.error(
     `${name}: ${figure(medianOf(ours))} ms, ${dispatches} dispatches, ${figure(weights.bytes / 1e6)} MB of weights`,
