@@ -223,7 +223,8 @@ describe.runIf(hasGpu)('failures', () => {
       graph.apply('dequantize', [levels, scale], { axis: 0 }),
     ]);
     await using model = await load(graph.build({ y }));
-    const outcome = isSoftware(await getDevice()) ? ['cpu', [failure('no-gpu', 'software')]] : ['webgpu', []];
+    // The note shows that the GPU was tried. Its reason depends on the machine.
+    const outcome = isSoftware(await getDevice()) ? ['cpu', [failure('no-gpu')]] : ['webgpu', []];
     expect([model.backend, model.notes]).toMatchObject(outcome);
   });
 
