@@ -19,7 +19,7 @@ import { copyingGraph } from './copy.ts';
 import { splitOffSmallStage } from './small-stage.ts';
 import { unstack } from './stacked.ts';
 
-interface PinningContext {
+export interface PinningContext {
   readonly analysis: ShapeAnalysis;
   readonly operators: LoadedOperators;
 }

@@ -13,6 +13,7 @@ import {
 } from '../graph.ts';
 import { isLowered, type LoadedOperators } from '../operators/load.ts';
 import { holdsSizes } from '../shapes/rules.ts';
+import { readsOnlyShapes } from '../shapes/sizes.ts';
 
 /** The model's real work, which has to stay in the plan that is kept. */
 const HEAVY: ReadonlySet<string> = new Set([
@@ -25,8 +26,6 @@ const HEAVY: ReadonlySet<string> = new Set([
   'attend',
   'appendTokens',
 ]);
-
-export const readsOnlyShapes = ({ operator }: GraphNode): boolean => operator === 'sizes' || operator === 'shape';
 
 const inputsOf = (node: GraphNode): Ref[] => usesOf(node).filter((ref) => !ref.constant);
 

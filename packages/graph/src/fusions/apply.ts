@@ -1,9 +1,9 @@
 // Puts one node in the place of each pattern that exporters spell out. What is left unused is pruned afterwards.
 
-import { readsOnlyShapes } from '../caches/small-stage.ts';
 import { Graph, type GraphNode, type Ref, usersIn } from '../graph.ts';
 import type { OperatorName } from '../operators/table.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
+import { readsOnlyShapes } from '../shapes/sizes.ts';
 import { assignmentFusion } from './assignment.ts';
 import { attentionFusion } from './attention.ts';
 import { attentionOperatorFusion } from './attention-operator.ts';

@@ -1,6 +1,6 @@
-import { messageOf, TenselError } from '@tensel/ops/internal';
 import type { Finding } from '../fusions/fusion.ts';
 import { type Graph, usesOf } from '../graph.ts';
+import { importCode } from '../operators/load.ts';
 import type { PaddedGraph } from './rewrite.ts';
 
 /** Lets an encoder's sequences be padded. The code for that is imported only for a graph that could be one. */
@@ -13,8 +13,6 @@ export async function withPadding(graph: Graph, findings: Finding[] = []): Promi
     shape?.[1] === null && shape.length <= 3 && used.has(ref) ? index : [],
   );
   if (sequences.length === 0) return { graph };
-  const { allowPadding } = await import('./rewrite.ts').catch((cause) => {
-    throw new TenselError('io', `the code for encoders did not load: ${messageOf(cause)}`, { cause });
-  });
+  const { allowPadding } = await importCode(import('./rewrite.ts'));
   return allowPadding(graph, sequences, findings);
 }

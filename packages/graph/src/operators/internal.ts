@@ -2,11 +2,6 @@
 
 import { copyStep, rearrange } from '@tensel/ir/internal';
 import { formatShape, invalidInput, sameShape, sizeOf, wideTensor } from '@tensel/ops/internal';
-import { copyCache } from '../caches/copy.ts';
-import { evaluateOnce } from '../caches/evaluate.ts';
-import { cachePrefixes } from '../caches/prefix.ts';
-import { reserveCaches } from '../caches/reserve.ts';
-import { stackCaches, unstackCaches } from '../caches/stacked.ts';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { resolveSizes, type SizesAttributes } from '../shapes/sizes.ts';
 import { appendInPlace, appendTokens } from './append.ts';
@@ -47,11 +42,5 @@ export const internalOperators: Record<string, Implementation<never>> = {
   attend: { lower: attend },
   appendTokens: { staticInputs: [2, 3], lower: appendTokens },
   appendInPlace: { lower: appendInPlace },
-  copyCache: { staticInputs: [2], lower: copyCache },
   rotateHalves: { lower: rotateHalves },
-  evaluateOnce: { control: evaluateOnce, isBookkeeping: true },
-  reserveCaches: { control: reserveCaches, isBookkeeping: true, createsBuffers: true },
-  cachePrefixes: { control: cachePrefixes, isBookkeeping: true, createsBuffers: true },
-  unstackCaches: { control: unstackCaches, isBookkeeping: true },
-  stackCaches: { control: stackCaches, isBookkeeping: true, createsBuffers: true },
 };

@@ -1,7 +1,7 @@
 // What can be done before any size is known. It runs once, at load.
 
 import { createReferenceBackend } from '@tensel/ir/internal';
-import { pinCaches } from '../caches/pin.ts';
+import { pinAnyCaches } from '../caches/load.ts';
 import { applyFusions } from '../fusions/apply.ts';
 import type { Finding } from '../fusions/fusion.ts';
 import { allNodesOf, Graph, type GraphNode, mapSubgraphs, prune, type Ref, subgraphsOf } from '../graph.ts';
@@ -35,9 +35,9 @@ export async function simplify(source: Graph, context: FoldingContext, findings:
   graph = await everywhere(graph, (each) => prune(applyFusions(each, analysis, findings)));
   // The fused nodes say more of their results' shapes than their parts did.
   if (findings.some(({ reason }) => !reason)) ({ graph, analysis } = await propagate(graph, context));
-  return everywhere(graph, (each) => {
+  return everywhere(graph, async (each) => {
     // First, since the folds drop tensors that the analysis may speak of.
-    const pinned = pinCaches(each, { analysis, operators: context.operators }, findings);
+    const pinned = await pinAnyCaches(each, { analysis, operators: context.operators }, findings);
     return foldAffine(prune(foldPadding(pinned)), context.signal);
   });
 }

@@ -1,5 +1,6 @@
 import { type Backend, type BackendName, type GpuTensor, type Note, pause, type TargetName } from '@tensel/ir/internal';
 import type { Tensor } from '@tensel/ops/internal';
+import { withCacheOperators } from '../caches/load.ts';
 import { allNodesOf, type Graph, type TensorInfo, usesOf } from '../graph.ts';
 import { withPadding } from '../lengths/load.ts';
 import { loadOperators } from '../operators/load.ts';
@@ -97,7 +98,7 @@ export async function openModel(graph: Graph, backend: Backend, signal?: AbortSi
   try {
     const operators = await loadOperators(graph);
     const { graph: simple, padding } = await withPadding(await simplify(graph, { operators, backend, signal }));
-    const prepared = { ...prepareGraph(simple, operators), padding };
+    const prepared = { ...prepareGraph(simple, await withCacheOperators(operators, simple)), padding };
     // An abort may have been waiting since the last pause.
     if (signal) await pause(signal);
     const notes: Note[] = [];

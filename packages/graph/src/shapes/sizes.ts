@@ -15,6 +15,8 @@ export interface SizesAttributes {
   readonly isScalar: boolean;
 }
 
+export const readsOnlyShapes = ({ operator }: GraphNode): boolean => operator === 'sizes' || operator === 'shape';
+
 export function sizesNode(formulas: readonly Formula[], isScalar: boolean, output: Ref, origin: Origin): GraphNode {
   const inputs = [...new Set(formulas.flatMap(refsIn))];
   const store = (formula: Formula): StoredFormula => {
