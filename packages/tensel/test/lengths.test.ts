@@ -46,6 +46,8 @@ const PADDED = {
   'the largest of the tokens': (net, x) => net.reduce(net.sub(x, 9), [1], 'max', true),
   'a running sum': (net, x) => runningSum(net, x, false),
   'each token with each': (net, x) => net.matmul(x, net.transpose(x, [0, 2, 1])),
+  'a range of positions': (net, x, { length }) =>
+    net.add(x, net.unsqueeze(net.cast(net.count([0], length), 'float32'), [1])),
   'the range of all tokens': (net, _x, { ids }) =>
     net.applyAll('quantizeToFit', [net.sub(20, net.cast(ids, 'float32'))])[1],
   'indices that the padding puts out of range': (net, _x, { ids }) =>

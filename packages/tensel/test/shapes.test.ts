@@ -6,6 +6,7 @@ import { hasTestData } from '@tensel/testing/data';
 import { randomCase } from '@tensel/testing/random-graphs';
 import { expect, test } from 'vitest';
 import { load } from '../src/index.ts';
+import { Export } from './transformers.ts';
 
 const port = (name, ref) => ({ name, dtype: ref.dtype, shape: null, ref });
 
@@ -40,6 +41,21 @@ test.each(Array.from({ length: 60 }, (_, index) => 2001 + index))('in the random
     graph,
     runs.slice(0, 4).map(({ inputs }) => inputs),
   );
+});
+
+test('in ranges and slices between sizes', async () => {
+  const net = new Export();
+  const x = net.builder.input('x', 'float32', [null, null]);
+  const [rows, columns] = [0, 1].map((axis) => net.sizeOf(x, axis));
+  const results = [
+    net.count([0], rows),
+    net.count(rows, net.add(rows, columns)),
+    net.count(rows, net.sub(rows, columns)),
+    net.count(rows, columns),
+    ...[rows, columns].flatMap((end) => [0, 1].map((start) => net.slice(x, [start], end, [1]))),
+  ];
+  const runs = [0, 2, 5].map((size) => ({ x: { shape: [3, size], data: new Float32Array(3 * size) } }));
+  await expectTrueShapes(net.builder.build({ ...results }), runs);
 });
 
 test.runIf(hasTestData)("in ONNX's backend tests, with their sizes stated and with them open", async () => {

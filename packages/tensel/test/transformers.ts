@@ -71,7 +71,9 @@ function rotated(net, x, cos, sin) {
   const swapped = net.apply('concat', [net.neg(net.slice(x, half, [2 ** 62], [3])), net.slice(x, [0], half, [3])], {
     axis: -1,
   });
-  return net.add(net.mul(x, cos), net.mul(swapped, sin));
+  // Phi-3 joins the features that do not rotate, even where there are none.
+  const rest = net.slice(x, [HEAD_SIZE], [2 ** 62], [3]);
+  return net.apply('concat', [net.add(net.mul(x, cos), net.mul(swapped, sin)), rest], { axis: -1 });
 }
 
 function repeated(net, x) {

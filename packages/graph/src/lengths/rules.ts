@@ -126,6 +126,7 @@ const internalRules: Record<string, Rule<never>> = {
   attend,
   appendTokens: (_x, { refs, shapes }) => !refs[0] && !refs[2] && isFeatures(shapes[1], -1),
   rotateHalves: (x, { shapes }) => isFeatures(x, -1) && lineUp(shapes),
+  assignCorner: (x, { shapes: [, y] }) => x.length === y.length && tokenAxesOf(x).join() === tokenAxesOf(y).join(),
   byteMatmul: multiplying,
 };
 
@@ -140,8 +141,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   squeeze: reshaping,
   unsqueeze: reshaping,
   expand: (x, { values }) => values[1] !== undefined && lineUp([x, values[1]]),
-  range: (_x, { values: [start, limit, step] }) =>
-    start?.[0] === 0 && isTokens(limit?.[0]) && step?.[0] === 1 && { shape: [TOKENS] },
+  range: (_x, { values: [start, limit, step] }) => start?.[0] === 0 && isTokens(limit?.[0]) && step?.[0] === 1,
   slice,
   gather,
   split: alongFeatures,

@@ -50,6 +50,13 @@ export function sum(formulas: readonly Formula[]): Formula | undefined {
   return combine('sum', total === 0 && others.length > 0 ? others : [total, ...others]);
 }
 
+/** What is left of a sum without one of its terms, or without 0. */
+export function without(total: Formula, term: Formula): Formula | undefined {
+  const terms = termsOf(total, 'sum');
+  const place = terms.findIndex((other) => isSame(other, term));
+  return place >= 0 ? sum(terms.toSpliced(place, 1)) : term === 0 ? total : undefined;
+}
+
 export function product(formulas: readonly Formula[]): Formula | undefined {
   const { numbers, others } = gather('product', formulas);
   const factor = numbers.reduce((a, b) => a * b, 1);

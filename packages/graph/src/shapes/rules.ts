@@ -5,7 +5,7 @@ import type { GraphNode, Ref } from '../graph.ts';
 import type { AppendAttributes } from '../operators/append.ts';
 import type { AttendAttributes } from '../operators/attend.ts';
 import type { AttributesOf, OperatorName } from '../operators/table.ts';
-import { broadcast, cancel, type Formula, isSame, isSize, product, quotient, sum } from './formula.ts';
+import { broadcast, cancel, type Formula, isSame, isSize, product, quotient, sum, without } from './formula.ts';
 import type { SizesAttributes } from './sizes.ts';
 
 export type KnownShape = readonly Formula[];
@@ -119,14 +119,15 @@ export function sliceBounds(size: number, start: number, end: number): [first: n
   return [first, Math.max(0, last - first)];
 }
 
-const slice: Rule<object> = (x, { refs }) => {
+const slice: Rule<object> = (x, { refs, values }) => {
   const [, starts, ends, , steps] = refs.map(numbersOf);
   const axes = refs[3] ? axesOf(refs[3], x.length) : starts && indicesTo(starts.length);
   return [
     x.map((size, axis) => {
       const index = axes?.indexOf(axis);
       if (index === -1) return size;
-      if (index === undefined || !starts || !ends || (refs[4] && steps?.[index] !== 1)) return undefined;
+      if (index === undefined || !starts || (refs[4] && steps?.[index] !== 1)) return undefined;
+      if (!ends) return starts[index] === 0 && isSame(values[2]?.[index], size) ? size : undefined;
       if (typeof size === 'number') return sliceBounds(size, starts[index], ends[index])[1];
       return starts[index] === 0 && ends[index] >= FAR ? size : undefined;
     }),
@@ -227,7 +228,10 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   concat,
   slice,
   split,
-  range: () => [[undefined]],
+  range(_x, { values: [start, limit, step] }) {
+    const length = start && limit && step?.[0] === 1 ? without(limit[0], start[0]) : undefined;
+    return [[length !== undefined && isSize(length) ? length : undefined]];
+  },
   size: () => [[]],
   rank: () => [[]],
   paddingMask: () => [[undefined, 1, undefined, undefined]],
