@@ -65,7 +65,9 @@ const reshaping: Rule<object> = (x, { result = [] }) => {
 };
 
 const quantizing: Rule<{ axis?: number }> = (x, { shapes }, { axis }) =>
-  shapes.slice(1).every((shape = []) => !hasTokens(shape) && (product(shape) === 1 || isFeatures(x, axis)));
+  shapes
+    .slice(1)
+    .every((shape = []) => shape.length <= 1 && !hasTokens(shape) && (product(shape) === 1 || isFeatures(x, axis)));
 
 const multiplying: Rule<AttributesOf<'matmul'>> = (a, { shapes: [, b, ...zeroPoints] }, { transposeA, transposeB }) =>
   isFeatures(a, transposeA ? -2 : -1) &&
@@ -127,6 +129,7 @@ const internalRules: Record<string, Rule<never>> = {
   appendTokens: (_x, { refs, shapes }) => !refs[0] && !refs[2] && isFeatures(shapes[1], -1),
   rotateHalves: (x, { shapes }) => isFeatures(x, -1) && lineUp(shapes),
   assignCorner: (x, { shapes: [, y] }) => x.length === y.length && tokenAxesOf(x).join() === tokenAxesOf(y).join(),
+  roundToLevels: always,
   byteMatmul: multiplying,
 };
 
