@@ -3,7 +3,7 @@ import { call, castExpression, literal, operand } from '@tensel/ops/internal';
 import { hasGpu } from '@tensel/testing/gpu';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { getDevice } from '../src/index.ts';
-import { expectAsReference, source, target } from './steps.ts';
+import { expectAsReference, source, target, whole } from './steps.ts';
 
 const [first, second] = [0, 1].map((index) => operand(index, 'f32'));
 const epilogueOf = (instruction, view, shape) => ({
@@ -82,6 +82,26 @@ describe.runIf(hasGpu)('products of a few rows', () => {
     const gate = matmul(normed.output, 40);
     const up = matmul(normed.output, 20, 'mul', sliceAxis(gate.output, 1, 20, 20));
     return expectDispatches(3, [normed, gate, up], [normed, up]);
+  });
+});
+
+describe.runIf(hasGpu)('a table that is gathered from and multiplied by', () => {
+  it.each(['f32', 'f16', 'u8', 'i8'])('is on the GPU once: %s', async (format) => {
+    const isBytes = format.endsWith('8');
+    const options = isBytes ? { format, fill: whole(128) } : { format };
+    const table = source([1, 7, 132], { ...options, constant: true, offset: 4 });
+    const indices = source([3], { format: 'i32', fill: [6, 0, -2] });
+    const gather = { kind: 'gather', inputs: [table, indices], output: target([1, 3, 132], format) };
+    const factors = [source([1, 1, 1, 132], options), broadcastTo(permute(table, [0, 2, 1]), [1, 1, 132, 7])];
+    const zeroPoints = isBytes ? [source([], options), source([7], options)] : [];
+    const product = {
+      kind: 'matmul',
+      inputs: [...factors, ...zeroPoints],
+      output: target([1, 7], isBytes ? 'i32' : 'f32'),
+    };
+    const create = vi.spyOn(await getDevice(), 'createBuffer');
+    await expectAsReference([gather, product], { outputs: [gather.output, product.output] });
+    expect(create.mock.calls.filter(([{ label }]) => label === 'weights')).toHaveLength(1);
   });
 });
 

@@ -131,6 +131,7 @@ export async function expectKernelAsReference(step, write, tolerance: number, ha
     hasPackedDot,
     status: createStorage('i32', 1),
     inputs: new Set(inputs),
+    steps: plan.steps,
     mostBytes: Infinity,
   };
   const workspace = new Workspace(device);

@@ -14,6 +14,7 @@ import type { ElementCode } from '../wgsl/access.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 import { declareCombine } from './lines.ts';
 import { mapKernel } from './map.ts';
+import { tiedElementCode } from './tied-table.ts';
 
 /** A thread that takes more iterations than this is slower than the CPU, and may trip the system's watchdog. */
 const MAX_SERIAL_ITERATIONS = 32768;
@@ -49,7 +50,8 @@ function rowCode(kernel: Kernel, indices: View, size: number): string {
 
 export function gatherKernel(kernel: Kernel, { inputs: [input, indices], output }: GatherStep): StepDispatch[] {
   const [, size, inner] = input.shape;
-  const value = denseReader(kernel, input)(`(block * size + row) * ${kernel.int(inner)} + lane`);
+  const value =
+    tiedElementCode(kernel, input) ?? denseReader(kernel, input)(`(block * size + row) * ${kernel.int(inner)} + lane`);
   const compute = (element: string): ElementCode => ({
     statements: `
       ${kernel.unravel(element, { lane: inner, place: indices.shape[0] }, 'block')}

@@ -1,4 +1,4 @@
-import { isNarrow, type Storage, type View } from '@tensel/ir/internal';
+import { isNarrow, type Step, type Storage, type View } from '@tensel/ir/internal';
 import { type Expression, type ScalarType, sizeOf } from '@tensel/ops/internal';
 import type { GpuStorage } from '../storages.ts';
 import { type Access, bindElements, type ElementCode, fillWords, vectorOf, type Width } from '../wgsl/access.ts';
@@ -17,6 +17,7 @@ export interface KernelContext {
   /** One word, where a step that cannot give the right result leaves its number, counted from 1. */
   readonly status: Storage;
   readonly inputs: ReadonlySet<Storage>;
+  readonly steps: readonly Step[];
   /** The size of the largest storage that the device takes. */
   readonly mostBytes: number;
 }

@@ -73,6 +73,7 @@ export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): L
     hasPackedDot: hasLanguageFeature('packed_4x8_integer_dot_product'),
     status: createStorage('i32', 1),
     inputs: new Set(plan.inputs),
+    steps: plan.steps,
     mostBytes: maxStorageBytes(device),
   };
   const steps = usesHalves ? withHalves(plan) : plan.steps;
