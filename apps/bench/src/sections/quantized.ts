@@ -25,7 +25,7 @@ const FOUR_BITS: Subject[] = [
 export const QUANTIZED_MODELS: string[] = [...INT8, ...FOUR_BITS].map(([name]) => name);
 
 const LEAST_LEADS = { int8: 1.25, int8Mean: 1.8, fourBits: 10 };
-const OPTIONS = { backend: 'cpu', threads: 1 } as const;
+const OPTIONS = { backend: 'cpu', target: 'wasm', threads: 1 } as const;
 
 const verdict = (lead: number, least: number): string => `${ratio(lead)}, ${lead >= least ? 'met' : 'missed'}`;
 
