@@ -14,6 +14,6 @@ test.each([mobileNetV2, transformerEncoder].map((write) => [write.name, write]))
       'as readOnnx',
       'as createCpuBackend',
     ]);
-    expect(has('as rareOperators')).toBe(false);
+    expect(['as rareOperators', 'as microsoftConversions', 'as keepBytes'].filter(has)).toEqual([]);
   },
 );

@@ -3,7 +3,7 @@ export type { AttributeArgument } from './builder.ts';
 export { constantRef, storedForm } from './constant-ref.ts';
 export type { Finding } from './fusions/fusion.ts';
 export * from './graph.ts';
-export { loadOperators } from './operators/load.ts';
+export { importCode, loadOperators } from './operators/load.ts';
 export * from './options.ts';
 export * from './packed-integers.ts';
 export { findFusions } from './passes/simplify.ts';

@@ -10,9 +10,8 @@ import {
   type StoredNode,
   type StoredTensor,
 } from './model.ts';
-import { type ConversionContext, OnnxNode } from './node.ts';
+import { type ConversionContext, type Conversions, OnnxNode } from './node.ts';
 import { sequenceConversions } from './operators/sequences.ts';
-import { conversions } from './operators/table.ts';
 import { nodesFor, usedNames } from './order.ts';
 import type { Scope, Surroundings } from './scope.ts';
 import { isSequence } from './sequence.ts';
@@ -32,13 +31,15 @@ function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
 
 export class Converter extends Reading implements ConversionContext {
   readonly files = new Map<string, Uint8Array>();
+  readonly #conversions: Conversions;
   readonly #functions: StoredModel['functions'];
   /** Apart from a scope's refs, where nodes that cannot take such integers would find them. */
   readonly #widened = new Map<StoredTensor, Ref>();
 
-  constructor(bytes: Uint8Array, options: ReadOptions, { functions }: StoredModel) {
+  constructor(bytes: Uint8Array, options: ReadOptions, { functions }: StoredModel, conversions: Conversions) {
     super(bytes, options);
     this.#functions = functions;
+    this.#conversions = conversions;
   }
 
   /** Integers of less than a byte are read only where `widens` says that their type does not matter. */
@@ -92,7 +93,7 @@ export class Converter extends Reading implements ConversionContext {
   #resultsOf(stored: StoredNode, scope: Scope): (Ref | undefined)[] {
     const { domain, operator, overload, attributes } = stored;
     const inputs = stored.inputs.map((name) => this.find(name, scope, TAKES_PACKED.test(operator))) as Ref[];
-    if (!Object.hasOwn(conversions, operator)) {
+    if (!Object.hasOwn(this.#conversions, operator)) {
       const local = this.#functions.get(functionKey(operator, overload)) ?? unsupported(operator);
       const opsets = new Map([...scope.opsets, ...local.opsets]);
       const given = new Map([...local.defaults, ...attributes]);
@@ -106,7 +107,7 @@ export class Converter extends Reading implements ConversionContext {
     if (!takesSequences && inputs.some(isSequence)) unsupported(`${operator} with a sequence`);
     const opset = scope.opsets.get(domain) ?? (domain ? 1 : invalidModel('the file names no version for the operator'));
     const node = new OnnxNode(stored, opset, this, scope);
-    const results = [conversions[operator](node, inputs)].flat();
+    const results = [this.#conversions[operator](node, inputs)].flat();
     node.checkAttributes();
     return results;
   }

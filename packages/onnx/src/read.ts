@@ -3,6 +3,7 @@ import { lackTensor, STAND_IN } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { Converter } from './convert.ts';
 import { parseModel, type StoredGraph } from './model.ts';
+import { loadConversions } from './operators/load.ts';
 import { namesMadeBy, nodesFor, usedNames } from './order.ts';
 import type { Scope } from './scope.ts';
 import { isSequence } from './sequence.ts';
@@ -24,7 +25,7 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   const nodes = nodesFor(graph, outputs);
   const used = usedNames(nodes, outputs);
 
-  const converter = new Converter(bytes, options, model);
+  const converter = new Converter(bytes, options, model, await loadConversions(model));
   for (const tensor of model.externalTensors) {
     const path = tensor.external?.get('location') || invalidModel(`${quote(tensor.name)} names no file`);
     const isIdle = initializers.get(tensor.name) === tensor && !used.has(tensor.name);

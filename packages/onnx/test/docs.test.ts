@@ -7,7 +7,8 @@ import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
 import { operatorNames } from '../../mnn/src/internal.ts';
-import { conversionGroups, microsoftConversions } from '../src/operators/table.ts';
+import { microsoftConversions } from '../src/operators/microsoft.ts';
+import { conversionGroups } from '../src/operators/table.ts';
 import { remainingCases } from './remaining-cases.ts';
 
 const listed = (names) =>

@@ -2,10 +2,10 @@
 // work onto the bytes. What stays in floats is element-wise for the most part, and so joins the epilogue of a product.
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { sizeOf, TenselError } from '@tensel/ops/internal';
-import { readsOnlyShapes } from '../caches/small-stage.ts';
 import { allNodesOf, Graph, type GraphNode, prune, type Ref, subgraphsOf, usersIn, withSubgraphs } from '../graph.ts';
 import { inPieces } from '../reading/reading.ts';
 import type { ShapeAnalysis } from '../shapes/analysis.ts';
+import { readsOnlyShapes } from '../shapes/sizes.ts';
 import { cancelRequantizing, dequantizeLater, padWithZeroPoint, quantizeBeforeConcat } from './moves.ts';
 import { multiplyBytes } from './products.ts';
 import { multiplyOut } from './requantize.ts';

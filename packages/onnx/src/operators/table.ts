@@ -1,10 +1,6 @@
 import type { Conversions } from '../node.ts';
-import { blockQuantizedConversions } from './block-quantized.ts';
 import { controlConversions } from './control.ts';
 import { elementwiseConversions } from './elementwise.ts';
-import { fusedConversions } from './fused.ts';
-import { fusedAttentionConversions } from './fused-attention.ts';
-import { groupQueryConversions } from './group-query-attention.ts';
 import { imageConversions } from './images.ts';
 import { indexingConversions } from './indexing.ts';
 import { layerConversions } from './layers.ts';
@@ -12,7 +8,6 @@ import { layoutConversions } from './layout.ts';
 import { lossConversions } from './losses.ts';
 import { normConversions } from './norms.ts';
 import { quantizedConversions } from './quantized.ts';
-import { quantizedFusedConversions } from './quantized-fused.ts';
 import { recurrentConversions } from './recurrent.ts';
 import { reductionConversions } from './reductions.ts';
 import { sequenceConversions } from './sequences.ts';
@@ -39,18 +34,4 @@ export const conversionGroups: Conversions[] = [
   sequenceConversions,
 ];
 
-export const microsoftConversions: Conversions = {
-  ...fusedConversions,
-  ...fusedAttentionConversions,
-  ...groupQueryConversions,
-  ...quantizedFusedConversions,
-  ...blockQuantizedConversions,
-  DequantizeLinear: quantizedConversions.DequantizeLinear,
-  GridSample: imageConversions.GridSample,
-  QuantizeLinear: quantizedConversions.QuantizeLinear,
-};
-
-export const conversions: Conversions = Object.fromEntries([
-  ...conversionGroups.flatMap(Object.entries),
-  ...Object.entries(microsoftConversions).map(([name, conversion]) => [`com.microsoft.${name}`, conversion]),
-]);
+export const ownConversions: Conversions = Object.fromEntries(conversionGroups.flatMap(Object.entries));
