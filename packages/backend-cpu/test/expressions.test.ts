@@ -12,7 +12,7 @@ import {
 import { expectClose } from '@tensel/testing/compare';
 import { expect, test } from 'vitest';
 import { targets } from './all-targets.ts';
-import { blank, expectAsReference, filled, onCpu } from './compare.ts';
+import { blank, expectAsReference, filled, onCpu, random } from './compare.ts';
 
 const FLOATS = [
   0,
@@ -89,6 +89,8 @@ test.each([
   ['log', 4],
   ['log1p', 4],
   ['erf', 6],
+  ['sin', 4],
+  ['cos', 4],
   ['roundToHalf', 0],
 ])('%s is within %i units in the last place', async (name, units) => {
   const values = Array.from({ length: 200_000 }, (_, index) => everyExponent(index));
@@ -96,6 +98,28 @@ test.each([
   const input = filled([values.length], { values });
   const step = { kind: 'map', inputs: [input], output: blank(input.shape), expression: call(name, operand(0, 'f32')) };
   await expectAsReference([{ ...step, label: name }], { ulps: units });
+});
+
+function powers(pairs) {
+  const inputs = [0, 1].map((side) => filled([pairs.length], { values: pairs.map((pair) => pair[side]) }));
+  const expression = call('pow', operand(0, 'f32'), operand(1, 'f32'));
+  return [{ kind: 'map', inputs, output: blank([pairs.length]), expression }];
+}
+
+test('pow is within 4 units in the last place, for results of every size', () => {
+  const bases = Array.from({ length: 100_000 }, (_, index) => (index % 2 ? everyExponent(index) : 0.5 + 2 * random()));
+  const pairs = bases.map((base) => [base, (290 * random() - 155) / Math.log2(base)]);
+  const special = [...FLOATS, 2, -2, -3, 2 ** 24, 1 - 2 ** 24, 1 + 2 ** -23, 1 - 2 ** -24, 2 ** -149];
+  return expectAsReference(powers([...pairs, ...special.flatMap((x) => special.map((y) => [x, y]))]), { ulps: 4 });
+});
+
+test('pow is exact where its result is a float', () => {
+  const pairs = [];
+  for (let base = -300; base <= 300; base++) {
+    for (let power = 0; power < 25 && Math.abs(base) ** power < 2 ** 24; power++) pairs.push([base, power]);
+    pairs.push([base * base, 0.5], [base, 1], [2, base / 2 - (base % 2) / 2]);
+  }
+  return expectAsReference(powers(pairs), null);
 });
 
 test.each(['sigmoid', 'silu'])('%s is within 4 units in the last place, down to subnormal results', async (name) => {

@@ -7,23 +7,25 @@ import { constant } from '../vector/terms.ts';
 const { add, sub, mul, div, fma, abs, less, equal, smaller, larger } = f32x;
 
 // ln 2 in two parts, of which the first is short enough that its multiples are exact.
-const LN2_HIGH = 355 / 512;
-const LN2_LOW = Math.LN2 - LN2_HIGH;
+export const LN2_HIGH = 355 / 512;
+export const LN2_LOW = Math.LN2 - LN2_HIGH;
 /** Adding this rounds to an integer and leaves that in the low bits. */
-const ROUNDER = 1.5 * 2 ** 23;
+export const ROUNDER = 1.5 * 2 ** 23;
 const MANTISSA_BITS = 23;
 
 /** Coefficients from the constant one up. */
-function polynomial(x: Floats, coefficients: readonly number[]): Floats {
+export function polynomial(x: Floats, coefficients: readonly number[]): Floats {
   const highest: Floats = constant('f32x', coefficients[coefficients.length - 1]);
   return coefficients.slice(0, -1).reduceRight<Floats>((sum, coefficient) => fma(sum, x, coefficient), highest);
 }
 
 /** Keeps NaN. */
-const clamp = (x: Floats, low: number, high: number): Floats => smaller(larger(x, low), high);
+export const clamp = (x: Floats, low: number, high: number): Floats => smaller(larger(x, low), high);
 const bitsOf = i32x.fromBits;
 const withSignOf = (x: Floats, size: Floats): Floats =>
   f32x.fromBits(i32x.or(bitsOf(size), i32x.and(bitsOf(x), bitsOf(-0))));
+/** The first 12 bits. The product of two such numbers is exact. */
+export const headOf = (x: Floats): Floats => f32x.fromBits(i32x.and(bitsOf(x), -(2 ** 12)));
 const EXPONENT_BIAS = 127;
 const powerOfTwo = (biasedExponent: Ints): Floats => f32x.fromBits(i32x.shiftLeft(biasedExponent, MANTISSA_BITS));
 
@@ -51,11 +53,15 @@ function reduceExp(fn: KernelBuilder, clamped: Floats, factor: number, bias = EX
 
 const ratioOf = ({ even, odd }: Exponential): Floats => div(add(even, odd), sub(even, odd));
 
+/** In two factors, since the ends of the range have no single power of two. So the exponent has its bias twice. */
+export function timesPowerOfTwo(fn: KernelBuilder, x: Floats, exponent: Ints): Floats {
+  const half = fn.let(i32x.shiftRight(exponent, 1));
+  return mul(mul(x, powerOfTwo(half)), powerOfTwo(i32x.sub(exponent, half)));
+}
+
 function exp(fn: KernelBuilder, x: Floats): Floats {
   const parts = reduceExp(fn, clamp(x, -104, 89), 1, 2 * EXPONENT_BIAS);
-  // Two factors, since the ends of the range have no single power of two.
-  const half = fn.let(i32x.shiftRight(parts.exponent, 1));
-  return mul(mul(ratioOf(parts), powerOfTwo(half)), powerOfTwo(i32x.sub(parts.exponent, half)));
+  return timesPowerOfTwo(fn, ratioOf(parts), parts.exponent);
 }
 
 /** For arguments up to 0. What would be subnormal may be 0. */
@@ -88,15 +94,20 @@ function tanh(fn: KernelBuilder, x: Floats): Floats {
   return withSignOf(x, div(...aroundOne(fn, reduceExp(fn, clamp(x, -10, 10), 2))));
 }
 
-function log(fn: KernelBuilder, x: Floats): Floats {
+/** `x` as `mantissa * 2 ** exponent`. */
+export function decompose(fn: KernelBuilder, x: Floats): { exponent: Floats; mantissa: Floats } {
   const isTiny = fn.let(less(x, 2 ** -126));
   const normal = fn.let(select(isTiny, mul(x, 2 ** 24), x));
   // The mantissa is taken from √½ to √2, where ln m = 2 atanh((m - 1) / (m + 1)) converges fast.
   const exponent = fn.let(i32x.shiftRight(i32x.sub(bitsOf(normal), bitsOf(Math.SQRT1_2)), MANTISSA_BITS));
   const mantissa = fn.let(f32x.fromBits(i32x.sub(bitsOf(normal), i32x.shiftLeft(exponent, MANTISSA_BITS))));
+  return { exponent: fn.let(sub(f32x.fromI32(exponent), select(isTiny, constant('f32x', 24), 0))), mantissa };
+}
+
+function log(fn: KernelBuilder, x: Floats): Floats {
+  const { exponent: whole, mantissa } = decompose(fn, x);
   const ratio = fn.let(div(sub(mantissa, 1), add(mantissa, 1)));
   const series = mul(ratio, polynomial(fn.let(mul(ratio, ratio)), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
-  const whole = fn.let(sub(f32x.fromI32(exponent), select(isTiny, constant('f32x', 24), 0)));
   const result = fma(whole, LN2_HIGH, fma(whole, LN2_LOW, series));
   const special = select(equal(x, 0), constant('f32x', -Infinity), select(less(0, x), x, Number.NaN));
   return select(mask.and(less(0, x), less(x, Infinity)), result, special);
