@@ -91,25 +91,60 @@ export function ascending(a: Scalar, b: Scalar): number {
   return a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }
 
-/** Only what beats the k-th best so far is sorted, so a long row costs little more than one pass. */
+/** The first place from `start` on whose value may beat the bar, or else the end. */
+function findContender(row: ArrayLike<Scalar>, start: number, bar: Scalar, largest: boolean): number {
+  let place = start;
+  if (largest) while (place < row.length && row[place] <= bar) place++;
+  else while (place < row.length && row[place] >= bar) place++;
+  return place;
+}
+
+function isWorse(row: ArrayLike<Scalar>, a: number, b: number, largest: boolean): boolean {
+  const order = ascending(row[a], row[b]);
+  return order === 0 ? a > b : order < 0 === largest;
+}
+
+/** Puts a place at a node of a heap whose root is the worst, and moves it down to where it belongs. */
+function sink(
+  row: ArrayLike<Scalar>,
+  heap: Int32Array,
+  size: number,
+  from: number,
+  place: number,
+  largest: boolean,
+): void {
+  let node = from;
+  for (let child = 2 * node + 1; child < size; child = 2 * node + 1) {
+    if (child + 1 < size && isWorse(row, heap[child + 1], heap[child], largest)) child++;
+    if (!isWorse(row, heap[child], place, largest)) break;
+    heap[node] = heap[child];
+    node = child;
+  }
+  heap[node] = place;
+}
+
+/** Only what beats the k-th best so far enters the heap, so a long row costs little more than one pass. */
+function findBest(row: ArrayLike<Scalar>, heap: Int32Array, largest: boolean): void {
+  const k = heap.length;
+  for (let node = k - 1; node >= 0; node--) sink(row, heap, k, node, node, largest);
+  for (let place = k; ; place++) {
+    place = findContender(row, place, row[heap[0]], largest);
+    if (place === row.length) break;
+    if (isWorse(row, heap[0], place, largest)) sink(row, heap, k, 0, place, largest);
+  }
+  for (let size = k - 1; size > 0; size--) {
+    const last = heap[size];
+    heap[size] = heap[0];
+    sink(row, heap, size, 0, last, largest);
+  }
+}
+
 export function runTopK(step: TopKStep, arrays: Arrays): void {
-  const { largest } = step;
   const [rows, size] = step.inputs[0].shape;
   const k = step.output.shape[1];
   const input = elementsOf(step.inputs[0], arrays);
   const output = elementsOf<Int32Array>(step.output, arrays);
   for (let row = 0; row < rows; row++) {
-    const start = row * size;
-    const best: number[] = [];
-    let bar: Scalar = Number.NaN;
-    for (let index = 0; index < size; index++) {
-      const value = input[start + index];
-      if (!(largest ? value <= bar : value >= bar)) best.push(index);
-      if (best.length < 2 * k && index < size - 1) continue;
-      best.sort((a, b) => (largest ? -1 : 1) * ascending(input[start + a], input[start + b]));
-      best.length = k;
-      bar = input[start + best[k - 1]];
-    }
-    output.set(best, row * k);
+    findBest(input.subarray(row * size, (row + 1) * size), output.subarray(row * k, (row + 1) * k), step.largest);
   }
 }
