@@ -81,6 +81,13 @@ function interpreted(kernel, lanes, memory) {
     if (operation === 'withLane') return () => a().with(b(), c());
     if (name === 'splat') return () => Array(lanes).fill(a());
     if (name === 'firstLanes') return () => allLanes.map((lane) => lane < a());
+    if (name?.startsWith('zip')) {
+      const first = name === 'zipLow' ? 0 : lanes / 2;
+      return () => {
+        const pair = [a(), b()];
+        return allLanes.map((lane) => pair[lane % 2][first + (lane >> 1)]);
+      };
+    }
     if (name?.startsWith('reduce')) {
       const combine = meaningOf(`${family}.${name.slice(6).toLowerCase()}`, type);
       const halve = (list) => list.slice(0, list.length / 2).map((low, at) => combine(low, list[at + list.length / 2]));

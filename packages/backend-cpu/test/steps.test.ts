@@ -1,6 +1,8 @@
+import { copyStep, permute } from '@tensel/ir/internal';
+import { call, operand } from '@tensel/ops/internal';
 import { expect, test } from 'vitest';
 import { targets } from './all-targets.ts';
-import { blank, expectAsReference, filled, onCpu } from './compare.ts';
+import { between, blank, expectAsReference, filled, onCpu } from './compare.ts';
 import {
   bareAndFused,
   conv,
@@ -52,6 +54,48 @@ test('matrix products', () => expectAsReference(bareAndFused(many(80, matmul))))
 test('products of a few rows', () => expectAsReference(bareAndFused(many(40, thinMatmul))));
 
 test('strided maps', () => expectAsReference(many(60, map)));
+
+test('large transpositions, alone and under a map', () => {
+  const cases = [
+    [
+      [131, 127],
+      [1, 0],
+    ],
+    [
+      [16, 1030],
+      [1, 0],
+    ],
+    [
+      [5, 67, 50],
+      [0, 2, 1],
+    ],
+    [
+      [33, 19, 35],
+      [2, 1, 0],
+    ],
+    [
+      [40, 21, 23],
+      [1, 2, 0],
+    ],
+  ];
+  const steps = cases.flatMap(([shape, order]) => {
+    const across = permute(filled(shape), order);
+    const inputs = [across, filled(across.shape)];
+    const expression = call('sub', operand(0, 'f32'), operand(1, 'f32'));
+    return [copyStep(across, blank(across.shape)), { kind: 'map', inputs, expression, output: blank(across.shape) }];
+  });
+  return expectAsReference(steps, null);
+});
+
+test('convolutions of one channel', () =>
+  expectAsReference(bareAndFused(many(20, () => conv([between(1, 2), between(9, 14), between(30, 60)], 1, 1, 1)))));
+
+test('convolutions in small groups', () =>
+  expectAsReference(
+    bareAndFused(
+      many(12, () => conv([between(1, 2), 5, between(3, 12)], between(4, 11), between(2, 4), between(1, 4))),
+    ),
+  ));
 
 test('reductions and scans', () => expectAsReference([...many(150, reduce), ...many(30, scan)]));
 

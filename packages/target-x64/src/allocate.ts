@@ -1,6 +1,6 @@
 // Linear scan. A value keeps one register for all its life, or else lives in memory. Where registers run out, the
-// values of the deepest loops keep theirs.
-import { forEachInput, type Instruction, type Loop, type Register, type RegisterKind, UNASSIGNED } from './machine.ts';
+// values of the deepest loops keep theirs. The loops here are plain, since they run before the engine has optimised them.
+import { type Instruction, type Loop, type Register, type RegisterKind, UNASSIGNED } from './machine.ts';
 
 /** For each kind, a bit for each register. */
 export type RegisterSets = Record<RegisterKind, number>;
@@ -13,22 +13,18 @@ export interface Allocation {
 
 export const lowestBit = (set: number): number => 31 - Math.clz32(set & -set);
 
+function countReaders({ reads, tied, output }: Instruction, change: number): void {
+  for (let place = 0; place < reads.length; place++) reads[place].readers += change;
+  if (tied && tied !== output) tied.readers += change;
+}
+
 function withoutUnread(instructions: readonly Instruction[]): Instruction[] {
-  let change = 1;
-  const count = (register: Register): void => {
-    register.reads += change;
-  };
-  const countReads = (instruction: Instruction): void => {
-    forEachInput(instruction, count);
-    if (instruction.tied && instruction.tied !== instruction.output) count(instruction.tied);
-  };
-  instructions.forEach(countReads);
-  change = -1;
+  for (let index = 0; index < instructions.length; index++) countReaders(instructions[index], 1);
   const kept: Instruction[] = [];
   for (let index = instructions.length - 1; index >= 0; index--) {
     const instruction = instructions[index];
     const { output } = instruction;
-    if (output && !output.isFixed && output.reads === 0) countReads(instruction);
+    if (output && !output.isFixed && output.readers === 0) countReaders(instruction, -1);
     else kept.push(instruction);
   }
   return kept.reverse();
@@ -59,21 +55,23 @@ function findIntervals(instructions: readonly Instruction[]): Register[] {
     for (let loop = innermost; loop && loop.start >= register.start; loop = loop.outer) end = loop.end;
     if (end > register.end) register.end = end;
     const depth = innermost ? innermost.depth : 0;
-    if (depth > register.depth) [register.depth, register.uses] = [depth, 0];
-    if (depth === register.depth) register.uses++;
+    if (depth < register.depth) return;
+    register.uses = depth === register.depth ? register.uses + 1 : 1;
+    register.depth = depth;
   };
   for (let index = 0; index < instructions.length; index++) {
     const instruction = instructions[index];
-    const { output, tied } = instruction;
+    const { output, tied, reads } = instruction;
     innermost = instruction.loop;
     position = 2 * index;
     if (tied) touch(tied);
     // A tied output is written before the other inputs are read.
     if (tied) position++;
-    forEachInput(instruction, touch);
+    for (let place = 0; place < reads.length; place++) touch(reads[place]);
     position = 2 * index + 1;
-    if (output) touch(output);
-    if (output) output.hint ??= tied;
+    if (!output) continue;
+    touch(output);
+    output.hint ??= tied;
   }
   return constants.concat(others);
 }
@@ -85,30 +83,35 @@ function isCheaperToSpill(a: Register, b: Register): boolean {
   return a.uses * (b.end - b.start + 1) < b.uses * (a.end - a.start + 1);
 }
 
+/** Keeps those that end first at the back. */
+function activate(active: Register[], register: Register): void {
+  let place = active.length;
+  for (; place > 0 && active[place - 1].end < register.end; place--) active[place] = active[place - 1];
+  active[place] = register;
+}
+
 function scan(registers: readonly Register[], kind: RegisterKind, available: number): void {
   const active: Register[] = [];
   let free = available;
   for (let index = 0; index < registers.length; index++) {
     const register = registers[index];
     if (register.kind !== kind) continue;
-    for (let place = active.length - 1; place >= 0; place--) {
-      if (active[place].end >= register.start) continue;
-      free |= 1 << active[place].number;
-      active[place] = active[active.length - 1];
-      active.pop();
+    while (active.length > 0 && active[active.length - 1].end < register.start) {
+      free |= 1 << (active.pop() as Register).number;
     }
     if (free !== 0) {
       const hinted = register.hint?.number ?? UNASSIGNED;
       register.number = hinted !== UNASSIGNED && free & (1 << hinted) ? hinted : lowestBit(free);
       free &= ~(1 << register.number);
-      active.push(register);
+      activate(active, register);
       continue;
     }
     const victim = active.reduce((cheapest, other) => (isCheaperToSpill(other, cheapest) ? other : cheapest), register);
     if (victim === register) continue;
     register.number = victim.number;
     victim.number = UNASSIGNED;
-    active[active.indexOf(victim)] = register;
+    active.splice(active.indexOf(victim), 1);
+    activate(active, register);
   }
 }
 

@@ -69,7 +69,7 @@ export const general = table('legacy', {
   cmovb: 'RM 0F.42', cmovae: 'RM 0F.43', cmove: 'RM 0F.44', cmovne: 'RM 0F.45', cmovbe: 'RM 0F.46', cmova: 'RM 0F.47',
   cmovl: 'RM 0F.4C', cmovge: 'RM 0F.4D', cmovle: 'RM 0F.4E', cmovg: 'RM 0F.4F',
   push: 'M FF /6', pop: 'M 8F /0', jmp: 'M FF /4', ret: '- C3',
-  cpuid: '- 0F.A2', xgetbv: '- 0F.01 ib', prefetcht0: 'M 0F.18 /1', prefetcht1: 'M 0F.18 /2', vzeroupper: '- 0F.77 vex',
+  cpuid: '- 0F.A2', xgetbv: '- 0F.01 ib', prefetcht1: 'M 0F.18 /2', vzeroupper: '- 0F.77 vex',
 });
 
 /** These have the same opcode under VEX and EVEX, though not always the same name. */
@@ -99,13 +99,13 @@ export const vector = table('vector', {
 export const avx2 = table('vex', {
   vpcmpeqd: 'RVM 66.0F.76', vpcmpgtd: 'RVM 66.0F.66', vblendvps: 'RVMX 66.0F3A.4A', vpshufb: 'RVM 66.0F38.00',
   vmaskmovps: 'RVM 66.0F38.2C', vmaskmovps_store: 'MVR 66.0F38.2E', vperm2f128: 'RVM 66.0F3A.06 ib',
-  vmovq_store: 'MR 66.0F.D6', vpextrw: 'MR 66.0F3A.15 ib', vpextrb: 'MR 66.0F3A.14 ib',
+  vunpcklps: 'RVM 0F.14', vunpckhps: 'RVM 0F.15', vmovq_store: 'MR 66.0F.D6', vpextrw: 'MR 66.0F3A.15 ib', vpextrb: 'MR 66.0F3A.14 ib',
 });
 
 // biome-ignore format: a table
 export const avx512 = table('vector', {
   vpcmpd: 'RVM 66.0F3A.1F ib', vpcmpud: 'RVM 66.0F3A.1E ib', vblendmps: 'RVM 66.0F38.65', vshuff32x4: 'RVM 66.0F3A.23 ib',
-  vpmovdb: 'MR F3.0F38.31 N/4', vpmovdw: 'MR F3.0F38.33 N/2',
+  vpermt2d: 'RVM 66.0F38.7E', vpmovdb: 'MR F3.0F38.31 N/4', vpmovdw: 'MR F3.0F38.33 N/2',
   kmovw: 'RM 0F.90 vex', kmovw_store: 'MR 0F.91 vex', knotw: 'RU 0F.44 vex', kandw: 'RVU 0F.41 vex', korw: 'RVU 0F.45 vex',
 });
 

@@ -6,7 +6,6 @@ import { avx512, type Form, general, vector } from './forms.ts';
 import type { Level } from './levels.ts';
 import {
   fixedRegister,
-  forEachInput,
   HEAP,
   type Instruction,
   Memory,
@@ -105,19 +104,16 @@ class FunctionWriter {
   #writeBody(): void {
     const { instructions } = this.#allocation;
     const { vector: vectorChanges, mask: maskChanges } = this.#changes;
-    let [vectors, masks] = [0, 0];
-    let hasSpills = false;
-    const check = (register: Register): void => {
-      hasSpills ||= isSpilled(register);
-    };
+    let vectors = 0;
+    let masks = 0;
     for (let index = 0; index < instructions.length; index++) {
       const instruction = instructions[index];
-      const [vectorsRead, masksRead] = [vectors ^ vectorChanges[2 * index], masks ^ maskChanges[2 * index]];
+      const { output, reads } = instruction;
+      const vectorsRead = vectors ^ vectorChanges[2 * index];
+      const masksRead = masks ^ maskChanges[2 * index];
       vectors = vectorsRead ^ vectorChanges[2 * index + 1];
       masks = masksRead ^ maskChanges[2 * index + 1];
-      hasSpills = instruction.output !== undefined && isSpilled(instruction.output);
-      forEachInput(instruction, check);
-      if (!hasSpills) {
+      if (!(output && isSpilled(output)) && !reads.some(isSpilled)) {
         this.#writePlain(instruction, instruction.inputs);
         continue;
       }
@@ -145,26 +141,29 @@ class FunctionWriter {
     if (label && condition === undefined) this.#assembler.place(label);
     else if (label) this.#assembler.jump(condition as number, label);
     if (output && tied) this.#move(output, tied);
-    if (form) this.#assembler.write(form, output ? [output, ...inputs] : inputs, modifiers);
+    if (form) this.#assembler.write(form, output ? ([output] as Operand[]).concat(inputs) : inputs, modifiers);
   }
 
   /** No move here changes the flags, so all of it may come between a comparison and its use. */
   #writeWithSpills(instruction: Instruction): void {
-    const { form, output, tied } = instruction;
+    const { form, output, tied, reads } = instruction;
     if (!form && output && tied && !isSpilled(tied)) {
       this.#store(output.home as Memory, tied);
       return;
     }
     const tiedPlace = tied && placeOf(tied);
-    const inputs = [...instruction.inputs];
+    const inputs = instruction.inputs.slice();
     const memoryPlace = (form?.layout.indexOf('M') ?? -1) - (output ? 1 : 0);
-    if (inputs[memoryPlace] instanceof Register) inputs[memoryPlace] = placeOf(inputs[memoryPlace]);
+    const direct = memoryPlace >= 0 && inputs[memoryPlace] instanceof Register ? inputs[memoryPlace] : undefined;
+    const directPlace = direct ? reads.indexOf(direct) : -1;
+    if (direct) inputs[memoryPlace] = placeOf(direct);
 
-    forEachInput({ ...instruction, inputs }, (register) => {
-      if (!isSpilled(register)) return;
+    for (let place = 0; place < reads.length; place++) {
+      const register = reads[place];
+      if (!isSpilled(register) || place === directPlace) continue;
       this.#lend(register, instruction);
       this.#move(register, register.home as Memory);
-    });
+    }
     const isOutputSpilled = output !== undefined && (isSpilled(output) || this.#loaded.includes(output));
     if (output && isSpilled(output)) {
       const reusable = tied ? undefined : this.#loaded.find(({ kind }) => kind === output.kind);
@@ -174,8 +173,9 @@ class FunctionWriter {
     this.#writePlain(instruction, inputs, tiedPlace);
     if (isOutputSpilled) this.#store(output.home as Memory, output);
 
-    for (const register of this.#loaded.splice(0)) register.number = UNASSIGNED;
-    for (const [place, register] of this.#borrowed.splice(0).entries()) this.#move(register, this.#borrowSlots[place]);
+    while (this.#loaded.length > 0) (this.#loaded.pop() as Register).number = UNASSIGNED;
+    while (this.#borrowed.length > 0)
+      this.#move(this.#borrowed.pop() as Register, this.#borrowSlots[this.#borrowed.length]);
   }
 
   /** Gives a spilled register a number for one instruction. If none is free, another value steps aside meanwhile. */
@@ -189,7 +189,7 @@ class FunctionWriter {
       const exclude = (other: Register | undefined): void => {
         if (other?.kind === kind && !isSpilled(other)) unused &= ~(1 << other.number);
       };
-      forEachInput(instruction, exclude);
+      instruction.reads.forEach(exclude);
       exclude(instruction.output);
       exclude(instruction.tied);
       register.number = lowestBit(unused);

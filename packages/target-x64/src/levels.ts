@@ -7,7 +7,7 @@ import type { System } from './system.ts';
 export interface Level {
   readonly name: string;
   readonly lanes: 8 | 16;
-  readonly registers: number;
+  readonly registers: 16 | 32;
   readonly hasVnni: boolean;
 }
 

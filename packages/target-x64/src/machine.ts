@@ -12,7 +12,7 @@ export class Register {
   home: Memory | undefined = undefined;
   isConstant = false;
   isFixed = false;
-  reads = 0;
+  readers = 0;
   /** Its live interval. Instruction `i` reads at `2i` and writes at `2i + 1`. */
   start = UNASSIGNED;
   end = UNASSIGNED;
@@ -82,6 +82,8 @@ export class Instruction {
   label: Label | undefined = undefined;
   /** Of a jump: one of `CONDITIONS`, or `ALWAYS`. */
   condition: number | undefined = undefined;
+  /** The registers that it reads, other than `tied`. */
+  readonly reads: Register[] = [];
 
   constructor(
     readonly loop: Loop | undefined,
@@ -92,19 +94,16 @@ export class Instruction {
     readonly tied: Register | undefined,
     readonly inputs: readonly Operand[],
     readonly modifiers: Modifiers,
-  ) {}
-}
-
-/** Visits the registers that an instruction reads, other than `tied`. */
-export function forEachInput({ inputs, modifiers }: Instruction, visit: (register: Register) => void): void {
-  for (let place = 0; place < inputs.length; place++) {
-    const input = inputs[place];
-    if (input instanceof Register) {
-      visit(input);
-    } else {
-      if (input.base) visit(input.base);
-      if (input.index) visit(input.index);
+  ) {
+    for (let place = 0; place < inputs.length; place++) {
+      const input = inputs[place];
+      if (input instanceof Register) {
+        this.reads.push(input);
+      } else {
+        if (input.base && !input.base.isFixed) this.reads.push(input.base);
+        if (input.index) this.reads.push(input.index);
+      }
     }
+    if (modifiers.mask) this.reads.push(modifiers.mask);
   }
-  if (modifiers.mask) visit(modifiers.mask);
 }

@@ -1,4 +1,10 @@
-import { type KernelFunction, type ModuleBuilder, openWasmTarget, type Target } from '@tensel/backend-cpu/internal';
+import {
+  type KernelFunction,
+  type ModuleBuilder,
+  openWasmTarget,
+  type ProductTile,
+  type Target,
+} from '@tensel/backend-cpu/internal';
 import { indicesTo, messageOf, TenselError } from '@tensel/ops/internal';
 import { Assembler } from './assembler.ts';
 import { writeFunction } from './function.ts';
@@ -65,6 +71,21 @@ function bind({ call }: System, entry: number): KernelFunction {
   return (record, arena, scratch) => void call(record >>> 0, arena >>> 0, scratch >>> 0, entry);
 }
 
+/** Rows by vectors. More than eight rows would not leave a register for each one's address. */
+// biome-ignore format: a table
+const TILES = {
+  16: [[6, 2], [8, 1], [4, 3]],
+  32: [[8, 2], [8, 1], [8, 3], [6, 4], [5, 5]],
+};
+
+/** A fixed stride saves a few percent, and a kernel takes some milliseconds to compile. */
+const OWN_KERNEL_CYCLES = 3_000_000;
+
+function productTileOf({ lanes, registers }: Level): ProductTile {
+  const [usual, ...others] = TILES[registers].map(([rows, vectors]) => ({ rows, columns: vectors * lanes }));
+  return { ...usual, others, ownKernelCycles: OWN_KERNEL_CYCLES, rowOrder: indicesTo };
+}
+
 /** It fails with the code `device` where no machine code can run, and for a level that the processor lacks. */
 export function createX64Target(level: Level = availableLevels()[0]): Target {
   const { lanes, registers, hasVnni } = level;
@@ -74,8 +95,8 @@ export function createX64Target(level: Level = availableLevels()[0]): Target {
     name: 'x64',
     lanes,
     registers,
-    supports: { fma: true, dotQuads: hasVnni, halves: true },
-    productTile: { rows: 6, columns: (registers / 8) * lanes, ownKernelCycles: Infinity, rowOrder: indicesTo },
+    supports: { fma: true, dotQuads: hasVnni, halves: true, prefetch: true },
+    productTile: productTileOf(level),
     depthwiseTile: { narrow: 4, wide: 7 },
     fallback: openWasmTarget(),
     createModule: () => createModule(level, system),

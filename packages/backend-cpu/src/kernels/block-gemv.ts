@@ -2,7 +2,7 @@
 // a block's numbers apply to the sum: `scale * (sum(value * level) - zeroPoint * sum(value)) + offset * sum(value)`.
 import { wordsPerBlock } from '@tensel/ir/internal';
 import { times } from '../lanes/lanes.ts';
-import type { KernelBuilder } from '../vector/builder.ts';
+import { type KernelBuilder, PREFETCH_DISTANCE } from '../vector/builder.ts';
 import type { Int, Term, Variable } from '../vector/code.ts';
 import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
 import { f32x, i32, i32x, min, offsetBy } from '../vector/operations.ts';
@@ -65,6 +65,7 @@ function blockGemv(
         const words = cursors.flatMap((cursor) =>
           times(vectors, (place) => fn.let(loadVector('i32', cursor, place * fn.vectorBytes), 'words')),
         );
+        for (const cursor of cursors) fn.prefetch(cursor, PREFETCH_DISTANCE, WORD_BYTES * width);
         const sources = lefts.map((left) => fn.let(offsetBy(left, first, F32_BYTES), 'source'));
         // Unrolled, V8 would start all fields at once, and spill most of them.
         fn.for(0, F32_BYTES * levelsPerWord(coding), F32_BYTES, (field) => {
@@ -81,6 +82,7 @@ function blockGemv(
       for (let place = 0; place < streams * vectors; place++) {
         const blockEntry = i32.mul(i32.add(firstBlocks[Math.floor(place / vectors)], block), width);
         const entry = fn.let(i32.add(blockEntry, (place % vectors) * lanes), 'entry');
+        fn.prefetch(offsetBy(parts.scales, entry, F32_BYTES), PREFETCH_DISTANCE / 4);
         const { scale, zeroPoint, offset } = blockNumbers(fn, parts, coding, entry, lanes);
         for (const [row, valueSum] of valueSums.entries()) {
           const total = totals[row][place];

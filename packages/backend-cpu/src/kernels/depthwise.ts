@@ -6,6 +6,7 @@ import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Int, Ints, Pointer, Term, Variable, VectorType } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
 import { address, f32x, i32, i32x, max, min, offsetBy, stepped } from '../vector/operations.ts';
+import { CACHE_LINE } from '../vector/target.ts';
 import { constant } from '../vector/terms.ts';
 import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
@@ -59,6 +60,9 @@ function arithmeticOf(
     combine: (isFloat ? ofFloats : ofBytes) as WindowArithmetic['combine'],
   };
 }
+
+/** The rows, and the pixels for each output, that a tile asks for on behalf of the one below it. */
+const MOST_PREFETCHED = 2;
 
 type Uses = { pixel: number; tap: number }[];
 
@@ -144,6 +148,16 @@ function depthwise(
       }
     };
 
+  // The processor does not foresee a walk that takes a vector from each of several pixels.
+  const prefetchBelow = (source: Pointer): void => {
+    if (!fn.target.supports.prefetch) return;
+    for (let row = 0; row < Math.min(stride[0], MOST_PREFETCHED); row++) {
+      const below = fn.let(offsetBy(source, size[0] + row, rowStep), 'below');
+      const span = pixels * Math.min(stride[1], MOST_PREFETCHED) * pixelBytes;
+      for (let offset = 0; offset < span; offset += Math.max(pixelBytes, CACHE_LINE)) fn.prefetch(below, offset);
+    }
+  };
+
   fn.for(firstRow, endRow, 1, (outputRow) => {
     const top = fn.let(i32.sub(i32.mul(i32.remU(outputRow, outputHeight), stride[0]), padTop));
     const [firstY, endY] = tapsInside(top, height, 0);
@@ -161,6 +175,7 @@ function depthwise(
       fn.forTiles(F32_BYTES * channels, F32_BYTES * lanes, (column) => {
         const sums = times(pixels, () => fn.let(emptySum));
         const source = fn.let(offsetBy(corner, bytesInFormat(column, spec.format)));
+        prefetchBelow(source);
         const taps = fn.let(vectorWeights);
         const tapsEnd = fn.let(offsetBy(taps, weightSpan));
         const addRows = (addRow: AddRow) => (): void =>

@@ -58,6 +58,7 @@ export const reduceKernel = defineKernel(
       const total = variableLanes(fn, input.load());
       const address = fn.let(input.address);
       fn.forAny(1, size, 1, () => {
+        fn.prefetch(offsetBy(address, size, step), 0);
         fn.advance(address, step);
         const sum = compute(fn, [total, input.load(address)], (a, b) => call(combiningInstructions[operation], a, b));
         assignLanes(fn, total, sum);

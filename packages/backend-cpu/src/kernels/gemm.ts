@@ -4,6 +4,7 @@ import type { KernelBuilder } from '../vector/builder.ts';
 import type { Term, VectorType } from '../vector/code.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import { address, offsetBy } from '../vector/operations.ts';
+import { CACHE_LINE } from '../vector/target.ts';
 import { arithmeticOf, type PanelLane } from './arithmetic.ts';
 import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
@@ -16,6 +17,7 @@ interface GemmSpec {
   readonly lane: PanelLane;
   /** Bytes between rows of the left matrix, where the model fixes that. One pointer then serves all rows. */
   readonly fixedStride: number | undefined;
+  readonly prefetches: boolean;
   readonly result: ResultSpec;
 }
 
@@ -25,9 +27,19 @@ export const GEMM_PARAMETERS = {
   ...numbers('rows', 'columnBytes', 'depthBytes', 'leftStride'),
 };
 
+/**
+ * Only the first tile that meets some weights or rows would wait for memory, and the others leave it idle. So each step
+ * along the depth fetches its share of what comes next: the next tile of rows, and the next call's weights, which lie
+ * `weightsAt` bytes after `right`. A pace is the bytes for one step.
+ */
+const PREFETCHING = numbers('weightsAt', 'weightPace', 'leftPace');
+
+/** The most of the weights that a step asks for, if it reads so many bytes of them. */
+export const prefetchedBytes = (stepBytes: number): number => (stepBytes > 2 * CACHE_LINE ? 2 : 1) * CACHE_LINE;
+
 function gemm(
   fn: KernelBuilder,
-  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters }>,
+  args: Given<typeof GEMM_PARAMETERS & { results: ResultParameters; ahead?: typeof PREFETCHING }>,
   spec: GemmSpec,
 ): void {
   const { rows, columns, fixedStride, result } = spec;
@@ -42,14 +54,24 @@ function gemm(
   const storeTile = resultWriter(fn, args.results, result);
   const rowOrder = target.productTile.rowOrder(rows, result.formula.expression.kind !== 'operand');
 
+  const { ahead } = args;
+  const nextWeights = ahead && fn.let(offsetBy(args.right, ahead.weightsAt), 'nextWeights');
+
   fn.forTiles(args.rows, rows, (row) => {
     const rowStart = fn.let(offsetBy(args.left, row, stride), 'rowStart');
     const rowEnd = fn.let(offsetBy(rowStart, args.depthBytes), 'rowEnd');
     const panel = fn.let(args.right, 'panel');
+    const nextRows = ahead && fn.let(offsetBy(rowStart, rows, stride), 'nextRows');
     fn.forTiles(args.columnBytes, F32_BYTES * columns, (column) => {
       const sums = times(rows, () => times(vectors, newSum));
       const cursors = times(fixedStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride), 'cursor'));
       fn.doWhile(() => {
+        if (ahead && nextWeights && nextRows) {
+          fn.prefetch(nextWeights, 0, prefetchedBytes(vectors * vectorBytes));
+          fn.prefetch(nextRows, 0);
+          fn.advance(nextWeights, ahead.weightPace);
+          fn.advance(nextRows, ahead.leftPace);
+        }
         const weights: Term<VectorType>[] = [];
         for (let place = vectors - 1; place >= 0; place--) weights[place] = weightsAt(panel, place);
         for (const index of rowOrder) {
@@ -67,6 +89,10 @@ function gemm(
 
 export const gemmKernel = defineKernel(
   'gemm',
-  ({ result }: GemmSpec) => ({ ...GEMM_PARAMETERS, results: resultParameters(result) }),
+  ({ result, prefetches }: GemmSpec) => ({
+    ...GEMM_PARAMETERS,
+    results: resultParameters(result),
+    ...(prefetches && { ahead: PREFETCHING }),
+  }),
   gemm,
 );

@@ -6,7 +6,7 @@ import type { KernelBuilder } from '../vector/builder.ts';
 import type { Term } from '../vector/code.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import { i32, min, offsetBy } from '../vector/operations.ts';
-import type { Target } from '../vector/target.ts';
+import type { Target, TileShape } from '../vector/target.ts';
 import { arithmeticOf, type PanelLane } from './arithmetic.ts';
 import { GEMM_PARAMETERS } from './gemm.ts';
 import { defineKernel, type Given } from './kernel.ts';
@@ -25,15 +25,21 @@ interface GemvSpec {
 
 /** More read no faster, and V8 loads all their weights before it multiplies, so that sums would spill. */
 const MOST_STREAMS = 3;
+const STREAM_AHEAD_BYTES = 2048;
 /** For a vector of weights, a value of the left matrix and their product. */
 const WORKING_REGISTERS = 3;
 
 /** How many panels a product of so many rows can read at once. With fewer than two, it is one for `gemm.ts`. */
-export function streamsFor({ productTile, lanes, registers, supports }: Target, rows: number, lane: PanelLane): number {
-  const sumsPerPanel = (rows * productTile.columns) / lanes;
+export function streamsFor(
+  { lanes, registers, supports }: Target,
+  tile: TileShape,
+  rows: number,
+  lane: PanelLane,
+): number {
+  const sumsPerPanel = (rows * tile.columns) / lanes;
   // Widening halves step by step takes the registers, and longer than reading them.
-  if (rows > productTile.rows || (lane === 'f16' && !supports.halves)) return 1;
-  return Math.min(MOST_STREAMS, Math.floor((registers - WORKING_REGISTERS) / sumsPerPanel));
+  if (rows > tile.rows || (lane === 'f16' && !supports.halves)) return 1;
+  return Math.min(MOST_STREAMS, Math.floor((registers - Math.max(WORKING_REGISTERS, rows + 1)) / sumsPerPanel));
 }
 
 /** Walks panels of so many columns, `streams` at a time. The body gives each one's sums, which are then stored. */
@@ -82,6 +88,7 @@ function gemv(
           const weights = weightsAt(cursor, place);
           for (const [row, own] of sums[stream].entries()) accumulate(own[place], values[row], weights);
         }
+        fn.prefetch(cursor, STREAM_AHEAD_BYTES, vectors * vectorBytes);
         fn.advance(cursor, vectors * vectorBytes);
       }
     });

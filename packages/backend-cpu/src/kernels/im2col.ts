@@ -1,6 +1,6 @@
 // Lays the window of each output pixel out as one row of a matrix, a few rows at a time so that they stay in cache.
 
-import type { KernelBuilder } from '../vector/builder.ts';
+import { type KernelBuilder, PREFETCH_DISTANCE } from '../vector/builder.ts';
 import type { Int, Pointer, Variable } from '../vector/code.ts';
 import { bool, i32, offsetBy, stepped } from '../vector/operations.ts';
 import { defineKernel, type Given } from './kernel.ts';
@@ -30,6 +30,7 @@ function appender(fn: KernelBuilder, target: Variable<'address'>, encoding: RowE
     const start = source && fn.let(source);
     const copy = (shift: Int, length: number): void => {
       const [to, from] = [offsetBy(target, shift, targetBytes), start && offsetBy(start, shift, sourceBytes)];
+      if (from) fn.prefetch(from, PREFETCH_DISTANCE, length * sourceBytes);
       for (let index = 0; index < length; index += perVector) write(to, index * targetBytes, from, index * sourceBytes);
     };
     const looped = count >= 3 * unrolled ? count - (count % unrolled) : 0;

@@ -65,11 +65,15 @@ export function forEachLanes(
       store: (value, to = address) => storeLanes(fn, format, value, to, step),
     };
   };
+  const visit = (cursors: Cursor[]): void => {
+    for (const { address, step } of cursors) if (step === 'next') fn.prefetch(address);
+    body(cursors);
+  };
   const nest = (axis: number, starts: Pointer[]): void => {
     const moved = (place: Int): Pointer[] =>
       starts.map((start, index) => fn.let(offsetBy(start, place, strides[index][axis]), 'cursor'));
     if (axis < rank - 1) fn.for(0, sizes[axis], 1, (place) => nest(axis + 1, moved(place)));
-    else fn.forTiles(sizes[axis], lanes, (place) => body(moved(place).map(cursorAt)));
+    else fn.forTiles(sizes[axis], lanes, (place) => visit(moved(place).map(cursorAt)));
   };
   nest(0, addresses);
 }

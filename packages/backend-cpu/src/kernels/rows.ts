@@ -69,7 +69,10 @@ function forEachRow(
     fn.forAny(0, wholeBytes, BLOCK_BYTES, (block) => {
       const part = fn.let(constant('f32x', start), 'part');
       const end = fn.let(min(i32.add(block, BLOCK_BYTES), wholeBytes), 'end');
-      fn.for(block, end, fn.vectorBytes, (offset) => fn.set(part, combine(part, visit(placeAt(offset, lanes)))));
+      fn.for(block, end, fn.vectorBytes, (offset) => {
+        fn.prefetch(offsetBy(input, offset));
+        fn.set(part, combine(part, visit(placeAt(offset, lanes))));
+      });
       fn.set(total, combine(total, part));
     });
     if (tail > 0) fn.set(total, combine(total, select(mask.firstLanes(tail), visit(placeAt(wholeBytes, tail)), start)));

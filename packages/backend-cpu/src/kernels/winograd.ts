@@ -1,6 +1,7 @@
 // Winograd's minimal filtering for 3x3 windows. A tile of the input and the weights are evaluated at a few points,
 // multiplied there (one matrix product for each point), and interpolated back: 36 products in the place of 144.
 import { times } from '../lanes/lanes.ts';
+import { bytesInFormat } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Pointer, Term } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
@@ -51,6 +52,9 @@ function interpolate(fn: KernelBuilder, m: readonly Floats[]): Floats[] {
     fma(gapA, A ** 3, fma(gapB, B ** 3, m[5])),
   ];
 }
+
+/** How far along a row of tiles the transforms fetch their pixels ahead. */
+const TILES_AHEAD = 2;
 
 interface TileSpec {
   readonly side: TileSide;
@@ -110,6 +114,9 @@ function transformLine(
     const line = times(side + 2, (at) =>
       fn.let(sources ? loadVector('f32', offsetBy(sources[at], channel)) : loadVector('f32', cursor, at * step)),
     );
+    // The first two columns are the last of the tile before.
+    for (const source of sources?.slice(2) ?? [])
+      fn.prefetch(offsetBy(source, channel), TILES_AHEAD * side * pointBytes);
     for (const [at, value] of transform(fn, line).entries()) fn.store('f32', cursor, value, at * step);
   });
 }
@@ -155,6 +162,7 @@ function interpolateTiles(
   { side, channels, result }: InterpolateSpec,
 ): void {
   const { outputHeight: height, outputWidth: width } = args.geometry;
+  const [output, { format }] = [args.results[0], result];
   const storeTile = resultWriter(fn, args.results, result);
   const lanes = Math.min(fn.target.lanes, channels);
   const points = side + 2;
@@ -172,6 +180,8 @@ function interpolateTiles(
         const values = times(points, (at) => fn.let(loadVector('f32', offsetBy(line, channel), at * pointBytes)));
         const results = interpolate(fn, values).map((value) => fn.let(value));
         results.forEach((result, at) => {
+          const later = offsetBy(output.address, i32.add(pixel, at + TILES_AHEAD * side), output.rowBytes);
+          fn.prefetch(offsetBy(later, bytesInFormat(channel, format)), 0);
           fn.if(i32.less(at, room), () => storeTile(i32.add(pixel, at), channel, [[result]], lanes));
         });
       });

@@ -1,10 +1,9 @@
 import { type Format, formats, megabytes, RangeAllocator } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
-import { MAX_VECTOR_BYTES } from '../vector/target.ts';
+import { CACHE_LINE, MAX_VECTOR_BYTES } from '../vector/target.ts';
 import { MAX_PAGES } from '../wasm/encoding.ts';
 
 const PAGE_BYTES = 65536;
-export const CACHE_LINE = 64;
 /** The words through which threads share out work lie below this. */
 export const RESERVED_BYTES = 4096;
 const FEWEST_PAGES = 2048;

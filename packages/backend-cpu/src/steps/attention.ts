@@ -9,16 +9,22 @@ import {
 } from '../kernels/attention/segments.ts';
 import { attentionTilesKernel, BLOCK_KEYS, tileLayout } from '../kernels/attention/tiles.ts';
 import type { Arguments } from '../kernels/parameters.ts';
-import { CACHE_LINE } from '../runtime/heap.ts';
 import { F32_BYTES } from '../vector/memory.ts';
+import { CACHE_LINE } from '../vector/target.ts';
 import { productCycles } from './multiplier.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** Queries that fill less of a tile go one by one. That pays for longer where heads share their keys. */
 const LEAST_TILE_SHARE = { ownKeys: 3 / 8, sharedKeys: 3 / 4 };
+/** Going one by one reads the keys for each query, so a wider tile than this is not worth more waiting. */
+const WIDEST_SHARED = 16;
 /** The queries of a call share the copying of each block of keys. The states of many more would not stay in cache. */
 const MOST_CALL_QUERIES = 128;
 const FEWEST_CALL_QUERIES = 64;
+/** Where tiles are wide, so few queries would not repay the copying. */
+const CALL_TILES = 8;
+/** The threads need no more calls than this to share. */
+const ENOUGH_CALLS = 32;
 
 const [HEAD_AXIS, TOKEN_AXIS, KEY_AXIS] = [1, 2, 3];
 
@@ -110,8 +116,9 @@ function scheduleTiles(schedule: Schedule, step: AttentionStep, operands: Operan
     isBiasByQuery: spec.biasFormat !== undefined && bias.steps[TOKEN_AXIS] !== 0,
   });
   const pieces = schedule.piecesFor(batch * heads * productCycles(target, seen, spec.size + spec.valueSize, queries));
-  const wanted = Math.min(pieces / (batch * heads), Math.ceil(queries / FEWEST_CALL_QUERIES));
-  const spans = split(queries, Math.max(wanted, queries / MOST_CALL_QUERIES), tile.columns);
+  const wanted = Math.min(Math.min(pieces, ENOUGH_CALLS) / (batch * heads), Math.ceil(queries / FEWEST_CALL_QUERIES));
+  const mostQueries = Math.max(MOST_CALL_QUERIES, CALL_TILES * tile.columns);
+  const spans = split(queries, Math.max(wanted, queries / mostQueries), tile.columns);
 
   const layout = tileLayout(target, spec);
   const blockRows = Math.min(BLOCK_KEYS, step.inputs[1].shape[2]) + tile.rows;
@@ -202,7 +209,7 @@ function scheduleSegments(schedule: Schedule, step: AttentionStep, operands: Ope
 
 export function scheduleAttention(schedule: Schedule, step: AttentionStep): void {
   const operands = operandsOf(schedule, step);
-  const share = step.output.shape[TOKEN_AXIS] / schedule.target.productTile.columns;
+  const share = step.output.shape[TOKEN_AXIS] / Math.min(schedule.target.productTile.columns, WIDEST_SHARED);
   const least = operands.group > 1 ? LEAST_TILE_SHARE.sharedKeys : LEAST_TILE_SHARE.ownKeys;
   if (share < least) scheduleSegments(schedule, step, operands);
   else scheduleTiles(schedule, step, operands);

@@ -3,6 +3,7 @@ import {
   createView,
   denseView,
   type GatherStep,
+  isPermutation,
   type MapStep,
   type ReduceStep,
   type ResampleStep,
@@ -10,6 +11,7 @@ import {
   type ScanStep,
   type View,
   widthOf,
+  withStorage,
 } from '@tensel/ir/internal';
 import { flatten, type Shape } from '@tensel/ops/internal';
 import { ARENA_REGION, createAddress, FAULT_OFFSET } from '../kernels/address.ts';
@@ -30,6 +32,7 @@ import type { LoopSpec } from '../kernels/loops.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import { scheduleLoops } from './loops.ts';
 import type { Schedule } from './schedule.ts';
+import { asTransposition, scheduleTransposition } from './transpose.ts';
 
 function walk({ storage, offset }: View, shape: Shape, strides: number[], shift = 0): View {
   return createView(storage, shape, strides, offset + shift);
@@ -45,7 +48,17 @@ export function movingBits(loops: LoopSpec): LoopSpec {
 export const COPY_CYCLES = 5;
 
 export function scheduleCopy(schedule: Schedule, source: View, output: View): void {
-  scheduleLoops(schedule, [output, source], (loops) => copyKernel(movingBits(loops)), COPY_CYCLES, {});
+  const transposition = asTransposition(source, output);
+  if (transposition) scheduleTransposition(schedule, transposition);
+  else scheduleLoops(schedule, [output, source], (loops) => copyKernel(movingBits(loops)), COPY_CYCLES, {});
+}
+
+/** A map reads an input that lies across its dense output quicker from a transposed copy. The caller must wait for that. */
+function alignedWith(schedule: Schedule, output: View, input: View): View {
+  if (!isPermutation(output) || !asTransposition(input, output)) return input;
+  const copy = withStorage(output, schedule.temporary(output.storage.format, output.storage.length));
+  scheduleCopy(schedule, input, copy);
+  return copy;
 }
 
 export function scheduleMap(schedule: Schedule, { inputs, output, expression }: MapStep): void {
@@ -55,7 +68,9 @@ export function scheduleMap(schedule: Schedule, { inputs, output, expression }: 
   }
   const formula = new Formula(expression);
   const cycles = 3 + inputs.length + flatten(expression).nodes.length;
-  scheduleLoops(schedule, [output, ...inputs], (loops) => mapKernel({ loops, formula }), cycles, {});
+  const aligned = inputs.map((input) => alignedWith(schedule, output, input));
+  if (aligned.some((view, index) => view !== inputs[index])) schedule.barrier();
+  scheduleLoops(schedule, [output, ...aligned], (loops) => mapKernel({ loops, formula }), cycles, {});
 }
 
 /** Long axes are combined as a tree of such blocks: that keeps sums accurate, reads in cache, and all threads busy. */

@@ -8,6 +8,7 @@ import { blockFactor } from './blocks.ts';
 import { decodedFactor, panelFactor, type RightFactor } from './multiplier.ts';
 import { type Panels, packPanels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
+import { panelTile } from './tiles.ts';
 
 const HALF_BYTES = 2;
 
@@ -19,7 +20,7 @@ export function packFloats(schedule: Schedule, weights: View, columnAxis: number
     schedule,
     weights,
     columnAxis,
-    schedule.target.productTile.columns,
+    panelTile(schedule.target, weights.shape[columnAxis]).columns,
     areHalves(weights) ? 'f16' : 'f32',
   );
 }
@@ -59,7 +60,12 @@ function tapsInColumn(weights: View, columnAxis: number): number | undefined {
 
 /** Packs matrices `[...matrices, columns, ...depth]` as float32, whatever they were. */
 export function wideFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
-  const panels = packPanels(schedule, weights, columnAxis, schedule.target.productTile.columns);
+  const panels = packPanels(
+    schedule,
+    weights,
+    columnAxis,
+    panelTile(schedule.target, weights.shape[columnAxis]).columns,
+  );
   return panelFactor(schedule, panels, sizeOf(weights.shape.slice(columnAxis + 1)));
 }
 

@@ -4,7 +4,7 @@ import { shifted } from '../kernels/address.ts';
 import type { Kernel } from '../kernels/kernel.ts';
 import type { LoopParameters, LoopSpec } from '../kernels/loops.ts';
 import type { Arguments } from '../kernels/parameters.ts';
-import { CACHE_LINE } from '../runtime/heap.ts';
+import { CACHE_LINE } from '../vector/target.ts';
 import { type Schedule, split } from './schedule.ts';
 
 /** A transposition comes back to the cache lines of one row for the next, so a row should touch few enough. */
@@ -13,11 +13,14 @@ const ROW_FOOTPRINT_BYTES = 16 * 1024;
 /** Lines that lie a multiple of a large power of two apart crowd into a few of the cache's sets, and so count for more. */
 const cacheShare = (step: number): number => Math.max(CACHE_LINE, Math.min(step & -step, 8 * CACHE_LINE));
 
-/** Where the last axis is too short to fill a vector, the nearest long one takes its place. */
-function withLongAxisLast(views: View[], lanes: number): View[] {
+/** So many adjacent elements are quicker in part of a vector than lane by lane in a whole one. */
+const FEWEST_ADJACENT = 4;
+
+/** Where the last axis is too short for that, the nearest long one takes its place. */
+function withLongAxisLast(views: View[]): View[] {
   const { shape } = views[0];
   const last = shape.length - 1;
-  const axis = shape[last] >= lanes ? -1 : shape.findLastIndex((size) => size >= 4 * lanes);
+  const axis = shape[last] >= FEWEST_ADJACENT ? -1 : shape.findLastIndex((size) => size >= 4 * FEWEST_ADJACENT);
   return axis < 0 ? views : views.map((view) => moveAxis(view, axis, last));
 }
 
@@ -49,7 +52,7 @@ export function scheduleLoops<Own>(
   own: NoInfer<Arguments<Own>>,
 ): void {
   const { lanes } = schedule.target;
-  const views = withTwoAxes(withLongAxisLast(coalesce(given), lanes));
+  const views = withTwoAxes(withLongAxisLast(coalesce(given)));
   const { shape } = views[0];
   const last = shape.length - 1;
   const spec = loopSpecOf(views, lanes);

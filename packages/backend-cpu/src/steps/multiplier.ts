@@ -1,13 +1,13 @@
 // How the right factor of a product is multiplied once it is packed, whatever it is packed as.
 import { type Address, shifted } from '../kernels/address.ts';
 import { LANE_BYTES, type PanelLane } from '../kernels/arithmetic.ts';
-import { gemmKernel } from '../kernels/gemm.ts';
+import { type GEMM_PARAMETERS, gemmKernel, prefetchedBytes } from '../kernels/gemm.ts';
 import { gemvKernel, streamsFor } from '../kernels/gemv.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
 import { blockSize } from '../runtime/heap.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import type { Target } from '../vector/target.ts';
+import type { Target, TileShape } from '../vector/target.ts';
 import type { Panels } from './panels.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
 
@@ -26,6 +26,7 @@ export const weightBlocks = (columnBytes: number, columns: number): number =>
 export interface LeftMatrix {
   /** All that the product has. */
   readonly rows: number;
+  readonly tile: TileShape;
   /** In bytes. */
   readonly stride: number;
   /** Whether the stride deserves a kernel of its own. */
@@ -34,8 +35,18 @@ export interface LeftMatrix {
   readonly scratchBytes: number;
 }
 
-/** Adds the calls for some columns of one matrix, by `rows` rows: a tile's or more, or else all. */
-export type Multiply = (left: Address, rows: number, matrix: number, columns: Span, resultsAt: ResultsAt) => void;
+/**
+ * Adds the calls for some columns of one matrix, by `rows` rows: a tile's or more, or else all. The weights that follow
+ * those columns are fetched meanwhile, or with `nextMatrix` the same columns of that.
+ */
+export type Multiply = (
+  left: Address,
+  rows: number,
+  matrix: number,
+  columns: Span,
+  resultsAt: ResultsAt,
+  nextMatrix?: number,
+) => void;
 export type ResultsAt = (column: number) => Arguments<ResultParameters>;
 
 export interface RightFactor {
@@ -53,28 +64,40 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
   return {
     depth,
     columnBytes: depth * LANE_BYTES[lane],
-    multiplier({ rows: allRows, stride, isStrideFixed }, result) {
-      const streams = streamsFor(target, allRows, lane);
+    multiplier({ rows: allRows, tile, stride, isStrideFixed }, result) {
+      const streams = streamsFor(target, tile, allRows, lane);
       const kernel =
         streams > 1
           ? gemvKernel({ rows: allRows, columns: width, lane, streams, result })
           : gemmKernel({
-              rows: Math.min(target.productTile.rows, allRows),
+              rows: Math.min(tile.rows, allRows),
               columns: width,
               lane,
               fixedStride: isStrideFixed ? stride : undefined,
+              prefetches: target.supports.prefetch === true,
               result,
             });
-      return (left, rows, matrix, { start, count }, resultsAt) =>
-        schedule.call(kernel, {
+      const stepBytes = panelBytes / depth;
+      const areRowsAdjacent = stride <= 2 * F32_BYTES * depth;
+      return (left, rows, matrix, { start, count }, resultsAt, nextMatrix) => {
+        const panelCount = Math.ceil(count / width);
+        const ahead = {
+          weightsAt: nextMatrix === undefined ? panelCount * panelBytes : (nextMatrix - matrix) * matrixBytes,
+          weightPace: Math.min(Math.ceil(stepBytes / Math.ceil(rows / tile.rows)), prefetchedBytes(stepBytes)),
+          leftPace: areRowsAdjacent ? Math.ceil((tile.rows * stride) / (panelCount * depth)) : 0,
+        };
+        const args = {
           left,
           right: shifted(address, matrix * matrixBytes + (start / width) * panelBytes),
           rows,
           columnBytes: F32_BYTES * count,
           depthBytes: F32_BYTES * depth,
           leftStride: stride,
+          ahead,
           results: resultsAt(start),
-        });
+        };
+        schedule.call<typeof GEMM_PARAMETERS>(kernel, args);
+      };
     },
   };
 }

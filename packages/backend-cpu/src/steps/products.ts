@@ -14,11 +14,13 @@ import { im2colKernel } from '../kernels/im2col.ts';
 import { leftRowsKernel, type RowEncoding, rowBytesOf } from '../kernels/left-rows.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
+import type { TileShape } from '../vector/target.ts';
 import { byteFactors } from './byte-factors.ts';
 import { floatFactor, wideFactor } from './float-factors.ts';
-import { productCycles, type RightFactor, weightBlocks } from './multiplier.ts';
+import { productCycles, type ResultsAt, type RightFactor, weightBlocks } from './multiplier.ts';
 import { type Results, resultsAt, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
+import { tileFor } from './tiles.ts';
 
 /** Rows that are laid out should stay in cache too, but too few would not pay for fetching the weights. */
 const ROW_BLOCK_BYTES = 64 * 1024;
@@ -48,6 +50,12 @@ function floatFactors(schedule: Schedule, step: ConvStep | MatmulStep, right: Ri
   return { right, encoding: 'f32', zeroPoint: schedule.addressOf(step.inputs[0]), results: resultsOf(schedule, step) };
 }
 
+/** Parts of the columns whose weights stay in cache. A single tile of rows passes over them once, so it needs none. */
+function blocksOf({ start, count }: Span, rows: number, tile: TileShape, right: RightFactor): Span[] {
+  const blocks = split(count, rows > tile.rows ? weightBlocks(right.columnBytes, count) : 1, tile.columns);
+  return blocks.map((block) => ({ start: start + block.start, count: block.count }));
+}
+
 /** Products whose left matrices the kernel reads where they lie. */
 function scheduleInPlace(
   schedule: Schedule,
@@ -57,32 +65,37 @@ function scheduleInPlace(
   stride: number,
   isStrideFixed: boolean,
 ): void {
-  const tile = schedule.target.productTile;
+  const tile = tileFor(schedule.target, rows, columns);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns);
   const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
-  // Cut along the longer side, so that threads do not all read the larger operand.
-  const wanted = columns > rows ? Math.min(share, columns / (2 * tile.columns)) : 1;
-  // A single tile of rows passes over the weights once, so they need not stay in cache.
-  const blocks = rows > tile.rows ? weightBlocks(right.columnBytes, columns) : 1;
-  const columnSpans = split(columns, Math.max(wanted, blocks), tile.columns);
+  // A square part of the results reads the least of both operands. Small weights stay in cache anyway.
+  const squareRowCuts = Math.max(1, Math.floor(Math.sqrt((share * rows) / columns)));
+  const isCutAcross = columns > rows || weightBlocks(right.columnBytes, columns) > CACHED_BLOCKS;
+  const columnSpans = split(columns, isCutAcross ? share / squareRowCuts : 1, tile.columns);
   const rowSpans = split(rows, share / columnSpans.length, tile.rows);
+  const blocksOfSpans = columnSpans.map((span) => blocksOf(span, rows, tile, right));
   const multiply = right.multiplier(
-    { rows, stride, isStrideFixed: isStrideFixed && cycles > tile.ownKernelCycles, scratchBytes: 0 },
+    {
+      rows,
+      tile,
+      stride,
+      isStrideFixed: isStrideFixed && cycles > schedule.target.productTile.ownKernelCycles,
+      scratchBytes: 0,
+    },
     results.spec,
   );
   const batches = split(products.length, pieces);
   const tiles = columnSpans.length * rowSpans.length;
   for (let task = 0; task < batches.length * tiles; task++) {
     const batch = batches[Math.floor(task / tiles)];
-    const span = columnSpans[Math.floor((task % tiles) / rowSpans.length)];
+    const blocks = blocksOfSpans[Math.floor((task % tiles) / rowSpans.length)];
     const { start, count } = rowSpans[task % rowSpans.length];
     schedule.task();
     for (let index = batch.start; index < batch.start + batch.count; index++) {
       const { left, matrix, row, column } = products[index];
-      multiply(shifted(left, start * stride), count, matrix, span, (first) =>
-        resultsAt(results, row + start, column + first),
-      );
+      const resultsFrom: ResultsAt = (first) => resultsAt(results, row + start, column + first);
+      for (const block of blocks) multiply(shifted(left, start * stride), count, matrix, block, resultsFrom);
     }
   }
 }
@@ -96,7 +109,7 @@ function scheduleLaidOut(
   isDepthFixed: boolean,
   layOut: (left: Address, rows: Span, target: Address) => void,
 ): void {
-  const tile = schedule.target.productTile;
+  const tile = tileFor(schedule.target, rows, columns);
   const stride = rowBytesOf(encoding, depth);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / products.length;
@@ -107,18 +120,18 @@ function scheduleLaidOut(
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), tile.columns);
   const scratchBytes = stride * rowSpans.reduce((most, { count }) => Math.max(most, count), 0);
   const laidOut = schedule.scratch(scratchBytes);
-  const isStrideFixed = isDepthFixed && cycles > tile.ownKernelCycles;
-  const multiply = right.multiplier({ rows, stride, isStrideFixed, scratchBytes }, results.spec);
+  const isStrideFixed = isDepthFixed && cycles > schedule.target.productTile.ownKernelCycles;
+  const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
   const hasSum = encoding !== 'f32' && encoding.hasSum;
   const rowSums = hasSum ? [{ address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride }] : [];
-  for (const { start: firstColumn, count: width } of columnSpans) {
-    const blocks = split(width, rows > tile.rows ? weightBlocks(right.columnBytes, width) : 1, tile.columns);
+  for (const columnSpan of columnSpans) {
+    const blocks = blocksOf(columnSpan, rows, tile, right);
     for (const span of rowSpans) {
       for (const { left, matrix, row, column } of products) {
         schedule.task();
         layOut(left, span, laidOut);
-        for (const { start, count } of blocks) {
-          multiply(laidOut, span.count, matrix, { start: firstColumn + start, count }, (first) =>
+        for (const block of blocks) {
+          multiply(laidOut, span.count, matrix, block, (first) =>
             resultsAt(results, row + span.start, column + first).concat(rowSums),
           );
         }

@@ -14,9 +14,11 @@ import { scheduleAttention } from './attention.ts';
 import { scheduleBlockGather } from './blocks.ts';
 import { isDepthwise, scheduleDepthwise } from './depthwise.ts';
 import { scheduleGather, scheduleMap, scheduleReduce, scheduleResample, scheduleScan } from './elements.ts';
+import { isPlane, schedulePlane } from './plane.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleNorm, scheduleSoftmax } from './rows.ts';
 import type { Schedule } from './schedule.ts';
+import { hasSmallGroups, scheduleSmallGroups } from './small-groups.ts';
 import { scheduleTiedGather, tiedMatrix } from './tied-table.ts';
 import { withWideInput } from './widen.ts';
 import { scheduleWinograd, winogradSide } from './winograd.ts';
@@ -24,7 +26,9 @@ import { scheduleWinograd, winogradSide } from './winograd.ts';
 function scheduleConv(schedule: Schedule, step: ConvStep): void {
   const side = winogradSide(step, schedule.target);
   if (side) scheduleWinograd(schedule, step, side);
+  else if (isPlane(step, schedule.target.lanes)) schedulePlane(schedule, step);
   else if (isDepthwise(step, schedule.target)) scheduleDepthwise(schedule, step);
+  else if (hasSmallGroups(step, schedule.target)) scheduleSmallGroups(schedule, step);
   else scheduleDenseConv(schedule, step);
 }
 

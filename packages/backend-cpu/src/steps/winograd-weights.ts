@@ -5,6 +5,7 @@ import { type TileSide, weightTransform } from '../kernels/winograd.ts';
 import type { Form } from '../runtime/constants.ts';
 import { copyWidening, PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
+import { panelTile } from './tiles.ts';
 
 /** Of weights seen as `[y, x, columns, depth]`, which is a matrix for each tap. */
 const COLUMN_AXIS = 2;
@@ -62,8 +63,9 @@ function evaluatedForm(layout: PanelLayout, side: TileSide): Form {
 
 /** One matrix of panels for each point, from constant weights `[columns, y, x, depth]`. */
 export function packEvaluated(schedule: Schedule, weights: View, side: TileSide): Panels {
-  const { productTile, lanes } = schedule.target;
-  const layout = new PanelLayout(moveAxis(weights, 0, COLUMN_AXIS), COLUMN_AXIS, productTile.columns, lanes);
+  const { target } = schedule;
+  const { columns } = panelTile(target, weights.shape[0]);
+  const layout = new PanelLayout(moveAxis(weights, 0, COLUMN_AXIS), COLUMN_AXIS, columns, target.lanes);
   const constant = weights.storage.constant as Constant;
   const key = `winograd ${side} ${layout.key}`;
   return layout.panelsAt(schedule.packed(constant, key, () => evaluatedForm(layout, side)));

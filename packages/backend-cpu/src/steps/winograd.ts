@@ -8,6 +8,7 @@ import type { Target } from '../vector/target.ts';
 import { panelFactor, productCycles } from './multiplier.ts';
 import { resultsAt, resultsOf, UNCHANGED } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
+import { tileFor } from './tiles.ts';
 import { packEvaluated, packZeros } from './winograd-weights.ts';
 
 /** What a task's tiles, before and after the products, should take of the second cache. */
@@ -63,6 +64,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const panels = packEvaluated(schedule, weights, side);
   const results = resultsOf(schedule, step);
   const { down, across, total } = tileCounts(step, side);
+  const tile = tileFor(target, total, columns);
   const before = tileLayout(side, depth, lanes);
   const zeros = packZeros(schedule, weights, before.pointBytes / F32_BYTES);
   const start = schedule.addressOf(input);
@@ -72,17 +74,19 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const pieces = schedule.piecesFor(cycles);
   const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout(side, columns, lanes).tileBytes);
   const hasLargeWeights = (side + 2) ** 2 * panels.matrixBytes > TILE_BLOCK_BYTES;
-  const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : productTile.rows, Math.min(fitting, total / pieces));
-  const tileSpans = split(total, Math.round(total / blockTiles), productTile.rows);
+  const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : tile.rows, Math.min(fitting, total / pieces));
+  const tileSpans = split(total, Math.round(total / blockTiles), tile.rows);
   // Each further cut across the columns evaluates the tiles again.
-  const columnSpans = split(
-    columns,
-    Math.min(pieces / tileSpans.length, Math.floor(columns / 64)),
-    productTile.columns,
-  );
+  const columnSpans = split(columns, Math.min(pieces / tileSpans.length, Math.floor(columns / 64)), tile.columns);
   const evaluate = evaluateKernel({ side, channels: depth });
   const multiply = panelFactor(schedule, panels, depth).multiplier(
-    { rows: total, stride: before.tileBytes, isStrideFixed: cycles > productTile.ownKernelCycles, scratchBytes: 0 },
+    {
+      rows: total,
+      tile,
+      stride: before.tileBytes,
+      isStrideFixed: cycles > productTile.ownKernelCycles,
+      scratchBytes: 0,
+    },
     UNCHANGED,
   );
 
@@ -98,7 +102,14 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
       schedule.call(evaluate, { input: start, zeros, tiles, geometry, range });
       for (let point = 0; point < (side + 2) ** 2; point++) {
         const output = { address: shifted(products, point * after.pointBytes), rowBytes: after.tileBytes };
-        multiply(shifted(tiles, point * before.pointBytes), count, point, span, () => [output]);
+        multiply(
+          shifted(tiles, point * before.pointBytes),
+          count,
+          point,
+          span,
+          () => [output],
+          (point + 1) % (side + 2) ** 2,
+        );
       }
       schedule.call(interpolate, { tiles: products, geometry, range, results: spanResults });
     }

@@ -14,8 +14,11 @@ import {
 } from './code.ts';
 import { checkAccess, F32_BYTES, typeOfElements } from './memory.ts';
 import { address, i32, min } from './operations.ts';
-import type { Target } from './target.ts';
+import { CACHE_LINE, type Target } from './target.ts';
 import { type Argument, termOf } from './terms.ts';
+
+/** A page, since processors do not fetch ahead into the next one by themselves. */
+export const PREFETCH_DISTANCE = 4096;
 
 /** Records the statements of one kernel, for one target. It throws a `TypeError` at the statement that has a mistake. */
 export class KernelBuilder {
@@ -65,6 +68,13 @@ export class KernelBuilder {
     const store: Store = { kind: 'store', element, address, offset, mask, value: termOf(type, value, 'the store') };
     checkAccess(store, 'a store');
     this.#block.push(store);
+  }
+
+  /** Asks for so many bytes. By default they are what a walk that goes straight on from this address will need. */
+  prefetch(address: Pointer, offset = PREFETCH_DISTANCE, bytes = 1): void {
+    for (let line = 0; line < bytes && this.target.supports.prefetch; line += CACHE_LINE) {
+      this.#block.push({ kind: 'prefetch', address, offset: offset + line });
+    }
   }
 
   if(test: Term<'bool'>, whenTrue: () => void, whenFalse?: () => void): void {

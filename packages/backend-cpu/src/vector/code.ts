@@ -80,6 +80,8 @@ export type Statement =
   /** `pin` is a `let` that the target should not move into a loop. */
   | { readonly kind: 'let' | 'pin' | 'set'; readonly variable: Variable; readonly value: Term }
   | Store
+  /** A hint to fetch a line into the second cache. The address may be any. */
+  | { readonly kind: 'prefetch'; readonly address: Pointer; readonly offset: number }
   | { readonly kind: 'if'; readonly condition: Term<'bool'>; readonly whenTrue: Block; readonly whenFalse: Block }
   | For
   /** The condition sees the body's variables. */

@@ -89,6 +89,8 @@ export const i32x = family('i32x', {
   ...having(['i32x', 'i32x', 'i32x'], 'i32x', ['dotPairs', 'dotQuads']),
   /** Subtracts the two i16 of each lane apart. */
   ...having(['i32x', 'i32x'], 'i32x', ['subPairs']),
+  /** The lanes of the low or the high halves of both, in turns, starting with the first argument's. */
+  ...having(['i32x', 'i32x'], 'i32x', ['zipLow', 'zipHigh']),
   ...having(['i32x', 'i32x'], 'mask', INTEGER_TESTS),
   /** `toHalf` rounds as a store of the format f16 does, and needs a target that supports `halves`. */
   ...having(['f32x'], 'i32x', ['fromF32', 'fromF32U', 'fromBits', 'toHalf']),

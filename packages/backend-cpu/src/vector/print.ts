@@ -48,6 +48,8 @@ export function printKernel({ name, parameters, variables, body }: KernelCode): 
         return [`${text(statement.variable)} = ${text(statement.value)}`];
       case 'store':
         return [`${place(statement, statement.value.type)} = ${text(statement.value)}`];
+      case 'prefetch':
+        return [`prefetch ${text(statement.address)} + ${statement.offset}`];
       case 'if': {
         const otherwise = statement.whenFalse.length > 0 ? ['} else {', ...indented(statement.whenFalse)] : [];
         return [`if ${text(statement.condition)} {`, ...indented(statement.whenTrue), ...otherwise, '}'];

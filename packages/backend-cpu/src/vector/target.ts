@@ -7,6 +7,8 @@ import type { KernelCode } from './code.ts';
  */
 export const MAX_VECTOR_BYTES = 64;
 
+export const CACHE_LINE = 64;
+
 /** Takes three addresses in the heap, which `kernels/address.ts` describes. */
 export type KernelFunction = (record: number, arena: number, scratch: number) => void;
 
@@ -41,11 +43,17 @@ export interface ModuleBuilder {
   compile(heap: { readonly memory: WebAssembly.Memory; readonly shared: boolean }): Promise<CompiledModule>;
 }
 
-/** The tile of the product kernel, whose sums stay in registers. */
-export interface ProductTile {
+/** The results of a product whose sums stay in registers. */
+export interface TileShape {
   readonly rows: number;
   /** A multiple of the lanes. Weights are packed in panels of this many columns, padded to whole vectors. */
   readonly columns: number;
+}
+
+/** The usual tile of the product kernel. Attention always takes this one. */
+export interface ProductTile extends TileShape {
+  /** Tiles of other widths, for the matrices that they cover with less waste. */
+  readonly others?: readonly TileShape[];
   /** A layer of more cycles than this gets a kernel of its own, with the stride of its rows fixed. */
   readonly ownKernelCycles: number;
   /** In which order an iteration should load the rows. */
@@ -66,6 +74,8 @@ export interface Target {
     readonly dotQuads: boolean;
     /** Whether it has `f32x.fromHalf` and `i32x.toHalf`. If not, `lanes/halves.ts` builds them from other operations. */
     readonly halves: boolean;
+    /** Whether it takes `prefetch` statements. If not, the builder leaves them out. */
+    readonly prefetch?: boolean;
   };
   readonly productTile: ProductTile;
   /** The pixels that depthwise windows and pools compute together: for short windows or rows, and for long ones. */

@@ -37,9 +37,9 @@ function splat(instruction: Code): Lowering {
   };
 }
 
+const moved = (lanes: number[]): Code => shuffle(lanes.flatMap((lane) => indicesTo(4).map((byte) => 4 * lane + byte)));
+
 function reduction(combine: Code): Lowering {
-  const moved = (lanes: number[]): Code =>
-    shuffle(lanes.flatMap((lane) => indicesTo(4).map((byte) => 4 * lane + byte)));
   return (output, [value]) => {
     const whole = output.keep(value);
     output.write(whole, whole, whole, moved([2, 3, 0, 1]), combine);
@@ -126,6 +126,7 @@ const tablesFor = (hasFma: boolean): Tables => ({
       fromMask: 161,
     }),
     dotPairs: (output, [a, b, sum]) => output.write(sum, a, b, I32X4_DOT, I32X4_ADD), dotQuads,
+    zipLow: moved([0, 4, 1, 5]), zipHigh: moved([2, 6, 3, 7]),
     fromBits: SAME_BITS, toHalf: withoutHalves, splat: splat(I32X4_SPLAT), reduceAdd: reduction(I32X4_ADD),
   },
 });

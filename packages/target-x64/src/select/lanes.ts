@@ -1,5 +1,6 @@
 // Between vectors and single values. A float32 lies in the first lane of a vector register, and the rest is anything.
 import { constant, f32x, i32x, lane, select, type Term, type VectorType } from '@tensel/backend-cpu/internal';
+import { indicesTo } from '@tensel/ops/internal';
 import { avx2, avx512, vector } from '../forms.ts';
 import type { Register } from '../machine.ts';
 import { constantMask, WHOLE } from './masks.ts';
@@ -91,7 +92,25 @@ function reduction<T extends VectorType>(combine: (low: Term<T>, high: Term<T>) 
   };
 }
 
+/** The immediates of `vperm2f128` that take the low quads of both operands, and the high ones. */
+const QUADS_OF_BOTH = [0x20, 0x31];
+
+function zip(half: 0 | 1): Lowering {
+  return (selector, args) => {
+    const { lanes } = selector.level;
+    const [a, b] = args.map((argument) => selector.register(argument));
+    if (selector.hasMasks) {
+      const picks = indicesTo(lanes).map((place) => (place % 2) * lanes + (half * lanes) / 2 + (place >> 1));
+      return selector.update(avx512.vpermt2d, a, [selector.constant(picks), b]);
+    }
+    const inQuads = [avx2.vunpcklps, avx2.vunpckhps].map((form) => selector.compute('vector', form, [a, b], WHOLE));
+    return selector.compute('vector', avx2.vperm2f128, inQuads, { ...WHOLE, immediate: QUADS_OF_BOTH[half] });
+  };
+}
+
 export const laneLowerings: Lowerings = {
+  'i32x.zipLow': zip(0),
+  'i32x.zipHigh': zip(1),
   lane: extract,
   withLane: insert,
   'f32x.splat': splat,

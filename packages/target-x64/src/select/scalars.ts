@@ -49,7 +49,7 @@ function bitwise(name: 'and' | 'or' | 'xor'): Lowering {
 }
 
 const add: Lowering = (selector, args) => {
-  const [a, b] = commuted(selector, args);
+  const { 0: a, 1: b } = commuted(selector, args);
   const bytes = selector.valueOf(b);
   if (bytes === 0) return a;
   const base = selector.register(a);

@@ -20,7 +20,7 @@ import {
 import type { Assembler } from '../assembler.ts';
 import { CONDITIONS, general } from '../forms.ts';
 import type { Level } from '../levels.ts';
-import { ALWAYS, forEachInput, type Instruction, Label, type Operand, RDI, RDX, Register, RSI } from '../machine.ts';
+import { ALWAYS, type Instruction, Label, type Operand, RDI, RDX, Register, RSI } from '../machine.ts';
 import { laneLowerings } from './lanes.ts';
 import { maskLowerings } from './masks.ts';
 import { isPlainLoad, memoryOf, selectLoad, selectStore } from './memory.ts';
@@ -130,12 +130,7 @@ class KernelSelector extends Selector {
     const count = this.instructions.length;
     const value = this.register(term);
     const maker = this.#makerOf(value, count);
-    let wouldClobber = false;
-    if (maker?.tied && maker.tied !== target) {
-      forEachInput(maker, (input) => {
-        wouldClobber ||= input === target;
-      });
-    }
+    const wouldClobber = maker?.tied && maker.tied !== target && maker.reads.includes(target);
     if (maker && !wouldClobber) maker.output = target;
     else this.copy(value, target);
   }
@@ -190,6 +185,9 @@ class KernelSelector extends Selector {
         break;
       case 'store':
         selectStore(this, statement);
+        break;
+      case 'prefetch':
+        this.perform(general.prefetcht1, [memoryOf(this, statement)]);
         break;
       case 'if':
         this.#if(statement.condition, statement.whenTrue, statement.whenFalse);

@@ -50,8 +50,9 @@ function extreme(isMax: boolean): Lowering {
   };
 }
 
-const fma: Lowering = (selector, [first, second, addend]) => {
-  const [a, b] = liesInMemory(selector, first) ? [second, first] : [first, second];
+const fma: Lowering = (selector, { 0: first, 1: second, 2: addend }) => {
+  const a = liesInMemory(selector, first) ? second : first;
+  const b = a === first ? second : first;
   if (liesInMemory(selector, addend) && !liesInMemory(selector, b)) {
     const [spent, kept] = a.kind === 'variable' ? [b, a] : [a, b];
     const factor = selector.register(spent);

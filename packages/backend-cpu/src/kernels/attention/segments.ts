@@ -30,6 +30,7 @@ import {
 export const SEGMENT_KEYS = 256;
 const MOST_HEADS_AT_ONCE = 4;
 const MOST_STREAMS = 4;
+const STREAM_AHEAD_BYTES = 1024;
 const WORKING_REGISTERS = 3;
 
 /** A partial result is the largest score, the sum of the weights, and from here on the weighted sums of values. */
@@ -110,6 +111,7 @@ function score({ fn, args, spec, layout, heads, keyCount, queries, keys }: Visit
       const counted = (vector: Floats): Floats =>
         count < lanes ? fn.let(select(mask.firstLanes(count), vector, 0)) : vector;
       const features = rows.map((row) => counted(loadFloats(fn, spec.formats.key, row, feature, count)));
+      for (const row of rows) fn.prefetch(offsetBy(row, feature, widthOf(spec.formats.key)), STREAM_AHEAD_BYTES);
       const cursor = fn.let(offsetBy(queries, feature, F32_BYTES), 'cursor');
       for (const [head, own] of sums.entries()) {
         const query = counted(fn.let(loadVector('f32', cursor, head * layout.queryRow), 'query'));
@@ -173,6 +175,7 @@ function addValues({ fn, args, spec, layout, heads, keyCount, values, partials }
     );
     forVectors(fn, spec.valueSize, (feature, count) => {
       const features = rows.map((row) => loadFloats(fn, spec.formats.value, row, feature, count));
+      for (const row of rows) fn.prefetch(offsetBy(row, feature, widthOf(spec.formats.value)), STREAM_AHEAD_BYTES);
       const sums = fn.let(offsetBy(partials, feature, F32_BYTES), 'sums');
       for (const [head, own] of weights.entries()) {
         let sum: Floats = loadVector('f32', sums, sumsAt(head));

@@ -10,6 +10,7 @@ import type { Floats, Int, Mask, Pointer, Term, Variable } from '../../vector/co
 import { F32_BYTES, load, loadVector } from '../../vector/memory.ts';
 import { address, f32x, i32, mask, min, offsetBy, select } from '../../vector/operations.ts';
 import type { Target } from '../../vector/target.ts';
+import { CACHE_LINE } from '../../vector/target.ts';
 import { constant } from '../../vector/terms.ts';
 import { defineKernel, type Given } from '../kernel.ts';
 import { addresses, numbers } from '../parameters.ts';
@@ -144,6 +145,12 @@ function copyRow(fn: KernelBuilder, format: Format, size: number, from: Pointer,
   forVectors(fn, size, (start, count) =>
     fn.store('f32', offsetBy(target, start, F32_BYTES), loadFloats(fn, format, source, start, count)),
   );
+}
+
+function prefetchRow(fn: KernelBuilder, start: Pointer, bytes: number): void {
+  if (!fn.target.supports.prefetch) return;
+  const row = fn.let(start, 'next');
+  fn.for(0, bytes, CACHE_LINE, (offset) => fn.prefetch(offsetBy(row, offset), 0));
 }
 
 function zeroSums({ fn, vectors }: Context): Sums {
@@ -294,6 +301,12 @@ function addBlock(context: Context, block: Term<'i32'>, blockFirst: Term<'i32'>,
   const { fn, args, spec, layout, sight } = context;
   fn.for(blockFirst, blockEnd, 1, (key) => {
     const rowOf = ({ address, step }: Given<typeof ROWS>): Pointer => offsetBy(address, i32.add(block, key), step);
+    prefetchRow(fn, offsetBy(rowOf(args.key), BLOCK_KEYS, args.key.step), spec.size * widthOf(spec.formats.key));
+    prefetchRow(
+      fn,
+      offsetBy(rowOf(args.value), BLOCK_KEYS, args.value.step),
+      spec.valueSize * widthOf(spec.formats.value),
+    );
     copyRow(fn, spec.formats.key, spec.size, rowOf(args.key), offsetBy(args.keys, key, layout.keyRow));
     copyRow(fn, spec.formats.value, spec.valueSize, rowOf(args.value), offsetBy(args.values, key, layout.valueRow));
   });
