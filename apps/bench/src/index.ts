@@ -7,6 +7,8 @@ const sections: Record<string, () => Promise<void>> = {
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
   // Other work leaves the two threads one core between them.
   busy: async () => (await import('./sections/models.ts')).benchModels(2, availableParallelism() - 1),
+  native: async () => (await import('./sections/native.ts')).benchNativeVision(),
+  'native-models': async () => (await import('./sections/native.ts')).benchNativeModels(),
   transformers: async () => (await import('./sections/transformers.ts')).benchTransformers(),
   cache: async () => (await import('./sections/cache.ts')).benchCache(),
   iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
@@ -29,7 +31,7 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
-const NEED_DATA = ['transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
+const NEED_DATA = ['native-models', 'transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;

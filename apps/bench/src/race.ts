@@ -1,7 +1,7 @@
 // One model on Tensel and on its peers. This runs in Node and in a browser page.
 import type { SeededModel } from '@tensel/testing/seeded-models';
 import type * as Ort from 'onnxruntime-web';
-import { load, type Tensor } from 'tensel';
+import { type BackendOptions, load, type Tensor } from 'tensel';
 import { timeInTurns } from './timing.ts';
 
 export type Runtime = Pick<typeof Ort, 'InferenceSession' | 'Tensor'>;
@@ -37,8 +37,9 @@ export async function race(
   { bytes, inputs }: Pick<SeededModel, 'bytes' | 'inputs'>,
   threads: number,
   peers: Record<string, Runtime>,
+  target: BackendOptions['target'] = 'wasm',
 ): Promise<RaceResult> {
-  const model = await load(bytes, { backend: 'cpu', threads });
+  const model = await load(bytes, { backend: 'cpu', target, threads });
   let flops = 0;
   const outputs = await model.run(inputs, {
     onProfile: (profile) => {

@@ -59,8 +59,11 @@ export async function benchLayers(): Promise<void> {
   web.env.wasm.numThreads = 1;
   const rows = [];
   for (const [name, build] of Object.entries(LAYERS)) {
-    const { tensel, [WEB_PEER]: peer } = (await race(build(), 1, { [WEB_PEER]: web })).milliseconds;
-    rows.push({ Layer: name, Tensel: tensel, [WEB_PEER]: peer, Lead: ratio(peer / tensel) });
+    const layer = build();
+    for (const target of ['wasm', 'auto'] as const) {
+      const { tensel, [WEB_PEER]: peer } = (await race(layer, 1, { [WEB_PEER]: web }, target)).milliseconds;
+      rows.push({ Layer: name, Target: target, Tensel: tensel, [WEB_PEER]: peer, Lead: ratio(peer / tensel) });
+    }
   }
   printTable('Single layers on one thread, median ms.', rows);
 }

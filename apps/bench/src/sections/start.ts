@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { mobileNetV2 } from '@tensel/testing/seeded-models';
 import { runInNewProcess } from '../process.ts';
-import { printTable, ratio } from '../table.ts';
+import { printTable } from '../table.ts';
 import { median } from '../timing.ts';
 
 const REPEATS = 9;
@@ -13,12 +13,17 @@ const PROLOGUE = `const [path, name, threads] = args;
 const [shape, data] = [[1, 3, 224, 224], new Float32Array(3 * 224 * 224).fill(0.5)];`;
 const EPILOGUE = `const [{ data: [first] }] = Object.values(outputs);
 console.log(JSON.stringify([performance.now(), (await peakResidentBytes()) / 2 ** 20, first]));`;
+const onTensel = (target: string): string => `import { load } from 'tensel';
+const outputs = await (await load(path, { backend: 'cpu', target: '${target}', threads })).run({ [name]: { data, shape } });`;
 const PROGRAMS = {
-  Tensel: `import { load } from 'tensel';
-const outputs = await (await load(path, { backend: 'cpu', threads })).run({ [name]: { data, shape } });`,
+  Tensel: onTensel('auto'),
+  'Tensel on wasm': onTensel('wasm'),
   'onnxruntime-web': `import * as ort from 'onnxruntime-web';
 ort.env.wasm.numThreads = threads;
 const outputs = await (await ort.InferenceSession.create(path)).run({ [name]: new ort.Tensor(data, shape) });`,
+  'onnxruntime-node': `import * as ort from 'onnxruntime-node';
+const session = await ort.InferenceSession.create(path, { intraOpNumThreads: threads });
+const outputs = await session.run({ [name]: new ort.Tensor(data, shape) });`,
 };
 
 export async function benchStart(): Promise<void> {
@@ -26,24 +31,18 @@ export async function benchStart(): Promise<void> {
   const { bytes, inputs } = mobileNetV2();
   const path = join(folder, 'model.onnx');
   await writeFile(path, bytes);
-  const rows = [1, 2].map((threads) => {
+  const rows = [1, 2].flatMap((threads) => {
     const runs = Array.from({ length: REPEATS }, () =>
       Object.values(PROGRAMS).map((program) =>
         runInNewProcess<number[]>([PROLOGUE, program, EPILOGUE].join('\n'), [path, Object.keys(inputs)[0], threads]),
       ),
     );
-    const [[time, memory, first], [peerTime, peerMemory, peerFirst]] = [0, 1].map((side) =>
-      [0, 1, 2].map((field) => median(runs.map((pair) => pair[side][field]))),
-    );
-    if (!(Math.abs(first - peerFirst) < 1e-3)) throw new Error(`the results differ: ${first} and ${peerFirst}`);
-    return {
-      Threads: String(threads),
-      'Tensel, ms': time,
-      'onnxruntime-web, ms': peerTime,
-      Share: ratio(time / peerTime),
-      'Tensel, peak MiB': memory,
-      'onnxruntime-web, peak MiB': peerMemory,
-    };
+    return Object.keys(PROGRAMS).map((runtime, side) => {
+      const [time, memory, first] = [0, 1, 2].map((field) => median(runs.map((round) => round[side][field])));
+      const expected = runs[0][0][2];
+      if (!(Math.abs(first - expected) < 1e-3)) throw new Error(`the results differ: ${expected} and ${first}`);
+      return { Threads: String(threads), Runtime: runtime, ms: time, 'Peak MiB': memory };
+    });
   });
   await rm(folder, { recursive: true });
   printTable(`From process start to MobileNetV2's first result, median of ${REPEATS}.`, rows);

@@ -28,7 +28,7 @@ async function benchLoops(builder: Builder, folder: string): Promise<void> {
   const [rows, leads] = [[], []] as [Record<string, string | number>[], number[]];
   for (const [name, runs] of Object.entries(RUNS)) {
     const architecture = builder.build(name, folder);
-    await using model = await load(architecture.path, { backend: 'cpu', threads: 1 });
+    await using model = await load(architecture.path, { backend: 'cpu', target: 'wasm', threads: 1 });
     const session = await web.InferenceSession.create(architecture.path, { logSeverityLevel: 3 });
     const script = scriptOf(architecture, builder, runs);
     const [ours, theirs] = await raceSteps(name, [tenselSteps(model, architecture), peerSteps(web, session)], script);
