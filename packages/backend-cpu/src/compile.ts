@@ -1,4 +1,5 @@
 import { type AnyStep, isPauseDue, lastUses, type Note, type Plan, pause, type Storage } from '@tensel/ir/internal';
+import { needsRare } from './steps/needs-rare.ts';
 import type { Schedule } from './steps/schedule.ts';
 import { scheduleStep } from './steps/step.ts';
 
@@ -16,6 +17,10 @@ export async function schedulePlan(
   note: (note: Note) => void,
   signal?: AbortSignal,
 ): Promise<Timeline> {
+  const rare = plan.steps.some((step) => needsRare(step, schedule.target))
+    ? await import('./steps/rare.ts')
+    : undefined;
+  schedule.routines = rare?.routines;
   const ending: Storage[][] = plan.steps.map(() => []);
   lastUses(plan).forEach((index, storage) => {
     ending[index]?.push(storage);
@@ -26,7 +31,7 @@ export async function schedulePlan(
     const step = plan.steps[index];
     if (isPauseDue()) await pause(signal);
     schedule.place(step.output.storage);
-    if (!schedule.withFallback(() => scheduleStep(schedule, plan.steps, step, index))) {
+    if (!schedule.withFallback(() => scheduleStep(schedule, plan.steps, step, index, rare))) {
       plainSteps.push(index);
       if (step.kind !== 'scatter' && step.kind !== 'topK') {
         const message = `${step.kind} in float64 has no kernel and runs in plain JavaScript`;

@@ -1,6 +1,6 @@
 // A kernel is specialised on what a model fixes (channels, windows, epilogues). What follows the input's size is an
 // argument, read from a record in memory.
-import { KernelBuilder } from '../vector/builder.ts';
+import { KernelBuilder, type Routines } from '../vector/builder.ts';
 import type { KernelCode, Variable } from '../vector/code.ts';
 import type { Target } from '../vector/target.ts';
 import { type Declaration, type Filled, mapParameters } from './parameters.ts';
@@ -12,7 +12,7 @@ export interface Kernel<Declared = unknown> {
   /** Equal for kernels that would record the same code. */
   readonly key: string;
   parameters(): Declared & Declaration;
-  record(target: Target): KernelCode;
+  record(target: Target, routines?: Routines): KernelCode;
 }
 
 /** A kernel's key is all of its specialisation, so the two cannot drift apart. */
@@ -24,8 +24,8 @@ export function defineKernel<Spec, Declared extends Declaration>(
   return (spec) => ({
     key: name + JSON.stringify(spec),
     parameters: () => parametersOf(spec),
-    record(target) {
-      const fn = new KernelBuilder(target);
+    record(target, routines) {
+      const fn = new KernelBuilder(target, routines);
       const args = mapParameters(parametersOf(spec), (kind, path) =>
         fn.parameter(kind === 'number' ? 'i32' : kind, path),
       );

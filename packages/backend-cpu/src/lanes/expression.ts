@@ -14,10 +14,8 @@ import {
   times,
   vectorOf,
 } from './lanes.ts';
-import { pow } from './power.ts';
 import { scalarInstruction } from './scalar.ts';
 import { logistic, vectorFunctions } from './transcendental.ts';
-import { cos, sin } from './trigonometric.ts';
 
 type Call = Extract<Expression, { kind: 'call' }>;
 type Operations = Partial<Record<string, (...args: Term[]) => Term>>;
@@ -58,10 +56,8 @@ function floatVector(fn: KernelBuilder, instruction: Instruction, args: Floats[]
   const [x] = args;
   if (instruction === 'isNaN') return f32x.notEqual(x, x);
   if (instruction === 'isInf') return f32x.equal(f32x.abs(x), Infinity);
-  if (instruction === 'pow') return pow(fn, x, args[1]);
-  if (instruction === 'sin' || instruction === 'cos') return { sin, cos }[instruction](fn, x);
   if (instruction in vectorFunctions) return vectorFunctions[instruction as keyof typeof vectorFunctions](fn, x);
-  return (f32x as unknown as Operations)[instruction]?.(...args);
+  return fn.routines[instruction]?.(fn, ...args) ?? (f32x as unknown as Operations)[instruction]?.(...args);
 }
 
 function integerVector({ instruction, args: [, second] }: Call, isUnsigned: boolean, args: Ints[]): Term | undefined {

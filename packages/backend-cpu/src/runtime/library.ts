@@ -1,6 +1,7 @@
 // A model's kernels. Each is recorded once, and those that a plan adds are compiled together: one module for each target.
 import type { Kernel } from '../kernels/kernel.ts';
 import { type Field, fieldsOf } from '../kernels/parameters.ts';
+import type { Routines } from '../vector/builder.ts';
 import {
   type CompiledModule,
   type KernelFunction,
@@ -47,11 +48,11 @@ export class Library {
   }
 
   /** Throws `UnsupportedKernel` where the target cannot compile it. */
-  entryOf(kernel: Kernel, target: Target): Entry {
+  entryOf(kernel: Kernel, target: Target, routines?: Routines): Entry {
     const shelf = this.#shelves.get(target) ?? { entries: new Map() };
     let entry = shelf.entries.get(kernel.key);
     if (!entry) {
-      entry = this.#add(kernel, target, shelf);
+      entry = this.#add(kernel, target, shelf, routines);
       this.#shelves.set(target, shelf);
       shelf.entries.set(kernel.key, entry);
     }
@@ -77,10 +78,10 @@ export class Library {
     for (const compiled of this.#compiled.splice(0)) compiled.free?.();
   }
 
-  #add(kernel: Kernel, target: Target, shelf: Shelf): Entry | UnsupportedKernel {
+  #add(kernel: Kernel, target: Target, shelf: Shelf, routines?: Routines): Entry | UnsupportedKernel {
     const pending = shelf.pending ?? { builder: target.createModule(), indices: [] };
     try {
-      pending.builder.add(kernel.record(target));
+      pending.builder.add(kernel.record(target, routines));
     } catch (error) {
       if (error instanceof UnsupportedKernel) return error;
       throw error;

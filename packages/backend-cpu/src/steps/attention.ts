@@ -1,16 +1,11 @@
 import { type AttentionStep, denseView, type View, widthOf } from '@tensel/ir/internal';
 import { type Address, shifted } from '../kernels/address.ts';
 import { type AttentionSpec, type ROWS, roundUp, type SEQUENCE } from '../kernels/attention/common.ts';
-import {
-  attentionSegmentsKernel,
-  mergeSegmentsKernel,
-  SEGMENT_KEYS,
-  segmentLayout,
-} from '../kernels/attention/segments.ts';
+import type * as Segments from '../kernels/attention/segments.ts';
 import { attentionTilesKernel, BLOCK_KEYS, tileLayout } from '../kernels/attention/tiles.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import { CACHE_LINE } from '../vector/target.ts';
+import { CACHE_LINE, type Target } from '../vector/target.ts';
 import { productCycles } from './multiplier.ts';
 import { type Schedule, split } from './schedule.ts';
 
@@ -151,7 +146,13 @@ function scheduleTiles(schedule: Schedule, step: AttentionStep, operands: Operan
   });
 }
 
-function scheduleSegments(schedule: Schedule, step: AttentionStep, operands: Operands): void {
+function scheduleSegments(
+  schedule: Schedule,
+  step: AttentionStep,
+  operands: Operands,
+  segments: typeof Segments,
+): void {
+  const { attentionSegmentsKernel, mergeSegmentsKernel, SEGMENT_KEYS, segmentLayout } = segments;
   const { target } = schedule;
   const { query, key, value, bias, output, spec, group, seen } = operands;
   const [batch, heads, queryCount] = step.output.shape;
@@ -207,10 +208,15 @@ function scheduleSegments(schedule: Schedule, step: AttentionStep, operands: Ope
   });
 }
 
-export function scheduleAttention(schedule: Schedule, step: AttentionStep): void {
+export function goesByQuery({ inputs, output }: AttentionStep, { productTile }: Target): boolean {
+  const share = output.shape[TOKEN_AXIS] / Math.min(productTile.columns, WIDEST_SHARED);
+  const sharesKeys = output.shape[HEAD_AXIS] > inputs[1].shape[HEAD_AXIS];
+  return share < (sharesKeys ? LEAST_TILE_SHARE.sharedKeys : LEAST_TILE_SHARE.ownKeys);
+}
+
+/** `segments` is for a step that `goesByQuery`. */
+export function scheduleAttention(schedule: Schedule, step: AttentionStep, segments?: typeof Segments): void {
   const operands = operandsOf(schedule, step);
-  const share = step.output.shape[TOKEN_AXIS] / Math.min(schedule.target.productTile.columns, WIDEST_SHARED);
-  const least = operands.group > 1 ? LEAST_TILE_SHARE.sharedKeys : LEAST_TILE_SHARE.ownKeys;
-  if (share < least) scheduleSegments(schedule, step, operands);
+  if (segments && goesByQuery(step, schedule.target)) scheduleSegments(schedule, step, operands, segments);
   else scheduleTiles(schedule, step, operands);
 }

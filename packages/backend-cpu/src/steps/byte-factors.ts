@@ -21,6 +21,7 @@ import { packBytePanels } from './byte-panels.ts';
 import { panelFactor, type RightFactor } from './multiplier.ts';
 import { type Results, resultsOf } from './results.ts';
 import type { Schedule } from './schedule.ts';
+import { knownZeroPoints } from './zero-points.ts';
 
 const BYTES_PER_PIECE = 2 ** 16;
 /** What lies between a signed byte and the unsigned one with the top bit flipped. */
@@ -32,14 +33,6 @@ export interface ByteFactors {
   readonly zeroPoint: Address;
   /** With `encoding.hasSum`, the epilogue has one more operand than there are matrices: the sums of the rows. */
   readonly results: Results;
-}
-
-/** The zero points of a vector, or the only one, if they are constant. */
-export function knownZeroPoints({ storage, shape, strides, offset }: View): number[] | undefined {
-  const data = storage.constant?.read() as Int32Array | undefined;
-  return (
-    data && Array.from({ length: strides[0] ? shape[0] : 1 }, (_, index) => data[offset + index * (strides[0] ?? 0)])
-  );
 }
 
 function sumLines(

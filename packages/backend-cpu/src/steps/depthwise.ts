@@ -16,11 +16,11 @@ import type { Address } from '../kernels/address.ts';
 import { depthwiseKernel } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import type { Target } from '../vector/target.ts';
-import { knownZeroPoints } from './byte-factors.ts';
 import { scheduleCopy } from './elements.ts';
 import { PanelLayout, packPanels, panelForm } from './panels.ts';
 import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
+import { knownZeroPoints } from './zero-points.ts';
 
 /** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
 export function isDepthwise(step: ConvStep, { productTile }: Target): boolean {

@@ -4,7 +4,7 @@ import { sizeOf } from '@tensel/ops/internal';
 import { shifted } from '../kernels/address.ts';
 import { copyKernel } from '../kernels/elements.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import { blockFactor } from './blocks.ts';
+import type { blockFactor } from './blocks.ts';
 import { decodedFactor, panelFactor, type RightFactor } from './multiplier.ts';
 import { type Panels, packPanels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
@@ -70,10 +70,17 @@ export function wideFactor(schedule: Schedule, weights: View, columnAxis: number
 }
 
 /** Packs such matrices in no more memory than they came in, where their layout allows it. */
-export function floatFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
+export function floatFactor(
+  schedule: Schedule,
+  weights: View,
+  columnAxis: number,
+  inBlocks?: typeof blockFactor,
+): RightFactor {
   const depth = sizeOf(weights.shape.slice(columnAxis + 1));
   if (areHalves(weights)) return halfFactor(schedule, packFloats(schedule, weights, columnAxis), depth);
   const quantization = quantizationAlong(weights, columnAxis);
   const taps = quantization?.depth === depth ? tapsInColumn(weights, columnAxis) : undefined;
-  return quantization && taps ? blockFactor(schedule, quantization, taps) : wideFactor(schedule, weights, columnAxis);
+  return inBlocks && quantization && taps
+    ? inBlocks(schedule, quantization, taps)
+    : wideFactor(schedule, weights, columnAxis);
 }

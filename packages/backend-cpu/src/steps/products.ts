@@ -15,7 +15,8 @@ import { leftRowsKernel, type RowEncoding, rowBytesOf } from '../kernels/left-ro
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import type { TileShape } from '../vector/target.ts';
-import { byteFactors } from './byte-factors.ts';
+import type { blockFactor } from './blocks.ts';
+import type { byteFactors } from './byte-factors.ts';
 import { floatFactor, wideFactor } from './float-factors.ts';
 import { productCycles, type ResultsAt, type RightFactor, weightBlocks } from './multiplier.ts';
 import { type Results, resultsAt, resultsOf } from './results.ts';
@@ -42,6 +43,12 @@ interface Factors {
   readonly encoding: RowEncoding;
   readonly zeroPoint: Address;
   readonly results: Results;
+}
+
+/** What quantised steps are given. */
+interface Quantizing {
+  readonly byteFactors: typeof byteFactors;
+  readonly blockFactor: typeof blockFactor;
 }
 
 type Sizes = Readonly<Record<'rows' | 'depth' | 'columns', number>>;
@@ -169,16 +176,17 @@ export function distinctMatrices(right: View): View {
   return moveAxis(rearrange(right, shape), 3, 2);
 }
 
-export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
+export function scheduleMatmul(schedule: Schedule, step: MatmulStep, rare?: Quantizing): void {
   const [left, right] = step.inputs;
   const [outerCount, innerCount, rows, depth] = left.shape;
   const matrices = distinctMatrices(right);
   const [outerMatrices, innerMatrices, columns] = matrices.shape;
   const only =
     outerMatrices * innerMatrices === 1 ? rearrange(matrices, [columns, depth], matrices.strides.slice(2)) : undefined;
-  const factors = isOnBytes(step)
-    ? byteFactors(schedule, step, matrices, 2, only)
-    : floatFactors(schedule, step, floatFactor(schedule, matrices, 2));
+  const factors =
+    rare && isOnBytes(step)
+      ? rare.byteFactors(schedule, step, matrices, 2, only)
+      : floatFactors(schedule, step, floatFactor(schedule, matrices, 2, rare?.blockFactor));
   schedule.barrier();
   const start = schedule.addressOf(left);
   const elementBytes = widthOf(left.storage.format);
@@ -208,7 +216,7 @@ function byGroups(weights: View, groups: number): View {
   return rearrange(weights, [groups, columns, ...shape.slice(1)], [columns * strides[0], ...strides]);
 }
 
-export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
+export function scheduleDenseConv(schedule: Schedule, step: ConvStep, rare?: Quantizing): void {
   const { groups, window } = step;
   const { 0: input, 1: weights } = step.inputs;
   const columns = weights.shape[0] / groups;
@@ -217,10 +225,12 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const sizes = { rows: step.output.shape[0], depth: window.size[0] * window.size[1] * groupChannels, columns };
   const matrices = byGroups(weights, groups);
   // Tasks of a few rows would decode small weights again and again, to save next to no memory.
-  const pack = weightBlocks(F32_BYTES * sizes.depth, columns) <= CACHED_BLOCKS ? wideFactor : floatFactor;
-  const factors = isOnBytes(step)
-    ? byteFactors(schedule, step, matrices, 1, weights)
-    : floatFactors(schedule, step, pack(schedule, matrices, 1));
+  const pack: typeof floatFactor =
+    weightBlocks(F32_BYTES * sizes.depth, columns) <= CACHED_BLOCKS ? wideFactor : floatFactor;
+  const factors =
+    rare && isOnBytes(step)
+      ? rare.byteFactors(schedule, step, matrices, 1, weights)
+      : floatFactors(schedule, step, pack(schedule, matrices, 1, rare?.blockFactor));
   schedule.barrier();
   const start = schedule.addressOf(input);
   const elementBytes = widthOf(input.storage.format);

@@ -28,6 +28,7 @@ import type { Arguments } from '../kernels/parameters.ts';
 import { type Constants, type Form, type PackedConstant, rawForm } from '../runtime/constants.ts';
 import { blockSize, type Heap } from '../runtime/heap.ts';
 import type { Library } from '../runtime/library.ts';
+import type { Routines } from '../vector/builder.ts';
 import { type Target, UnsupportedKernel } from '../vector/target.ts';
 import { JobWriter } from './job.ts';
 
@@ -63,6 +64,8 @@ export class Schedule {
   /** For each thread. */
   scratchBytes = 0;
   cycles = 0;
+  /** Set before the steps that need any. */
+  routines: Routines | undefined;
   readonly #resources: Resources;
   readonly #regions: ReadonlyMap<Storage, number>;
   readonly #arena: RangeAllocator;
@@ -158,7 +161,7 @@ export class Schedule {
   }
 
   call<Declared>(kernel: Kernel<Declared>, args: Arguments<Declared>): void {
-    const { index, fields } = this.#resources.library.entryOf(kernel, this.#target);
+    const { index, fields } = this.#resources.library.entryOf(kernel, this.#target, this.routines);
     this.#job.call(index, fields, args);
   }
 

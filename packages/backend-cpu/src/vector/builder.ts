@@ -1,6 +1,7 @@
 import {
   type Block,
   type Element,
+  type Floats,
   type Int,
   isVector,
   type KernelCode,
@@ -20,6 +21,9 @@ import { type Argument, termOf } from './terms.ts';
 /** A page, since processors do not fetch ahead into the next one by themselves. */
 export const PREFETCH_DISTANCE = 4096;
 
+/** Functions of floats that are loaded on demand, by the names of their instructions. */
+export type Routines = Partial<Record<string, (fn: KernelBuilder, ...args: Floats[]) => Floats>>;
+
 /** Records the statements of one kernel, for one target. It throws a `TypeError` at the statement that has a mistake. */
 export class KernelBuilder {
   /** The bytes of a vector of 32-bit lanes. */
@@ -28,7 +32,10 @@ export class KernelBuilder {
   readonly #variables: Variable[] = [];
   #block: Statement[] = [];
 
-  constructor(readonly target: Target) {
+  constructor(
+    readonly target: Target,
+    readonly routines: Routines = {},
+  ) {
     this.vectorBytes = target.lanes * F32_BYTES;
   }
 

@@ -1,0 +1,12 @@
+// What only quantised models, decoders and a few others need. It is imported on demand, so that a page does not load it for the others.
+import { pow } from '../lanes/power.ts';
+import { cos, sin } from '../lanes/trigonometric.ts';
+
+export * as segments from '../kernels/attention/segments.ts';
+export { scheduleAppend } from './append.ts';
+export { blockFactor, scheduleBlockGather } from './blocks.ts';
+export { byteFactors } from './byte-factors.ts';
+export { isPlane, schedulePlane } from './plane.ts';
+export { hasSmallGroups, scheduleSmallGroups } from './small-groups.ts';
+
+export const routines = { pow, sin, cos };
