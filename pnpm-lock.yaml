@@ -4,6 +4,10 @@ settings:
   autoInstallPeers: true
   excludeLinksFromLockfile: false
 
+overrides:
+  '@huggingface/transformers>onnxruntime-node': ^1.23.0
+  '@huggingface/transformers>onnxruntime-web': ^1.23.0
+
 importers:
 
   .:
@@ -23,6 +27,9 @@ importers:
       commander:
         specifier: ^14.0.0
         version: 14.0.3
+      onnxruntime-common:
+        specifier: ^1.22.0
+        version: 1.31.1
       sharp:
         specifier: ^0.35.6
         version: 0.35.6(@types/node@20.19.43)
@@ -79,6 +86,9 @@ importers:
       '@gutenye/ocr-node':
         specifier: ^1.4.8
         version: 1.4.8
+      '@huggingface/transformers':
+        specifier: 4.3.2
+        version: 4.3.2(@types/node@20.19.43)
       '@petamoriken/float16':
         specifier: ^3.9.0
         version: 3.9.3
@@ -97,6 +107,9 @@ importers:
       '@tensel/ops':
         specifier: workspace:^
         version: link:../../packages/ops
+      '@tensel/ort':
+        specifier: workspace:^
+        version: link:../../packages/ort
       '@tensel/sampler':
         specifier: workspace:^
         version: link:../../packages/sampler
@@ -333,6 +346,31 @@ importers:
       '@tensel/sampler':
         specifier: workspace:*
         version: link:../sampler
+
+  packages/ort:
+    dependencies:
+      '@tensel/backend-webgpu':
+        specifier: workspace:*
+        version: link:../backend-webgpu
+      onnxruntime-common:
+        specifier: ^1.22.0
+        version: 1.31.1
+      tensel:
+        specifier: workspace:*
+        version: link:../tensel
+    devDependencies:
+      '@tensel/graph':
+        specifier: workspace:*
+        version: link:../graph
+      onnxruntime-node:
+        specifier: ^1.23.0
+        version: 1.31.1
+      playwright-core:
+        specifier: ^1.56.0
+        version: 1.66.1
+      vite:
+        specifier: ^8.4.0
+        version: 8.4.5(@types/node@20.19.43)(esbuild@0.28.2)(terser@5.51.4)(tsx@4.23.16)
 
   packages/sampler:
     dependencies:
@@ -920,6 +958,16 @@ packages:
 
   '@gutenye/ocr-node@1.4.8':
     resolution: {integrity: sha512-Ej6hHQSrBLCY74Qb2rRYZ0v97kp3h1Q8obLdQDM208ft9BOyqj+aUN2yTYQ/1c/BO695OWDgufRSiWiLB92KLw==}
+
+  '@huggingface/jinja@0.5.13':
+    resolution: {integrity: sha512-jM17MqFily1iyT/1LD3r5w8/CZiyapVB0+7vOw48PfVtzyKsXStmHE4jVTyDAD05Tqv3un1xrS9ILUU1ugQAYQ==}
+    engines: {node: '>=18'}
+
+  '@huggingface/tokenizers@0.2.0':
+    resolution: {integrity: sha512-LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg==}
+
+  '@huggingface/transformers@4.3.2':
+    resolution: {integrity: sha512-V3+dqf3iWlRYJ9I9GreM3zGQd0lAXnnoPeddmkOQYWAEE4l/+Fi6p7tx/qVUJlKQgLXGim2W76rTOzz+eC0i7g==}
 
   '@img/colour@1.1.0':
     resolution: {integrity: sha512-Td76q7j57o/tLVdgS746cYARfSyxk8iEfRxewL9h4OMzYhbW4TAcppl0mT4eyqXddh6L/jwoM75mo7ixa/pCeQ==}
@@ -3352,6 +3400,20 @@ snapshots:
       onnxruntime-node: 1.31.1
       sharp: 0.33.5
 
+  '@huggingface/jinja@0.5.13': {}
+
+  '@huggingface/tokenizers@0.2.0': {}
+
+  '@huggingface/transformers@4.3.2(@types/node@20.19.43)':
+    dependencies:
+      '@huggingface/jinja': 0.5.13
+      '@huggingface/tokenizers': 0.2.0
+      onnxruntime-node: 1.31.1
+      onnxruntime-web: 1.31.1
+      sharp: 0.35.6(@types/node@20.19.43)
+    transitivePeerDependencies:
+      - '@types/node'
+
   '@img/colour@1.1.0': {}
 
   '@img/sharp-darwin-arm64@0.33.5':
@@ -5055,6 +5117,21 @@ snapshots:
     optionalDependencies:
       '@types/node': 20.19.43
       esbuild: 0.27.7
+      fsevents: 2.3.3
+      napi-windows-process-start-time: 0.1.0
+      terser: 5.51.4
+      tsx: 4.23.16
+
+  vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2)(terser@5.51.4)(tsx@4.23.16):
+    dependencies:
+      lightningcss: 1.33.0
+      picomatch: 4.0.7
+      postcss: 8.5.35
+      rolldown: 1.5.1
+      tinyglobby: 0.2.17
+    optionalDependencies:
+      '@types/node': 20.19.43
+      esbuild: 0.28.2
       fsevents: 2.3.3
       napi-windows-process-start-time: 0.1.0
       terser: 5.51.4

@@ -10,6 +10,7 @@ const sections: Record<string, () => Promise<void>> = {
   native: async () => (await import('./sections/native.ts')).benchNativeVision(),
   'native-models': async () => (await import('./sections/native.ts')).benchNativeModels(),
   transformers: async () => (await import('./sections/transformers.ts')).benchTransformers(),
+  library: async () => (await import('./sections/library.ts')).benchLibrary(),
   cache: async () => (await import('./sections/cache.ts')).benchCache(),
   iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
   agreement: async () => (await import('./sections/agreement.ts')).benchAgreement('cpu'),
@@ -31,7 +32,7 @@ const sections: Record<string, () => Promise<void>> = {
 
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
-const NEED_DATA = ['native-models', 'transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
+const NEED_DATA = ['library', 'native-models', 'transformers', 'cache', 'agreement', 'memory', 'page', 'stalls', 'zoo'];
 
 function defaultSections(): string[] {
   const hasData = process.env.TENSEL_TEST_DATA !== undefined;

@@ -1,9 +1,9 @@
 // Tensors that enter and leave a model in the caller's own GPU buffers.
-import { type Contents, dtypeFormats, type GpuTensor, readContents, widthOf } from '@tensel/ir/internal';
-import { invalidInput, sizeOf } from '@tensel/ops/internal';
+import { type Contents, dtypeFormats, formats, type GpuTensor, readContents, widthOf } from '@tensel/ir/internal';
+import { invalidInput, sizeOf, type TensorData } from '@tensel/ops/internal';
 import { createFilled, roundUp, submit, writeArray } from './buffers.ts';
 import { BUFFER } from './device.ts';
-import { type DeviceBuffer, filledBuffer, isOnDevice } from './device-buffer.ts';
+import { DeviceBuffer, filledBuffer, isOnDevice } from './device-buffer.ts';
 import { dispatchNow } from './pipelines.ts';
 import { Shader } from './wgsl/shader.ts';
 
@@ -26,6 +26,13 @@ export function takeTensor(device: GPUDevice, { dtype, shape, buffer }: GpuTenso
     if (dtype === 'bool') normalizeTruths(device, target, bytes / 4);
   };
   return filledBuffer(device, format, sizeOf(shape), copy, "an input's buffer cannot be read");
+}
+
+/** The elements in a caller's buffer. */
+export async function readTensor(device: GPUDevice, { dtype, shape, buffer }: GpuTensor): Promise<TensorData> {
+  const [format, length] = [dtypeFormats[dtype], sizeOf(shape)];
+  if (length === 0) return new formats[format].array(0);
+  return new DeviceBuffer(device, buffer, format, length, {}).read();
 }
 
 export async function giveBuffer(device: GPUDevice, contents: Contents): Promise<GPUBuffer> {

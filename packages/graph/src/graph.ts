@@ -14,6 +14,12 @@ export interface TensorInfo {
   readonly shape: (number | null)[] | null;
 }
 
+/** An input or output of a model. */
+export interface PortInfo extends TensorInfo {
+  /** Each size's name in the file, or `null`. Where the shape is `null`, so is this. */
+  readonly axes: (string | null)[] | null;
+}
+
 export interface Port extends TensorInfo {
   /** The sizes in `shape` are only those that the model was saved with: an input may have others. */
   readonly resizable?: boolean;
@@ -32,6 +38,21 @@ export interface GraphNode {
   readonly notes?: readonly Note[];
 }
 
+/** Weights that a file also lists as inputs, so that a run may give other values for them. */
+export interface Overridable {
+  readonly ports: readonly TensorInfo[];
+  /** The file read again, with these weights as inputs. */
+  graphWith(names: ReadonlySet<string>): Promise<Graph>;
+}
+
+/** What a file says beside its operators. Passes do not hand it on. */
+export interface FileFacts {
+  readonly metadata?: Readonly<Record<string, string>>;
+  /** By the name of an input or output. */
+  readonly axes?: ReadonlyMap<string, readonly (string | null)[]>;
+  readonly overridable?: Overridable;
+}
+
 /**
  * A model: operators in an order in which they can run. It holds no shapes but those of its inputs and outputs.
  * @internal Users only pass it on.
@@ -41,7 +62,12 @@ export class Graph {
     readonly inputs: readonly Port[],
     readonly outputs: readonly Port[],
     readonly nodes: readonly GraphNode[],
+    readonly facts: FileFacts = {},
   ) {}
+}
+
+export function withFacts({ inputs, outputs, nodes }: Graph, facts: FileFacts): Graph {
+  return new Graph(inputs, outputs, nodes, facts);
 }
 
 const capturesByGraph = new WeakMap<Graph, Ref[]>();
@@ -65,14 +91,14 @@ export function usesOf(node: GraphNode): Ref[] {
 }
 
 /** Drops the nodes that the outputs do not need. */
-export function prune({ inputs, outputs, nodes }: Graph): Graph {
+export function prune({ inputs, outputs, nodes, facts }: Graph): Graph {
   const needed = new Set(outputs.map((port) => port.ref));
   const kept = nodes.toReversed().filter((node) => {
     if (!node.outputs.some((ref) => needed.has(ref))) return false;
     for (const ref of usesOf(node)) needed.add(ref);
     return true;
   });
-  return new Graph(inputs, outputs, kept.reverse());
+  return new Graph(inputs, outputs, kept.reverse(), facts);
 }
 
 /** The same node with each of its subgraphs replaced. */

@@ -1,7 +1,7 @@
 export type { BackendName, GpuPicture, GpuTensor, Note, Origin } from '@tensel/ir/internal';
 export { createReferenceBackend } from '@tensel/ir/internal';
 export { createGraph, type GraphBuilder, type Operand, type Output } from './builder.ts';
-export type { Graph, Ref, TensorInfo } from './graph.ts';
+export type { Graph, PortInfo, Ref, TensorInfo } from './graph.ts';
 export type { AttributesOf, OperatorName } from './operators/table.ts';
 export type { ReadOptions } from './reader.ts';
 export type { GpuTensorInput, Input, PictureInput, TensorInput } from './run/inputs.ts';

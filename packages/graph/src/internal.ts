@@ -14,3 +14,4 @@ export * from './reading/node-builder.ts';
 export * from './reading/reading.ts';
 export { labelled, pictureOptionsFor } from './run/inputs.ts';
 export { openModel } from './run/model.ts';
+export { Overrides } from './run/overrides.ts';

@@ -18,6 +18,16 @@ export abstract class BackendBuffer {
     return this.#owners > 1;
   }
 
+  /** The buffer whose memory this one shows. */
+  get memory(): BackendBuffer {
+    return this;
+  }
+
+  /** Where the elements lie on the host: a function that gives them at once, in a new array. */
+  get hostReader(): (() => TensorData) | undefined {
+    return undefined;
+  }
+
   /** A new array. The caller owns the buffer until this has settled. */
   abstract read(): Promise<TensorData>;
 
@@ -43,6 +53,10 @@ export type Contents = TensorData | BackendBuffer;
 
 export function isBuffer(contents: Contents): contents is BackendBuffer {
   return !ArrayBuffer.isView(contents);
+}
+
+export function hostReaderOf(contents: Contents): (() => TensorData) | undefined {
+  return isBuffer(contents) ? contents.hostReader : () => contents.slice();
 }
 
 /** An array is given as it is. A buffer is held until it has been read, though an abort rejects at once. */

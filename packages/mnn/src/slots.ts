@@ -1,7 +1,8 @@
 // biome-ignore-all format: a table to a line or two
 // The slots of the fields that MNN's CPU backend reads.
 
-export enum Net { bizCode, descriptions, ops = 3, outputNames, source = 6, tensorNames, usage = 9, subgraphs }
+export enum Net { bizCode, descriptions, extraInfo, ops, outputNames, source = 6, tensorNames, usage = 9, subgraphs }
+export enum ExtraInfo { buffer }
 export enum Subgraph { name, inputs, outputs, tensorNames, ops, descriptions }
 /** `tag` tells which table `parameters` is. */
 export enum Operator { inputs, tag, parameters, name, outputs, type, defaultLayout, externalPath }
@@ -108,7 +109,7 @@ export enum Convolution3D { window, weight, bias }
 export enum Window3D { dilates, strides, kernels, pads, padMode, outputCount = 6, relu, relu6, group }
 
 export enum Extra { type, attributes = 3 }
-export enum Attribute { int = 1, key = 3, list = 7 }
+export enum Attribute { string, int, key = 3, list = 7 }
 export enum List { ints = 1 }
 
 export enum If { whenTrue, whenFalse, inputs, outputs }

@@ -1,8 +1,9 @@
 // Walks the operators of a net and of its subgraphs.
 import { createGraph, type Graph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
-import { lackTensor, Reading, STAND_IN } from '@tensel/graph/internal';
+import { lackTensor, Reading, STAND_IN, withFacts } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { rootOf, type Table } from './flatbuffers.ts';
+import { metadataOf } from './metadata.ts';
 import {
   declaredShape,
   type NeededOp,
@@ -108,7 +109,10 @@ export class Translation extends Reading implements TranslationContext {
       this.store = new WeightStore(await this.readExternal(undefined));
     await this.forEach(needed, (op) => this.#add(op, scope));
     this.checkSupport();
-    return scope.builder.build(outputs.map((index) => [nameOf(list, index), tensorAt(scope, index).ref] as const));
+    const graph = scope.builder.build(
+      outputs.map((index) => [nameOf(list, index), tensorAt(scope, index).ref] as const),
+    );
+    return withFacts(graph, { metadata: metadataOf(this.#net) });
   }
 
   subgraph(name: string): StoredSubgraph {

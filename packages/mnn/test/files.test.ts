@@ -60,7 +60,7 @@ test('inputs report their saved shape and take any other of that rank', async ()
   net.input('flag', [], { dataType: 'bool' });
   net.frame = { outputNames: ['Pooling1:0'] };
   const model = await load(net.file(), { backend: 'reference' });
-  expect(model.inputs).toEqual([
+  expect(model.inputs).toMatchObject([
     { name: 'x', dtype: 'float32', shape: [null, 2, null, 4] },
     { name: 'flag', dtype: 'int32', shape: null },
   ]);

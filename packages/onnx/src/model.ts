@@ -39,6 +39,8 @@ export interface Declaration {
   /** Absent for whatever is no tensor. */
   readonly elementType?: number;
   readonly shape: (number | null)[] | null;
+  /** The names of the sizes. */
+  readonly axes?: readonly (string | null)[];
 }
 
 export interface StoredGraph {
@@ -59,6 +61,9 @@ export interface StoredModel {
   readonly opsets: Opsets;
   readonly functions: ReadonlyMap<string, StoredFunction>;
   readonly externalTensors: readonly StoredTensor[];
+  readonly metadata: Record<string, string>;
+  /** The weights for which a run may give other values. Where there are any, the bytes are left as they were. */
+  readonly overridable: readonly Declaration[];
 }
 
 export const functionKey = (operator: string, overload: string): string => `${operator}:${overload}`;
@@ -75,14 +80,20 @@ function declarationOf(message: Message): Declaration {
   // Exporters write an open size as a name, as nothing, or as -1.
   const sizes = type?.message(2)?.messages(1);
   const shape = sizes?.map((size) => size.integer(1) ?? -1).map((size) => (size < 0 ? null : size)) ?? null;
-  return { name: message.string(1), elementType: type?.integer(1), shape };
+  return {
+    name: message.string(1),
+    elementType: type?.integer(1),
+    shape,
+    axes: sizes?.map((size) => size.string(2) || null),
+  };
 }
 
 class Parser extends Reading {
   readonly externalTensors: StoredTensor[] = [];
+  alignsWeights = this.options.ownsBytes;
 
   tensor(message: Message, sparse?: Message): StoredTensor {
-    if (this.options.ownsBytes) for (const field of [4, 9]) message.align(field);
+    if (this.alignsWeights) for (const field of [4, 9]) message.align(field);
     const name = message.string(8);
     if (message.integer(14) !== 1) return { name, message, sparse };
     const external = new Map(message.messages(13).map((entry) => [entry.string(1), entry.string(2)]));
@@ -156,10 +167,26 @@ class Parser extends Reading {
   }
 }
 
+/** Before this version of the format, every weight had to be listed as an input, and none could be given. */
+const FIRST_VERSION_WITH_OVERRIDES = 4;
+/** A model with such weights keeps its files, to read them again. */
+export const LARGEST_OVERRIDABLE_BYTES = 2 ** 26;
+
+function overridableIn(model: Message, graph: Message): Declaration[] {
+  if ((model.integer(1) ?? 0) < FIRST_VERSION_WITH_OVERRIDES) return [];
+  const weights = new Set(graph.messages(5).map((tensor) => tensor.string(8)));
+  return graph
+    .messages(11)
+    .map(declarationOf)
+    .filter(({ name }) => weights.has(name));
+}
+
 export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promise<StoredModel> {
   const parser = new Parser(bytes, options);
   const message = new Message(bytes);
   const main = message.message(7) ?? invalidModel('the ONNX file holds no graph');
+  const overridable = bytes.length > LARGEST_OVERRIDABLE_BYTES ? [] : overridableIn(message, main);
+  parser.alignsWeights &&= overridable.length === 0;
   const stored = main.messages(1);
   const nodes: StoredNode[] = [];
   parser.count(stored.length, 0);
@@ -171,5 +198,6 @@ export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promi
   const opsets = opsetsOf(message.messages(8));
   if (opsets.size === 0) invalidModel('the ONNX file names no operator set; it may be cut short');
   const functions = new Map(message.messages(25).map((each) => parser.function(each)));
-  return { graph, opsets, functions, externalTensors: parser.externalTensors };
+  const metadata = Object.fromEntries(message.messages(14).map((entry) => [entry.string(1), entry.string(2)]));
+  return { graph, opsets, functions, externalTensors: parser.externalTensors, metadata, overridable };
 }

@@ -1,8 +1,8 @@
 import { createGraph, type Graph, type ReadOptions, type Ref } from '@tensel/graph';
-import { lackTensor, STAND_IN } from '@tensel/graph/internal';
+import { lackExternal, lackTensor, type Overridable, STAND_IN, withFacts } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { Converter } from './convert.ts';
-import { parseModel, type StoredGraph } from './model.ts';
+import { type Declaration, LARGEST_OVERRIDABLE_BYTES, parseModel, type StoredGraph } from './model.ts';
 import { namesMadeBy, nodesFor, usedNames } from './order.ts';
 import type { Scope } from './scope.ts';
 import { isSequence } from './sequence.ts';
@@ -13,8 +13,25 @@ function checkOutputs(graph: StoredGraph, outputs: readonly string[]): void {
   for (const name of outputs) if (!name || !known.has(name)) lackTensor(name);
 }
 
-/** Reads an ONNX file. The graph keeps views of `bytes` and of external files: leave them unchanged. */
-export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Promise<Graph> {
+/** A function of its own, so that what it returns holds nothing but the files. */
+function overridableOf(
+  declared: readonly Declaration[],
+  bytes: Uint8Array,
+  files: ReadonlyMap<string | undefined, Uint8Array>,
+  outputs: readonly string[],
+): Overridable | undefined {
+  const ports = declared.flatMap(({ name, elementType = 0, shape }) =>
+    isTensorType(elementType) ? { name, dtype: dtypeOf(elementType), shape } : [],
+  );
+  const size = [...files.values()].reduce((sum, { length }) => sum + length, bytes.length);
+  if (ports.length === 0 || size > LARGEST_OVERRIDABLE_BYTES) return undefined;
+  const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
+    files.get(path) ?? lackExternal(path, 'readExternal');
+  return { ports, graphWith: (names) => read(bytes, { outputs, readExternal }, names) };
+}
+
+/** `given` names the weights that are inputs instead. */
+async function read(bytes: Uint8Array, options: ReadOptions, given: ReadonlySet<string>): Promise<Graph> {
   const model = await parseModel(bytes, options);
   const { graph, opsets } = model;
   const { initializers } = graph;
@@ -35,7 +52,7 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   const scope: Scope = { builder, refs: new Map(), initializers, used, opsets, depth: 0 };
   for (const { name, elementType, shape } of graph.inputs) {
     // Older exporters list every weight among the inputs.
-    if (initializers.has(name)) continue;
+    if (initializers.has(name) && !given.has(name)) continue;
     const declare = (): Ref =>
       builder.input(name, dtypeOf(elementType ?? unsupported('an input that is no tensor')), shape);
     // An input that Tensel cannot hold matters only if it is used.
@@ -47,7 +64,17 @@ export async function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Pr
   if (results.some(isSequence)) converter.missing.add('an output that is a sequence');
   converter.checkSupport();
   const shapes = new Map(graph.outputs.map(({ name, shape }) => [name, shape]));
-  return builder.build(
+  const built = builder.build(
     outputs.map((name, index) => [name, { ref: results[index], shape: shapes.get(name) ?? null }] as const),
   );
+  return withFacts(built, {
+    metadata: model.metadata,
+    axes: new Map([...graph.outputs, ...graph.inputs].map(({ name, axes = [] }) => [name, axes])),
+    overridable: overridableOf(model.overridable, bytes, converter.files, outputs),
+  });
+}
+
+/** Reads an ONNX file. The graph keeps views of `bytes` and of external files: leave them unchanged. */
+export function readOnnx(bytes: Uint8Array, options: ReadOptions = {}): Promise<Graph> {
+  return read(bytes, options, new Set());
 }

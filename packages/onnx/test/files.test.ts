@@ -151,7 +151,7 @@ describe('inputs and outputs', () => {
   test('any tensor can be an output, and only what it needs is read', async () => {
     const model = await loadOn('reference', writer.bytes(), { outputs: ['w', '7', 'x'] });
     expect(model.outputs.map(({ name }) => name)).toEqual(['w', '7', 'x']);
-    expect(model.inputs).toEqual([
+    expect(model.inputs).toMatchObject([
       { name: 'x', dtype: 'float32', shape: [null, null, 2] },
       { name: 'later', dtype: 'bool', shape: null },
     ]);

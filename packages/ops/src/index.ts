@@ -13,4 +13,4 @@ export {
   unpackImage,
 } from './images/packing.ts';
 export { type PreluOptions, prelu } from './images/prelu.ts';
-export type { DType, Tensor, TensorArrays, TensorData } from './tensor.ts';
+export type { AnyTensor, DType, Tensor, TensorArrays, TensorData } from './tensor.ts';

@@ -27,6 +27,9 @@ export interface Tensor<Type extends DType = DType> {
   data: TensorArrays[Type];
 }
 
+/** A tensor of some dtype. Testing its `dtype` tells TypeScript what its `data` is. */
+export type AnyTensor = { [Type in DType]: Tensor<Type> }[DType];
+
 export const arrayTypes = {
   float16: Uint16Array,
   float32: Float32Array,

@@ -10,6 +10,7 @@ export {
   type Model,
   type Note,
   type PictureInput,
+  type PortInfo,
   type ProfileEntry,
   type RunOptions,
   type Stream,
@@ -17,7 +18,7 @@ export {
   type TensorInfo,
   type TensorInput,
 } from '@tensel/graph';
-export { type DType, type ErrorCode, TenselError, type Tensor, type TensorData } from '@tensel/ops';
+export { type AnyTensor, type DType, type ErrorCode, TenselError, type Tensor, type TensorData } from '@tensel/ops';
 export type { BackendOptions } from './backends.ts';
 export { type LoadOptions, load, type ModelSource } from './load.ts';
 export type { ByteSource, Progress } from './source.ts';

@@ -4,6 +4,7 @@ import {
   Graph,
   loadOperators,
   type OptionNames,
+  Overrides,
   openModel,
   prune,
   unknownOptionNotes,
@@ -41,7 +42,7 @@ function selectOutputs(graph: Graph, names: readonly string[]): Graph {
     (name) =>
       graph.outputs.find((port) => port.name === name) ?? invalidInput(`the graph has no output ${quote(name)}`),
   );
-  return prune(new Graph(graph.inputs, ports, graph.nodes));
+  return prune(new Graph(graph.inputs, ports, graph.nodes, { ...graph.facts, overridable: undefined }));
 }
 
 const importReader = async (isMnn: boolean): Promise<typeof import('@tensel/onnx').readOnnx> =>
@@ -64,6 +65,17 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
   return read(bytes, { outputs, readExternal, ownsBytes: true, signal: signal ?? new AbortController().signal });
 }
 
+/** It keeps the backend's options alone, since the others may hold files. */
+function overridesOf(
+  { facts }: Graph,
+  { externalData, onProgress, signal, ...options }: LoadOptions,
+): Overrides | undefined {
+  return (
+    facts.overridable &&
+    new Overrides(facts.overridable, async (graph) => openModel(graph, await createBackend(graph, options)))
+  );
+}
+
 /** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   checkOptions(options);
@@ -71,7 +83,12 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   const graph = await readGraph(source, options);
   // Rare operators are fetched beside the backend. A failure shows when the model is opened.
   loadOperators(graph).catch(() => {});
-  const model = await openModel(graph, await createBackend(graph, options), options.signal);
+  const model = await openModel(
+    graph,
+    await createBackend(graph, options),
+    options.signal,
+    overridesOf(graph, options),
+  );
   model.notes.push(...unknownOptionNotes('load', options, LOAD_OPTIONS));
   return model;
 }

@@ -147,7 +147,7 @@ describe('external data', () => {
     await expect(load(model)).rejects.toMatchObject(failure('io', /\.weight/));
     for (const loading of [load(path), load(model, { externalData: `${path}.weight` })]) {
       await using loaded = await loading;
-      expect(loaded.inputs).toEqual([{ name: 'input', dtype: 'float32', shape: [1, 3, 240, 320] }]);
+      expect(loaded.inputs).toMatchObject([{ name: 'input', dtype: 'float32', shape: [1, 3, 240, 320] }]);
     }
   });
 });

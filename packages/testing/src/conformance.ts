@@ -45,17 +45,21 @@ export function conformanceTolerance(dtype: DType): Tolerance {
   return dtype === 'float16' ? { absolute: 1e-3, relative: 4e-3 } : { absolute: 1e-5, relative: 1e-3 };
 }
 
-/** How a case's results differ from the recorded ones, if they do. A refused model throws. */
+/** How results differ from a case's recorded ones, if they do. */
+export function differenceFrom({ outputs }: ConformanceCase, results: Record<string, Tensor>): string | undefined {
+  for (const output of outputs) {
+    const difference = differenceOf(results[output.name], tensorOf(output), conformanceTolerance(output.dtype));
+    if (difference) return `${output.name}: ${difference}`;
+  }
+  return undefined;
+}
+
+/** Gives `differenceFrom` for a case's own model. A refused model throws. */
 export async function runConformanceCase(each: ConformanceCase, backend: BackendName): Promise<string | undefined> {
   const { bytes, inputs } = modelOf(each);
   const model = await load(bytes, { backend, threads: 1 });
   try {
-    const results = await model.run(inputs);
-    for (const output of each.outputs) {
-      const difference = differenceOf(results[output.name], tensorOf(output), conformanceTolerance(output.dtype));
-      if (difference) return `${output.name}: ${difference}`;
-    }
-    return undefined;
+    return differenceFrom(each, await model.run(inputs));
   } finally {
     await model.dispose();
   }

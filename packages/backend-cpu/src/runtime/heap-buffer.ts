@@ -31,6 +31,10 @@ export class HeapBuffer extends BackendBuffer {
     return this.heap.array(this.format, this.address, this.length).slice();
   }
 
+  override get hostReader(): () => TensorData {
+    return () => this.toArray();
+  }
+
   async read(): Promise<TensorData> {
     return this.toArray();
   }

@@ -6,6 +6,8 @@ import {
   dtypeFormats,
   type Format,
   formats,
+  hostReaderOf,
+  isBuffer,
   readContents,
   sliceAxis,
   type View,
@@ -43,12 +45,25 @@ export class CachePrefix extends BackendBuffer {
     return true;
   }
 
+  override get memory(): BackendBuffer {
+    const { contents } = this.cache;
+    return isBuffer(contents) ? contents.memory : this;
+  }
+
+  override get hostReader(): (() => TensorData) | undefined {
+    const readCache = hostReaderOf(this.cache.contents);
+    return readCache && (() => this.#filledPartOf(readCache()));
+  }
+
   async read(): Promise<TensorData> {
+    return this.#filledPartOf(await readContents(this.cache.contents));
+  }
+
+  #filledPartOf(whole: TensorData): TensorData {
     const { format, length, cache } = this;
     const source = tokensOf(cache.shape, format, this.tokens);
     const data = new formats[format].array(length);
-    if (length > 0)
-      copyElements(await readContents(cache.contents), source, data, tokensOf(source.shape, format, this.tokens));
+    if (length > 0) copyElements(whole, source, data, tokensOf(source.shape, format, this.tokens));
     return data;
   }
 

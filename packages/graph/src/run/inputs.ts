@@ -19,6 +19,7 @@ import {
   narrow,
   quote,
   type Shape,
+  sameShape,
   sizeOf,
   TenselError,
   type Tensor,
@@ -160,7 +161,7 @@ function fromArray(dtype: DType, { shape, data: given }: TensorInput, backend: B
   return new RunTensor(dtype, [...shape], backend.upload?.(data, format) ?? copy());
 }
 
-function takeInput(port: Port, input: Inputs[string], backend: Backend): RunTensor {
+function takeInput(port: TensorInfo, input: Inputs[string], backend: Backend): RunTensor {
   const isKnownKind =
     typeof input === 'object' &&
     input !== null &&
@@ -173,7 +174,13 @@ function takeInput(port: Port, input: Inputs[string], backend: Backend): RunTens
   return 'data' in input ? fromArray(dtype, input, backend) : fromBuffer(dtype, input, backend.gpu);
 }
 
-export function checkInputShape({ shape, resizable }: Port, given: Shape): void {
+/** ONNX Runtime takes a vector of one element for a scalar, and libraries have come to rely on that. */
+function asDeclared({ shape }: TensorInfo, tensor: RunTensor): RunTensor {
+  const standsForScalar = shape?.length === 0 && sameShape(tensor.shape, [1]);
+  return standsForScalar ? new RunTensor(tensor.dtype, [], tensor.contents, tensor.isBorrowed) : tensor;
+}
+
+export function checkInputShape({ shape, resizable }: Omit<Port, 'ref'>, given: Shape): void {
   const fits = (size: number | null, axis: number): boolean => size === null || size === given[axis];
   if (shape && !(shape.length === given.length && (resizable || shape.every(fits)))) {
     invalidInput(`it has shape ${formatShape(given)}, but the model takes ${formatShape(shape)}`);
@@ -182,7 +189,7 @@ export function checkInputShape({ shape, resizable }: Port, given: Shape): void 
 
 /** The tensors that a caller has given, by name. A port that is not required may be left out. The caller owns them. */
 export function takeInputs(
-  ports: readonly Port[],
+  ports: readonly Omit<Port, 'ref'>[],
   isRequired: (name: string) => boolean,
   inputs: Inputs,
   backend: Backend,
@@ -202,7 +209,7 @@ export function takeInputs(
         continue;
       }
       labelled(label, () => {
-        const tensor = takeInput(port, inputs[name], backend);
+        const tensor = asDeclared(port, takeInput(port, inputs[name], backend));
         tensors.set(name, tensor);
         checkInputShape(port, tensor.shape);
       });

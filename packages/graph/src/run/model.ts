@@ -1,38 +1,45 @@
 import { type Backend, type BackendName, type GpuTensor, type Note, pause, type TargetName } from '@tensel/ir/internal';
-import type { Tensor } from '@tensel/ops/internal';
+import type { AnyTensor } from '@tensel/ops/internal';
 import { withCacheOperators } from '../caches/load.ts';
-import { allNodesOf, type Graph, type TensorInfo, usesOf } from '../graph.ts';
+import { allNodesOf, type FileFacts, type Graph, type PortInfo, type TensorInfo, usesOf } from '../graph.ts';
 import { withPadding } from '../lengths/load.ts';
 import { loadOperators } from '../operators/load.ts';
 import { simplify } from '../passes/simplify.ts';
 import { prepareGraph } from '../plan/prepare.ts';
 import type { Inputs } from './inputs.ts';
 import type { AnyOutput, OutputsKeeping } from './outputs.ts';
+import type { Overrides } from './overrides.ts';
 import { type AnyRunOptions, modelDisposed, Runner, type RunOptions } from './runner.ts';
 import { Stream, type StreamOptions } from './stream.ts';
 
-const describePort = ({ name, dtype, shape }: TensorInfo): TensorInfo => ({ name, dtype, shape: shape && [...shape] });
+function describePort({ name, dtype, shape }: TensorInfo, { axes }: FileFacts): PortInfo {
+  const names = shape?.map((_, axis) => axes?.get(name)?.[axis] ?? null);
+  return { name, dtype, shape: shape && [...shape], axes: names ?? null };
+}
 
 /** Frees what models hold that were dropped without `dispose`. A runner must therefore not refer to its model. */
 const dropped = /* @__PURE__ */ new FinalizationRegistry<Runner>((runner) => void runner.dispose().catch(() => {}));
 
 /** A graph that is ready to run. */
 export class Model {
-  readonly inputs: readonly TensorInfo[];
-  readonly outputs: readonly TensorInfo[];
+  readonly inputs: readonly PortInfo[];
+  readonly outputs: readonly PortInfo[];
+  /** The file's own strings by key, such as a detector's class names. */
+  readonly metadata: Readonly<Record<string, string>>;
   /** Every fallback taken so far, and why. */
   readonly notes: Note[];
   /** Once it is disposed, only what can still be asked of it. */
   #state:
-    | { runner: Runner }
+    | { runner: Runner; overrides?: Overrides }
     | { runner?: undefined; backend: BackendName; target: TargetName | undefined; disposal: Promise<void> };
 
   /** @internal */
-  constructor(runner: Runner, notes: Note[]) {
-    this.inputs = runner.graph.inputs.map(describePort);
-    this.outputs = runner.graph.outputs.map(describePort);
+  constructor(runner: Runner, notes: Note[], facts: FileFacts, overrides?: Overrides) {
+    this.inputs = runner.graph.inputs.map((port) => describePort(port, facts));
+    this.outputs = runner.graph.outputs.map((port) => describePort(port, facts));
+    this.metadata = { ...facts.metadata };
     this.notes = notes;
-    this.#state = { runner };
+    this.#state = { runner, overrides };
     dropped.register(this, runner, this);
   }
 
@@ -56,9 +63,10 @@ export class Model {
     options: RunOptions & { keep: readonly Name[] },
   ): Promise<OutputsKeeping<Name>>;
   run(inputs: Inputs, options: RunOptions & { gpuOutputs: true }): Promise<Record<string, GpuTensor>>;
-  run(inputs: Inputs, options?: RunOptions): Promise<Record<string, Tensor>>;
+  run(inputs: Inputs, options?: RunOptions): Promise<Record<string, AnyTensor>>;
   async run(inputs: Inputs, options: AnyRunOptions = {}): Promise<Record<string, AnyOutput>> {
-    return (this.#state.runner ?? modelDisposed()).run(inputs, options);
+    const { runner, overrides } = this.#state.runner ? this.#state : modelDisposed();
+    return overrides?.run(runner, inputs, options) ?? runner.run(inputs, options);
   }
 
   /** Starts runs that feed state back by themselves. Several streams may share a model. */
@@ -68,9 +76,9 @@ export class Model {
 
   /** Lets the runs that have been asked for finish, then frees all that the model holds. */
   dispose(): Promise<void> {
-    const { runner } = this.#state;
-    if (!runner) return this.#state.disposal;
-    const disposal = runner.dispose();
+    if (!this.#state.runner) return this.#state.disposal;
+    const { runner, overrides } = this.#state;
+    const disposal = runner.dispose().then(() => overrides?.dispose());
     dropped.unregister(this);
     this.#state = { backend: runner.backendName, target: runner.target, disposal };
     return disposal;
@@ -93,8 +101,13 @@ function requiredInputsOf({ inputs, outputs, nodes }: Graph): Set<string> {
   return new Set(inputs.filter(({ ref }) => used.has(ref)).map(({ name }) => name));
 }
 
-/** `createModel` with a signal. */
-export async function openModel(graph: Graph, backend: Backend, signal?: AbortSignal): Promise<Model> {
+/** `createModel` with a signal. Only with `overrides` may a run give values for weights. */
+export async function openModel(
+  graph: Graph,
+  backend: Backend,
+  signal?: AbortSignal,
+  overrides?: Overrides,
+): Promise<Model> {
   try {
     const operators = await loadOperators(graph);
     const { graph: simple, padding } = await withPadding(await simplify(graph, { operators, backend, signal }));
@@ -105,7 +118,7 @@ export async function openModel(graph: Graph, backend: Backend, signal?: AbortSi
     const note = noteTaker(notes);
     backend.notes?.forEach(note);
     for (const node of allNodesOf(graph)) node.notes?.forEach(note);
-    return new Model(new Runner(prepared, requiredInputsOf(graph), backend, note), notes);
+    return new Model(new Runner(prepared, requiredInputsOf(graph), backend, note), notes, graph.facts, overrides);
   } catch (error) {
     await backend.dispose();
     throw error;

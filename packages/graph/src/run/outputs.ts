@@ -1,7 +1,7 @@
 // Hands a run's results to the caller, each in the form that was asked for.
 
 import { type GpuAccess, type GpuTensor, untilAborted } from '@tensel/ir/internal';
-import type { Tensor } from '@tensel/ops/internal';
+import type { AnyTensor, Tensor } from '@tensel/ops/internal';
 import type { Port } from '../graph.ts';
 import type { RunTensor } from '../run-tensor.ts';
 import { KeptTensor } from './kept-tensor.ts';
@@ -52,5 +52,5 @@ export async function giveOutputs(
 
 /** Outputs by name, of which these are kept. */
 export type OutputsKeeping<Name extends string> = string extends Name
-  ? Record<string, Tensor | KeptTensor>
-  : Record<Name, KeptTensor> & Record<string, Tensor>;
+  ? Record<string, AnyTensor | KeptTensor>
+  : Record<Name, KeptTensor> & Record<string, AnyTensor>;

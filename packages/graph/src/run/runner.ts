@@ -2,12 +2,13 @@
 
 import { type Backend, type BackendName, Mutex, type Note, type TargetName } from '@tensel/ir/internal';
 import { invalidInput, quote, TenselError } from '@tensel/ops/internal';
-import type { Graph, Port } from '../graph.ts';
+import type { Graph, Port, TensorInfo } from '../graph.ts';
 import { checkOptions, type OptionNames, unknownOptionNotes } from '../options.ts';
 import type { PreparedGraph } from '../plan/prepare.ts';
 import { type RunTensor, releaseAll } from '../run-tensor.ts';
 import { type Execution, Executor } from './executor.ts';
 import { type Inputs, takeInputs, unknownPictureOptionNotes } from './inputs.ts';
+import { KeptTensor } from './kept-tensor.ts';
 import { type AnyOutput, giveOutputs, type OutputForms } from './outputs.ts';
 import type { ProfileEntry } from './profile.ts';
 
@@ -86,6 +87,15 @@ export class Runner {
     } finally {
       releaseAll(tensors.values());
     }
+  }
+
+  /** Checks and copies the inputs of a run that cannot start yet, and that takes these beside the graph's. */
+  keepInputs(inputs: Inputs, others: readonly TensorInfo[]): Record<string, KeptTensor> {
+    const ports = [...this.graph.inputs, ...others];
+    const tensors = takeInputs(ports, (name) => this.required.has(name), inputs, this.#backend);
+    const kept = Array.from(tensors, ([name, tensor]) => [name, new KeptTensor(tensor)]);
+    releaseAll(tensors.values());
+    return Object.fromEntries(kept);
   }
 
   /** Does something once the runs that have been asked for have ended. */

@@ -1,4 +1,4 @@
-import { invalidInput, quote, TenselError, type Tensor } from '@tensel/ops/internal';
+import { type AnyTensor, invalidInput, quote, TenselError } from '@tensel/ops/internal';
 import type { Graph } from '../graph.ts';
 import type { OptionNames } from '../options.ts';
 import type { Inputs } from './inputs.ts';
@@ -59,7 +59,7 @@ export class Stream {
     inputs: Inputs,
     options: RunOptions & { keep: readonly Name[] },
   ): Promise<OutputsKeeping<Name>>;
-  run(inputs: Inputs, options?: RunOptions): Promise<Record<string, Tensor>>;
+  run(inputs: Inputs, options?: RunOptions): Promise<Record<string, AnyTensor>>;
   async run(inputs: Inputs, options: AnyRunOptions = {}): Promise<Record<string, AnyOutput>> {
     return this.#runner().run(inputs, options, this.#state);
   }

@@ -1,0 +1,14 @@
+import { rootOf, type Table } from './flatbuffers.ts';
+import { Attribute, Extra, ExtraInfo, Net } from './slots.ts';
+
+/** The converter nests a model's strings in a FlatBuffer of their own. */
+export function metadataOf(net: Table): Record<string, string> {
+  try {
+    const nested = net.table(Net.extraInfo)?.bytes(ExtraInfo.buffer);
+    const attributes = nested ? rootOf(nested).tables(Extra.attributes) : [];
+    return Object.fromEntries(attributes.map((each) => [each.string(Attribute.key), each.string(Attribute.string)]));
+  } catch {
+    // Old files keep compiled shaders in the same field.
+    return {};
+  }
+}
