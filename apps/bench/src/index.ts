@@ -7,11 +7,14 @@ const sections: Record<string, () => Promise<void>> = {
   'two-threads': async () => (await import('./sections/models.ts')).benchModels(2),
   // Other work leaves the two threads one core between them.
   busy: async () => (await import('./sections/models.ts')).benchModels(2, availableParallelism() - 1),
+  native: async () => (await import('./sections/native.ts')).benchNativeVision(),
+  'native-models': async () => (await import('./sections/native.ts')).benchNativeModels(),
   transformers: async () => (await import('./sections/transformers.ts')).benchTransformers(),
   'quantized-speed': async () => (await import('./sections/quantized.ts')).benchQuantizedSpeed(),
   'quantized-memory': async () =>
     (await import('./sections/memory.ts')).benchMemory((await import('./sections/quantized.ts')).QUANTIZED_MODELS),
   'quantized-large': async () => (await import('./sections/large.ts')).benchLarge(),
+  library: async () => (await import('./sections/library.ts')).benchLibrary(),
   cache: async () => (await import('./sections/cache.ts')).benchCache(),
   iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
   agreement: async () => (await import('./sections/agreement.ts')).benchAgreement('cpu'),
@@ -34,6 +37,8 @@ const sections: Record<string, () => Promise<void>> = {
 /** These need Chromium or a GPU, so they run only when they are named. */
 const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
 const NEED_DATA = [
+  'library',
+  'native-models',
   'transformers',
   'cache',
   'agreement',

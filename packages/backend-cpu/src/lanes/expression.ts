@@ -57,7 +57,7 @@ function floatVector(fn: KernelBuilder, instruction: Instruction, args: Floats[]
   if (instruction === 'isNaN') return f32x.notEqual(x, x);
   if (instruction === 'isInf') return f32x.equal(f32x.abs(x), Infinity);
   if (instruction in vectorFunctions) return vectorFunctions[instruction as keyof typeof vectorFunctions](fn, x);
-  return (f32x as unknown as Operations)[instruction]?.(...args);
+  return fn.routines[instruction]?.(fn, ...args) ?? (f32x as unknown as Operations)[instruction]?.(...args);
 }
 
 function integerVector({ instruction, args: [, second] }: Call, isUnsigned: boolean, args: Ints[]): Term | undefined {

@@ -4,10 +4,11 @@ import { sizeOf } from '@tensel/ops/internal';
 import { shifted } from '../kernels/address.ts';
 import { copyKernel } from '../kernels/elements.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import { blockFactor } from './blocks.ts';
+import type { blockFactor } from './blocks.ts';
 import { decodedFactor, panelFactor, type RightFactor } from './multiplier.ts';
 import { type Panels, packPanels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
+import { panelTile } from './tiles.ts';
 
 const HALF_BYTES = 2;
 
@@ -19,7 +20,7 @@ export function packFloats(schedule: Schedule, weights: View, columnAxis: number
     schedule,
     weights,
     columnAxis,
-    schedule.target.productTile.columns,
+    panelTile(schedule.target, weights.shape[columnAxis]).columns,
     areHalves(weights) ? 'f16' : 'f32',
   );
 }
@@ -59,15 +60,27 @@ function tapsInColumn(weights: View, columnAxis: number): number | undefined {
 
 /** Packs matrices `[...matrices, columns, ...depth]` as float32, whatever they were. */
 export function wideFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
-  const panels = packPanels(schedule, weights, columnAxis, schedule.target.productTile.columns);
+  const panels = packPanels(
+    schedule,
+    weights,
+    columnAxis,
+    panelTile(schedule.target, weights.shape[columnAxis]).columns,
+  );
   return panelFactor(schedule, panels, sizeOf(weights.shape.slice(columnAxis + 1)));
 }
 
 /** Packs such matrices in no more memory than they came in, where their layout allows it. */
-export function floatFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
+export function floatFactor(
+  schedule: Schedule,
+  weights: View,
+  columnAxis: number,
+  inBlocks?: typeof blockFactor,
+): RightFactor {
   const depth = sizeOf(weights.shape.slice(columnAxis + 1));
   if (areHalves(weights)) return halfFactor(schedule, packFloats(schedule, weights, columnAxis), depth);
   const quantization = quantizationAlong(weights, columnAxis);
   const taps = quantization?.depth === depth ? tapsInColumn(weights, columnAxis) : undefined;
-  return quantization && taps ? blockFactor(schedule, quantization, taps) : wideFactor(schedule, weights, columnAxis);
+  return inBlocks && quantization && taps
+    ? inBlocks(schedule, quantization, taps)
+    : wideFactor(schedule, weights, columnAxis);
 }

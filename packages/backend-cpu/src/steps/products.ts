@@ -14,11 +14,14 @@ import { im2colKernel } from '../kernels/im2col.ts';
 import { leftRowsKernel, type RowEncoding, rowBytesOf } from '../kernels/left-rows.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
-import { byteFactors } from './byte-factors.ts';
+import type { TileShape } from '../vector/target.ts';
+import type { blockFactor } from './blocks.ts';
+import type { byteFactors } from './byte-factors.ts';
 import { floatFactor, wideFactor } from './float-factors.ts';
-import { productCycles, type RightFactor, weightBlocks } from './multiplier.ts';
+import { productCycles, type ResultsAt, type RightFactor, weightBlocks } from './multiplier.ts';
 import { type Results, resultsAt, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
+import { tileFor } from './tiles.ts';
 
 /** Rows that are laid out should stay in cache too, but too few would not pay for fetching the weights. */
 const ROW_BLOCK_BYTES = 64 * 1024;
@@ -42,10 +45,22 @@ interface Factors {
   readonly results: Results;
 }
 
+/** What quantised steps are given. */
+interface Quantizing {
+  readonly byteFactors: typeof byteFactors;
+  readonly blockFactor: typeof blockFactor;
+}
+
 type Sizes = Readonly<Record<'rows' | 'depth' | 'columns', number>>;
 
 function floatFactors(schedule: Schedule, step: ConvStep | MatmulStep, right: RightFactor): Factors {
   return { right, encoding: 'f32', zeroPoint: schedule.addressOf(step.inputs[0]), results: resultsOf(schedule, step) };
+}
+
+/** Parts of the columns whose weights stay in cache. A single tile of rows passes over them once, so it needs none. */
+function blocksOf({ start, count }: Span, rows: number, tile: TileShape, right: RightFactor): Span[] {
+  const blocks = split(count, rows > tile.rows ? weightBlocks(right.columnBytes, count) : 1, tile.columns);
+  return blocks.map((block) => ({ start: start + block.start, count: block.count }));
 }
 
 /** Products whose left matrices the kernel reads where they lie. */
@@ -57,32 +72,37 @@ function scheduleInPlace(
   stride: number,
   isStrideFixed: boolean,
 ): void {
-  const tile = schedule.target.productTile;
+  const tile = tileFor(schedule.target, rows, columns);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns);
   const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
-  // Cut along the longer side, so that threads do not all read the larger operand.
-  const wanted = columns > rows ? Math.min(share, columns / (2 * tile.columns)) : 1;
-  // A single tile of rows passes over the weights once, so they need not stay in cache.
-  const blocks = rows > tile.rows ? weightBlocks(right.columnBytes, columns) : 1;
-  const columnSpans = split(columns, Math.max(wanted, blocks), tile.columns);
+  // A square part of the results reads the least of both operands. Small weights stay in cache anyway.
+  const squareRowCuts = Math.max(1, Math.floor(Math.sqrt((share * rows) / columns)));
+  const isCutAcross = columns > rows || weightBlocks(right.columnBytes, columns) > CACHED_BLOCKS;
+  const columnSpans = split(columns, isCutAcross ? share / squareRowCuts : 1, tile.columns);
   const rowSpans = split(rows, share / columnSpans.length, tile.rows);
+  const blocksOfSpans = columnSpans.map((span) => blocksOf(span, rows, tile, right));
   const multiply = right.multiplier(
-    { rows, stride, isStrideFixed: isStrideFixed && cycles > tile.ownKernelCycles, scratchBytes: 0 },
+    {
+      rows,
+      tile,
+      stride,
+      isStrideFixed: isStrideFixed && cycles > schedule.target.productTile.ownKernelCycles,
+      scratchBytes: 0,
+    },
     results.spec,
   );
   const batches = split(products.length, pieces);
   const tiles = columnSpans.length * rowSpans.length;
   for (let task = 0; task < batches.length * tiles; task++) {
     const batch = batches[Math.floor(task / tiles)];
-    const span = columnSpans[Math.floor((task % tiles) / rowSpans.length)];
+    const blocks = blocksOfSpans[Math.floor((task % tiles) / rowSpans.length)];
     const { start, count } = rowSpans[task % rowSpans.length];
     schedule.task();
     for (let index = batch.start; index < batch.start + batch.count; index++) {
       const { left, matrix, row, column } = products[index];
-      multiply(shifted(left, start * stride), count, matrix, span, (first) =>
-        resultsAt(results, row + start, column + first),
-      );
+      const resultsFrom: ResultsAt = (first) => resultsAt(results, row + start, column + first);
+      for (const block of blocks) multiply(shifted(left, start * stride), count, matrix, block, resultsFrom);
     }
   }
 }
@@ -96,7 +116,7 @@ function scheduleLaidOut(
   isDepthFixed: boolean,
   layOut: (left: Address, rows: Span, target: Address) => void,
 ): void {
-  const tile = schedule.target.productTile;
+  const tile = tileFor(schedule.target, rows, columns);
   const stride = rowBytesOf(encoding, depth);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / products.length;
@@ -107,18 +127,18 @@ function scheduleLaidOut(
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), tile.columns);
   const scratchBytes = stride * rowSpans.reduce((most, { count }) => Math.max(most, count), 0);
   const laidOut = schedule.scratch(scratchBytes);
-  const isStrideFixed = isDepthFixed && cycles > tile.ownKernelCycles;
-  const multiply = right.multiplier({ rows, stride, isStrideFixed, scratchBytes }, results.spec);
+  const isStrideFixed = isDepthFixed && cycles > schedule.target.productTile.ownKernelCycles;
+  const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
   const hasSum = encoding !== 'f32' && encoding.hasSum;
   const rowSums = hasSum ? [{ address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride }] : [];
-  for (const { start: firstColumn, count: width } of columnSpans) {
-    const blocks = split(width, rows > tile.rows ? weightBlocks(right.columnBytes, width) : 1, tile.columns);
+  for (const columnSpan of columnSpans) {
+    const blocks = blocksOf(columnSpan, rows, tile, right);
     for (const span of rowSpans) {
       for (const { left, matrix, row, column } of products) {
         schedule.task();
         layOut(left, span, laidOut);
-        for (const { start, count } of blocks) {
-          multiply(laidOut, span.count, matrix, { start: firstColumn + start, count }, (first) =>
+        for (const block of blocks) {
+          multiply(laidOut, span.count, matrix, block, (first) =>
             resultsAt(results, row + span.start, column + first).concat(rowSums),
           );
         }
@@ -156,16 +176,17 @@ export function distinctMatrices(right: View): View {
   return moveAxis(rearrange(right, shape), 3, 2);
 }
 
-export function scheduleMatmul(schedule: Schedule, step: MatmulStep): void {
+export function scheduleMatmul(schedule: Schedule, step: MatmulStep, rare?: Quantizing): void {
   const [left, right] = step.inputs;
   const [outerCount, innerCount, rows, depth] = left.shape;
   const matrices = distinctMatrices(right);
   const [outerMatrices, innerMatrices, columns] = matrices.shape;
   const only =
     outerMatrices * innerMatrices === 1 ? rearrange(matrices, [columns, depth], matrices.strides.slice(2)) : undefined;
-  const factors = isOnBytes(step)
-    ? byteFactors(schedule, step, matrices, 2, only)
-    : floatFactors(schedule, step, floatFactor(schedule, matrices, 2));
+  const factors =
+    rare && isOnBytes(step)
+      ? rare.byteFactors(schedule, step, matrices, 2, only)
+      : floatFactors(schedule, step, floatFactor(schedule, matrices, 2, rare?.blockFactor));
   schedule.barrier();
   const start = schedule.addressOf(left);
   const elementBytes = widthOf(left.storage.format);
@@ -195,7 +216,7 @@ function byGroups(weights: View, groups: number): View {
   return rearrange(weights, [groups, columns, ...shape.slice(1)], [columns * strides[0], ...strides]);
 }
 
-export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
+export function scheduleDenseConv(schedule: Schedule, step: ConvStep, rare?: Quantizing): void {
   const { groups, window } = step;
   const { 0: input, 1: weights } = step.inputs;
   const columns = weights.shape[0] / groups;
@@ -204,10 +225,12 @@ export function scheduleDenseConv(schedule: Schedule, step: ConvStep): void {
   const sizes = { rows: step.output.shape[0], depth: window.size[0] * window.size[1] * groupChannels, columns };
   const matrices = byGroups(weights, groups);
   // Tasks of a few rows would decode small weights again and again, to save next to no memory.
-  const pack = weightBlocks(F32_BYTES * sizes.depth, columns) <= CACHED_BLOCKS ? wideFactor : floatFactor;
-  const factors = isOnBytes(step)
-    ? byteFactors(schedule, step, matrices, 1, weights)
-    : floatFactors(schedule, step, pack(schedule, matrices, 1));
+  const pack: typeof floatFactor =
+    weightBlocks(F32_BYTES * sizes.depth, columns) <= CACHED_BLOCKS ? wideFactor : floatFactor;
+  const factors =
+    rare && isOnBytes(step)
+      ? rare.byteFactors(schedule, step, matrices, 1, weights)
+      : floatFactors(schedule, step, pack(schedule, matrices, 1, rare?.blockFactor));
   schedule.barrier();
   const start = schedule.addressOf(input);
   const elementBytes = widthOf(input.storage.format);

@@ -1,6 +1,7 @@
 import {
   type Block,
   type Element,
+  type Floats,
   type Int,
   isVector,
   type KernelCode,
@@ -14,8 +15,14 @@ import {
 } from './code.ts';
 import { checkAccess, F32_BYTES, typeOfElements } from './memory.ts';
 import { address, i32, min } from './operations.ts';
-import type { Target } from './target.ts';
+import { CACHE_LINE, type Target } from './target.ts';
 import { type Argument, termOf } from './terms.ts';
+
+/** A page, since processors do not fetch ahead into the next one by themselves. */
+export const PREFETCH_DISTANCE = 4096;
+
+/** Functions of floats that are loaded on demand, by the names of their instructions. */
+export type Routines = Partial<Record<string, (fn: KernelBuilder, ...args: Floats[]) => Floats>>;
 
 /** Records the statements of one kernel, for one target. It throws a `TypeError` at the statement that has a mistake. */
 export class KernelBuilder {
@@ -25,7 +32,10 @@ export class KernelBuilder {
   readonly #variables: Variable[] = [];
   #block: Statement[] = [];
 
-  constructor(readonly target: Target) {
+  constructor(
+    readonly target: Target,
+    readonly routines: Routines = {},
+  ) {
     this.vectorBytes = target.lanes * F32_BYTES;
   }
 
@@ -65,6 +75,13 @@ export class KernelBuilder {
     const store: Store = { kind: 'store', element, address, offset, mask, value: termOf(type, value, 'the store') };
     checkAccess(store, 'a store');
     this.#block.push(store);
+  }
+
+  /** Asks for so many bytes. By default they are what a walk that goes straight on from this address will need. */
+  prefetch(address: Pointer, offset = PREFETCH_DISTANCE, bytes = 1): void {
+    for (let line = 0; line < bytes && this.target.supports.prefetch; line += CACHE_LINE) {
+      this.#block.push({ kind: 'prefetch', address, offset: offset + line });
+    }
   }
 
   if(test: Term<'bool'>, whenTrue: () => void, whenFalse?: () => void): void {
