@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { writeHubModels } from '@tensel/testing/hub-models';
 import { runInNewProcess } from '../process.ts';
-import { printTable, ratio } from '../table.ts';
+import { figure, printTable, ratio } from '../table.ts';
 import { median } from '../timing.ts';
 
 const THREADS = 2;
@@ -44,6 +44,17 @@ const prompt = { input_ids: row((index) => 97 * index), attention_mask: row(() =
 await decoder.generate({ ...prompt, max_new_tokens: 100, do_sample: false, stopping_criteria: [stop] });
 console.log((1000 * (times.length - 5)) / (times.at(-1) - times[4]));`;
 
+/** The library disposes of no cache on the CPU. Gives the resident MB after every 500 tokens. */
+const LONG_RUN = `const decoder = await AutoModelForCausalLM.from_pretrained(model, { ...options, dtype: 'q4' });
+const one = () => new Tensor('int64', [1n], [1, 1]);
+const sizes = [];
+const watch = ([{ length }]) => {
+  if (length % 500 === 0) sizes.push(process.memoryUsage.rss() / 1e6);
+  return [false];
+};
+await decoder.generate({ input_ids: one(), attention_mask: one(), max_new_tokens: 2000, do_sample: false, stopping_criteria: [watch] });
+console.log(JSON.stringify(sizes));`;
+
 const JOBS = [
   { label: 'Embeddings', model: 'minilm-q8', program: EMBED },
   { label: 'Tokens', model: 'smollm-q4', program: GENERATE },
@@ -69,6 +80,10 @@ export async function benchLibrary(): Promise<void> {
     await writeHubModels(hub, process.env.TENSEL_BENCH_MODELS || hub);
     const rows = JOBS.map((job) => measure(job, hub));
     printTable(`transformers.js on ${THREADS} threads: how many a second, as the median of ${ROUNDS} processes.`, rows);
+    const sizes = runInNewProcess<number[]>(`${PROLOGUE}\n${LONG_RUN}`, [RUNTIMES[0], hub, 'smollm-genai-q4', THREADS]);
+    console.log(
+      `\nResident MB after every 500 tokens of smollm-genai-q4, whose cache takes 23 more: ${sizes.map(figure).join(', ')}`,
+    );
   } finally {
     await rm(hub, { recursive: true });
   }
