@@ -36,7 +36,8 @@ export function reduce(plan: Lowering, x: TensorView, axes: readonly number[], o
   if (size === 0) return plan.filled(x.dtype, shape, emptyResult(operation, x.dtype));
   if (size === 1) return isIndex ? plan.filled('int32', shape, 0) : x;
   if (operation === 'mean' && !isFloat(x.dtype)) {
-    const wide = x.storage.type === 'i32' ? 'int32' : x.dtype;
+    // The mean fits its type, but the sum may not.
+    const wide = x.dtype === 'uint64' ? x.dtype : 'int64';
     return plan.cast(
       plan.map('div', reduce(plan, plan.cast(x, wide), axes, 'sum'), plan.filled(wide, [], size)),
       x.dtype,

@@ -53,7 +53,9 @@ export const controlConversions: Conversions = {
         .filter((_, index) => !isSequence(carried[index - 1]))
         .toSpliced(1 + tensors.length, 0, ...collected);
     });
-    const results = [...node.applyAll('loop', [limit, condition, ...tensors], { body, ragged: lists.length })];
+    // ONNX Runtime heeds the body's condition even where the loop is given none.
+    const first = condition ?? node.builder.constant({ dtype: 'bool', shape: [], data: Uint8Array.of(1) });
+    const results = [...node.applyAll('loop', [limit, first, ...tensors], { body, ragged: lists.length })];
     const collected = results.splice(tensors.length, 2 * lists.length);
     for (const [index, [place]] of lists.entries()) {
       results.splice(place, 0, listAfterLoop([collected[index], collected[lists.length + index]]));

@@ -1,4 +1,17 @@
-import type { Conversions } from '../node.ts';
+import type { Ref } from '@tensel/graph';
+import { FAR } from '@tensel/graph/internal';
+import type { Conversions, OnnxNode } from '../node.ts';
+
+/** To ONNX Runtime the largest int32 or int64 stands for the far end of an axis, also in a slice that goes backwards. */
+function withOpenEnds(node: OnnxNode, inputs: Ref[]): Ref[] {
+  const [, , given, , steps] = inputs;
+  const known = steps?.constant?.data as ArrayLike<number> | undefined;
+  if (!steps || (known && Array.from(known).every((step) => step > 0))) return inputs;
+  const ends = node.cast(given, 'int64');
+  const largest = node.builder.constant({ dtype: 'int64', shape: [], data: BigInt64Array.of(2n ** 63n - 1n) });
+  const isOpen = node.and(node.less(steps, 0), node.or(node.equal(ends, FAR - 1), node.equal(ends, largest)));
+  return inputs.with(2, node.where(isOpen, -FAR, ends));
+}
 
 // What older opsets held in attributes, later ones take as inputs.
 export const layoutConversions: Conversions = {
@@ -34,7 +47,9 @@ export const layoutConversions: Conversions = {
   Slice: (node, inputs) =>
     node.apply(
       'slice',
-      node.opset < 10 ? [inputs[0], node.numbers('starts'), node.numbers('ends'), node.numbers('axes')] : inputs,
+      node.opset < 10
+        ? [inputs[0], node.numbers('starts'), node.numbers('ends'), node.numbers('axes')]
+        : withOpenEnds(node, inputs),
     ),
   SpaceToDepth: (node, [x]) => node.apply('spaceToDepth', [x], { blockSize: node.number('blocksize') }),
   Split(node, [x, sizes]) {
@@ -42,7 +57,12 @@ export const layoutConversions: Conversions = {
     if (node.number('num_outputs', count) !== count) node.refuse('num_outputs unlike its outputs');
     return node.applyAll('split', [x, node.numbers('split') ?? sizes], { axis: node.number('axis', 0), count });
   },
-  Squeeze: (node, [x, axes]) => node.squeeze(x, node.numbers('axes') ?? axes),
+  /** ONNX Runtime takes an empty list of axes for none. */
+  Squeeze(node, [x, given]) {
+    const listed = node.numbers('axes');
+    const count = listed?.length ?? given?.constant?.data.length;
+    return node.squeeze(x, count === 0 ? undefined : (listed ?? given));
+  },
   Tile: (node, inputs) => (node.opset < 6 ? node.refuse('an opset before 6') : node.tile(...inputs)),
   Transpose: (node, [x]) => node.transpose(x, node.numbers('perm')),
   Unsqueeze: (node, [x, axes]) => node.unsqueeze(x, node.numbers('axes') ?? axes),

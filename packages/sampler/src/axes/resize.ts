@@ -81,7 +81,7 @@ function onnxLine({ inSize, outSize, scale, coordinates = 'half-pixel', roi = [0
     case 'tf-half-pixel-for-nn':
       return { ...scaled, shift: 0.5 };
     case 'align-corners':
-      return outSize > 1 ? { ...AT_ZERO, multiplier: inSize - 1, divisor: unroundedSize - 1 } : AT_ZERO;
+      return outSize > 1 ? { ...AT_ZERO, multiplier: inSize - 1, divisor: outSize - 1 } : AT_ZERO;
     case 'asymmetric':
       return scaled;
     case 'tf-crop-and-resize': {

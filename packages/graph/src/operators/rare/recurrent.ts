@@ -144,7 +144,10 @@ function recur(kind: Kind, plan: Lowering, inputs: TensorView[], attributes: Rec
           .step(shared, product, states)
           .map((next, index) => (goesOn ? plan.map('where', goesOn, next, states[index]) : next)),
     );
-    return [isRunning ? plan.map('where', isRunning, every, 0) : every, ...last];
+    if (!isRunning) return [every, ...last];
+    // A row without a step ends in zeros, whatever it started from.
+    const hasStep = plan.map('less', 0, limits);
+    return [plan.map('where', isRunning, every, 0), ...last.map((state) => plan.map('where', hasStep, state, 0))];
   });
 
   const [all, ...last] = runs[0].map((_, index) => {
