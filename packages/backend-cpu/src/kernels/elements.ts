@@ -12,7 +12,7 @@ import {
 import { emitExpression } from '../lanes/expression.ts';
 import { assignLanes, floatLanes, floatsOf, type Lanes, literalLanes, variableLanes } from '../lanes/lanes.ts';
 import { gatherLanes, laneAddresses, loadInteger } from '../lanes/memory.ts';
-import type { KernelBuilder } from '../vector/builder.ts';
+import { type KernelBuilder, PREFETCH_DISTANCE } from '../vector/builder.ts';
 import type { Int, Pointer, Term } from '../vector/code.ts';
 import { load } from '../vector/memory.ts';
 import { f32x, i32, i32x, min, offsetBy, select, stepped } from '../vector/operations.ts';
@@ -54,11 +54,14 @@ export const reduceKernel = defineKernel(
   ({ loops }: { loops: LoopSpec; operation: Combining }) => loopParameters(loops, numbers('size', 'step', 'divisor')),
   (fn, args, { loops, operation }) => {
     const { size, step, divisor } = args.own;
+    // After a block of short rows comes the next block. Long rows are each read on.
+    const distance = select(i32.less(step, PREFETCH_DISTANCE), i32.mul(size, step), PREFETCH_DISTANCE / 4);
+    const ahead = fn.target.supports.prefetch && fn.let(distance, 'ahead');
     forEachLanes(fn, args, loops, ([output, input]) => {
       const total = variableLanes(fn, input.load());
       const address = fn.let(input.address);
       fn.forAny(1, size, 1, () => {
-        fn.prefetch(offsetBy(address, size, step), 0);
+        if (ahead) fn.prefetch(offsetBy(address, ahead), 0);
         fn.advance(address, step);
         const sum = compute(fn, [total, input.load(address)], (a, b) => call(combiningInstructions[operation], a, b));
         assignLanes(fn, total, sum);

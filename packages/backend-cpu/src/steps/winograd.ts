@@ -18,7 +18,8 @@ const FEWEST_TILES = 16;
 /** With fewer, the transforms take longer than the products that they save. */
 const FEWEST_CHANNELS = 8;
 const FEW_WEIGHTS = 2 ** 20;
-const WEIGHT_BYTES_PER_CYCLE = 3;
+/** Weights that are fetched ahead arrive partly during the products before. */
+const WEIGHT_BYTES_PER_CYCLE = { waiting: 3, prefetched: 6 };
 const TRANSFORM_CYCLES_PER_VECTOR = 4;
 
 function tileCounts({ inputs, window }: ConvStep, side: TileSide): { down: number; across: number; total: number } {
@@ -29,7 +30,8 @@ function tileCounts({ inputs, window }: ConvStep, side: TileSide): { down: numbe
 function cyclesWith(step: ConvStep, side: TileSide, target: Target): number {
   const [columns, , , depth] = step.inputs[1].shape;
   const tiles = tileCounts(step, side).total;
-  const fetching = (F32_BYTES * depth * columns) / WEIGHT_BYTES_PER_CYCLE;
+  const fetching =
+    (F32_BYTES * depth * columns) / WEIGHT_BYTES_PER_CYCLE[target.supports.prefetch ? 'prefetched' : 'waiting'];
   const transforming = (tiles * (depth + columns) * TRANSFORM_CYCLES_PER_VECTOR) / target.lanes;
   return (side + 2) ** 2 * (productCycles(target, tiles, depth, columns) + fetching + transforming);
 }
