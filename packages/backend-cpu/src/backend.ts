@@ -18,6 +18,7 @@ import {
 import { invalidInput, messageOf, TenselError, type TensorData } from '@tensel/ops/internal';
 import { availableCores } from '#host';
 import { schedulePlan } from './compile.ts';
+import type { CpuOptions } from './options.ts';
 import { CpuProgram } from './program.ts';
 import { Constants } from './runtime/constants.ts';
 import { HeapBuffer } from './runtime/heap-buffer.ts';
@@ -29,13 +30,6 @@ import { Uploads } from './runtime/uploads.ts';
 import { type Resources, Schedule } from './steps/schedule.ts';
 import type { Target } from './vector/target.ts';
 import { createWasmTarget } from './wasm/target.ts';
-
-export interface CpuOptions {
-  /** The most threads to use, the caller's included. Default: the cores available, up to 8. */
-  threads?: number;
-  /** The most bytes that a run may take for its tensors, weights aside. Default 2 GiB. */
-  memoryLimit?: number;
-}
 
 const DEFAULT_THREAD_CAP = 8;
 /** A thread has to be woken for a run, so it should find at least this many cycles of work. */
@@ -165,8 +159,3 @@ export function createBackendOn(
 
 /** It fails with the code `device` where WebAssembly cannot be compiled. */
 export const openWasmTarget = (): Target => withWebAssembly(createWasmTarget);
-
-/** A backend for one model, on WebAssembly. It fails with the code `device` where WebAssembly cannot be compiled. */
-export function createCpuBackend(options: CpuOptions = {}): Backend {
-  return createBackendOn(openWasmTarget(), options);
-}

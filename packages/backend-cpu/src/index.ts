@@ -1,1 +1,2 @@
-export { type CpuOptions, createCpuBackend } from './backend.ts';
+export type { CpuOptions } from './options.ts';
+export { createCpuBackend } from './wasm-backend.ts';

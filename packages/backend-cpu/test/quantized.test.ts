@@ -1,7 +1,7 @@
 import { asWeights, broadcastTo, constantStorage, createConstant, denseView, permute } from '@tensel/ir/internal';
 import { near } from '@tensel/testing/compare';
 import { describe, expect, test } from 'vitest';
-import { createCpuBackend } from '../src/backend.ts';
+import { createCpuBackend } from '../src/index.ts';
 import { blank, expectAsReference, filled, onCpu, planOf } from './compare.ts';
 import { interpreterTarget } from './interpreter.ts';
 import {
