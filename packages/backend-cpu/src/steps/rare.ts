@@ -2,7 +2,7 @@
 import { pow } from '../lanes/power.ts';
 import { cos, sin } from '../lanes/trigonometric.ts';
 
-export * as segments from '../kernels/attention/segments.ts';
+export * from '../kernels/attention/segments.ts';
 export { scheduleAppend } from './append.ts';
 export { blockFactor, scheduleBlockGather } from './blocks.ts';
 export { byteFactors } from './byte-factors.ts';

@@ -92,7 +92,7 @@ export function scheduleStep(
   else if (step.kind === 'append') (rare as RareSteps).scheduleAppend(schedule, step);
   else if (step.kind === 'scatter' || step.kind === 'topK' || step.inputs[0].storage.type === 'f64') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
-  else if (step.kind === 'attention') scheduleAttention(schedule, step, rare?.segments);
+  else if (step.kind === 'attention') scheduleAttention(schedule, step, rare);
   else scheduleHeavy(schedule, withWideInput(schedule, step), rare);
   return true;
 }
