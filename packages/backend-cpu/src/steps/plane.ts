@@ -9,6 +9,8 @@ import { scheduleLoops } from './loops.ts';
 import { UNCHANGED } from './results.ts';
 import type { Schedule } from './schedule.ts';
 
+const MOST_UNROLLED_TAPS = 25;
+
 /** The rows and the columns that the windows cover, padding included. */
 function spanOfWindows({ window: { size, stride, dilation, outputSize } }: ConvStep): number[] {
   return outputSize.map((count, axis) => (count - 1) * stride[axis] + (size[axis] - 1) * dilation[axis] + 1);
@@ -61,11 +63,18 @@ export function schedulePlane(schedule: Schedule, step: ConvStep): void {
   const firstTaps = rearrange(padded, shape, [padded.strides[0], stride[0] * padded.strides[1], 1]);
   const views = [byPixels(output), firstTaps, ...(epilogue?.operands ?? []).map(byPixels)];
   const formula = epilogue ? new Formula(epilogue.expression) : UNCHANGED.formula;
-  scheduleLoops(schedule, views, (loops) => planeKernel({ loops, formula }), COPY_CYCLES + 2 * sizeOf(size), {
-    weights: schedule.addressOf(inputs[1]),
-    height: size[0],
-    width: size[1],
-    stepDown: F32_BYTES * dilation[0] * padded.strides[1],
-    stepAcross: F32_BYTES * dilation[1],
-  });
+  const unrolled = sizeOf(size) <= MOST_UNROLLED_TAPS ? size : undefined;
+  scheduleLoops(
+    schedule,
+    views,
+    (loops) => planeKernel({ loops, size: unrolled, formula }),
+    COPY_CYCLES + 2 * sizeOf(size),
+    {
+      weights: schedule.addressOf(inputs[1]),
+      height: size[0],
+      width: size[1],
+      stepDown: F32_BYTES * dilation[0] * padded.strides[1],
+      stepAcross: F32_BYTES * dilation[1],
+    },
+  );
 }
