@@ -21,6 +21,7 @@ const graph = createGraph();
 const y = graph.apply('relu', [graph.input('x', 'float32', [2])]);
 await using model = await load(graph.build({ y }));
 const outputs = await model.run({ x: { data: Float32Array.of(-1, 2), shape: [2] } });
+if (outputs.y.dtype !== 'float32' || outputs.y.data[1] * 2 !== 4) throw new Error('the result is wrong');
 const expectedTarget = process.platform === 'linux' && process.arch === 'x64' ? 'x64' : 'wasm';
 if (model.target !== expectedTarget) throw new Error(`the target is ${model.target}: ${model.notes[0]?.message}`);
 

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { createModel, createReferenceBackend } from '@tensel/graph';
 import { readMnn } from '@tensel/mnn';
 import { load } from '@tensel/testing/engine';
+import { string, tables } from '@tensel/testing/flatbuffers-schema';
+import { encodeFlatBuffer } from '@tensel/testing/flatbuffers-writer';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
 import { cases } from './cases/all.ts';
@@ -66,6 +68,19 @@ test('inputs report their saved shape and take any other of that rank', async ()
   ]);
   const results = await model.run({ x: { data: Float32Array.of(1, 5, 4, 2), shape: [1, 2, 1, 2] } });
   expect(results['Pooling1:0']).toEqual({ dtype: 'float32', shape: [1, 2, 1, 1], data: Float32Array.of(5, 4) });
+});
+
+test("the converter's strings are the metadata, and an old file's shaders in their place are passed over", async () => {
+  const attributes = [{ key: 'names', text: 'cat, dog' }];
+  const nested = encodeFlatBuffer({ attributes }, { attributes: tables(3, { text: string(0), key: string(3) }) });
+  const metadataWith = async (buffer) => {
+    const net = new Net();
+    net.op('ReLU', [net.input('x', [2])]);
+    net.frame = { extraInfo: { buffer } };
+    return (await load(net.file(), { backend: 'reference' })).metadata;
+  };
+  expect(await metadataWith(nested)).toEqual({ names: 'cat, dog' });
+  expect(await metadataWith(new TextEncoder().encode('MTLB and so on'))).toEqual({});
 });
 
 test('everything that is missing is listed at load, subgraphs included', async () => {

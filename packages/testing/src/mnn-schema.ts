@@ -1,6 +1,6 @@
 // The frame of an MNN file: the net, its subgraphs, operators and tensors.
 import { typeNames } from '@tensel/mnn/internal';
-import { byte, type Decoded, int, ints, string, strings, tables, union } from './flatbuffers-schema.ts';
+import { byte, bytes, type Decoded, int, ints, string, strings, table, tables, union } from './flatbuffers-schema.ts';
 import { layout, parameterTables, source, tensorDescription } from './mnn-parameters.ts';
 
 const op = {
@@ -25,6 +25,7 @@ const subgraph = {
 export const netSchema = {
   bizCode: string(0),
   descriptions: tables(1, tensorDescription),
+  extraInfo: table(2, { buffer: bytes(0) }),
   ops: tables(3, op),
   outputNames: strings(4),
   source: source(6),
