@@ -135,20 +135,17 @@ test("a model's names stay out of the WebAssembly, and are harmless as keys", as
 });
 
 describe('while one large constant is folded', () => {
-  function dequantizing() {
+  function scaledTable() {
     const graph = createGraph();
     const data = new Int8Array(2 ** 22).map((_, index) => index);
-    const weights = graph.apply(
-      'dequantize',
-      [graph.constant({ dtype: 'int8', shape: [2 ** 22], data }), graph.apply('identity', [0.5])],
-      { axis: 0 },
-    );
+    const levels = graph.constant({ dtype: 'int8', shape: [2 ** 22], data });
+    const weights = graph.apply('mul', [graph.apply('cast', [levels], { to: 'float32' }), 0.5]);
     return graph.build({ y: graph.apply('gather', [weights, graph.input('at', 'int32')], { axis: 0 }) });
   }
 
   test('the event loop turns, and the values are right', async () => {
     const onTurn = vi.fn();
-    await using model = await loadSlowly(dequantizing(), onTurn);
+    await using model = await loadSlowly(scaledTable(), onTurn);
     expect(onTurn.mock.calls.length).toBeGreaterThan(8);
     const { y } = await model.run({ at: { shape: [3], data: Int32Array.of(3, 2 ** 21 + 128, 2 ** 22 - 1) } });
     expect([...y.data]).toEqual([1.5, -64, -0.5]);
@@ -157,7 +154,7 @@ describe('while one large constant is folded', () => {
   test('an abort is noticed at once', async () => {
     const controller = new AbortController();
     const onTurn = vi.fn((turns) => turns === 4 && controller.abort('enough'));
-    await expect(loadSlowly(dequantizing(), onTurn, { signal: controller.signal })).rejects.toBe('enough');
+    await expect(loadSlowly(scaledTable(), onTurn, { signal: controller.signal })).rejects.toBe('enough');
     expect(onTurn.mock.calls.length).toBeLessThan(6);
   });
 });
