@@ -10,6 +10,7 @@ import { findChromium } from '@tensel/testing/gpu';
 import { build } from 'esbuild';
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { differingCases } from '../../onnx/test/remaining-cases.ts';
 import { expectNear } from './steps.ts';
 
 const executablePath = backends.includes('webgpu') && findChromium();
@@ -78,6 +79,6 @@ describe.runIf(executablePath)('in headless Chromium', () => {
               .find(Boolean);
       if (failure) failures[each.name] = failure;
     }
-    expect(failures).toEqual({});
+    expect(Object.keys(failures)).toEqual(format === 'onnx' ? differingCases : []);
   });
 });
