@@ -16,6 +16,8 @@ export default defineConfig({
   test: {
     include: ['{packages,apps}/*/test/**/*.test.ts'],
     setupFiles: isBuilt ? [] : ['packages/graph/test/verify-plans.ts'],
+    // The default spares a core, which halves a machine of two.
+    maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // No test changes shared state, and loading the engine once per file would double the run.

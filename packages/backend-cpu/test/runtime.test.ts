@@ -65,6 +65,8 @@ test('a worker that dies fails the run, the next run gets a new one, and the pro
     workers[0].terminate();
     const { code } = await run.catch((error) => error);
     const { y } = await model.run(averaging(64));
+    // The event comes on the next tick, which so short a run need not wait for.
+    await new Promise(setImmediate);
     console.log(code, y.data[0] * 64, workers.length);`;
   expect(await printed(program)).toBe('device 1 2');
 });
