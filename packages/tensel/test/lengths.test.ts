@@ -1,8 +1,10 @@
 // Each run is held to the unfused graph on `reference`, which pads nothing.
-import { createModel } from '@tensel/graph';
+
+import { createGraph, createModel } from '@tensel/graph';
 import { findFusions } from '@tensel/graph/internal';
 import { backends } from '@tensel/testing/backends';
 import { expectClose, near } from '@tensel/testing/compare';
+import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import { describe, expect, test, vi } from 'vitest';
 import { createBackend } from '../src/backends.ts';
 import { load } from '../src/index.ts';
@@ -79,8 +81,7 @@ test('a length is padded only where no result can change', async () => {
 
 describe.each(backends)('an encoder on %s', (backend) => {
   /** Gives how many plans the runs took. */
-  async function expectRuns(head, runs, options = {}) {
-    const [graph, unfused] = encoder(head);
+  async function expectRuns(head, runs, options = {}, [graph, unfused] = encoder(head)) {
     const target = await createBackend(graph, { backend, threads: 1 });
     const compile = vi.spyOn(target, 'compile');
     await using model = await createModel(graph, target);
@@ -103,6 +104,21 @@ describe.each(backends)('an encoder on %s', (backend) => {
   test('takes a batch, one mask for a batch, and all the lengths that its positions allow', async () => {
     const shared = { ...sentence(5, 2), mask: sentence(5).mask };
     await expectRuns(first, [sentence(7, 2), shared, sentence(1), sentence(PLACES - 1), sentence(PLACES)]);
+  });
+
+  test('has one plan for more lengths where they are long', async () => {
+    const graph = createGraph();
+    const x = graph.input('x', 'float32', [1, null, WIDTH]);
+    const heads = graph.apply('unsqueeze', [x, [1]]);
+    const weights = graph.apply(
+      'softmax',
+      [graph.apply('matmul', [heads, graph.apply('transpose', [heads, [0, 1, 3, 2]])])],
+      { axis: -1 },
+    );
+    const y = graph.apply('matmul', [weights, heads]);
+    const graphs = [graph.build({ y }), graph.build({ y, weights })];
+    const runs = [129, 137, 144].map((length) => ({ x: seededTensor(seededRandom(length), [1, length, WIDTH]) }));
+    expect(await expectRuns(undefined, runs, {}, graphs)).toBe(backend === 'reference' ? 3 : 1);
   });
 
   test('keeps outputs of the true length', () => expectRuns(first, [sentence(5)], { keep: ['hidden'] }));

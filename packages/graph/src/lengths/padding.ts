@@ -15,8 +15,15 @@ import { arrayTypes, MAX_TENSOR_BYTES, type Shape, sameShape, sizeOf } from '@te
 import type { Ref } from '../graph.ts';
 import { RunTensor } from '../run-tensor.ts';
 
-/** The padding of a whole batch is fewer tokens than this, which cost next to nothing: a CPU's tile has as many rows. */
-const SPARE_TOKENS: Record<BackendName, number> = { cpu: 4, webgpu: 16, reference: 1 };
+/**
+ * The padding of a whole batch is fewer tokens than this, which cost far less than a plan. A CPU's tile has 4 rows, and
+ * longer texts take wider steps, so that the plans for up to 256 tokens can all be kept.
+ */
+const SPARE_TOKENS: Record<BackendName, (length: number) => number> = {
+  cpu: (length) => Math.min(16, Math.max(4, length / 8)),
+  webgpu: () => 16,
+  reference: () => 1,
+};
 /** As the length of a run that is not padded, it hides nothing. */
 const ALL_TOKENS = 2 ** 31 - 1;
 
@@ -93,7 +100,7 @@ export class Padding {
       16 * sizeOf(shape) <= MAX_TENSOR_BYTES &&
       !(gpu && isBuffer(contents));
     if (own > longest || !given.every(canGrow) || inputs.some((tensor) => tensor?.shape.includes(0))) return undefined;
-    const unit = 2 ** Math.floor(Math.log2(Math.max(1, Math.min(own, SPARE_TOKENS[name] / batch))));
+    const unit = 2 ** Math.floor(Math.log2(Math.max(1, Math.min(own, SPARE_TOKENS[name](own) / batch))));
     return [own, Math.min(longest, Math.ceil(own / unit) * unit)];
   }
 }
