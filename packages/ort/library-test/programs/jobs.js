@@ -1,8 +1,14 @@
 // What people do with transformers.js, in Node and in a page.
+// Without this, ONNX Runtime's 8-bit products saturate on a processor that lacks VNNI.
+const PRECISE = { extra: { session: { x64quantprecision: '1' } } };
 const TEXTS = ['the quick brown fox', 'jumps'];
 
 export async function embed({ pipeline }, options) {
-  const extract = await pipeline('feature-extraction', 'minilm-q8', { dtype: 'q8', ...options });
+  const extract = await pipeline('feature-extraction', 'minilm-q8', {
+    dtype: 'q8',
+    session_options: PRECISE,
+    ...options,
+  });
   const { data } = await extract(TEXTS, { pooling: 'mean', normalize: true });
   await extract.dispose();
   return Array.from(data);
