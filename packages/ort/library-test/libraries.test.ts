@@ -67,7 +67,10 @@ test('a voice detector that uses `require` hears the same', async () => {
 test('a text reader reads the same', async () => {
   const [ours, theirs] = await onBoth('text.js', testDataPath('pictures', 'receipt.png'));
   expect(theirs.length).toBeGreaterThan(5);
-  expect(ours).toEqual(theirs);
+  expect(ours.map(({ text }) => text)).toEqual(theirs.map(({ text }) => text));
+  // A pixel at the detector's threshold may fall either way.
+  const cornersOf = (lines) => lines.flatMap(({ box }) => box.flat());
+  expectClose(cornersOf(ours), cornersOf(theirs), { absolute: 2 });
 });
 
 describe('in Chromium, built by Vite', () => {
