@@ -172,9 +172,9 @@ const FIRST_VERSION_WITH_OVERRIDES = 4;
 /** A model with such weights keeps its files, to read them again. */
 export const LARGEST_OVERRIDABLE_BYTES = 2 ** 26;
 
-function overridableIn(model: Message, graph: Message): Declaration[] {
+function overridableIn(model: Message, graph: Message, initializers: readonly Message[]): Declaration[] {
   if ((model.integer(1) ?? 0) < FIRST_VERSION_WITH_OVERRIDES) return [];
-  const weights = new Set(graph.messages(5).map((tensor) => tensor.string(8)));
+  const weights = new Set(initializers.map((tensor) => tensor.string(8)));
   return graph
     .messages(11)
     .map(declarationOf)
@@ -185,7 +185,8 @@ export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promi
   const parser = new Parser(bytes, options);
   const message = new Message(bytes);
   const main = message.message(7) ?? invalidModel('the ONNX file holds no graph');
-  const overridable = bytes.length > LARGEST_OVERRIDABLE_BYTES ? [] : overridableIn(message, main);
+  const initializers = main.messages(5);
+  const overridable = bytes.length > LARGEST_OVERRIDABLE_BYTES ? [] : overridableIn(message, main, initializers);
   parser.alignsWeights &&= overridable.length === 0;
   const stored = main.messages(1);
   const nodes: StoredNode[] = [];
@@ -193,7 +194,7 @@ export async function parseModel(bytes: Uint8Array, options: ReadOptions): Promi
   await parser.forEach(stored, (node) => nodes.push(parser.node(node, 0)));
   // Aligning the weights moves nearly all of the file.
   const tensors: StoredTensor[] = [];
-  await parser.forEach(main.messages(5), (tensor) => tensors.push(parser.tensor(tensor)));
+  await parser.forEach(initializers, (tensor) => tensors.push(parser.tensor(tensor)));
   const graph = parser.graph(main, nodes, tensors);
   const opsets = opsetsOf(message.messages(8));
   if (opsets.size === 0) invalidModel('the ONNX file names no operator set; it may be cut short');

@@ -1,5 +1,5 @@
 // The one emitter of expressions: SIMD where there is an instruction or a routine for it, and else lane by lane.
-import { type Expression, type Instruction, isFloatType, type ScalarType } from '@tensel/ops/internal';
+import { argumentsOf, type Expression, type Instruction, isFloatType, type ScalarType } from '@tensel/ops/internal';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Ints, Mask, Term } from '../vector/code.ts';
 import { f32x, i32x, select } from '../vector/operations.ts';
@@ -105,10 +105,6 @@ function emitCall(fn: KernelBuilder, node: Call, args: readonly Lanes[], count: 
     ),
   );
   return joinLanes(fn, type, values);
-}
-
-function argumentsOf(node: Expression | undefined, instruction: Instruction): readonly Expression[] {
-  return node?.kind === 'call' && node.instruction === instruction ? node.args : [];
 }
 
 const isOne = (node: Expression | undefined): boolean => node?.kind === 'literal' && node.value === 1;

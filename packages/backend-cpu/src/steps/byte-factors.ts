@@ -14,26 +14,16 @@ import {
   type View,
 } from '@tensel/ir/internal';
 import { call, type Expression, operand, rebuild, sizeOf } from '@tensel/ops/internal';
-import type { Address } from '../kernels/address.ts';
-import type { ByteRows } from '../kernels/left-rows.ts';
 import type { Form } from '../runtime/constants.ts';
 import { packBytePanels } from './byte-panels.ts';
-import { panelFactor, type RightFactor } from './multiplier.ts';
-import { type Results, resultsOf } from './results.ts';
+import { type Factors, panelFactor } from './multiplier.ts';
+import { resultsOf } from './results.ts';
 import type { Schedule } from './schedule.ts';
 import { knownZeroPoints } from './zero-points.ts';
 
 const BYTES_PER_PIECE = 2 ** 16;
 /** What lies between a signed byte and the unsigned one with the top bit flipped. */
 const SIGN_SHIFT = 128;
-
-export interface ByteFactors {
-  readonly right: RightFactor;
-  readonly encoding: ByteRows;
-  readonly zeroPoint: Address;
-  /** With `encoding.hasSum`, the epilogue has one more operand than there are matrices: the sums of the rows. */
-  readonly results: Results;
-}
 
 function sumLines(
   bytes: Int8Array,
@@ -90,7 +80,7 @@ export function byteFactors(
   matrices: View,
   columnAxis: number,
   columns: View | undefined,
-): ByteFactors {
+): Factors {
   const { output, epilogue } = step;
   const [left, , leftZero, rightZeros] = step.inputs;
   const [leftFormat, rightFormat] = [left, matrices].map(({ storage }) => storage.format as 'i8' | 'u8');

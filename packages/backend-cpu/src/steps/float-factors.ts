@@ -14,15 +14,15 @@ const HALF_BYTES = 2;
 
 const areHalves = ({ storage }: View): boolean => storage.format === 'f16' && storage.constant !== undefined;
 
-/** Constant halves stay halves, and all else becomes float32. */
-export function packFloats(schedule: Schedule, weights: View, columnAxis: number): Panels {
-  return packPanels(
-    schedule,
-    weights,
-    columnAxis,
-    panelTile(schedule.target, weights.shape[columnAxis]).columns,
-    areHalves(weights) ? 'f16' : 'f32',
-  );
+/** By default constant halves stay halves, and all else becomes float32. */
+export function packFloats(
+  schedule: Schedule,
+  weights: View,
+  columnAxis: number,
+  format: 'f16' | 'f32' = areHalves(weights) ? 'f16' : 'f32',
+): Panels {
+  const { columns } = panelTile(schedule.target, weights.shape[columnAxis]);
+  return packPanels(schedule, weights, columnAxis, columns, format);
 }
 
 function halfFactor(schedule: Schedule, panels: Panels, depth: number): RightFactor {
@@ -60,12 +60,7 @@ function tapsInColumn(weights: View, columnAxis: number): number | undefined {
 
 /** Packs matrices `[...matrices, columns, ...depth]` as float32, whatever they were. */
 export function wideFactor(schedule: Schedule, weights: View, columnAxis: number): RightFactor {
-  const panels = packPanels(
-    schedule,
-    weights,
-    columnAxis,
-    panelTile(schedule.target, weights.shape[columnAxis]).columns,
-  );
+  const panels = packFloats(schedule, weights, columnAxis, 'f32');
   return panelFactor(schedule, panels, sizeOf(weights.shape.slice(columnAxis + 1)));
 }
 

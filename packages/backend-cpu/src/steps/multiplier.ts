@@ -3,12 +3,14 @@ import { type Address, shifted } from '../kernels/address.ts';
 import { LANE_BYTES, type PanelLane } from '../kernels/arithmetic.ts';
 import { type GEMM_PARAMETERS, gemmKernel, prefetchedBytes } from '../kernels/gemm.ts';
 import { gemvKernel, streamsFor } from '../kernels/gemv.ts';
+import type { RowEncoding } from '../kernels/left-rows.ts';
 import type { Arguments } from '../kernels/parameters.ts';
 import type { ResultParameters, ResultSpec } from '../kernels/results.ts';
 import { blockSize } from '../runtime/heap.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import type { Target, TileShape } from '../vector/target.ts';
 import type { Panels } from './panels.ts';
+import type { Results } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
@@ -55,6 +57,15 @@ export interface RightFactor {
   /** What a tile reads for each column. */
   readonly columnBytes: number;
   multiplier(left: LeftMatrix, result: ResultSpec): Multiply;
+}
+
+/** What a step's products share. */
+export interface Factors {
+  readonly right: RightFactor;
+  readonly encoding: RowEncoding;
+  readonly zeroPoint: Address;
+  /** With `encoding.hasSum`, the epilogue has one more operand than there are matrices: the sums of the rows. */
+  readonly results: Results;
 }
 
 /** Panels that the kernels read as they are. */

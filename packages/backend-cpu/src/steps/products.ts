@@ -11,15 +11,15 @@ import {
 } from '@tensel/ir/internal';
 import { type Address, shifted } from '../kernels/address.ts';
 import { im2colKernel } from '../kernels/im2col.ts';
-import { leftRowsKernel, type RowEncoding, rowBytesOf } from '../kernels/left-rows.ts';
+import { leftRowsKernel, rowBytesOf } from '../kernels/left-rows.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import type { TileShape } from '../vector/target.ts';
 import type { blockFactor } from './blocks.ts';
 import type { byteFactors } from './byte-factors.ts';
 import { floatFactor, wideFactor } from './float-factors.ts';
-import { productCycles, type ResultsAt, type RightFactor, weightBlocks } from './multiplier.ts';
-import { type Results, resultsAt, resultsOf } from './results.ts';
+import { type Factors, productCycles, type ResultsAt, type RightFactor, weightBlocks } from './multiplier.ts';
+import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
 import { tileFor } from './tiles.ts';
 
@@ -35,14 +35,6 @@ interface Product {
   readonly matrix: number;
   readonly row: number;
   readonly column: number;
-}
-
-/** What a step's products share. */
-interface Factors {
-  readonly right: RightFactor;
-  readonly encoding: RowEncoding;
-  readonly zeroPoint: Address;
-  readonly results: Results;
 }
 
 /** What quantised steps are given. */

@@ -1,7 +1,4 @@
-import { call, type Expression, rebuild } from '@tensel/ops/internal';
-
-const argumentsOf = (part: Expression | undefined, instruction: string): readonly (Expression | undefined)[] =>
-  part?.kind === 'call' && part.instruction === instruction ? part.args : [];
+import { argumentsOf, call, type Expression, rebuild } from '@tensel/ops/internal';
 
 const isSmallInteger = (part: Expression | undefined): part is Expression & { value: number } =>
   part?.kind === 'literal' && Number.isInteger(part.value) && Math.abs(part.value as number) < 2 ** 16;

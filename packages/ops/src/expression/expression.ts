@@ -61,6 +61,11 @@ export function convert(value: Expression, type: ScalarType): Expression {
   return value.type === type ? value : callOfType(type, 'convert', [value]);
 }
 
+/** Gives none unless it is a call of this instruction. */
+export function argumentsOf(node: Expression | undefined, instruction: Instruction): readonly Expression[] {
+  return node?.kind === 'call' && node.instruction === instruction ? node.args : [];
+}
+
 /** Builds an expression again from its leaves up, with each part passed through `replace` once its arguments have been. */
 export function rebuild(root: Expression, replace: (part: Expression) => Expression): Expression {
   const results: Expression[] = [];
