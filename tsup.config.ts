@@ -6,9 +6,9 @@ const present = (names: string[]): Record<string, string> =>
 
 // Shared by every package: paths are relative to the one being built.
 export default defineConfig({
-  entry: present(['index', 'internal', 'host/node', 'host/web']),
+  entry: present(['index', 'internal', 'reading/flatbuffers', 'host/node', 'host/web']),
   dts: {
-    entry: present(['index', 'internal']),
+    entry: present(['index', 'internal', 'reading/flatbuffers']),
     // Other packages are read from their declarations, which is quicker than from their sources.
     compilerOptions: { customConditions: [], baseUrl: '.', paths: { '#host': ['src/host/web.ts'] } },
     // For `Symbol.asyncDispose`, whatever the user's `lib` is.

@@ -1,7 +1,6 @@
 // For Tensel's own packages. Nothing here is promised to stay.
 import { translators } from './operators/table.ts';
 
-export { choose, rootOf, type Table } from './flatbuffers.ts';
 export { outlineMnn } from './outline.ts';
 export { typeNames } from './types.ts';
 

@@ -1,4 +1,4 @@
-import { rootOf, type Table } from './flatbuffers.ts';
+import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { Attribute, Extra, ExtraInfo, Net } from './slots.ts';
 
 /** The converter nests a model's strings in a FlatBuffer of their own. */

@@ -1,6 +1,6 @@
 // The frame of an MNN file. Operators name tensors by index, run in the order of the file, and may write over the
 // tensor that they read.
-import type { Table } from './flatbuffers.ts';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { Command, Description, Loop, Operator, Region, Tag } from './slots.ts';
 import { typeNames } from './types.ts';
 

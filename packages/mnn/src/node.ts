@@ -1,8 +1,8 @@
 // What an operator's translator sees of the file and of the graph under construction.
 import type { GraphBuilder, Operand, OperatorName, Ref } from '@tensel/graph';
 import { type AttributeArgument, type Decode, NodeBuilder, type Reading } from '@tensel/graph/internal';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { formatShape, invalidModel, sizeOf } from '@tensel/ops/internal';
-import type { Table } from './flatbuffers.ts';
 import { type Op, type OpList, parametersOf, type StoredSubgraph } from './net.ts';
 import { rankAfter, rankOf, withRank } from './ranks.ts';
 import { Axis, Blob, Description, Operator, Tag } from './slots.ts';

@@ -1,8 +1,8 @@
 // Walks the operators of a net and of its subgraphs.
 import { createGraph, type Graph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
 import { lackTensor, Reading, STAND_IN, withFacts } from '@tensel/graph/internal';
+import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
-import { rootOf, type Table } from './flatbuffers.ts';
 import { metadataOf } from './metadata.ts';
 import {
   declaredShape,

@@ -1,6 +1,7 @@
 // What the numbers of operators, data types and layouts stand for.
+
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import { arrayTypes, type DType, unsupported } from '@tensel/ops/internal';
-import { choose, type Table } from './flatbuffers.ts';
 
 /** Runs of operator types with consecutive numbers, under the number of each run's first. */
 const TYPE_RUNS: Record<number, string> = {

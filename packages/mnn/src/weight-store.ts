@@ -1,5 +1,5 @@
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { checkShape, invalidModel, TenselError, unsupported } from '@tensel/ops/internal';
-import type { Table } from './flatbuffers.ts';
 import { type Op, parametersOf } from './net.ts';
 import { Blob, Convolution, GroupNorm, LayerNorm, Scale, Tag } from './slots.ts';
 

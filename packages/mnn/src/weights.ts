@@ -1,8 +1,8 @@
 // Every way in which a convolution stores its weights, read as floats, halves or levels.
 // Sizes are checked at once, but values are decoded by `node.defer`: only deferred work may read what these return.
 import { widenHalves } from '@tensel/formats/internal';
+import { aligned, countIn, floatsIn, intsIn, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, sizeOf, unsupported } from '@tensel/ops/internal';
-import { aligned, countIn, floatsIn, intsIn, type Table } from './flatbuffers.ts';
 import type { Node } from './node.ts';
 import { Convolution, Encoding, Int8, Tag } from './slots.ts';
 

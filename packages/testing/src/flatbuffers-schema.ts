@@ -1,5 +1,5 @@
 // Describes the fields of FlatBuffers tables, so that whole tables can be written and read by name.
-import { choose, rootOf, type Table } from '@tensel/mnn/internal';
+import { choose, rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 
 type Kind =
   | 'bool'

@@ -1,8 +1,8 @@
 import type { Ref } from '@tensel/graph';
 import { constantRef } from '@tensel/graph/internal';
+import { aligned, countIn, intsIn, type Table } from '@tensel/graph/internal/flatbuffers';
 import { createConstant } from '@tensel/ir/internal';
 import { arrayTypes, checkShape, formatShape, invalidModel, sizeOf, type TensorData } from '@tensel/ops/internal';
-import { aligned, countIn, intsIn, type Table } from '../flatbuffers.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Blob, Random, Tag } from '../slots.ts';
 import { DataType, dtypeOf, layoutIn } from '../types.ts';

@@ -1,8 +1,8 @@
 // Branches and loops over subgraphs. A subgraph's inputs and outputs are bound by name, unless it came from ONNX.
 import { createGraph, type Graph, type GraphBuilder, type Ref } from '@tensel/graph';
 import { startBody } from '@tensel/graph/internal';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
-import type { Table } from '../flatbuffers.ts';
 import { nameOf, type StoredSubgraph } from '../net.ts';
 import type { Node, TaggedRef, Translators } from '../node.ts';
 import { Aliases, If, Tag, While } from '../slots.ts';

@@ -1,7 +1,7 @@
 import type { Ref } from '@tensel/graph';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { sizeOf } from '@tensel/ops/internal';
 import { countOf, type Partner, weightsAs } from '../filter.ts';
-import type { Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { rankOf } from '../ranks.ts';
 import {

@@ -1,4 +1,5 @@
 import type { Ref } from '@tensel/graph';
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import {
   binaryOperationOf,
   binaryRow,
@@ -7,7 +8,6 @@ import {
   invalidModel,
   unsupported,
 } from '@tensel/ops/internal';
-import { choose, type Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { rankOf } from '../ranks.ts';
 import { Binary, Cast, Eltwise, Elu, Prelu, Relu, Relu6, Selu, Tag, Unary } from '../slots.ts';

@@ -1,8 +1,8 @@
 // Operators that pick or place elements.
 import type { AttributesOf, Ref } from '@tensel/graph';
 import { diagonalsOf, FAR, oneHot, reverseSequences } from '@tensel/graph/internal';
+import { choose } from '@tensel/graph/internal/flatbuffers';
 import { binaryOperationOf, unsupported } from '@tensel/ops/internal';
-import { choose } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { Binary, Crop, OneHot, ReverseSequence, Slice, StridedSlice, Tag } from '../slots.ts';
 

@@ -1,8 +1,8 @@
 // Int8 layers are float operators between roundings and clamps. The graph's passes turn their products into steps on bytes.
 import type { Ref } from '@tensel/graph';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel } from '@tensel/ops/internal';
 import { countOf } from '../filter.ts';
-import type { Table } from '../flatbuffers.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
 import { Convolution, Description, EltwiseInt8, Encoding, Grid, Int8, Tag, Unary, Window } from '../slots.ts';
 import { DataType, isInt8Level } from '../types.ts';

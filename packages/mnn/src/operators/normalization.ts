@@ -1,7 +1,7 @@
 import type { Ref } from '@tensel/graph';
 import { moments } from '@tensel/graph/internal';
+import { floatsIn, type Table } from '@tensel/graph/internal/flatbuffers';
 import { indicesTo, unsupported } from '@tensel/ops/internal';
-import { floatsIn, type Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { BatchNorm, GroupNorm, LayerNorm, Lrn, Moments, Normalize, Scale, Tag } from '../slots.ts';
 

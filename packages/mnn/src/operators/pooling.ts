@@ -1,5 +1,5 @@
 import type { Ref } from '@tensel/graph';
-import { choose, type Table } from '../flatbuffers.ts';
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import type { Node, Translators } from '../node.ts';
 import { Pool, Pool3D, Tag } from '../slots.ts';
 import { paddingIn, padModeIn, pairIn } from './window.ts';

@@ -1,6 +1,6 @@
 import type { Ref } from '@tensel/graph';
+import { choose } from '@tensel/graph/internal/flatbuffers';
 import { unsupported } from '@tensel/ops/internal';
-import { choose } from '../flatbuffers.ts';
 import type { Node, Translator, Translators } from '../node.ts';
 import { rankOf, withRank } from '../ranks.ts';
 import { ArgMax, CumSum, Reduction, Tag, TopK } from '../slots.ts';

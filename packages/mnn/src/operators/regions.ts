@@ -1,7 +1,7 @@
 // Operators that work on flat tensors through strided regions.
 import type { AttributesOf, Ref } from '@tensel/graph';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { type DType, invalidModel, unsupported } from '@tensel/ops/internal';
-import type { Table } from '../flatbuffers.ts';
 import { outputsOf, parametersOf, regionsAt, typeOf } from '../net.ts';
 import type { Node, TaggedRef, Translators } from '../node.ts';
 import {

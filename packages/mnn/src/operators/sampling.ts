@@ -1,6 +1,6 @@
 import type { AttributesOf, Ref } from '@tensel/graph';
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import { isFloat, unsupported } from '@tensel/ops/internal';
-import { choose, type Table } from '../flatbuffers.ts';
 import type { Node, Translators } from '../node.ts';
 import { CropAndResize, GridSample, Interp, Resize, Roi, Tag } from '../slots.ts';
 import { poolingIn } from './pooling.ts';

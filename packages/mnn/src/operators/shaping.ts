@@ -1,7 +1,7 @@
 // Operators that change only how a tensor is seen, and those that make one from shapes.
 import type { Operand, Ref } from '@tensel/graph';
 import { stack } from '@tensel/graph/internal';
-import { choose } from '../flatbuffers.ts';
+import { choose } from '@tensel/graph/internal/flatbuffers';
 import type { Node, Translator, Translators } from '../node.ts';
 import {
   Convert,

@@ -1,8 +1,8 @@
 // What MNN's converter fuses in language and diffusion models.
 import type { Ref } from '@tensel/graph';
 import { flattenFeatures, unpackHeads } from '@tensel/graph/internal';
+import type { Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, isFloat, unsupported } from '@tensel/ops/internal';
-import type { Table } from '../flatbuffers.ts';
 import type { Node, TranslatedRef, Translators } from '../node.ts';
 import { rankOf, withRank } from '../ranks.ts';
 import { Attention, Fmha, LayerNorm, Rope, Tag } from '../slots.ts';

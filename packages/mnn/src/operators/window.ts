@@ -1,6 +1,7 @@
 // The fields that convolutions and pools share.
+
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel } from '@tensel/ops/internal';
-import { choose, type Table } from '../flatbuffers.ts';
 import type { Node } from '../node.ts';
 import { Convolution, Tag, Window } from '../slots.ts';
 

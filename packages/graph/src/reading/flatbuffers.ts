@@ -1,4 +1,5 @@
 // FlatBuffers tables. Every offset and length is checked, and nothing is decoded or copied until it is asked for.
+// This is an entry of its own, so that a page that reads only ONNX does not load it.
 import { indicesTo, invalidModel, unsupported } from '@tensel/ops/internal';
 
 interface OpenFile {
@@ -57,6 +58,11 @@ export class Table {
   int(slot: number, fallback = 0): number {
     const place = this.#find(slot, 4);
     return place ? this.#file.view.getInt32(place, true) : fallback;
+  }
+
+  long(slot: number): number {
+    const place = this.#find(slot, 8);
+    return place ? Number(this.#file.view.getBigInt64(place, true)) : 0;
   }
 
   float(slot: number, fallback = 0): number {
