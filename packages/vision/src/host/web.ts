@@ -6,6 +6,11 @@ export async function locateTextModel(file: string): Promise<string | URL> {
   return `ocr-models/${file}`;
 }
 
+/** Relative to the page. */
+export function locateMediaPipeModel(_packageName: string, file: string): string {
+  return `mediapipe-models/${file}`;
+}
+
 /** The browser's decoder is always ready. */
 export async function prepareDecoder(): Promise<void> {}
 
