@@ -33,10 +33,8 @@ export async function schedulePlan(
     schedule.place(step.output.storage);
     if (!schedule.withFallback(() => scheduleStep(schedule, plan.steps, step, index, rare))) {
       plainSteps.push(index);
-      if (step.kind !== 'scatter' && step.kind !== 'topK') {
-        const message = `${step.kind} in float64 has no kernel and runs in plain JavaScript`;
-        note({ code: 'float64', message, node: step.origins[0].name });
-      }
+      const message = `${step.kind} in float64 has no kernel and runs in plain JavaScript`;
+      note({ code: 'float64', message, node: step.origins[0].name });
     }
     schedule.endStep();
     ending[index].forEach(schedule.vacate, schedule);

@@ -2,6 +2,7 @@ import {
   type AnyStep,
   blame,
   type Contents,
+  type GatherStep,
   indexOutOfRange,
   isBuffer,
   isPauseDue,
@@ -13,6 +14,7 @@ import {
   piecesOf,
   readContents,
   runStep,
+  type ScatterStep,
   type Step,
   type Storage,
 } from '@tensel/ir/internal';
@@ -24,6 +26,7 @@ import type { Library } from './runtime/library.ts';
 import { runAlone } from './runtime/protocol.ts';
 import { Stopwatch } from './runtime/stopwatch.ts';
 import type { ThreadPool } from './runtime/thread-pool.ts';
+import { indexedSize } from './steps/elements.ts';
 
 export interface ProgramParts extends Timeline {
   readonly pool: ThreadPool;
@@ -158,11 +161,11 @@ export class CpuProgram implements Program {
     const fault = (arena + FAULT_OFFSET) / WORD_BYTES;
     const faultyStep = words[fault];
     if (!faultyStep) return;
-    const { inputs, origins } = plan.steps[faultyStep - 1];
+    const step = plan.steps[faultyStep - 1];
     try {
-      indexOutOfRange(words[fault + 1], inputs[0].shape[1]);
+      indexOutOfRange(words[fault + 1], indexedSize(step as GatherStep | ScatterStep));
     } catch (error) {
-      throw blame(origins[0], error);
+      throw blame(step.origins[0], error);
     }
   }
 

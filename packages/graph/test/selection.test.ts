@@ -12,3 +12,11 @@ test('a NaN does not keep equal values apart, and all NaNs are one last value', 
     [2, 2, 2],
   ]);
 });
+
+test('no index fits an empty axis', async () => {
+  const table = { dtype: 'float32', shape: [0, 4], data: new Float32Array() };
+  const indices = { dtype: 'int32', shape: [1], data: Int32Array.of(0) };
+  await expect(
+    runGraph('reference', [table, indices], (graph, refs) => [graph.apply('gather', refs, { axis: 0 })]),
+  ).rejects.toMatchObject({ code: 'invalid-input', message: expect.stringContaining('an index is out of range') });
+});

@@ -12,7 +12,7 @@ export const ARENA_REGION = 2;
 export const FIRST_BUFFER_REGION = 3;
 
 export const WORD_BYTES = 4;
-/** Where in the arena a gather reports a bad index: the step's index plus 1, and the bad index. */
+/** Where in the arena a gather or a scatter reports a bad index: the step's index plus 1, and the bad index. */
 export const FAULT_OFFSET = 0;
 export const REGION_TABLE_OFFSET = 2 * WORD_BYTES;
 

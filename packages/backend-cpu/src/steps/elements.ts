@@ -9,6 +9,7 @@ import {
   type ResampleStep,
   rearrange,
   type ScanStep,
+  type ScatterStep,
   type View,
   widthOf,
   withStorage,
@@ -149,8 +150,12 @@ function lookUpViews({ inputs: [input, ...tables], output }: GatherStep | Resamp
   return [output, walk(input, output.shape, [size * inner, 0, 1]), ...rows];
 }
 
-export function indexCheckOf({ inputs }: GatherStep, stepIndex: number): Arguments<typeof INDEX_CHECK> {
-  return { size: inputs[0].shape[1], stepNumber: stepIndex + 1, fault: createAddress(ARENA_REGION, FAULT_OFFSET) };
+/** The size of the axis that the step's indices pick from. */
+export const indexedSize = ({ kind, inputs, output }: GatherStep | ScatterStep): number =>
+  kind === 'gather' ? inputs[0].shape[1] : output.shape[0];
+
+export function indexCheckOf(step: GatherStep | ScatterStep, stepIndex: number): Arguments<typeof INDEX_CHECK> {
+  return { size: indexedSize(step), stepNumber: stepIndex + 1, fault: createAddress(ARENA_REGION, FAULT_OFFSET) };
 }
 
 /** `firstRow` is the table at index 0, in the output's shape, and `rowBytes` the way to the next index. */

@@ -7,6 +7,8 @@ export { scheduleAppend } from './append.ts';
 export { blockFactor, scheduleBlockGather } from './blocks.ts';
 export { byteFactors } from './byte-factors.ts';
 export { isPlane, schedulePlane } from './plane.ts';
+export { scheduleScatter } from './scatter.ts';
 export { hasSmallGroups, scheduleSmallGroups } from './small-groups.ts';
+export { scheduleTopK } from './top-k.ts';
 
 export const routines = { pow, sin, cos };

@@ -75,7 +75,7 @@ function scheduleAnyGather(
 
 /**
  * Adds the tasks of one of the steps, which is given `rare` if it `needsRare`. Returns false for a step that has no
- * kernel: scatter, top-k, and the heavy ones in float64.
+ * kernel: a heavy one in float64.
  */
 export function scheduleStep(
   schedule: Schedule,
@@ -90,7 +90,9 @@ export function scheduleStep(
   else if (step.kind === 'scan') scheduleScan(schedule, step);
   else if (step.kind === 'gather') scheduleAnyGather(schedule, steps, step, index, rare);
   else if (step.kind === 'append') (rare as RareSteps).scheduleAppend(schedule, step);
-  else if (step.kind === 'scatter' || step.kind === 'topK' || step.inputs[0].storage.type === 'f64') return false;
+  else if (step.kind === 'scatter') (rare as RareSteps).scheduleScatter(schedule, step, index);
+  else if (step.kind === 'topK') (rare as RareSteps).scheduleTopK(schedule, step);
+  else if (step.inputs[0].storage.type === 'f64') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'attention') scheduleAttention(schedule, step, rare);
   else scheduleHeavy(schedule, withWideInput(schedule, step), rare);

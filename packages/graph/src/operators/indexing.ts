@@ -43,6 +43,7 @@ export function gather(plan: Lowering, x: TensorView, indices: TensorView, axis:
     if (index < -x.shape[axis] || index >= x.shape[axis]) indexOutOfRange(index, x.shape[axis]);
     return plan.reshape(sliceAxis(x, axis, index < 0 ? index + x.shape[axis] : index, 1), shape);
   }
+  if (x.shape[axis] === 0 && sizeOf(shape) > 0) indexOutOfRange(BAD_INDEX, 0);
   const picked = mapAxis(plan, x, axis, count, (input, output) =>
     plan.emit({ kind: 'gather', inputs: [input, indexVector(plan, indices)], output }),
   );
