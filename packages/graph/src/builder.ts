@@ -121,6 +121,14 @@ export class GraphBuilder {
     }
   }
 
+  /** @internal Adds an operator that has no signature, so nothing is checked. */
+  addUnlisted(operator: string, inputs: GraphNode['inputs'], dtypes: readonly DType[], attributes: object = {}): Ref[] {
+    const outputs = dtypes.map((dtype) => ({ dtype }));
+    const origin = this.origin ?? { name: '', operator };
+    this.#nodes.push({ operator, inputs, outputs, attributes: { ...attributes }, origin });
+    return outputs;
+  }
+
   /** @internal Has the model report a note, if it needs the node that was added last. */
   note(note: Note): void {
     const last = this.#nodes.pop() as GraphNode;

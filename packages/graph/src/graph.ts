@@ -23,8 +23,15 @@ export interface PortInfo extends TensorInfo {
 export interface Port extends TensorInfo {
   /** The sizes in `shape` are only those that the model was saved with: an input may have others. */
   readonly resizable?: boolean;
+  /** Nor need an input have the rank of `shape`. */
+  readonly takesAnyRank?: boolean;
+  /** A run may leave the input out, which then has `ABSENT_SHAPE`. */
+  readonly isOptional?: boolean;
   readonly ref: Ref;
 }
+
+/** An optional without a value is an empty tensor of this shape, so it passes through branches and loops like any other. */
+export const ABSENT_SHAPE: readonly number[] = [0, 0, 0, 0, 0, 0, 0, 0];
 
 export interface GraphNode {
   /** A name in the table of operators. */

@@ -1,6 +1,7 @@
-import type { DType } from '@tensel/ops/internal';
+import { type DType, invalidModel } from '@tensel/ops/internal';
 import { type AttributeArgument, GraphBuilder, type Operand } from '../builder.ts';
 import type { Ref } from '../graph.ts';
+import type { UnlistedName } from '../operators/rare/unlisted.ts';
 import { type AttributesOf, type OperatorName, signatureOf, signatures } from '../operators/table.ts';
 
 /** An operator that needs no attributes is a method: `node.add(a, b)` is `node.apply('add', [a, b])`. */
@@ -37,6 +38,12 @@ export class NodeBuilder extends /* @__PURE__ */ withShorthands() {
     const { attributes = {} } = signatureOf(name);
     const own = Object.entries(rest[0] ?? {}).filter(([attribute]) => Object.hasOwn(attributes, attribute));
     return this.builder.applyAll(name, operands, ...([Object.fromEntries(own)] as AttributeArgument<Name>));
+  }
+
+  /** For the operators of `rare/unlisted.ts`. The result has the first input's dtype, unless another is given. */
+  applyUnlisted(name: UnlistedName, inputs: readonly Ref[], attributes?: object, dtype = inputs[0].dtype): Ref {
+    if (!inputs.every(Boolean)) invalidModel('an input is missing');
+    return this.builder.addUnlisted(name, inputs, [dtype], attributes)[0];
   }
 
   cast(x: Ref, to: DType): Ref {

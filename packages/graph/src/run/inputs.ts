@@ -28,7 +28,7 @@ import {
 } from '@tensel/ops/internal';
 import type { Picture, PictureToTensorOptions, Pixels } from '@tensel/sampler';
 import { LimitError, pixelSourceOf, planPicture, writePicture } from '@tensel/sampler/internal';
-import type { Port, TensorInfo } from '../graph.ts';
+import { ABSENT_SHAPE, type Port, type TensorInfo } from '../graph.ts';
 import { type OptionNames, unknownOptionNotes } from '../options.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
 import { KeptTensor } from './kept-tensor.ts';
@@ -180,7 +180,8 @@ function asDeclared({ shape }: TensorInfo, tensor: RunTensor): RunTensor {
   return standsForScalar ? new RunTensor(tensor.dtype, [], tensor.contents, tensor.isBorrowed) : tensor;
 }
 
-export function checkInputShape({ shape, resizable }: Omit<Port, 'ref'>, given: Shape): void {
+export function checkInputShape({ shape, resizable, takesAnyRank, isOptional }: Omit<Port, 'ref'>, given: Shape): void {
+  if (takesAnyRank || (isOptional && sameShape(given, ABSENT_SHAPE))) return;
   const fits = (size: number | null, axis: number): boolean => size === null || size === given[axis];
   if (shape && !(shape.length === given.length && (resizable || shape.every(fits)))) {
     invalidInput(`it has shape ${formatShape(given)}, but the model takes ${formatShape(shape)}`);
@@ -205,7 +206,9 @@ export function takeInputs(
       const { name } = port;
       const label = (): string => `input ${quote(name)}`;
       if (!Object.hasOwn(inputs, name)) {
-        if (isRequired(name)) invalidInput(`${label()} is missing; ${known()}`);
+        if (!isRequired(name)) continue;
+        if (!port.isOptional) invalidInput(`${label()} is missing; ${known()}`);
+        tensors.set(name, new RunTensor(port.dtype, ABSENT_SHAPE, new arrayTypes[port.dtype](0)));
         continue;
       }
       labelled(label, () => {

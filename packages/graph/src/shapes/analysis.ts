@@ -15,8 +15,8 @@ export class ShapeAnalysis {
 
   /** Only what runs check of the model's inputs counts. Two open sizes may differ, whatever the file calls them. */
   constructor({ inputs }: Graph) {
-    for (const { ref, shape, resizable } of inputs) {
-      if (shape)
+    for (const { ref, shape, resizable, takesAnyRank, isOptional } of inputs) {
+      if (shape && !takesAnyRank && !isOptional)
         this.setShape(
           ref,
           shape.map((size) => (size === null || resizable ? undefined : size)),

@@ -13,8 +13,9 @@ import { regionOperators } from './regions.ts';
 import { roiAlignOperators } from './roi-align.ts';
 import { selectionOperators } from './selection.ts';
 import type { rareSignatures } from './signatures/table.ts';
+import { unlistedOperators } from './unlisted.ts';
 
-export const rareOperators: Implementations<typeof rareSignatures> = {
+export const rareOperators: Implementations<typeof rareSignatures> & typeof unlistedOperators = {
   ...detectionOperators,
   ...einsumOperators,
   ...fourierOperators,
@@ -25,4 +26,5 @@ export const rareOperators: Implementations<typeof rareSignatures> = {
   ...regionOperators,
   ...roiAlignOperators,
   ...selectionOperators,
+  ...unlistedOperators,
 };
