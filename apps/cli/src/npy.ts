@@ -1,4 +1,5 @@
 // NumPy's .npy files, versions 1 to 3: magic, version, header length, a Python dictionary, then the values.
+// The demo writes them too, so all but `readNpy` must work in a browser.
 import {
   arrayTypes,
   checkShape,
@@ -10,7 +11,9 @@ import {
   type Tensor,
 } from '@tensel/ops/internal';
 
-const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
+const latin1 = (text: string): Uint8Array => Uint8Array.from(text, (sign) => sign.charCodeAt(0));
+
+const MAGIC = latin1('\x93NUMPY');
 const ALIGNMENT = 64;
 
 const CODES: Record<DType, string> = {
@@ -74,7 +77,7 @@ function toRowMajor(bytes: Uint8Array, shape: readonly number[], width: number):
 }
 
 export function isNpy(bytes: Uint8Array): boolean {
-  return MAGIC.equals(bytes.subarray(0, MAGIC.length));
+  return MAGIC.every((byte, index) => bytes[index] === byte);
 }
 
 export function readNpy(bytes: Uint8Array): Tensor {
@@ -98,13 +101,15 @@ export function readNpy(bytes: Uint8Array): Tensor {
   return { dtype, shape, data: new arrayTypes[dtype](buffer) };
 }
 
-export function writeNpy({ dtype, shape, data }: Tensor): Uint8Array {
+export function writeNpy({ dtype, shape, data }: Tensor): Uint8Array<ArrayBuffer> {
   const descr = (data.BYTES_PER_ELEMENT === 1 ? '|' : '<') + CODES[dtype];
   const sizes = shape.length === 1 ? `${shape[0]},` : shape.join(', ');
   const dictionary = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${sizes}), }`;
-  const start = Buffer.from([...MAGIC, 1, 0, 0, 0]);
-  const length = Math.ceil((start.length + dictionary.length + 1) / ALIGNMENT) * ALIGNMENT - start.length;
-  start.writeUInt16LE(length, 8);
-  const values = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-  return Buffer.concat([start, Buffer.from(`${dictionary.padEnd(length - 1)}\n`), values]);
+  const headerStart = MAGIC.length + 4;
+  const start = Math.ceil((headerStart + dictionary.length + 1) / ALIGNMENT) * ALIGNMENT;
+  const length = start - headerStart;
+  const file = new Uint8Array(start + data.byteLength);
+  file.set([...MAGIC, 1, 0, length & 255, length >> 8, ...latin1(`${dictionary.padEnd(length - 1)}\n`)]);
+  file.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), start);
+  return file;
 }

@@ -25,6 +25,12 @@ export interface OutlineNode {
   operator: string;
   inputs: readonly string[];
   outputs: readonly string[];
+  /** Its branches, or a loop's body. In a damaged file, a body may hold itself. */
+  bodies?: OutlineBody[];
+}
+
+export interface OutlineBody extends Pick<OutlineNode, 'name' | 'inputs' | 'outputs'> {
+  nodes: OutlineNode[];
 }
 
 export interface OutlinePort extends Pick<TensorInfo, 'name' | 'shape'> {

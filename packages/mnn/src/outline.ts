@@ -1,19 +1,27 @@
-import type { Outline, OutlineNode, OutlinePort } from '@tensel/graph/internal';
+import type { Outline, OutlineBody, OutlineNode, OutlinePort } from '@tensel/graph/internal';
 import { declaredShape, nameOf, type Op, type OpList, parametersOf } from './net.ts';
-import { Input, Operator, Tag } from './slots.ts';
+import { If, Input, Operator, Tag, While } from './slots.ts';
 import { Translation } from './translation.ts';
 import { DataType, dtypeOf } from './types.ts';
 
 const isInput = ({ type }: Op): boolean => type === 'Input';
 
-function nodesOf(list: OpList): OutlineNode[] {
-  const namesOf = (indexes: readonly number[]): string[] => indexes.map((index) => nameOf(list, index));
+const namesIn = (list: OpList, indexes: readonly number[]): string[] => indexes.map((index) => nameOf(list, index));
+
+function subgraphNames({ table }: Op): string[] {
+  const [branch, loop] = [parametersOf(table, Tag.If), parametersOf(table, Tag.While)];
+  if (branch) return [branch.string(If.whenTrue), branch.string(If.whenFalse)];
+  return loop ? [loop.string(While.condition), loop.string(While.body)] : [];
+}
+
+function nodesOf(list: OpList, bodies: ReadonlyMap<string, OutlineBody>): OutlineNode[] {
   return list.ops
     .filter((op) => !isInput(op))
     .map((op) => {
-      const outputs = namesOf(op.outputs);
+      const outputs = namesIn(list, op.outputs);
       const name = op.table.string(Operator.name) || (outputs[0] ?? '');
-      return { name, operator: op.type, inputs: namesOf(op.inputs), outputs };
+      const own = subgraphNames(op).flatMap((subgraph) => bodies.get(subgraph) ?? []);
+      return { name, operator: op.type, inputs: namesIn(list, op.inputs), outputs, bodies: own };
     });
 }
 
@@ -28,13 +36,24 @@ function portOf(list: OpList, { table, outputs }: Op): OutlinePort {
   }
 }
 
+/** Subgraphs name one another in any order, so all exist before any is filled. */
+function bodiesOf(subgraphs: Translation['subgraphs']): Map<string, OutlineBody> {
+  const bodies = new Map<string, OutlineBody>();
+  for (const [name, list] of subgraphs) {
+    bodies.set(name, { name, inputs: namesIn(list, list.inputs), outputs: namesIn(list, list.outputs), nodes: [] });
+  }
+  for (const [name, list] of subgraphs) (bodies.get(name) as OutlineBody).nodes = nodesOf(list, bodies);
+  return bodies;
+}
+
 export function outlineMnn(bytes: Uint8Array): Outline {
   const translation = new Translation(bytes, {});
   const { list, subgraphs } = translation;
+  const bodies = bodiesOf(subgraphs);
   return {
     inputs: list.ops.filter(isInput).map((op) => portOf(list, op)),
     outputs: translation.outputIndexes().map((index) => ({ name: nameOf(list, index), dtype: null, shape: null })),
-    nodes: nodesOf(list),
-    innerNodes: [...subgraphs.values()].flatMap(nodesOf),
+    nodes: nodesOf(list, bodies),
+    innerNodes: [...bodies.values()].flatMap(({ nodes }) => nodes),
   };
 }

@@ -10,7 +10,7 @@ export function namesMadeBy({ inputs, initializers, nodes }: StoredGraph): Set<s
 }
 
 /** The names that a subgraph takes from the graphs around it. */
-function capturesOf(graph: StoredGraph): string[] {
+export function capturesOf(graph: StoredGraph): string[] {
   let captures = capturesByGraph.get(graph);
   if (!captures) {
     const own = namesMadeBy(graph);
