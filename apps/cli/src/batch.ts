@@ -1,10 +1,11 @@
 // Takes many pictures through one job, and goes on past those that fail.
 import { join, parse } from 'node:path';
 import type { Pixels } from '@tensel/sampler';
-import { type Box, decodePicture } from '@tensel/vision';
+import { decodePicture } from '@tensel/vision';
 import { type CommonOptions, UsageError } from './arguments.ts';
+import { drawMarks, type Marks } from './drawing.ts';
 import { distinctNames, protectInputs } from './files.ts';
-import { drawBoxes, isPictureName, savePicture } from './pictures.ts';
+import { isPictureName, savePicture } from './pictures.ts';
 import { withProgress } from './progress.ts';
 import { describeFailure, oneLine, paint, print, printJson, reportFailure } from './terminal.ts';
 
@@ -13,10 +14,9 @@ export interface BatchOptions extends CommonOptions {
   minConfidence?: number;
 }
 
-export interface Findings {
+export interface Findings extends Marks {
   json: object;
   text: string[];
-  boxes: Box[];
 }
 
 export interface Task {
@@ -47,7 +47,7 @@ export async function runBatch(
       const findings = await withProgress(label, async (onProgress) => {
         const pixels = await decodePicture(file);
         const found = await examine(pixels, onProgress);
-        if (drawing) await savePicture(drawing, drawBoxes(pixels, found.boxes));
+        if (drawing) await savePicture(drawing, drawMarks(pixels, found));
         return found;
       });
       if (json) printJson({ file, ...findings.json });

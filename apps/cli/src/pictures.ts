@@ -1,7 +1,6 @@
 // Writes pictures.
 import { extname } from 'node:path';
 import type { Pixels } from '@tensel/sampler';
-import type { Box } from '@tensel/vision';
 import sharp, { type Channels, type FormatEnum, type Sharp } from 'sharp';
 import { UsageError } from './arguments.ts';
 import { save } from './files.ts';
@@ -34,15 +33,4 @@ export async function savePicture(path: string, picture: Sharp): Promise<void> {
   const [format, options] = FORMATS[extname(path).toLowerCase()];
   if (format === 'jpeg') picture.flatten({ background: 'white' });
   await save(path, await picture.toFormat(format, options).toBuffer());
-}
-
-export function drawBoxes(pixels: Pixels, boxes: readonly Box[]): Sharp {
-  const { width, height } = pixels;
-  const stroke = Math.max(2, Math.sqrt(width * height) / 600);
-  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">
-    <g fill="#f02d7d" fill-opacity="0.08" stroke="#f02d7d" stroke-width="${stroke}">
-      ${boxes.map((box) => `<polygon points="${box.join(' ')}"/>`).join('')}
-    </g>
-  </svg>`;
-  return open(pixels).composite([{ input: Buffer.from(svg) }]);
 }
