@@ -15,6 +15,8 @@ export default defineConfig({
   resolve: { alias: [...(isBuilt ? [toBuilt] : []), ...(process.env.TENSEL_TEST_TARGET ? [toForced] : [])] },
   test: {
     include: ['{packages,apps}/*/test/**/*.test.ts'],
+    // No test, nor a process that one starts, can download a model: `fetch` refuses this scheme.
+    env: { HF_ENDPOINT: 'offline:' },
     setupFiles: isBuilt ? [] : ['packages/graph/test/verify-plans.ts'],
     // The default spares a core, which halves a machine of two.
     maxWorkers: '100%',

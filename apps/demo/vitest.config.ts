@@ -5,6 +5,7 @@ export default defineConfig({
   ssr: shared.ssr,
   test: {
     include: ['browser-test/*.test.ts'],
+    env: shared.test?.env,
     globalSetup: 'browser-test/build-site.ts',
     // A GPU that is emulated in software takes every core.
     fileParallelism: false,

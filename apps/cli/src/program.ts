@@ -5,6 +5,10 @@ import { collect, collectShape, parseCount, parsePerChannel, parseShare, parseSi
 import { oneLine } from './terminal.ts';
 
 const PICTURE_FORMATS = 'JPEG, PNG, WebP, AVIF, TIFF, GIF or SVG';
+const LANGUAGE_ADVICE = `
+For a European language, or any text with accents, € or £, give --language: the
+built-in models misread those signs. The first use downloads 6 MB from Hugging
+Face and keeps them in ~/.cache/tensel.`;
 
 function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  $ tensel ${line}`).join('\n')}`;
@@ -21,12 +25,23 @@ function addPictureJob(program: Command, name: string, description: string, conf
 
 function addPictureCommands(program: Command): void {
   addPictureJob(program, 'ocr', 'read the text in pictures', 0.5)
-    .option('--recognizer <file>', "another language's PP-OCR recogniser")
-    .option('--dictionary <file>', "that recogniser's signs, one on each line")
+    .option('-l, --language <tag>', 'such as de, fr, pl or en, or latin for a mix (default: zh, with plain English)')
+    .addOption(
+      new Option(
+        '--language-models <place>',
+        "a folder or base URL with the language's models, in place of the download",
+      ).implies({ language: 'latin' }),
+    )
+    .option('--recognizer <file>', "another script's PP-OCR recogniser")
+    .option('--dictionary <file>', "that recogniser's signs: one on each line, or its inference.yml")
     .option('--detector <file>', 'another PP-OCR text detector')
     .option('--classifier <file>', 'another PP-OCR direction classifier')
     .option('--max-pixels <count>', 'the most pixels that the detector looks at', parseCount)
-    .addHelpText('after', examples('ocr receipt.jpg', 'ocr scans/*.png --json --draw boxes/'))
+    .addHelpText('after', LANGUAGE_ADVICE)
+    .addHelpText(
+      'after',
+      examples('ocr receipt.jpg', 'ocr Rechnung.png --language de', 'ocr scans/*.png --json --draw boxes/'),
+    )
     .action(async (files, _, command) => (await import('./commands/ocr.ts')).ocr(files, command.optsWithGlobals()));
 
   addPictureJob(program, 'faces', 'find the faces in pictures', 0.7)

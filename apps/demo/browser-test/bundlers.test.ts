@@ -14,6 +14,8 @@ const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const SIDE = 320;
 /** Words that only one part of the engine has in its code. */
 const MARKS = { onnx: 'QLinearConv', mnn: 'ConvolutionDepthwise', cpu: 'Atomics.notify', webgpu: '@compute' };
+/** Other people's code that the packages import in a browser. */
+const LIBRARIES = ['js-yaml'];
 
 /** Copies a package and its siblings as npm would unpack them: bundlers treat linked ones as source. */
 async function install(name, app) {
@@ -21,6 +23,12 @@ async function install(name, app) {
   const { files, dependencies = {} } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8'));
   for (const file of ['package.json', ...files]) {
     await cp(join(folder, file), join(app, 'node_modules', name, file), { recursive: true });
+  }
+  for (const library of LIBRARIES.filter((each) => each in dependencies)) {
+    await cp(join(folder, 'node_modules', library), join(app, 'node_modules', library), {
+      recursive: true,
+      dereference: true,
+    });
   }
   return Object.keys(dependencies).filter((dependency) => dependencies[dependency].startsWith('workspace:'));
 }

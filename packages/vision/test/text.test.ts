@@ -121,11 +121,6 @@ describe('other models', () => {
     await expect(custom.read(samplePath)).rejects.toMatchObject({ code: 'disposed' });
   });
 
-  test('a dictionary of the wrong length is refused', async () => {
-    await using custom = await createTextReader({ backend: 'cpu', dictionary: ['a', 'b'] });
-    await expect(custom.read(await oneLine().toBuffer())).rejects.toThrow('6623 entries, but this one has 2');
-  });
-
   test('a failure names the model', async () => {
     await expect(createTextReader({ detector: samplePath })).rejects.toThrow(/^the detector: .*it is a picture/);
     const graph = createGraph();

@@ -1,9 +1,12 @@
-import { createTextReader } from '@tensel/vision';
+import { createTextReader, type TextReader } from '@tensel/vision';
 import { backendOptionsOf } from '../arguments.ts';
 import { type BatchOptions, planBatch, runBatch } from '../batch.ts';
+import { withProgress } from '../progress.ts';
 import { printNotes } from '../terminal.ts';
 
 interface OcrOptions extends BatchOptions {
+  language?: string;
+  languageModels?: string;
   detector?: string;
   classifier?: string;
   recognizer?: string;
@@ -11,16 +14,22 @@ interface OcrOptions extends BatchOptions {
   maxPixels?: number;
 }
 
+function createReader(options: OcrOptions): Promise<TextReader> {
+  const { language, languageModels, detector, classifier, recognizer, dictionary } = options;
+  const files = { language, languageModels, detector, classifier, recognizer, dictionary };
+  return withProgress('loading the models', (onShare) =>
+    createTextReader({
+      ...backendOptionsOf(options),
+      ...files,
+      onProgress: ({ loaded, total }) => onShare(total ? loaded / total : 0),
+    }),
+  );
+}
+
 export async function ocr(files: string[], options: OcrOptions): Promise<void> {
-  const { detector, classifier, recognizer, dictionary, minConfidence, maxPixels } = options;
+  const { minConfidence, maxPixels } = options;
   const tasks = planBatch(files, options);
-  await using reader = await createTextReader({
-    ...backendOptionsOf(options),
-    detector,
-    classifier,
-    recognizer,
-    dictionary,
-  });
+  await using reader = await createReader(options);
   await runBatch(tasks, options, async (pixels, onProgress) => {
     const { lines } = await reader.read(pixels, { minConfidence, maxPixels, onProgress });
     return { json: { lines }, text: lines.map(({ text }) => text), boxes: lines.map(({ box }) => box) };

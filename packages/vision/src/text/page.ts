@@ -1,6 +1,7 @@
 import { formatShape, invalidModel } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
 import type { Input, Model, Tensor } from 'tensel';
+import type { TaskOptions } from '../job.ts';
 
 /** One picture on its way through the reader. */
 export interface Page {
@@ -10,7 +11,7 @@ export interface Page {
 }
 
 /** Runs a model that has one input, and returns its outputs in order. */
-export async function runOn(model: Model, input: Input, { signal }: Page): Promise<Tensor[]> {
+export async function runOn(model: Model, input: Input, { signal }: TaskOptions): Promise<Tensor[]> {
   const outputs = await model.run({ [model.inputs[0].name]: input }, { signal });
   return model.outputs.map(({ name }) => outputs[name]);
 }

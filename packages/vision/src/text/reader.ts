@@ -1,9 +1,7 @@
 import { checkOptions, type OptionNames, unknownOptionNotes } from '@tensel/graph/internal';
 import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
-import type { ByteSource, Graph, Model, ModelSource, Note } from 'tensel';
-import { readBytes } from 'tensel/internal';
-import { locateTextModel } from '#host';
+import type { ByteSource, Model, ModelSource, Note } from 'tensel';
 import { chooseBackground } from '../background.ts';
 import { type Box, boxWithin } from '../box.ts';
 import {
@@ -21,18 +19,20 @@ import {
 } from '../job.ts';
 import type { PictureSource } from '../picture.ts';
 import { detect } from './detect.ts';
+import { fitDictionary, readDictionary } from './dictionary.ts';
 import { withGiants } from './giants.ts';
+import { type LanguageOptions, languageFiles, type Role } from './languages.ts';
 import { inReadingOrder } from './order.ts';
 import { pageDirection, type ReadStrip, readBestWay } from './orient.ts';
 import { type Recognizer, widthOf, withArgMax } from './recognize.ts';
 import { cornersOf, type Strip } from './strip.ts';
 
-export interface TextReaderOptions extends JobOptions {
-  /** PP-OCR models. The defaults are PP-OCRv4's for Chinese and English. */
+export interface TextReaderOptions extends JobOptions, LanguageOptions {
+  /** PP-OCR models, in place of the language's own. */
   detector?: ModelSource;
   classifier?: ModelSource;
   recognizer?: ModelSource;
-  /** The recogniser's signs: a UTF-8 file with one on each line, or a list. */
+  /** The recogniser's signs: a UTF-8 file with one on each line, its `inference.yml`, or a list. */
   dictionary?: ByteSource | readonly string[];
 }
 
@@ -44,6 +44,8 @@ export interface ReadOptions extends LongTaskOptions {
 }
 
 const TEXT_READER_OPTIONS: OptionNames<TextReaderOptions> = {
+  language: true,
+  languageModels: true,
   detector: true,
   classifier: true,
   recognizer: true,
@@ -67,12 +69,6 @@ export interface TextResult {
   lines: TextLine[];
 }
 
-const DEFAULT_FILES = {
-  recognizer: 'ch_PP-OCRv4_rec_infer.onnx',
-  detector: 'ch_PP-OCRv4_det_infer.onnx',
-  classifier: 'ch_ppocr_mobile_v2.0_cls_infer.onnx',
-  dictionary: 'ppocr_keys_v1.txt',
-};
 /** About the detector's share of the time on a page of text. */
 const DETECTION_SHARE = 0.2;
 
@@ -127,28 +123,38 @@ export class TextReader extends Job {
   }
 }
 
-/** Entries are never trimmed: one of them is a space of full width. */
-async function readDictionary(source: ByteSource, options: JobOptions): Promise<string[]> {
-  const text = new TextDecoder().decode(await readBytes(source, options));
-  return text.replace(/[\r\n]+$/, '').split(/\r?\n/);
+/** A role, with the path or URL that the user gave for it. */
+function describeFile(role: Role, source: unknown): string {
+  return typeof source === 'string' || source instanceof URL ? `${role} ${source}` : role;
 }
 
 export async function createTextReader(options: TextReaderOptions = {}): Promise<TextReader> {
   checkOptions(options);
+  const notes = unknownOptionNotes('createTextReader', options, TEXT_READER_OPTIONS);
+  const findFile = languageFiles(options, notes);
   const optionsForFile = shareProgress(options);
-  const graphFor = async (role: 'recognizer' | 'detector' | 'classifier'): Promise<Graph> => {
+  const readFile = async <Source, Result>(
+    role: Role,
+    given: Source | ByteSource | undefined,
+    read: (source: Source | ByteSource, options: JobOptions) => Promise<Result>,
+  ): Promise<Result> => {
     const fileOptions = optionsForFile();
-    return naming(role, readPictureModel(options[role] ?? (await locateTextModel(DEFAULT_FILES[role])), fileOptions));
+    return read(given ?? (await findFile(role, fileOptions)), fileOptions);
   };
-  const { dictionary = await locateTextModel(DEFAULT_FILES.dictionary) } = options;
-  const [recognizer, detector, classifier, signs] = await Promise.all([
-    graphFor('recognizer'),
-    graphFor('detector'),
-    graphFor('classifier'),
-    Array.isArray(dictionary)
-      ? [...dictionary]
-      : naming('dictionary', readDictionary(dictionary as ByteSource, optionsForFile())),
+  const dictionaryName = describeFile('dictionary', options.dictionary);
+  const [recognizer, detector, classifier, entries] = await Promise.all([
+    naming('recognizer', readFile('recognizer', options.recognizer, readPictureModel)),
+    naming('detector', readFile('detector', options.detector, readPictureModel)),
+    naming('classifier', readFile('classifier', options.classifier, readPictureModel)),
+    naming(dictionaryName, readFile('dictionary', options.dictionary, readDictionary)),
   ]);
   const models = await loadAll([withArgMax(recognizer), detector, classifier], options);
-  return new TextReader(models, signs, unknownOptionNotes('createTextReader', options, TEXT_READER_OPTIONS));
+  try {
+    const isDefault = !(options.language || options.recognizer || options.dictionary);
+    const signs = isDefault ? entries : await fitDictionary(entries, models[0], dictionaryName, options);
+    return new TextReader(models, signs, notes);
+  } catch (error) {
+    await Promise.all(models.map((model) => model.dispose()));
+    throw error;
+  }
 }

@@ -1,14 +1,16 @@
 // Reads one strip: straightens it, runs the recogniser and decodes its frames.
 import { createGraph } from '@tensel/graph';
 import { Graph } from '@tensel/graph/internal';
-import { invalidInput } from '@tensel/ops/internal';
+import type { PictureToTensorOptions } from '@tensel/sampler';
 import type { Model, PictureInput } from 'tensel';
+import type { TaskOptions } from '../job.ts';
 import { pace } from '../pace.ts';
 import { spansOf, type Tiling } from '../tiles.ts';
 import { type Page, runOn, wrongModel } from './page.ts';
 import { cornersOf, type Strip, slice } from './strip.ts';
 
 export const LINE_HEIGHT = 48;
+export const LINE_ENCODING: PictureToTensorOptions = { channels: 'bgr', mean: 127.5, scale: 1 / 127.5 };
 /** Inputs are padded to a multiple of it, so that the lines of a page share a few plans. */
 const WIDTH_STEP = 32;
 const MIN_WIDTH = 160;
@@ -18,9 +20,9 @@ const WINDOWS: Tiling = { side: 2560, margin: 96, multiple: WIDTH_STEP };
 const SIGN_WIDTH = { least: 12, safe: 15 };
 const SURE = 0.99;
 const STRETCH = 1.4;
-const BLANK = 0;
+export const BLANK = 0;
 /** A space seldom beats the blank. Between two words it still has this much probability. */
-const SPACE_THRESHOLD = 0.05;
+export const SPACE_THRESHOLD = 0.05;
 
 export interface Recognizer {
   model: Model;
@@ -35,10 +37,10 @@ export interface Reading {
 }
 
 /** The likeliest class at one step along the line. */
-interface Frame {
+export interface Frame {
   index: number;
   probability: number;
-  /** The probability of a space. */
+  /** The probability of the last class, which for most recognisers is the space. */
   space: number;
 }
 
@@ -67,28 +69,33 @@ export function lineInput({ pixels, background }: Page, strip: Strip, width: num
     size: [width, LINE_HEIGHT],
     fit: { x: 0, y: 0, width: Math.min(width, widthOf(strip, stretch)), height: LINE_HEIGHT },
     filter: strip.thickness > 2 * LINE_HEIGHT ? 'antialias' : 'linear',
-    channels: 'bgr',
-    mean: 127.5,
-    scale: 1 / 127.5,
+    ...LINE_ENCODING,
     pad: 127.5,
     background,
   };
 }
 
-async function readFrames({ model, dictionary }: Recognizer, page: Page, input: PictureInput): Promise<Frame[]> {
-  await pace(page.signal);
-  const [sizes, indices, probabilities, spaces] = await runOn(model, input, page);
+export async function runRecognizer(
+  model: Model,
+  input: PictureInput,
+  options: TaskOptions,
+): Promise<{ classCount: number; frames: Frame[] }> {
+  await pace(options.signal);
+  const [sizes, indices, probabilities, spaces] = await runOn(model, input, options);
   const shape = Array.from(sizes.data as ArrayLike<number | bigint>, Number);
   if (shape.length !== 3) wrongModel('recognizer', { shape });
-  const hasSpace = shape[2] === dictionary.length + 2;
-  if (!hasSpace && shape[2] !== dictionary.length + 1) {
-    invalidInput(`the recognizer needs a dictionary of ${shape[2] - 2} entries, but this one has ${dictionary.length}`);
-  }
-  return Array.from(indices.data as Int32Array, (index, step) => ({
+  const frames = Array.from(indices.data as Int32Array, (index, step) => ({
     index,
     probability: probabilities.data[step] as number,
-    space: hasSpace ? (spaces.data[step] as number) : 0,
+    space: spaces.data[step] as number,
   }));
+  return { classCount: shape[2], frames };
+}
+
+async function readFrames({ model, dictionary }: Recognizer, page: Page, input: PictureInput): Promise<Frame[]> {
+  const { classCount, frames } = await runRecognizer(model, input, page);
+  const hasSpace = classCount > dictionary.length + 1;
+  return hasSpace ? frames : frames.map((frame) => ({ ...frame, space: 0 }));
 }
 
 /** Continues `frames` with a window that starts at frame `start`, changing over where the two agree. */
