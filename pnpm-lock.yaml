@@ -448,6 +448,9 @@ importers:
       '@tensel/target-x64':
         specifier: workspace:*
         version: link:../target-x64
+      '@tensel/tflite':
+        specifier: workspace:*
+        version: link:../tflite
 
   packages/testing:
     dependencies:
@@ -469,12 +472,27 @@ importers:
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops
+      '@tensel/tflite':
+        specifier: workspace:*
+        version: link:../tflite
       onnxruntime-node:
         specifier: ^1.23.0
         version: 1.31.1
       tensel:
         specifier: workspace:*
         version: link:../tensel
+
+  packages/tflite:
+    dependencies:
+      '@tensel/graph':
+        specifier: workspace:*
+        version: link:../graph
+      '@tensel/ir':
+        specifier: workspace:*
+        version: link:../ir
+      '@tensel/ops':
+        specifier: workspace:*
+        version: link:../ops
 
   packages/vision:
     dependencies:

@@ -18,6 +18,8 @@ export interface TensorInfo {
 export interface PortInfo extends TensorInfo {
   /** Each size's name in the file, or `null`. Where the shape is `null`, so is this. */
   readonly axes: (string | null)[] | null;
+  /** Where a TFLite file says what the integers stand for: `(integer - zeroPoint) * scale`. */
+  readonly quantization?: { readonly scale: number; readonly zeroPoint: number };
 }
 
 export interface Port extends TensorInfo {
@@ -57,6 +59,9 @@ export interface FileFacts {
   readonly metadata?: Readonly<Record<string, string>>;
   /** By the name of an input or output. */
   readonly axes?: ReadonlyMap<string, readonly (string | null)[]>;
+  readonly quantization?: ReadonlyMap<string, PortInfo['quantization']>;
+  /** What a model keeps between runs. Each is an input and an output of this name, and users see neither. */
+  readonly variables?: readonly string[];
   readonly overridable?: Overridable;
 }
 

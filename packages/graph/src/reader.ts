@@ -1,4 +1,4 @@
-import type { TensorInfo } from './graph.ts';
+import type { PortInfo, TensorInfo } from './graph.ts';
 
 export const MAX_NODES = 100_000;
 /** How deep subgraphs may nest. */
@@ -33,7 +33,7 @@ export interface OutlineBody extends Pick<OutlineNode, 'name' | 'inputs' | 'outp
   nodes: OutlineNode[];
 }
 
-export interface OutlinePort extends Pick<TensorInfo, 'name' | 'shape'> {
+export interface OutlinePort extends Pick<PortInfo, 'name' | 'shape' | 'quantization'> {
   /** `null` where the file does not say, or names a type that Tensel lacks. */
   dtype: TensorInfo['dtype'] | null;
 }

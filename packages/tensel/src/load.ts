@@ -12,7 +12,7 @@ import {
 import { invalidInput, quote } from '@tensel/ops/internal';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
-import { formatOf } from './format.ts';
+import { type Format, formatOf } from './format.ts';
 import { type ByteSource, isLocation, type ReadBytesOptions, readBytes } from './source.ts';
 
 export type ModelSource = ByteSource | Graph;
@@ -38,15 +38,18 @@ export const LOAD_OPTIONS: OptionNames<LoadOptions> = {
 };
 
 function selectOutputs(graph: Graph, names: readonly string[]): Graph {
-  const ports = names.map(
+  const ports = [...names, ...(graph.facts.variables ?? [])].map(
     (name) =>
       graph.outputs.find((port) => port.name === name) ?? invalidInput(`the graph has no output ${quote(name)}`),
   );
   return prune(new Graph(graph.inputs, ports, graph.nodes, { ...graph.facts, overridable: undefined }));
 }
 
-const importReader = async (isMnn: boolean): Promise<typeof import('@tensel/onnx').readOnnx> =>
-  isMnn ? (await import('@tensel/mnn')).readMnn : (await import('@tensel/onnx')).readOnnx;
+const READERS: Record<Format, () => Promise<typeof import('@tensel/onnx').readOnnx>> = {
+  mnn: async () => (await import('@tensel/mnn')).readMnn,
+  onnx: async () => (await import('@tensel/onnx')).readOnnx,
+  tflite: async () => (await import('@tensel/tflite')).readTflite,
+};
 
 export async function readGraph(source: ModelSource, options: LoadOptions): Promise<Graph> {
   const { outputs, externalData, signal } = options;
@@ -55,10 +58,10 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
   }
   if (source instanceof Graph) return outputs ? selectOutputs(source, outputs) : source;
   // The name only says which reader to fetch while the file comes. A failure shows below, if it is the right one.
-  const extension = isLocation(source) && /\.(mnn|onnx)($|\?)/.exec(`${source}`)?.[1];
-  if (extension) importReader(extension === 'mnn').catch(() => {});
+  const extension = isLocation(source) && /\.(mnn|onnx|tflite)($|\?)/.exec(`${source}`)?.[1];
+  if (extension) READERS[extension as Format]().catch(() => {});
   const bytes = await readBytes(source, options);
-  const read = await importReader(formatOf(bytes) === 'mnn');
+  const read = await READERS[formatOf(bytes)]();
   const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
     readBytes(findExternal(source, externalData, path), options);
   // Readers let the event loop turn only where there is a signal.
@@ -76,7 +79,7 @@ function overridesOf(
   );
 }
 
-/** Reads an MNN or ONNX model, as its bytes tell, and makes it ready to run. */
+/** Reads an MNN, ONNX or TFLite model, as its bytes tell, and makes it ready to run. */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   checkOptions(options);
   prefetchBackend(options);

@@ -15,7 +15,7 @@ interface Listing {
   shape: number[];
 }
 
-const listings = (): Listing[] => readZooJson<{ benchmark: Listing[] }>('index.json').benchmark;
+const listings = (): Listing[] => readZooJson<{ benchmark: Listing[] }>('zoo', 'index.json').benchmark;
 const nameOf = ({ model }: Listing): string => basename(model, '.mnn');
 
 function withWeights(op: Op, random: Random, extraGain: number): Draft<Op> {

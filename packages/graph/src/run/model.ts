@@ -10,11 +10,15 @@ import type { Inputs } from './inputs.ts';
 import type { AnyOutput, OutputsKeeping } from './outputs.ts';
 import type { Overrides } from './overrides.ts';
 import { type AnyRunOptions, modelDisposed, Runner, type RunOptions } from './runner.ts';
-import { Stream, type StreamOptions } from './stream.ts';
+import { runFromStart, Stream, type StreamOptions } from './stream.ts';
 
-function describePort({ name, dtype, shape }: TensorInfo, { axes }: FileFacts): PortInfo {
-  const names = shape?.map((_, axis) => axes?.get(name)?.[axis] ?? null);
-  return { name, dtype, shape: shape && [...shape], axes: names ?? null };
+function describePorts(ports: readonly TensorInfo[], facts: FileFacts): PortInfo[] {
+  const shown = ports.filter(({ name }) => !facts.variables?.includes(name));
+  return shown.map(({ name, dtype, shape }) => {
+    const axes = shape?.map((_, axis) => facts.axes?.get(name)?.[axis] ?? null) ?? null;
+    const quantization = facts.quantization?.get(name);
+    return { name, dtype, shape: shape && [...shape], axes, ...(quantization && { quantization }) };
+  });
 }
 
 /** Frees what models hold that were dropped without `dispose`. A runner must therefore not refer to its model. */
@@ -28,6 +32,7 @@ export class Model {
   readonly metadata: Readonly<Record<string, string>>;
   /** Every fallback taken so far, and why. */
   readonly notes: Note[];
+  readonly #variables: readonly string[];
   /** Once it is disposed, only what can still be asked of it. */
   #state:
     | { runner: Runner; overrides?: Overrides }
@@ -35,8 +40,9 @@ export class Model {
 
   /** @internal */
   constructor(runner: Runner, notes: Note[], facts: FileFacts, overrides?: Overrides) {
-    this.inputs = runner.graph.inputs.map((port) => describePort(port, facts));
-    this.outputs = runner.graph.outputs.map((port) => describePort(port, facts));
+    this.inputs = describePorts(runner.graph.inputs, facts);
+    this.outputs = describePorts(runner.graph.outputs, facts);
+    this.#variables = facts.variables ?? [];
     this.metadata = { ...facts.metadata };
     this.notes = notes;
     this.#state = { runner, overrides };
@@ -66,12 +72,13 @@ export class Model {
   run(inputs: Inputs, options?: RunOptions): Promise<Record<string, AnyTensor>>;
   async run(inputs: Inputs, options: AnyRunOptions = {}): Promise<Record<string, AnyOutput>> {
     const { runner, overrides } = this.#state.runner ? this.#state : modelDisposed();
+    if (this.#variables.length > 0) return runFromStart(runner, this.#variables, inputs, options);
     return overrides?.run(runner, inputs, options) ?? runner.run(inputs, options);
   }
 
   /** Starts runs that feed state back by themselves. Several streams may share a model. */
   stream(options: StreamOptions = {}): Stream {
-    return new Stream(() => this.#state.runner, options);
+    return new Stream(() => this.#state.runner, this.#variables, options);
   }
 
   /** Lets the runs that have been asked for finish, then frees all that the model holds. */

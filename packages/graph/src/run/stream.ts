@@ -7,14 +7,18 @@ import { type AnyRunOptions, modelDisposed, type Runner, type RunOptions } from 
 import { PAST, type StatePair, StreamState } from './state.ts';
 
 export interface StreamOptions {
-  /** For each input that holds state, the output that gives its next value. `past_key_values.*` and `present.*` need no entry. */
+  /** For each input that holds state, the output that gives its next value. `past_key_values.*` and `present.*` need no entry, nor do a TFLite model's variables. */
   pairs?: Readonly<Record<string, string>>;
 }
 
 const STREAM_OPTIONS: OptionNames<StreamOptions> = { pairs: true };
 const PRESENT = 'present.';
 
-function pairsOf({ inputs, outputs }: Graph, given: StreamOptions['pairs']): StatePair[] {
+function pairsOf(
+  { inputs, outputs }: Graph,
+  variables: readonly string[],
+  given?: StreamOptions['pairs'],
+): StatePair[] {
   if (given != null && (typeof given !== 'object' || Array.isArray(given))) {
     invalidInput('`pairs` maps the names of inputs to those of outputs');
   }
@@ -23,7 +27,7 @@ function pairsOf({ inputs, outputs }: Graph, given: StreamOptions['pairs']): Sta
     .filter(({ name }) => name.startsWith(PAST))
     .map(({ name }): [string, string] => [name, PRESENT + name.slice(PAST.length)])
     .filter(([, output]) => outputsByName.has(output));
-  const names = new Map([...caches, ...Object.entries(given ?? {})]);
+  const names = new Map([...variables.map((name) => [name, name] as const), ...caches, ...Object.entries(given ?? {})]);
   if (names.size === 0) invalidInput(`the model has no ${PAST}* with a ${PRESENT}*: name its state in \`pairs\``);
   const fixed = inputs.filter(({ name }) => name.startsWith(PAST) && !names.has(name)).map((input) => ({ input }));
   const paired = Array.from(names, ([from, to]) => {
@@ -36,6 +40,17 @@ function pairsOf({ inputs, outputs }: Graph, given: StreamOptions['pairs']): Sta
   return [...paired, ...fixed];
 }
 
+/** Outside a stream, every run finds a model's variables as they are at first. */
+export function runFromStart(
+  runner: Runner,
+  variables: readonly string[],
+  inputs: Inputs,
+  options: AnyRunOptions,
+): Promise<Record<string, AnyOutput>> {
+  const state = new StreamState(pairsOf(runner.graph, variables));
+  return runner.run(inputs, options, state).finally(() => state.clear());
+}
+
 /** Runs of one model that feed its state back, which stays in the backend. */
 export class Stream {
   /** Gives nothing once the model has been disposed. It also keeps the model from being reclaimed. */
@@ -44,11 +59,11 @@ export class Stream {
   #isDisposed = false;
 
   /** @internal */
-  constructor(runnerOf: () => Runner | undefined, options: StreamOptions) {
+  constructor(runnerOf: () => Runner | undefined, variables: readonly string[], options: StreamOptions) {
     this.#runnerOf = runnerOf;
     const runner = this.#runner();
     runner.checkOptions('stream', options, STREAM_OPTIONS);
-    this.#state = new StreamState(pairsOf(runner.graph, options.pairs));
+    this.#state = new StreamState(pairsOf(runner.graph, variables, options.pairs));
   }
 
   /**

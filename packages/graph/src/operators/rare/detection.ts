@@ -80,6 +80,44 @@ function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectnes
   return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
 }
 
+interface Anchors {
+  count: number;
+  boxOf: (anchor: number) => Box;
+  scoreOf: (anchor: number, kind: number) => number;
+}
+
+interface Detection {
+  box: Box;
+  kind: number;
+  score: number;
+}
+
+function chooseByBestClass({ count, boxOf, scoreOf }: Anchors, anchoring: Anchoring): Detection[] {
+  const { classes, classesPerBox } = anchoring;
+  const bestScores = new Float32Array(count).map((_, anchor) => {
+    let best = -Infinity;
+    for (let kind = 0; kind < classes; kind++) best = Math.max(best, scoreOf(anchor, kind));
+    return best;
+  });
+  return suppress({ count, boxOf, scoreOf: (anchor) => bestScores[anchor] }, anchoring).flatMap(({ index, box }) => {
+    const all = indicesTo(classes).map((kind) => ({ box, kind, score: scoreOf(index, kind) }));
+    return all.sort((a, b) => b.score - a.score).slice(0, classesPerBox);
+  });
+}
+
+function chooseWithinClasses({ count, boxOf, scoreOf }: Anchors, anchoring: Anchoring): Detection[] {
+  const { classes, limit, limitPerClass = limit } = anchoring;
+  const bounds = { ...anchoring, limit: Math.min(limit, limitPerClass) };
+  const found = indicesTo(classes).flatMap((kind) =>
+    suppress({ count, boxOf, scoreOf: (anchor) => scoreOf(anchor, kind) }, bounds).map(({ index, box }) => ({
+      box,
+      kind,
+      score: scoreOf(index, kind),
+    })),
+  );
+  return found.sort((a, b) => b.score - a.score).slice(0, limit);
+}
+
 function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring: Anchoring): WideTensor[] {
   const { classes, classesPerBox, limit, scales } = anchoring;
   const [batch, count, width] = encodings.shape;
@@ -96,25 +134,19 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
       (index) => (encodings.data[anchor * width + index] as number) / scales[index],
     );
   // The background's columns come first.
-  const scoresOf = (anchor: number): Float32Array =>
-    scores.subarray((anchor + 1) * columns - classes, (anchor + 1) * columns);
-  const bestScores = new Float64Array(count).map((_, anchor) => scoresOf(anchor).reduce((a, b) => Math.max(a, b)));
+  const scoreOf = (anchor: number, kind: number): number => scores[(anchor + 1) * columns - classes + kind];
+  const choose = anchoring.limitPerClass === undefined ? chooseByBestClass : chooseWithinClasses;
   const results = [[1, length, 4], [1, length], [1, length], [1]].map((shape) => ({
     dtype: 'float32' as const,
     shape,
     data: new Float32Array(sizeOf(shape)),
   }));
   const [keptBoxes, keptClasses, keptScores, total] = results.map(({ data }) => data);
-  const candidates = { count, boxOf, scoreOf: (anchor: number) => bestScores[anchor] };
-  for (const { index: anchor, box } of suppress(candidates, anchoring)) {
-    const own = scoresOf(anchor);
-    const ranked = indicesTo(classes).sort((a, b) => own[b] - own[a]);
-    for (const kind of ranked.slice(0, classesPerBox)) {
-      const row = total[0]++;
-      keptBoxes.set(box, 4 * row);
-      keptClasses[row] = kind;
-      keptScores[row] = own[kind];
-    }
+  for (const { box, kind, score } of choose({ count, boxOf, scoreOf }, anchoring).slice(0, length)) {
+    const row = total[0]++;
+    keptBoxes.set(box, 4 * row);
+    keptClasses[row] = kind;
+    keptScores[row] = score;
   }
   return results;
 }

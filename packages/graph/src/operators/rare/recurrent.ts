@@ -52,14 +52,15 @@ function rnnStep({ plan, weights, activate }: Direction, input: TensorView, [hid
 }
 
 function lstmStep(direction: Direction, input: TensorView, [hidden, memory]: TensorView[]): TensorView[] {
-  const { plan, activate, coupled, peepholes } = direction;
+  const { plan, activate, coupled, cellClip, peepholes } = direction;
   const product = matmul(plan, direction.quantized ? roundToBytes(plan, hidden) : hidden, direction.weights);
   const gates = gatesOf(plan.map('add', product, input), 4);
   const peeping = (gate: number, state: TensorView): TensorView =>
     peepholes ? plan.map('add', gates[gate], plan.map('mul', peepholes[gate], state)) : gates[gate];
   const next = plan.compute(input.dtype, [peeping(0, memory), peeping(2, memory), gates[3], memory], (i, f, g, c) => {
     const inputGate = activate(0, i);
-    return add(mul(coupled ? call('sub', 1, inputGate) : activate(0, f), c), mul(inputGate, activate(1, g)));
+    const cell = add(mul(coupled ? call('sub', 1, inputGate) : activate(0, f), c), mul(inputGate, activate(1, g)));
+    return cellClip ? call('min', call('max', cell, -cellClip), cellClip) : cell;
   });
   return [
     plan.compute(input.dtype, [peeping(1, next), next], (o, c) => mul(activate(0, o), activate(2, c, false))),

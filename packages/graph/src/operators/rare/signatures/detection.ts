@@ -1,4 +1,4 @@
-import { boolean, choice, type Fields, integer, list, number, numbers, omissible } from '../../attributes.ts';
+import { boolean, choice, type Fields, integer, list, number, numbers, omissible, optional } from '../../attributes.ts';
 import { signature } from '../../operator.ts';
 
 const priorRules = {
@@ -25,6 +25,8 @@ export type Choosing = Fields<typeof choosingRules>;
 const anchoringRules = {
   ...choosingRules,
   classesPerBox: integer,
+  /** With this, each class is suppressed on its own, and has so many boxes at most. */
+  limitPerClass: optional(integer),
   /** What divides the offsets. */
   scales: numbers,
 };

@@ -24,6 +24,8 @@ const recurringRules = {
   clip: optional(number),
   /** The batch is then the first axis of the input, the states and the results. */
   batchFirst: flag,
+  /** LSTM: bounds the cell state. */
+  cellClip: optional(number),
   /** LSTM: the forget gate is 1 less the input gate. */
   coupled: flag,
   /** LSTM: the input and each state are quantised to bytes before they are multiplied. */

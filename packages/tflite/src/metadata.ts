@@ -1,0 +1,87 @@
+// A model's strings: its own entries, the description that TFLite's metadata tools nest in one, and the text files that
+// they append.
+import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
+import { invalidModel, quote } from '@tensel/ops/internal';
+import type { TfliteFile } from './file.ts';
+import { Metadata, Model } from './slots.ts';
+import { zipEntriesAfter } from './zip.ts';
+
+// biome-ignore-start format: a table to a line
+enum ModelInfo {
+  name,
+  description,
+  version,
+  subgraphs,
+  author,
+  license,
+}
+enum SubgraphInfo {
+  outputs = 3,
+}
+enum TensorInfo {
+  files = 6,
+}
+enum AssociatedFile {
+  name,
+  kind = 2,
+}
+// biome-ignore-end format: a table to a line
+
+/** Labels along an axis, as of a classifier, and labels of values, as of a detector. */
+const LABEL_KINDS = [2, 3];
+const MOST_TEXT_BYTES = 2 ** 24;
+
+/** Nothing for binary data. Zeros at the end are padding. */
+function textIn(bytes: Uint8Array): string | undefined {
+  const text = bytes.slice(0, bytes.findLastIndex((byte) => byte !== 0) + 1);
+  const isBinary = text.some((byte) => byte < 9);
+  return isBinary ? undefined : new TextDecoder().decode(text);
+}
+
+/** The first that an output has. Others are translations. */
+function labelFileIn(info: Table): string | undefined {
+  const outputs = info.tables(ModelInfo.subgraphs)[0]?.tables(SubgraphInfo.outputs) ?? [];
+  const files = outputs.flatMap((output) => output.tables(TensorInfo.files));
+  return files.find((file) => LABEL_KINDS.includes(file.byte(AssociatedFile.kind)))?.string(AssociatedFile.name);
+}
+
+/** Whether an archive's first header for the file is there, which ends in its name. */
+function startsToPack(bytes: Uint8Array, name: string): boolean {
+  const header = [0x50, 0x4b, 3, 4];
+  const encoded = new TextEncoder().encode(name);
+  const holds = (part: ArrayLike<number>, place: number): boolean =>
+    Array.prototype.every.call(part, (byte, index) => bytes[place + index] === byte);
+  for (let place = bytes.indexOf(0x50); place >= 0; place = bytes.indexOf(0x50, place + 1)) {
+    if (holds(header, place) && holds(encoded, place + 30)) return true;
+  }
+  return false;
+}
+
+export async function metadataOf(file: TfliteFile): Promise<Record<string, string>> {
+  const strings = new Map<string, string | undefined>();
+  let budget = MOST_TEXT_BYTES;
+  const fits = (size: number): boolean => {
+    if (size > budget) return false;
+    budget -= size;
+    return true;
+  };
+
+  let info: Table | undefined;
+  for (const entry of file.root.tables(Model.metadata)) {
+    const [name, bytes] = [entry.string(Metadata.name), file.buffer(entry.int(Metadata.buffer))];
+    if (name === 'TFLITE_METADATA' && String.fromCharCode(...bytes.subarray(4, 8)) === 'M001') info = rootOf(bytes);
+    else if (fits(bytes.length)) strings.set(name, textIn(bytes));
+  }
+  for (const field of ['name', 'description', 'version', 'author', 'license'] as const) {
+    if (info?.string(ModelInfo[field])) strings.set(field, info.string(ModelInfo[field]));
+  }
+
+  const labelFile = info && labelFileIn(info);
+  const packed = zipEntriesAfter(file.bytes);
+  if (!packed && labelFile && startsToPack(file.bytes, labelFile)) {
+    invalidModel(`the file is cut short or damaged: the archive that holds ${quote(labelFile)} has no end`);
+  }
+  for (const { name, size, read } of packed ?? []) if (fits(size)) strings.set(name, textIn(await read()));
+  if (labelFile && strings.has(labelFile)) strings.set('labels', strings.get(labelFile));
+  return Object.fromEntries([...strings].flatMap(([key, text]) => (text ? [[key, text]] : [])));
+}
