@@ -25,11 +25,16 @@ export interface System {
   call(first: number, second: number, third: number, entry: number): number;
   /** A shared memory stays where it is when it grows. */
   addressOf(memory: WebAssembly.Memory): number;
+  /** A hint, which the system may ignore. Pages of 2 MiB spare a first run thousands of faults, and later ones TLB misses. */
+  askForHugePages(memory: WebAssembly.Memory): void;
   readonly forWorkers: MachineCode['caller'];
 }
 
 const [READ, WRITE, EXECUTE] = [1, 2, 4];
 const PRIVATE_ANONYMOUS = 0x22;
+const HUGE_PAGES = 14;
+/** The engine sets this many addresses aside for a memory from the start. */
+const LARGEST_MEMORY = 2 ** 32;
 const FAILED = -1;
 const CALL_TYPE = { result: 'uint32', parameters: ['uint32', 'uint32', 'uint32', 'uint64'] };
 
@@ -60,10 +65,13 @@ export function openSystem(koffi: Koffi, addon: string): System {
   const assembler = new Assembler(32);
   assembler.write(general.jmp, [RCX]);
   const { address } = load(assembler.finish());
+  const madvise = koffi.load(null).func('madvise', 'int', ['uint64', 'size_t', 'int']);
+  const addressOf: System['addressOf'] = ({ buffer }) => Number(koffi.address(new Uint8Array(buffer)));
   return {
     load,
     call: koffi.decode(BigInt(address), koffi.proto(CALL_TYPE.result, CALL_TYPE.parameters)),
-    addressOf: ({ buffer }) => Number(koffi.address(new Uint8Array(buffer))),
+    addressOf,
+    askForHugePages: (memory) => void madvise(addressOf(memory), LARGEST_MEMORY, HUGE_PAGES),
     forWorkers: { addon, address, ...CALL_TYPE },
   };
 }

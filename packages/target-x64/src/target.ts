@@ -54,6 +54,7 @@ function createModule(level: Level, system: System): ModuleBuilder {
       starts.push(writeFunction(kernel, level, assembler, heapStart));
     },
     async compile({ memory }) {
+      system.askForHugePages(memory);
       assembler.setAddress(heapStart, system.addressOf(memory));
       const { address, free } = withMachineCode(() => system.load(assembler.finish()));
       const entries = starts.map((start) => address + start);

@@ -3,7 +3,7 @@
 import { wordsPerBlock } from '@tensel/ir/internal';
 import { times } from '../lanes/lanes.ts';
 import { type KernelBuilder, PREFETCH_DISTANCE } from '../vector/builder.ts';
-import type { Int, Term, Variable } from '../vector/code.ts';
+import type { Int, Ints, Term, Variable } from '../vector/code.ts';
 import { F32_BYTES, load, loadVector } from '../vector/memory.ts';
 import { f32x, i32, i32x, min, offsetBy } from '../vector/operations.ts';
 import type { Target } from '../vector/target.ts';
@@ -67,16 +67,32 @@ function blockGemv(
         );
         for (const cursor of cursors) fn.prefetch(cursor, PREFETCH_DISTANCE, WORD_BYTES * width);
         const sources = lefts.map((left) => fn.let(offsetBy(left, first, F32_BYTES), 'source'));
-        // Unrolled, V8 would start all fields at once, and spill most of them.
-        fn.for(0, F32_BYTES * levelsPerWord(coding), F32_BYTES, (field) => {
-          const values = sources.map((source) => fn.let(f32x.splat(load('f32', offsetBy(source, field))), 'value'));
-          for (const [row, sum] of valueSums.entries()) fn.set(sum, f32x.add(sum, values[row]));
-          for (const [place, each] of words.entries()) {
-            const levels = fn.let(f32x.fromI32(i32x.and(each, 2 ** coding.bits - 1)), 'levels');
-            fn.set(each, i32x.shiftRightU(each, coding.bits));
+        const addField = (field: Int, levelsOf: (word: Variable<'i32x'>) => Ints, weight = 1): void => {
+          const values = sources.map((source, row) => {
+            const value = fn.let(f32x.splat(load('f32', offsetBy(source, field, F32_BYTES))), 'value');
+            fn.set(valueSums[row], f32x.add(valueSums[row], value));
+            return weight === 1 ? value : fn.let(f32x.mul(value, 1 / weight), 'scaled');
+          });
+          for (const [place, word] of words.entries()) {
+            const levels = fn.let(f32x.fromI32(levelsOf(word)), 'levels');
             for (const [row, own] of sums.entries()) fn.set(own[place], f32x.fma(values[row], levels, own[place]));
           }
-        });
+        };
+        const lowest = 2 ** coding.bits - 1;
+        if (fn.target.reordersCode) {
+          fn.for(0, levelsPerWord(coding), 1, (field) => {
+            addField(field, (word) => i32x.and(word, lowest));
+            for (const word of words) fn.set(word, i32x.shiftRightU(word, coding.bits));
+          });
+        } else {
+          // A field that is masked where it lies needs no shift. It is then too large by a power of two, so the value is made smaller.
+          const last = levelsPerWord(coding) - 1;
+          for (let field = 0; field < last; field++) {
+            const weight = 2 ** (field * coding.bits);
+            addField(field, (word) => i32x.and(word, lowest * weight), weight);
+          }
+          addField(last, (word) => i32x.shiftRightU(word, last * coding.bits));
+        }
         for (const cursor of cursors) fn.advance(cursor, WORD_BYTES * width);
       });
       for (let place = 0; place < streams * vectors; place++) {

@@ -4,6 +4,7 @@ import { sizeOf } from '@tensel/ops/internal';
 import { shifted } from '../kernels/address.ts';
 import { copyKernel } from '../kernels/elements.ts';
 import { F32_BYTES } from '../vector/memory.ts';
+import type { Target } from '../vector/target.ts';
 import type { blockFactor } from './blocks.ts';
 import { decodedFactor, panelFactor, type RightFactor } from './multiplier.ts';
 import { type Panels, packPanels } from './panels.ts';
@@ -25,10 +26,19 @@ export function packFloats(
   return packPanels(schedule, weights, columnAxis, columns, format);
 }
 
+/** A tile of so many rows shares each conversion among enough products that it hardly shows. */
+const TALL_TILE_ROWS = 8;
+const FEW_TILES = 3;
+
+/** With more rows than this, it pays to widen the weights once for all tiles. */
+function mostDirectRows({ supports, productTile: { rows } }: Target): number {
+  if (!supports.halves) return rows;
+  return rows >= TALL_TILE_ROWS ? Infinity : FEW_TILES * rows;
+}
+
 function halfFactor(schedule: Schedule, panels: Panels, depth: number): RightFactor {
-  const { lanes, supports, productTile } = schedule.target;
+  const { lanes } = schedule.target;
   const direct = panelFactor(schedule, panels, depth, 'f16');
-  if (supports.halves) return direct;
   const widen = copyKernel({
     rank: 1,
     lanes,
@@ -47,7 +57,7 @@ function halfFactor(schedule: Schedule, panels: Panels, depth: number): RightFac
   });
   return {
     ...decoded,
-    multiplier: (left, result) => (left.rows > productTile.rows ? decoded : direct).multiplier(left, result),
+    multiplier: (left, result) => (left.rows > mostDirectRows(schedule.target) ? decoded : direct).multiplier(left, result),
   };
 }
 

@@ -82,6 +82,8 @@ export interface Target {
   readonly depthwiseTile: { readonly narrow: number; readonly wide: number };
   /** Whether a kernel is slow in its first calls, while the engine optimises it on another core. */
   readonly warmsUp?: boolean;
+  /** Whether the engine orders a loop's body as it likes. V8 starts all unrolled work at once, and spills most of it. */
+  readonly reordersCode?: boolean;
   /** For the steps with a kernel that this target cannot compile. */
   readonly fallback?: Target;
   createModule(): ModuleBuilder;

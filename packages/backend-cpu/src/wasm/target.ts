@@ -57,6 +57,7 @@ export function createWasmTarget(): Target {
     // Long chains of taps need seven sums to keep the processor busy, and those leave registers for five weights.
     depthwiseTile: { narrow: 4, wide: 7 },
     warmsUp: true,
+    reordersCode: true,
     createModule: () => createModule(lowerings),
   };
 }
