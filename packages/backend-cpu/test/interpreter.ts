@@ -79,6 +79,7 @@ function interpreted(kernel, lanes, memory) {
     const [family, name] = operation.split('.');
     if (operation === 'lane') return () => a()[b()];
     if (operation === 'withLane') return () => a().with(b(), c());
+    if (operation === 'permute') return () => args.slice(1).map(({ value }) => a()[value]);
     if (name === 'splat') return () => Array(lanes).fill(a());
     if (name === 'firstLanes') return () => allLanes.map((lane) => lane < a());
     if (name?.startsWith('zip')) {

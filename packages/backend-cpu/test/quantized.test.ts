@@ -25,6 +25,7 @@ import {
   multiplyingConv,
   pool,
   same,
+  smallGroupsConv,
   thinMatmul,
 } from './random-steps.ts';
 
@@ -40,6 +41,7 @@ describe.each([
     ['pointwise convolutions', () => conv([1, 3, 5], 1, 12, 19, same(1, [3, 5]))],
     ['depthwise convolutions', depthwiseConv],
     ['depthwise convolutions with several outputs for each channel', multiplyingConv],
+    ['convolutions in small groups', smallGroupsConv],
     ['pools', pool],
     ['products', matmul],
     ['products of a few rows', thinMatmul],

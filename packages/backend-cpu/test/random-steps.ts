@@ -159,6 +159,7 @@ export function lookUp() {
 export const denseConv = () => conv(anyPlane(), oneOf(1, 1, 2, 3), between(1, 13), between(1, 21));
 export const depthwiseConv = () => conv(anyPlane(), between(1, 19), 1, 1);
 export const multiplyingConv = () => conv(anyPlane(), between(1, 9), 1, between(2, 9));
+export const smallGroupsConv = () => conv(anyPlane(), between(2, 9), between(2, 4), oneOf(2, 4, 4, 8));
 
 /** Large enough that Winograd's method pays on every target. */
 export const winogradConv = () => conv([1, 22, 23], 1, between(17, 19), between(33, 35), same(3, [22, 23]));

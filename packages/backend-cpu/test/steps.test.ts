@@ -19,6 +19,7 @@ import {
   row,
   same,
   scan,
+  smallGroupsConv,
   thinMatmul,
 } from './random-steps.ts';
 
@@ -92,9 +93,10 @@ test('convolutions of one channel', () =>
 
 test('convolutions in small groups', () =>
   expectAsReference(
-    bareAndFused(
-      many(12, () => conv([between(1, 2), 5, between(3, 12)], between(4, 11), between(2, 4), between(1, 4))),
-    ),
+    bareAndFused([
+      ...many(12, () => conv([between(1, 2), 5, between(3, 12)], between(4, 11), between(2, 4), between(1, 4))),
+      ...many(16, smallGroupsConv),
+    ]),
   ));
 
 test('reductions and scans', () => expectAsReference([...many(150, reduce), ...many(30, scan)]));

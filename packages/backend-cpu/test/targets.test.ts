@@ -22,6 +22,7 @@ import {
   row,
   same,
   scan,
+  smallGroupsConv,
   thinMatmul,
   winogradConv,
 } from './random-steps.ts';
@@ -55,6 +56,7 @@ describe.each([
     ['convolutions of several panels', 2, () => conv([1, 3, 5], 1, 5, 75, same(3, [3, 5]))],
     ['depthwise convolutions', 12, depthwiseConv],
     ['depthwise convolutions with several outputs for each channel', 4, multiplyingConv],
+    ['convolutions in small groups', 3, smallGroupsConv],
     ['pools', 9, pool],
     ['normalisation', 9, norm],
     ['matrix products', 12, matmul],

@@ -1,11 +1,12 @@
-// Depthwise convolution and pooling: windows that keep the channels apart, one channel to a lane.
+// Depthwise convolution and pooling: windows that keep the channels apart, one output channel to a lane.
+// Groups of a few channels go the same way: each lane picks the channels of its group out of a vector of the input.
 import { type Format, lowestOf, widthOf } from '@tensel/ir/internal';
 import { times } from '../lanes/lanes.ts';
 import { bytesInFormat, loadInteger } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Int, Ints, Pointer, Term, Variable, VectorType } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
-import { address, f32x, i32, i32x, max, min, offsetBy, stepped } from '../vector/operations.ts';
+import { address, f32x, i32, i32x, max, min, offsetBy, permute, stepped } from '../vector/operations.ts';
 import { CACHE_LINE } from '../vector/target.ts';
 import { constant } from '../vector/terms.ts';
 import { defineKernel, type Given } from './kernel.ts';
@@ -15,7 +16,10 @@ import { GEOMETRY, type Taps } from './window.ts';
 
 interface DepthwiseSpec {
   readonly taps: Taps;
+  /** Of the output. */
   readonly channels: number;
+  /** The channels of a group. Its outputs are a power of two, at most a vector, and no fewer than its inputs. */
+  readonly group: { readonly inputs: number; readonly outputs: number };
   /** Of the input. */
   readonly format: 'f32' | 'i8' | 'u8';
   /** Present in a convolution of bytes. Each of its weights is then a word, with an i16 in the low half and 0 in the high. */
@@ -80,7 +84,7 @@ function inputsOfTile({ size, stride, dilation }: Taps, pixels: number): [at: nu
 
 /**
  * Computes the output rows `firstRow` to `endRow`, counted through the whole batch, `countX` pixels from `firstX`.
- * There must be room for one tile of pixels. Weights are `[vector, y, x, lane]`.
+ * There must be room for one tile of pixels. Weights are `[vector, y, x, input of the group, lane]`.
  */
 const PARAMETERS = {
   ...addresses('input', 'weights', 'zeroPoint'),
@@ -93,22 +97,33 @@ function depthwise(
   args: Given<typeof PARAMETERS & { results: ResultParameters }>,
   spec: DepthwiseSpec,
 ): void {
-  const { taps: window, channels, pixels, result } = spec;
+  const { taps: window, channels, group, pixels, result } = spec;
   const { vectorBytes } = fn;
   const { size, stride, dilation } = window;
   const { input, weights, firstRow, endRow, firstX, countX } = args;
   const { height, width, outputHeight, outputWidth, padTop, padLeft } = args.geometry;
   const storeTile = resultWriter(fn, args.results, result);
-  const pixelBytes = widthOf(spec.format) * channels;
+  const pixelBytes = (widthOf(spec.format) * channels * group.inputs) / group.outputs;
   const lanes = Math.min(fn.target.lanes, channels);
   const rowStep = fn.pin(i32.mul(width, pixelBytes * dilation[0]));
-  const weightRowBytes = size[1] * vectorBytes;
+  const tapBytes = group.inputs * vectorBytes;
+  const weightRowBytes = size[1] * tapBytes;
   /** A tile that starts in the input, and before this, also ends in it. */
   const insideEnd = fn.pin(max(i32.sub(width, (pixels - 1) * stride[1] + (size[1] - 1) * dilation[1]), 0));
 
   const { start: emptySum, valueAt, weightAt, combine } = arithmeticOf(fn, spec, args.zeroPoint);
   const accumulate = (sum: Variable<VectorType>, value: Vector, weight: Vector): void =>
     fn.set(sum, combine(sum, value, weight));
+  /** In each lane, one input of its group. */
+  const pick = (values: Vector, member: number): Vector => {
+    const sourceOf = (lane: number): number => Math.floor(lane / group.outputs) * group.inputs + member;
+    return group.outputs === 1 ? values : permute(values, times(fn.target.lanes, sourceOf));
+  };
+  /** The bytes of a pixel before the group of this column. */
+  const groupStart = (column: Term<'i32'>): Int => {
+    const groups = group.outputs > 1 && i32.shiftRightU(column, Math.log2(group.outputs));
+    return bytesInFormat(groups ? i32.mul(groups, group.inputs) : column, spec.format);
+  };
   /** The taps along an axis, from a window's start, that lie inside the input. */
   const tapsInside = (start: Term<'i32'>, length: Term<'i32'>, axis: number): [Term<'i32'>, Term<'i32'>] => {
     const tapsBelow = (limit: Int): Term<'i32'> =>
@@ -121,24 +136,23 @@ function depthwise(
   const byTaps = (left: Term<'i32'>): AddRow => {
     const [firstTap, endTap] = tapsInside(left, width, 1);
     return ([sum], source, taps) =>
-      fn.forAny(firstTap, endTap, 1, (tap) =>
-        accumulate(
-          sum,
-          valueAt(offsetBy(source, tap, dilation[1] * pixelBytes)),
-          weightAt(offsetBy(taps, tap, vectorBytes)),
-        ),
-      );
+      fn.forAny(firstTap, endTap, 1, (tap) => {
+        const values = fn.let(valueAt(offsetBy(source, tap, dilation[1] * pixelBytes)));
+        for (let member = 0; member < group.inputs; member++) {
+          accumulate(sum, pick(values, member), weightAt(offsetBy(taps, tap, tapBytes), member * vectorBytes));
+        }
+      });
   };
   // A tile at an edge runs a second copy of the loop, given `left`, which passes over the columns outside.
   // Each input pixel is loaded once, for all the sums that it belongs to. That keeps the fewest values alive.
-  const byInputs =
-    (left?: Term<'i32'>): AddRow =>
+  const byInputsOf =
+    (member: number, left?: Term<'i32'>): AddRow =>
     (sums, source, taps) => {
       const rowTaps: Vector[] = [];
       for (const [at, uses] of inputsOfTile(window, pixels)) {
-        for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * vectorBytes);
+        for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * tapBytes + member * vectorBytes);
         const add = (input: Vector): void => {
-          const value = fn.let(input);
+          const value = fn.let(pick(input, member));
           for (const { pixel, tap } of uses) accumulate(sums[pixel], value, rowTaps[tap]);
         };
         // At an edge `source` may lie outside the heap, so it cannot be the address of a load.
@@ -147,6 +161,10 @@ function depthwise(
         else add(valueAt(source, at * pixelBytes));
       }
     };
+  const byInputs =
+    (left?: Term<'i32'>): AddRow =>
+    (...row) =>
+      times(group.inputs, (member) => byInputsOf(member, left)(...row));
 
   // The processor does not foresee a walk that takes a vector from each of several pixels.
   const prefetchBelow = (source: Pointer): void => {
@@ -174,7 +192,7 @@ function depthwise(
       const vectorWeights = fn.let(rowWeights);
       fn.forTiles(F32_BYTES * channels, F32_BYTES * lanes, (column) => {
         const sums = times(pixels, () => fn.let(emptySum));
-        const source = fn.let(offsetBy(corner, bytesInFormat(column, spec.format)));
+        const source = fn.let(offsetBy(corner, groupStart(column)));
         prefetchBelow(source);
         const taps = fn.let(vectorWeights);
         const tapsEnd = fn.let(offsetBy(taps, weightSpan));

@@ -22,11 +22,22 @@ import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
 import { knownZeroPoints } from './zero-points.ts';
 
-/** Whether each output sees one channel, and too few see the same one to fill the product's tile. */
-export function isDepthwise(step: ConvStep, { productTile }: Target): boolean {
+/** With more, a product for each group is quicker. */
+const MOST_GROUP_INPUTS = 4;
+const SINGLE = { inputs: 1, outputs: 1 };
+
+/** The size of a group, if the kernel can pick its inputs out of a vector. */
+function groupInVector({ groups, inputs: [, { shape }] }: ConvStep, lanes: number): typeof SINGLE | undefined {
+  const [inputs, outputs] = [shape[3], shape[0] / groups];
+  return lanes % outputs === 0 && inputs <= Math.min(outputs, MOST_GROUP_INPUTS) ? { inputs, outputs } : undefined;
+}
+
+/** Whether each output sees one channel or a small group, and too few see the same to fill the product's tile. */
+export function isDepthwise(step: ConvStep, { productTile, lanes }: Target): boolean {
   const { groups, inputs } = step;
   if (isOnBytes(step) && !(inputs[1].storage.constant && inputs[3].storage.constant)) return false;
-  return inputs[1].shape[0] < groups * productTile.columns && inputs[1].shape[3] === 1;
+  const [columns, , , depth] = inputs[1].shape;
+  return columns < groups * productTile.columns && (depth === 1 || (groups > 1 && !!groupInVector(step, lanes)));
 }
 
 /** The input with each channel as often as there are outputs that see it. The caller must wait for the copy. */
@@ -75,8 +86,10 @@ function tileWidth(width: number, taps: number, { narrow, wide }: Target['depthw
 
 export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep): void {
   const { lanes, depthwiseTile } = schedule.target;
-  const input = withChannels(schedule, step.inputs[0], step.output.shape[1]);
-  const { 0: batch, 3: channels } = input.shape;
+  const channels = step.output.shape[1];
+  const group = step.kind === 'conv' ? groupInVector(step, lanes) : undefined;
+  const input = group ? step.inputs[0] : withChannels(schedule, step.inputs[0], channels);
+  const [batch] = input.shape;
   const { size, outputSize } = step.window;
   const start = schedule.addressOf(input);
   // Nothing is read through the address of weights or a zero point that the step lacks.
@@ -89,6 +102,7 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
   const kernel = depthwiseKernel({
     taps: tapsOf(step.window),
     channels,
+    group: group ?? SINGLE,
     format: input.storage.format as 'f32' | 'i8' | 'u8',
     zeroPointFormat: zeroPoint?.storage.format,
     operation,
@@ -98,7 +112,8 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
 
   const resultArguments = resultsAt(results, 0, 0);
   const geometry = geometryOf(input, step.window);
-  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / lanes) * (sizeOf(size) + 4));
+  const products = sizeOf(size) * (group ?? SINGLE).inputs;
+  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / lanes) * (products + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
   const spans = split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels);

@@ -57,7 +57,8 @@ function halfFactor(schedule: Schedule, panels: Panels, depth: number): RightFac
   });
   return {
     ...decoded,
-    multiplier: (left, result) => (left.rows > mostDirectRows(schedule.target) ? decoded : direct).multiplier(left, result),
+    multiplier: (left, result) =>
+      (left.rows > mostDirectRows(schedule.target) ? decoded : direct).multiplier(left, result),
   };
 }
 

@@ -1,5 +1,6 @@
-// A convolution in groups of a few channels, as a depthwise one. Each pixel becomes one for each channel of a group, in
-// which every output finds that channel of its own group in its own lane. The window is so many times as wide.
+// A convolution in small groups that do not divide a vector evenly, or have more inputs than outputs, as a depthwise one.
+// Each pixel becomes one for each channel of a group, in which every output finds that channel of its own group in its own
+// lane. The window is so many times as wide.
 import { type ConvStep, denseView, isOnBytes, rearrange } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import type { Target } from '../vector/target.ts';

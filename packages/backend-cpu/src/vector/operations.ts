@@ -103,7 +103,7 @@ export const i32x = family('i32x', {
 export const families = { bool, address, i32, i64, f32, f64, math, mask, f32x, i32x };
 
 /** The operations that take several types, and so belong to no family. */
-export type GenericOperation = 'select' | 'lane' | 'withLane';
+export type GenericOperation = 'select' | 'lane' | 'withLane' | 'permute';
 
 /** Vectors are chosen lane by lane with a mask, and all else with a bool. Both choices are evaluated. */
 export function select<T extends Exclude<Type, 'mask'>>(
@@ -130,6 +130,12 @@ export function lane<T extends VectorType>(vector: Term<T>, index: number): Term
 export function withLane<T extends VectorType>(vector: Term<T>, index: number, value: Term<LaneType<T>>): Term<T> {
   const item = termOf(laneTypeOf(vector, 'withLane'), value, 'withLane');
   return createCall(vector.type, 'withLane', [vector, constant('i32', index), item]);
+}
+
+/** Each lane takes the one whose index `sources` has at its place. */
+export function permute<T extends VectorType>(vector: Term<T>, sources: readonly number[]): Term<T> {
+  laneTypeOf(vector, 'permute');
+  return createCall(vector.type, 'permute', [vector, ...sources.map((source) => constant('i32', source))]);
 }
 
 export function min(a: Term<'i32'>, b: Int): Term<'i32'> {

@@ -66,6 +66,10 @@ const generic: Record<GenericOperation, Lowering> = {
     else output.write(whenTrue, whenFalse, condition, BITSELECT);
   },
   lane: (output, [vector, index]) => output.write(vector, extractLane(vector), laneIndexOf(index)),
+  permute(output, [vector, ...sources]) {
+    const kept = output.keep(vector);
+    output.write(kept, kept, moved(sources.map(laneIndexOf)));
+  },
   withLane(output, [vector, index, value]) {
     if (isLaneLoad(value)) output.write(value.address, vector, simd(86), immediate(value.offset), laneIndexOf(index));
     else output.write(vector, value, simd(vector.type === 'f32x' ? 32 : 28), laneIndexOf(index));

@@ -108,7 +108,13 @@ function zip(half: 0 | 1): Lowering {
   };
 }
 
+const permute: Lowering = (selector, [source, ...sources]) => {
+  const picks = selector.constant(sources.map((index) => selector.valueOf(index) as number));
+  return selector.compute('vector', vector.vpermps, [picks, selector.operand(source)]);
+};
+
 export const laneLowerings: Lowerings = {
+  permute,
   'i32x.zipLow': zip(0),
   'i32x.zipHigh': zip(1),
   lane: extract,
