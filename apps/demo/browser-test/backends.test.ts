@@ -109,7 +109,7 @@ describe.each([
     expect(ran).toMatch(timed('Ran on “red.png”'));
     expect(await outputValues(page)).toEqual(closeTo(Array(6).fill(Math.E / (Math.E + 2))));
 
-    const cards = page.locator('#graph g text:not(.name)');
+    const cards = page.locator('#graph .title');
     await expect.poll(() => cards.allTextContents()).toEqual(['image', 'ReLU', 'Softmax', 'Softmax2:0']);
     const shares = await page.locator('#profile td:last-child').allTextContents();
     expect(shares.every((share) => /^[\d.]+%$/.test(share))).toBe(true);

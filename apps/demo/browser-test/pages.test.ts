@@ -1,14 +1,14 @@
 // What does not depend on the backend.
-import { integerField, messageField, OnnxWriter, stringField, tensorHeader } from '@tensel/testing/onnx-writer';
+import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import sharp from 'sharp';
 import { describe, expect, it } from 'vitest';
 import {
   after,
   drop,
+  enter,
   fileOf,
   meansModel,
   outcome,
-  outputValues,
   pick,
   pictureFile,
   plainPicture,
@@ -57,9 +57,10 @@ describe.each([true, false])('isolated: %s', (isolated) => {
     const choose = (label, value) => after(page, () => page.getByLabel(label).selectOption(value));
     await after(page, () => page.getByLabel('Texels').fill('2'));
     const read = async () => (await page.textContent('#sampler-code')).split('// ')[1];
+    const pixelAt = (x) =>
+      page.locator('#samples').evaluate((canvas, x) => [...canvas.getContext('2d').getImageData(x, 180, 1, 1).data], x);
     // Right of the picture, at x = 1.3767.
-    const outside = () =>
-      page.locator('#samples').evaluate((canvas) => [...canvas.getContext('2d').getImageData(612, 180, 1, 1).data]);
+    const outside = () => pixelAt(612);
 
     expect([await outside(), await read()]).toEqual([[0, 0, 255, 255], '→ [0, 0, 1, 1]']);
     await choose('Addressing', 'repeat');
@@ -69,7 +70,7 @@ describe.each([true, false])('isolated: %s', (isolated) => {
     await choose('Channel order', 'r');
     expect(await outside()).toEqual([190, 0, 0, 255]);
     expect(await choose('Channel type', 'signed-int8')).toMatch(/linear.*\.$/i);
-    expect(await read()).toBe('throws');
+    expect(await read()).toMatch(/^throws: .*linear/);
     await choose('On integers', 'round');
     expect([await outside(), await read()]).toEqual([[95, 0, 0, 255], '→ [127, 0, 0, 1]']);
     await choose('Addressing', 'clamp');
@@ -77,6 +78,20 @@ describe.each([true, false])('isolated: %s', (isolated) => {
 
     await after(page, () => page.locator('#samples').click());
     expect(Number(await page.getByLabel('x', { exact: true }).inputValue())).toBeCloseTo(0.5, 1);
+
+    // With no addressing, the view and the read stand or fall apart.
+    await choose('Filter', 'nearest');
+    expect(await choose('Addressing', 'none')).toMatch(/outside it are undefined/);
+    expect([await pixelAt(340), await outside()]).toEqual([
+      [127, 0, 0, 255],
+      [0, 0, 0, 0],
+    ]);
+    const readAt = async (x) => {
+      await after(page, () => page.getByLabel('x', { exact: true }).fill(x));
+      return [await read(), await pixelAt(340)];
+    };
+    expect(await readAt('1.5')).toEqual([expect.stringMatching(/^throws: Texel 3 along x/), [127, 0, 0, 255]]);
+    expect(await readAt('0.5')).toEqual(['→ [0, 0, 0, 1]', [127, 0, 0, 255]]);
   });
 });
 
@@ -103,11 +118,13 @@ it('says in a sentence what went wrong, and goes on', async () => {
   const middleware = (request, response, next) =>
     isServed || !request.url.endsWith('.mnn') ? next() : response.writeHead(404).end();
   const { page } = await visit({ middleware });
-  expect(await pick(page, 'Choose a picture', fileOf('notes.png', 'no picture', 'image/png'))).toBe(
-    'This browser cannot open “notes.png” as a picture.',
+  expect(await pick(page, 'Choose a picture', fileOf('notes.png', 'no picture', 'image/png'))).toMatch(
+    /^“notes.png” cannot be opened as a picture: .*\.$/,
   );
   expect(await after(page, () => page.getByRole('button', { name: 'Camera' }).click())).toMatch(/^Th.* camera.*\.$/);
-  expect(await drop(page, fileOf('page.onnx', '<!doctype html>'))).toMatch(/^The file is no .* an HTML .*\.$/);
+  expect(await drop(page, fileOf('page.onnx', '<!doctype html>'))).toMatch(
+    /^“page.onnx” cannot be opened: .* an HTML .*\.$/,
+  );
 
   const writer = new OnnxWriter();
   writer.output(writer.node('com.example.Teleport', [writer.input('x', 'float32', [1])]));
@@ -115,10 +132,7 @@ it('says in a sentence what went wrong, and goes on', async () => {
   expect(await page.textContent('#graph .missing text')).toContain('Teleport');
 
   await drop(page, meansModel());
-  const enterShape = async (text) => {
-    await page.locator('#shapes input').fill(text);
-    return after(page, () => page.keyboard.press('Enter'));
-  };
+  const enterShape = (text) => enter(page.getByLabel('Shape'), text);
   expect(await enterShape('large')).toMatch(/^A shape is a list .* “large” is not\.$/);
   expect(await enterShape('1, 1, 8, 8')).toMatch(/^Input "image": it has shape \[1, 1, 8, 8\], but .*\.$/);
   expect(await enterShape('1x3x16x16')).toMatch(/^Ran on/);
@@ -127,21 +141,6 @@ it('says in a sentence what went wrong, and goes on', async () => {
   expect(await turnTo(page, 'Upscale')).toMatch(/^Cannot read .*HTTP 404.*\.$/);
   isServed = true;
   expect(await after(page, () => page.getByRole('button', { name: 'Run again' }).click())).toMatch(/^Upscaled/);
-});
-
-it('takes the weights that a model keeps in another file', async () => {
-  const writer = new OnnxWriter();
-  const location = messageField(13, stringField(1, 'location'), stringField(2, 'weights.data'));
-  writer.add(messageField(5, tensorHeader('weights', 1, [2]), location, integerField(14, 1)));
-  writer.output(writer.node('Max', [writer.input('x', 'float32', [2]), 'weights']));
-  const model = fileOf('split.onnx', writer.bytes());
-
-  const { page } = await visit();
-  expect(await drop(page, model)).toBe(
-    'The model keeps its weights in "weights.data": choose or drop both files together.',
-  );
-  expect(await drop(page, fileOf('weights.data', Float32Array.of(3, 5).buffer), model)).toMatch(/^Ran on noise/);
-  expect(await outputValues(page)).toEqual([3, 5]);
 });
 
 it('takes pictures that are turned by EXIF, or drawn in SVG', async () => {

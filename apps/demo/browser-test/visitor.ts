@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
-import type { Page } from 'playwright-core';
+import type { Locator, Page } from 'playwright-core';
 import sharp from 'sharp';
 import { ISOLATION, newPage, serve } from './browser.ts';
 
@@ -72,7 +72,8 @@ export function pick(page: Page, button, ...files) {
   });
 }
 
-export async function drop(page: Page, ...files) {
+/** Drops files, and waits for nothing. */
+export async function letGo(page: Page, ...files) {
   const dataTransfer = await page.evaluateHandle(
     (files) => {
       const transfer = new DataTransfer();
@@ -81,11 +82,24 @@ export async function drop(page: Page, ...files) {
     },
     files.map(({ name, mimeType, buffer }) => ({ name, type: mimeType, bytes: new Uint8Array(buffer) })),
   );
-  return after(page, () => page.dispatchEvent('main', 'drop', { dataTransfer }));
+  await page.dispatchEvent('main', 'drop', { dataTransfer });
 }
 
-export async function save(page: Page, link) {
-  const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('link', { name: link }).click()]);
+export const drop = (page: Page, ...files) => after(page, () => letGo(page, ...files));
+
+export const press = (page: Page, name) => after(page, () => page.getByRole('button', { name, exact: true }).click());
+
+/** Types into a field, and presses Enter. */
+export async function enter(field: Locator, text) {
+  await field.fill(text);
+  return after(field.page(), () => field.press('Enter'));
+}
+
+export async function save(page: Page, link, index = 0) {
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('link', { name: link }).nth(index).click(),
+  ]);
   return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
 }
 

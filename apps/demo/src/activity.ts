@@ -1,8 +1,7 @@
-// The one task that is under way: its status line, its progress, and its failure.
-import { messageOf } from '@tensel/ops/internal';
+// The one task that is under way: its status line, its progress, its failure, and which results on show are its own.
 import { byId } from './dom.ts';
 import type { Report, Stage } from './engine/task.ts';
-import { sentence } from './wording.ts';
+import { explain } from './failures.ts';
 
 export interface Task {
   /** Aborts when another task starts. A task then leaves the page alone. */
@@ -36,12 +35,21 @@ export function isBusy(): boolean {
   return current !== undefined;
 }
 
-export function showError(error: unknown): void {
-  byId('error').textContent = sentence(messageOf(error));
+/** Shows elements that hold what the task has found. They count as out of date from the start of the next one. */
+export function present(...results: HTMLElement[]): void {
+  for (const result of results) {
+    result.hidden = false;
+    result.dataset.result = 'current';
+  }
 }
 
-export function clearError(): void {
-  byId('error').textContent = '';
+function showError(sentence: string): void {
+  byId('error').textContent = sentence;
+  main.toggleAttribute('data-failed', sentence !== '');
+}
+
+function outdateResults(): void {
+  for (const result of main.querySelectorAll<HTMLElement>('[data-result]')) result.dataset.result = 'stale';
 }
 
 /** Ends the task that is under way, if there is one. */
@@ -54,7 +62,8 @@ export async function perform(work: (task: Task) => Promise<string>): Promise<vo
   const controller = new AbortController();
   const { signal } = controller;
   setTask(controller, 'Starting');
-  clearError();
+  showError('');
+  outdateResults();
   const report = (stage: Stage): void => {
     if (!signal.aborted) showStage(stage);
   };
@@ -64,6 +73,11 @@ export async function perform(work: (task: Task) => Promise<string>): Promise<vo
   } catch (error) {
     if (signal.aborted) return;
     rest('');
-    showError(error);
+    showError(explain(error));
   }
+}
+
+/** Reports a failure that came about outside any task. */
+export function fail(error: unknown): void {
+  void perform(() => Promise.reject(error));
 }

@@ -1,35 +1,48 @@
-import { messageOf } from '@tensel/ops/internal';
 import { byId } from './dom.ts';
-import { snapshot } from './picture.ts';
+import { snapshot } from './raster.ts';
 
 const REFUSALS: Record<string, string> = {
   NotAllowedError: 'this page is not allowed to use the camera',
   NotFoundError: 'no camera was found',
 };
 
-async function openCamera(): Promise<MediaStream> {
-  if (!navigator.mediaDevices) throw new Error('the camera works only on pages that come over HTTPS or from localhost');
-  try {
-    return await navigator.mediaDevices.getUserMedia({ video: { facingMode: 'environment', width: 1920 } });
-  } catch (cause) {
-    throw new Error(REFUSALS[(cause as Error).name] ?? `the camera does not start: ${messageOf(cause)}`, { cause });
-  }
+let isTaking = false;
+
+function refuse(cause: Error): never {
+  throw new Error(REFUSALS[cause.name] ?? 'the camera does not start: another program may be using it', { cause });
 }
 
-/** Resolves to nothing if the visitor cancels. The camera is on only meanwhile. */
-export async function takePhoto(): Promise<Blob | undefined> {
-  const dialog = byId<HTMLDialogElement>('camera');
-  const video = byId<HTMLVideoElement>('camera-view');
-  const stream = await openCamera();
+/** The camera is on, and plays in `video`, only while `work` lasts. */
+export async function withCamera<Result>(
+  video: HTMLVideoElement,
+  constraints: MediaTrackConstraints,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  if (!navigator.mediaDevices) throw new Error('the camera works only on pages that come over HTTPS or from localhost');
+  const stream = await navigator.mediaDevices.getUserMedia({ video: constraints }).catch(refuse);
   try {
     video.srcObject = stream;
-    await video.play();
-    dialog.returnValue = '';
-    dialog.showModal();
-    await new Promise((resolve) => dialog.addEventListener('close', resolve, { once: true }));
-    return dialog.returnValue === 'take' ? await snapshot(video, video.videoWidth, video.videoHeight) : undefined;
+    await video.play().catch(refuse);
+    return await work();
   } finally {
     for (const track of stream.getTracks()) track.stop();
     video.srcObject = null;
   }
+}
+
+/** Resolves to nothing if the visitor cancels, or is taking one already. */
+export async function takePhoto(): Promise<File | undefined> {
+  if (isTaking) return undefined;
+  const dialog = byId<HTMLDialogElement>('camera');
+  const video = byId<HTMLVideoElement>('camera-view');
+  isTaking = true;
+  return withCamera(video, { facingMode: 'environment', width: 1920 }, async () => {
+    dialog.returnValue = '';
+    dialog.showModal();
+    await new Promise((resolve) => dialog.addEventListener('close', resolve, { once: true }));
+    if (dialog.returnValue !== 'take') return undefined;
+    return new File([await snapshot(video, video.videoWidth, video.videoHeight)], 'photo.png');
+  }).finally(() => {
+    isTaking = false;
+  });
 }

@@ -1,17 +1,23 @@
 // Joins the pages to the picture, the backend and the address.
-import { isBusy, perform, rest, showError, type Task } from './activity.ts';
+import { fail, isBusy, perform, rest, type Task } from './activity.ts';
 import { takePhoto } from './camera.ts';
+import { choosePicture, currentPicture } from './current-picture.ts';
 import { byId, choiceIn, onPick } from './dom.ts';
-import { download } from './download.ts';
 import { engine } from './engine/client.ts';
 import type { Job } from './engine/jobs.ts';
 import type { BackendChoice } from './engine/task.ts';
 import { TEXT_MODELS, UPSCALER_MODEL } from './model-files.ts';
-import { chooseModel, isModelFile, type ModelChoice, runModel } from './pages/model.ts';
+import {
+  chooseExample,
+  chooseModelFiles,
+  type Example,
+  isModelFile,
+  lacksFiles,
+  runModel,
+} from './pages/model/page.ts';
 import { runSampler } from './pages/sampler.ts';
 import { runText } from './pages/text.ts';
 import { runUpscale } from './pages/upscale.ts';
-import { openPicture, type Picture, SAMPLE } from './picture.ts';
 
 /** Each does its page's work, and resolves to a sentence about it. */
 const PAGES: Record<string, (job: Job, task: Task) => Promise<string>> = {
@@ -21,9 +27,6 @@ const PAGES: Record<string, (job: Job, task: Task) => Promise<string>> = {
   sampler: runSampler,
 };
 
-/** Until the visitor gives one, the sample. */
-let picture: Picture | undefined;
-
 function currentPage(): string {
   const name = location.hash.slice(1);
   return Object.hasOwn(PAGES, name) ? name : 'text';
@@ -31,11 +34,7 @@ function currentPage(): string {
 
 function run(): void {
   void perform(async (task) => {
-    if (!picture) {
-      const sample = await openPicture(await download(SAMPLE, 'sample.jpg', task), 'sample.jpg');
-      task.signal.throwIfAborted();
-      picture = sample;
-    }
+    const picture = await currentPicture(task);
     return PAGES[currentPage()]({ picture, backend: choiceIn(byId('backends')) as BackendChoice }, task);
   });
 }
@@ -50,28 +49,35 @@ function showPage(): void {
   run();
 }
 
-function setPicture(next: Picture | undefined): void {
-  if (picture) URL.revokeObjectURL(picture.url);
-  picture = next;
+function takePicture(file: File | 'sample'): void {
+  choosePicture(file);
   run();
 }
 
-function takePicture(file: Blob, name: string): void {
-  openPicture(file, name).then(setPicture, showError);
-}
-
-function takeModel(choice: ModelChoice): void {
-  chooseModel(choice);
+function runModelPage(): void {
   if (currentPage() === 'model') run();
   else location.hash = 'model';
 }
 
-function takeFiles(transfer: DataTransfer | null): void {
-  const files = [...(transfer?.files ?? [])];
-  if (files.length === 0) return;
-  const pictureFile = files.find(({ type }) => type.startsWith('image/'));
-  if (files.some(isModelFile) || (currentPage() === 'model' && !pictureFile)) takeModel({ files });
-  else takePicture(pictureFile ?? files[0], (pictureFile ?? files[0]).name);
+function takeExample(example: Example): void {
+  chooseExample(example);
+  runModelPage();
+}
+
+/** Any mix of a picture, a model and its weights. */
+function takeFiles(files: File[]): void {
+  const picture = files.find(({ type }) => type.startsWith('image/'));
+  const others = files.filter(({ type }) => !type.startsWith('image/'));
+  const areForModel = others.some(isModelFile) || lacksFiles() || (currentPage() === 'model' && !picture);
+  if (others.length > 0 && areForModel) {
+    if (picture) choosePicture(picture);
+    chooseModelFiles(others);
+    runModelPage();
+  } else if (files.length > 0) takePicture(picture ?? files[0]);
+}
+
+function takeTransfer(transfer: DataTransfer | null): void {
+  takeFiles([...(transfer?.files ?? [])]);
 }
 
 function listenForDrops(): void {
@@ -85,7 +91,7 @@ function listenForDrops(): void {
   document.addEventListener('drop', (event) => {
     event.preventDefault();
     mark(false);
-    takeFiles(event.dataTransfer);
+    takeTransfer(event.dataTransfer);
   });
 }
 
@@ -95,13 +101,13 @@ function stop(): void {
 }
 
 listenForDrops();
-document.addEventListener('paste', ({ clipboardData }) => takeFiles(clipboardData));
-onPick(byId('pick-picture'), byId('picture-file'), ([file]) => takePicture(file, file.name));
-onPick(byId('pick-model'), byId('model-file'), (files) => takeModel({ files }));
-byId('open-camera').onclick = () => takePhoto().then((photo) => photo && takePicture(photo, 'photo.png'), showError);
-byId('use-sample').onclick = () => setPicture(undefined);
-byId('try-upscaler').onclick = () => takeModel({ name: 'upscaler.mnn', url: UPSCALER_MODEL });
-byId('try-detector').onclick = () => takeModel({ name: 'text-detector.onnx', url: TEXT_MODELS.detector });
+document.addEventListener('paste', ({ clipboardData }) => takeTransfer(clipboardData));
+onPick(byId('pick-picture'), byId('picture-file'), ([file]) => takePicture(file));
+onPick(byId('pick-model'), byId('model-file'), takeFiles);
+byId('open-camera').onclick = () => takePhoto().then((photo) => photo && takePicture(photo), fail);
+byId('use-sample').onclick = () => takePicture('sample');
+byId('try-upscaler').onclick = () => takeExample({ name: 'upscaler.mnn', url: UPSCALER_MODEL });
+byId('try-detector').onclick = () => takeExample({ name: 'text-detector.onnx', url: TEXT_MODELS.detector });
 byId('run').onclick = () => (isBusy() ? stop() : run());
 byId('backends').onchange = run;
 byId('sampling').oninput = run;

@@ -1,3 +1,5 @@
+import { drawSvg } from './raster.ts';
+
 export interface Picture {
   name: string;
   file: Blob;
@@ -8,25 +10,17 @@ export interface Picture {
   height: number;
 }
 
-export const SAMPLE = new URL('./sample.jpg', import.meta.url);
-
-/** A PNG of what a picture or a video shows now. */
-export function snapshot(source: CanvasImageSource, width: number, height: number): Promise<Blob> {
-  const canvas = new OffscreenCanvas(width, height);
-  canvas.getContext('2d')?.drawImage(source, 0, 0, width, height);
-  return canvas.convertToBlob();
-}
-
-export async function openPicture(file: Blob, name: string): Promise<Picture> {
-  const url = URL.createObjectURL(file);
-  const image = new Image();
-  const isLoaded = await new Promise<boolean>((resolve) => {
-    Object.assign(image, { onload: () => resolve(true), onerror: () => resolve(false), src: url });
-  });
-  const { naturalWidth: width, naturalHeight: height } = image;
-  if (isLoaded && file.type !== 'image/svg+xml') return { name, file, url, width, height };
-  URL.revokeObjectURL(url);
-  if (!isLoaded) throw new Error(`this browser cannot open “${name}” as a picture`);
-  // Workers cannot draw SVG.
-  return openPicture(await snapshot(image, width, height), name);
+/** It decodes the file as the engine will: an `<img>` also takes one that is cut short. */
+export async function openPicture(given: File, signal: AbortSignal): Promise<Picture> {
+  try {
+    const file = given.type === 'image/svg+xml' ? await drawSvg(given) : given;
+    const bitmap = await createImageBitmap(file);
+    const { width, height } = bitmap;
+    bitmap.close();
+    signal.throwIfAborted();
+    return { name: given.name, file, url: URL.createObjectURL(file), width, height };
+  } catch (cause) {
+    const reason = 'it is damaged, cut short, too large, or of a kind that this browser does not read';
+    throw new Error(`“${given.name}” cannot be opened as a picture: ${reason}`, { cause });
+  }
 }

@@ -1,4 +1,5 @@
 import type { BackendName } from 'tensel';
+import { present } from './activity.ts';
 import { bar, element, fillTable } from './dom.ts';
 import type { Measured } from './engine/task.ts';
 import { BACKEND_LABELS, duration, sentence } from './wording.ts';
@@ -49,7 +50,7 @@ export class Times {
     const remarks = ['a first run may also write and compile code', ...notes.map(({ message }) => message)];
     const hint = element('p', { className: 'hint' }, remarks.map(sentence).join(' '));
     this.#card.replaceChildren(element('h2', {}, 'Time'), table, hint);
-    this.#card.hidden = false;
+    present(this.#card);
     return runs.length;
   }
 }

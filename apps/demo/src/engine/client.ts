@@ -1,17 +1,20 @@
 // The page's side of the worker in which all computing happens.
 import { type Remote, wrap } from 'comlink';
+import { kindOf, lostScript } from '../failures.ts';
 import type { Api } from './worker.ts';
+
+export type RemoteApi = Remote<Api>;
 
 interface Connection {
   worker: Worker;
-  api: Remote<Api>;
+  api: RemoteApi;
   failure: Promise<never>;
 }
 
 function connect(): Connection {
   const worker = new Worker(new URL('./worker.ts', import.meta.url), { type: 'module' });
   const failure = new Promise<never>((_, reject) => {
-    worker.onerror = ({ message }) => reject(new Error(`the engine stopped: ${message ?? 'its script did not load'}`));
+    worker.onerror = ({ message }) => reject(message ? new DOMException(message) : lostScript());
   });
   return { worker, api: wrap(worker), failure };
 }
@@ -21,7 +24,7 @@ export class Engine {
   #connection: Connection | undefined;
 
   /** Rejects if the signal has aborted by the time that the answer comes. */
-  async call<Result>(signal: AbortSignal, ask: (api: Remote<Api>) => Promise<Result>): Promise<Result> {
+  async call<Result>(signal: AbortSignal, ask: (api: RemoteApi) => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
     if (!this.#connection) {
       this.#connection = connect();
@@ -30,9 +33,17 @@ export class Engine {
     const { api, failure } = this.#connection;
     const abort = (): void => void api.abort();
     signal.addEventListener('abort', abort);
-    const result = await Promise.race([ask(api), failure]).finally(() => signal.removeEventListener('abort', abort));
-    signal.throwIfAborted();
-    return result;
+    try {
+      const result = await Promise.race([ask(api), failure]);
+      signal.throwIfAborted();
+      return result;
+    } catch (error) {
+      // A worker never asks again for a script that it once failed to get.
+      if (!signal.aborted && ['io', 'unforeseen'].includes(kindOf(error))) this.end();
+      throw error;
+    } finally {
+      signal.removeEventListener('abort', abort);
+    }
   }
 
   /** Stops whatever it does, downloads included, and frees its models. */

@@ -1,44 +1,43 @@
-import { widen } from '@tensel/ops/internal';
-import { tensorToPicture } from '@tensel/sampler';
+import { type WideTensor, widen } from '@tensel/ops/internal';
 import type { Tensor } from 'tensel';
-import { encodePng } from './pixels.ts';
+import { writeNpy } from '../../../cli/src/npy.ts';
+import { type Previews, previewsOf } from './previews.ts';
 
-export interface OutputSummary extends Pick<Tensor, 'dtype' | 'shape'> {
+export interface Extremes {
+  least: number;
+  most: number;
+  /** The index of the first value that is `most`, such as a classifier's answer. */
+  mostAt: number;
+}
+
+export interface OutputSummary extends WideTensor {
   name: string;
-  /** Its first values. */
-  start: (number | bigint)[];
-  /** Its least and greatest value, where it has more than `start` shows. */
-  range?: [number, number];
-  /** Where it is shaped like a picture: that picture, with its range stretched from black to white. */
-  preview?: Blob;
+  npy: Blob;
+  /** Of its finite values, if it has any. */
+  extremes?: Extremes;
+  /** How many values are infinite or NaN. */
+  notFinite: number;
+  /** Where it is shaped like a picture or a mask. */
+  previews?: Previews;
 }
 
-const SHOWN_VALUES = 6;
-const LEAST_PREVIEW_SIDE = 16;
-
-function layoutOf(shape: readonly number[]): 'nchw' | 'nhwc' | undefined {
-  const isPicture = (channels: number, ...sides: number[]): boolean =>
-    [1, 3].includes(channels) && Math.min(...sides) >= LEAST_PREVIEW_SIDE;
-  if (shape.length !== 4 || shape[0] !== 1) return undefined;
-  if (isPicture(shape[1], shape[2], shape[3])) return 'nchw';
-  return isPicture(shape[3], shape[1], shape[2]) ? 'nhwc' : undefined;
-}
-
-export async function describeOutput(name: string, tensor: Tensor): Promise<OutputSummary> {
-  const { dtype, shape, data } = widen(tensor);
-  const summary = { name, dtype, shape: [...shape], start: [...data.subarray(0, SHOWN_VALUES)] };
-  if (data.length <= SHOWN_VALUES) return summary;
-
-  let [least, most] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-  for (const value of data) {
-    least = Math.min(least, Number(value));
-    most = Math.max(most, Number(value));
+function survey(data: WideTensor['data']): Pick<OutputSummary, 'extremes' | 'notFinite'> {
+  let [least, most, mostAt, notFinite] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0, 0];
+  for (let index = 0; index < data.length; index++) {
+    const value = Number(data[index]);
+    if (!Number.isFinite(value)) notFinite++;
+    else {
+      least = Math.min(least, value);
+      if (value > most) [most, mostAt] = [value, index];
+    }
   }
-  const ranged: OutputSummary = { ...summary, range: [least, most] };
-  const layout = layoutOf(shape);
-  if (!layout) return ranged;
-  const levels = new Uint8ClampedArray(data.length).map(
-    (_, index) => (255 * (Number(data[index]) - least)) / (most - least),
-  );
-  return { ...ranged, preview: await encodePng(tensorToPicture({ data: levels, shape }, { layout })) };
+  return { extremes: notFinite < data.length ? { least, most, mostAt } : undefined, notFinite };
+}
+
+/** A model that takes its colours in the order BGR is taken to give them so too. */
+export async function describeOutput(name: string, tensor: Tensor, isBgr: boolean): Promise<OutputSummary> {
+  const wide = widen(tensor);
+  const { extremes, notFinite } = survey(wide.data);
+  const previews = extremes && (await previewsOf(wide, extremes, isBgr));
+  return { ...wide, name, npy: new Blob([writeNpy(tensor)]), extremes, notFinite, previews };
 }

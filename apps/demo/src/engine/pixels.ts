@@ -1,13 +1,13 @@
 import type { Pixels, RgbaPixels } from '@tensel/sampler';
 import { decodePicture } from '@tensel/vision';
 import type { Picture } from '../picture.ts';
+import { Latest } from './latest.ts';
 
-let latest: { url: string; pixels: Pixels } | undefined;
+const decoded = new Latest<Pixels>();
 
 /** The latest picture is decoded only once. */
-export async function pixelsOf({ url, file }: Picture): Promise<Pixels> {
-  if (latest?.url !== url) latest = { url, pixels: await decodePicture(file) };
-  return latest.pixels;
+export function pixelsOf({ url, file }: Picture): Promise<Pixels> {
+  return decoded.get(url, () => decodePicture(file));
 }
 
 export function encodePng({ data, width, height }: RgbaPixels): Promise<Blob> {

@@ -1,38 +1,42 @@
 // Each part is imported on demand, so that a visitor loads only what their page uses.
 import { expose } from 'comlink';
+import { lostScript, portable } from '../failures.ts';
+import type { RunRequest } from './inputs.ts';
 import type { Job } from './jobs.ts';
-import type { ModelRequest, RunRequest } from './models.ts';
+import type { ModelRequest } from './models.ts';
 import type { Sampling } from './sampling.ts';
 import type { Report } from './task.ts';
 
 let controller = new AbortController();
+
+async function using<Part, Result>(
+  imported: Promise<Part>,
+  work: (part: Part, signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const { signal } = controller;
+  try {
+    return await work(await imported.catch(() => Promise.reject(lostScript())), signal);
+  } catch (error) {
+    throw portable(error);
+  }
+}
 
 const api = {
   abort(): void {
     controller.abort();
     controller = new AbortController();
   },
-  async readText(job: Job, report: Report) {
-    const { signal } = controller;
-    return (await import('./jobs.ts')).readText(job, report, signal);
-  },
-  async upscale(job: Job, report: Report) {
-    const { signal } = controller;
-    return (await import('./jobs.ts')).upscale(job, report, signal);
-  },
-  async openModel(request: ModelRequest) {
-    return (await import('./models.ts')).openModel(request);
-  },
-  async runModel(request: RunRequest) {
-    const { signal } = controller;
-    return (await import('./models.ts')).runModel(request, signal);
-  },
-  async drawModel(file: Blob, missing: readonly string[]) {
-    return (await import('./drawing.ts')).drawModel(file, missing);
-  },
-  async sample(picture: Job['picture'], sampling: Sampling) {
-    return (await import('./sampling.ts')).sample(picture, sampling);
-  },
+  readText: (job: Job, report: Report) =>
+    using(import('./jobs.ts'), ({ readText }, signal) => readText(job, report, signal)),
+  upscale: (job: Job, report: Report) =>
+    using(import('./jobs.ts'), ({ upscale }, signal) => upscale(job, report, signal)),
+  openModel: (request: ModelRequest) => using(import('./models.ts'), ({ openModel }) => openModel(request)),
+  runModel: (model: ModelRequest, request: RunRequest) =>
+    using(import('./models.ts'), ({ runModel }, signal) => runModel(model, request, signal)),
+  drawModel: (file: Blob, missing: readonly string[]) =>
+    using(import('./drawing.ts'), ({ drawModel }) => drawModel(file, missing)),
+  sample: (picture: Job['picture'], sampling: Sampling) =>
+    using(import('./sampling.ts'), ({ sample }) => sample(picture, sampling)),
 };
 
 export type Api = typeof api;

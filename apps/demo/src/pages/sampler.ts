@@ -1,10 +1,10 @@
-import type { Rgba, TexelFormat } from '@tensel/formats';
+import type { TexelFormat } from '@tensel/formats';
 import type { SamplerDescription } from '@tensel/sampler';
-import type { Task } from '../activity.ts';
+import { present, type Task } from '../activity.ts';
 import { byId } from '../dom.ts';
 import { Engine } from '../engine/client.ts';
 import type { Job } from '../engine/jobs.ts';
-import type { Sampling } from '../engine/sampling.ts';
+import type { Samples, Sampling } from '../engine/sampling.ts';
 import type { Picture } from '../picture.ts';
 
 const VIEW_SIDE = 720;
@@ -53,17 +53,20 @@ function readForm(picture: Picture): Sampling {
   };
 }
 
-function showCode({ format, size, sampler, probe }: Sampling, result: Rgba | undefined): void {
+function showCode({ format, size, sampler, probe }: Sampling, probed: Samples['probed']): void {
   const listed = (options: object): string =>
     Object.entries(options)
       .filter(([, value]) => value !== undefined)
       .map(([key, value]) => `${key}: ${typeof value === 'string' ? `'${value}'` : value}`)
       .join(', ');
-  const values = result?.map((value) => Number(value.toFixed(4)));
+  const outcome =
+    'result' in probed
+      ? `→ [${probed.result.map((value) => Number(value.toFixed(4))).join(', ')}]`
+      : `throws: ${probed.refusal}`;
   byId('sampler-code').textContent = [
     `const image = createImage({ kind: '2d', ${listed(format)}, size: [${size.join(', ')}], data });`,
     `const sampler = createSampler({ ${listed(sampler)} });`,
-    `readImage(image, sampler, [${probe.join(', ')}]); // ${values ? `→ [${values.join(', ')}]` : 'throws'}`,
+    `readImage(image, sampler, [${probe.join(', ')}]); // ${outcome}`,
   ].join('\n');
 }
 
@@ -84,31 +87,29 @@ function drawMarks([x, y]: [number, number]): void {
   }
 }
 
+function showSamples(sampling: Sampling, { view, probed }: Samples): void {
+  const [width, height] = sampling.view.size;
+  Object.assign(canvas, { width, height });
+  canvas.style.setProperty('--aspect', String(width / height));
+  if ('result' in view) context.putImageData(view.result, 0, 0);
+  drawMarks(sampling.probe);
+  showCode(sampling, probed);
+  present(byId('sampler-stage'), byId('sampler-card'));
+  if ('refusal' in view) throw new Error(view.refusal);
+}
+
 export async function runSampler({ picture }: Job, { signal }: Task): Promise<string> {
   // A dragged slider asks faster than the worker answers, so only the latest request follows the one under way.
   await pending.catch(() => {});
   signal.throwIfAborted();
   const sampling = readForm(picture);
-  const { size } = sampling.view;
-  const show = (view: ImageData, probed?: Rgba): void => {
-    Object.assign(canvas, { width: view.width, height: view.height });
-    canvas.style.setProperty('--aspect', String(view.width / view.height));
-    context.putImageData(view, 0, 0);
-    drawMarks(sampling.probe);
-    showCode(sampling, probed);
-  };
   // An answer is shown even if it is out of date by then, so that the picture follows a drag.
   pending = engine
     .call(new AbortController().signal, (api) => api.sample(picture, sampling))
-    .then(
-      ({ view, probed }) => show(view, probed),
-      (error) => {
-        show(new ImageData(...size));
-        throw error;
-      },
-    );
+    .then((samples) => showSamples(sampling, samples));
   await pending;
-  return `The picture as an image of ${sampling.size.join(' × ')} texels, read as OpenCL specifies.`;
+  const outside = sampling.sampler.addressing === 'none' ? ' Reads outside it are undefined, and left empty.' : '';
+  return `The picture as an image of ${sampling.size.join(' × ')} texels, read as OpenCL specifies.${outside}`;
 }
 
 canvas.addEventListener('click', ({ offsetX, offsetY }) => {

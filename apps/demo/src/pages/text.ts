@@ -1,9 +1,9 @@
 import type { TextLine } from '@tensel/vision';
-import { proxy } from 'comlink';
-import { showError, type Task } from '../activity.ts';
+import { present, type Task } from '../activity.ts';
 import { byId, element } from '../dom.ts';
-import { engine } from '../engine/client.ts';
+import { askJob } from '../download.ts';
 import type { Job } from '../engine/jobs.ts';
+import { TEXT_MODELS } from '../model-files.ts';
 import type { Picture } from '../picture.ts';
 import { Times } from '../times.ts';
 import { counted } from '../wording.ts';
@@ -39,6 +39,7 @@ function showLines(lines: readonly TextLine[]): void {
   byId('lines').replaceChildren(...items);
   shownText = lines.map(({ text }) => text).join('\n');
   Object.assign(copyButton, { disabled: lines.length === 0, textContent: 'Copy' });
+  present(byId('text-stage'), byId('text-card'));
 }
 
 /** The layer is laid out in the picture's pixels. */
@@ -56,10 +57,10 @@ function showPicture({ url, width, height }: Picture): void {
   times.turnTo(url);
 }
 
-export async function runText(job: Job, { signal, report }: Task): Promise<string> {
+export async function runText(job: Job, task: Task): Promise<string> {
   showPicture(job.picture);
   const [{ lines }, time] = await times.run(
-    () => engine.call(signal, (api) => api.readText(job, proxy(report))),
+    () => askJob(Object.values(TEXT_MODELS), task, (api, report) => api.readText(job, report)),
     (run) => showLines(run.lines),
   );
   return lines.length > 0 ? `Read ${counted(lines.length, 'line')} ${time}.` : `Found no text, ${time}.`;
@@ -73,6 +74,8 @@ copyButton.addEventListener('click', async () => {
     await navigator.clipboard.writeText(shownText);
     copyButton.textContent = 'Copied';
   } catch {
-    showError('this page may not use the clipboard: select the text and copy it');
+    // The page may not write to the clipboard, but the visitor may.
+    getSelection()?.selectAllChildren(byId('lines'));
+    copyButton.textContent = 'Selected: now copy it';
   }
 });

@@ -1,8 +1,8 @@
-import { proxy } from 'comlink';
-import type { Task } from '../activity.ts';
+import { present, type Task } from '../activity.ts';
 import { byId, choiceIn, offerDownload } from '../dom.ts';
-import { engine } from '../engine/client.ts';
+import { askJob } from '../download.ts';
 import type { Job } from '../engine/jobs.ts';
+import { UPSCALER_MODEL } from '../model-files.ts';
 import type { Picture } from '../picture.ts';
 import { Times } from '../times.ts';
 import { withoutExtension } from '../wording.ts';
@@ -42,16 +42,18 @@ function showPicture({ url, width, height }: Picture): void {
   compare.style.setProperty('--picture-width', `${width}px`);
   applyZoom();
   times.turnTo(url);
+  present(compare, byId('upscale-card'));
 }
 
-export async function runUpscale(job: Job, { signal, report }: Task): Promise<string> {
+export async function runUpscale(job: Job, task: Task): Promise<string> {
   const { name, width, height } = job.picture;
   showPicture(job.picture);
   const [, time] = await times.run(
-    () => engine.call(signal, (api) => api.upscale(job, proxy(report))),
+    () => askJob([UPSCALER_MODEL], task, (api, report) => api.upscale(job, report)),
     ({ png }) => {
       after.src = offerDownload(saveLink, png, `${withoutExtension(name)}-2x.png`);
       after.hidden = false;
+      present(compare, byId('upscale-card'));
     },
   );
   return `Upscaled ${width} × ${height} to ${2 * width} × ${2 * height} ${time}.`;

@@ -1,0 +1,29 @@
+// Tells failures that were worded for a visitor from the browser's own. Both the page and its workers use it.
+import { type ErrorCode, messageOf, TenselError } from '@tensel/ops/internal';
+import { sentence } from './wording.ts';
+
+/** Only an error's name and message leave a worker, so the name carries Tensel's code. */
+const CODED_NAME = /^TenselError (.+)$/;
+
+export function portable(error: unknown): unknown {
+  if (!(error instanceof TenselError)) return error;
+  return Object.assign(new Error(error.message), { name: `TenselError ${error.code}` });
+}
+
+/** The demo throws plain errors about what the visitor gave. Browsers throw other kinds. */
+export function kindOf(error: unknown): ErrorCode | 'unforeseen' {
+  if (error instanceof TenselError) return error.code;
+  const name = error instanceof Error ? error.name : '';
+  return name === 'Error' ? 'invalid-input' : ((CODED_NAME.exec(name)?.[1] as ErrorCode) ?? 'unforeseen');
+}
+
+export function lostScript(): TenselError {
+  return new TenselError('io', 'a part of the demo did not download: check the connection, and run again');
+}
+
+/** A sentence for the visitor. */
+export function explain(error: unknown): string {
+  if (kindOf(error) !== 'unforeseen') return sentence(messageOf(error));
+  console.error(error);
+  return 'The browser could not finish this work; its console says why. Run again, or try a smaller picture or model.';
+}
