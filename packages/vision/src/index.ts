@@ -1,4 +1,5 @@
 export type { Box } from './box.ts';
+export { type BackgroundRemover, type BackgroundRemoverOptions, createBackgroundRemover } from './cutout/remover.ts';
 export {
   createFaceFinder,
   type Face,
@@ -6,8 +7,16 @@ export {
   type FaceFinderOptions,
   type FaceResult,
   type FindOptions,
-} from './faces.ts';
+} from './faces/finder.ts';
 export type { JobOptions, LongTaskOptions } from './job.ts';
+export {
+  createObjectDetector,
+  type DetectedObject,
+  type DetectOptions,
+  type ObjectDetector,
+  type ObjectDetectorOptions,
+  type ObjectResult,
+} from './objects/detector.ts';
 export { decodePicture, type PictureSource } from './picture.ts';
 export {
   createTextReader,

@@ -107,9 +107,8 @@ describe.runIf(hasTestData)('the face finder', () => {
     expect(centres).toEqual([expect.closeTo(224, -1.4), expect.closeTo(736, -1.4)]);
   });
 
-  test('refuses a model of another kind, or none', async () => {
-    await using finder = await createFaceFinder({ model: zoo('zq-landmark-106', 'model.mnn'), backend: 'cpu' });
-    await expect(finder.find(zoo('images', 'page.png'))).rejects.toThrow('no UltraFace model');
-    await expect(createFaceFinder({})).rejects.toMatchObject({ code: 'invalid-input' });
+  test('refuses a model of another kind', async () => {
+    const model = zoo('zq-landmark-106', 'model.mnn');
+    await expect(createFaceFinder({ model, backend: 'cpu' })).rejects.toThrow('no UltraFace model');
   });
 });

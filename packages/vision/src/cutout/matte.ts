@@ -1,0 +1,51 @@
+// Lays a mask of any size over a picture, as its alpha.
+import type { Pixels, RgbaPixels } from '@tensel/sampler';
+import { pixelSourceOf, resizeTable } from '@tensel/sampler/internal';
+import { pace } from '../pace.ts';
+
+/** Opacity from 0 to 1, row by row. */
+export interface Mask {
+  data: Float32Array;
+  width: number;
+  height: number;
+}
+
+/** Models leave a haze over the background and in the subject. Within this of an end, a mask means that end. */
+const HAZE = 0.1;
+const ROWS_BETWEEN_PAUSES = 32;
+
+/** Clear pixels lose their colour, so that the result does not hold the background unseen. */
+export async function applyMask(picture: Pixels, mask: Mask, signal: AbortSignal | undefined): Promise<RgbaPixels> {
+  const { data: from, width, height, pixelStep, red, green, blue, alpha } = pixelSourceOf(picture);
+  const across = resizeTable({ inSize: mask.width, outSize: width, filter: 'linear' });
+  const down = resizeTable({ inSize: mask.height, outSize: height, filter: 'linear' });
+  const data = new Uint8ClampedArray(4 * width * height);
+  const row = new Float32Array(mask.width);
+
+  const blendRows = (y: number): void => {
+    row.fill(0);
+    for (let tap = y * down.taps; tap < (y + 1) * down.taps; tap++) {
+      const [start, weight] = [down.indices[tap] * mask.width, down.weights[tap]];
+      for (let x = 0; x < row.length; x++) row[x] += weight * mask.data[start + x];
+    }
+  };
+  const writeRow = (y: number): void => {
+    const { taps, indices, weights } = across;
+    for (let x = 0, at = y * width * pixelStep, to = 4 * y * width; x < width; x++, at += pixelStep, to += 4) {
+      let value = 0;
+      for (let tap = x * taps; tap < (x + 1) * taps; tap++) value += weights[tap] * row[indices[tap]];
+      const opacity = Math.min(1, (value - HAZE) / (1 - 2 * HAZE)) * (alpha === undefined ? 255 : from[at + alpha]);
+      if (!(opacity > 0.5)) continue;
+      data[to] = from[at + red];
+      data[to + 1] = from[at + green];
+      data[to + 2] = from[at + blue];
+      data[to + 3] = opacity;
+    }
+  };
+  for (let y = 0; y < height; y++) {
+    blendRows(y);
+    writeRow(y);
+    if (y % ROWS_BETWEEN_PAUSES === 0) await pace(signal);
+  }
+  return { data, width, height };
+}
