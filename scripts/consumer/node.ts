@@ -22,7 +22,7 @@ const y = graph.apply('relu', [graph.input('x', 'float32', [2])]);
 await using model = await load(graph.build({ y }));
 const outputs = await model.run({ x: { data: Float32Array.of(-1, 2), shape: [2] } });
 if (outputs.y.dtype !== 'float32' || outputs.y.data[1] * 2 !== 4) throw new Error('the result is wrong');
-const expectedTarget = process.platform === 'linux' && process.arch === 'x64' ? 'x64' : 'wasm';
+const expectedTarget = ['linux', 'win32'].includes(process.platform) && process.arch === 'x64' ? 'x64' : 'wasm';
 if (model.target !== expectedTarget) throw new Error(`the target is ${model.target}: ${model.notes[0]?.message}`);
 
 // @ts-expect-error A number is no picture: the missing DOM types have not turned into `any`.

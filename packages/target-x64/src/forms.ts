@@ -68,7 +68,8 @@ export const general = table('legacy', {
   div: 'M F7 /6', idiv: 'M F7 /7', cdq: '- 99',
   cmovb: 'RM 0F.42', cmovae: 'RM 0F.43', cmove: 'RM 0F.44', cmovne: 'RM 0F.45', cmovbe: 'RM 0F.46', cmova: 'RM 0F.47',
   cmovl: 'RM 0F.4C', cmovge: 'RM 0F.4D', cmovle: 'RM 0F.4E', cmovg: 'RM 0F.4F',
-  push: 'M FF /6', pop: 'M 8F /0', jmp: 'M FF /4', ret: '- C3',
+  push: 'M FF /6', pop: 'M 8F /0', jmp: 'M FF /4', call: 'M FF /2', ret: '- C3',
+  movups: 'RM 0F.10', movups_store: 'MR 0F.11',
   cpuid: '- 0F.A2', xgetbv: '- 0F.01 ib', prefetcht1: 'M 0F.18 /2', vzeroupper: '- 0F.77 vex',
 });
 

@@ -2,7 +2,7 @@
 import { Assembler } from './assembler.ts';
 import { general } from './forms.ts';
 import { fixedRegister, RAX, RBX, RCX, RDI, RDX, RSI } from './machine.ts';
-import type { System } from './system.ts';
+import type { System } from './systems/system.ts';
 
 export interface Level {
   readonly name: string;

@@ -8,9 +8,9 @@ import {
 import { indicesTo, messageOf, TenselError } from '@tensel/ops/internal';
 import { Assembler } from './assembler.ts';
 import { writeFunction } from './function.ts';
-import { loadKoffi } from './host/node.ts';
+import { openHostSystem } from './host/node.ts';
 import { detectLevels, type Level } from './levels.ts';
-import { openSystem, type System } from './system.ts';
+import type { System } from './systems/system.ts';
 
 interface Machine {
   readonly system: System;
@@ -29,8 +29,7 @@ function withMachineCode<Result>(work: () => Result): Result {
 
 function openMachine(): Machine {
   machine ??= withMachineCode(() => {
-    const { koffi, path } = loadKoffi();
-    const system = openSystem(koffi, path);
+    const system = openHostSystem();
     return { system, levels: detectLevels(system) };
   });
   return machine;

@@ -44,12 +44,12 @@ const UNDER_EVEX = {
   ...{ vpand: 'vpandd', vpor: 'vpord', vpxor: 'vpxord', vroundps: 'vrndscaleps' },
   ...{ vinsertf128: 'vinsertf32x4', vextractf128: 'vextractf32x4' },
 };
-const ON_QUADS = /^(vmovd|vmovq|vinsertps|vpinsrd|vpextr)/;
+const ON_QUADS = /^(movups|vmovd|vmovq|vinsertps|vpinsrd|vpextr)/;
 const ONLY_MEMORY = /^(lea|prefetch|vmaskmov|kmovw_store)/;
 const TAKES_MASK = /^(vmovups|vblendmps|vpmov)/;
 
 function kindOf({ name, layout }, place, isEvex) {
-  if (name in general) return 'general';
+  if (name in general) return name.startsWith('movups') ? 'vector' : 'general';
   if (name.startsWith('k') || (isEvex && name.includes('cmp') && place === 0)) return 'mask';
   return /^(vmovd|vpinsrd|vpextr)/.test(name) && layout[place] === 'M' ? 'general' : 'vector';
 }

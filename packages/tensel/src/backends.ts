@@ -44,7 +44,7 @@ async function createCpu(options: BackendOptions): Promise<Backend> {
   const { target = 'auto', threads, memoryLimit } = options;
   if (target === 'wasm' || (target === 'auto' && !machineCode)) return createOnWasm(options);
   if (!machineCode)
-    throw new TenselError('device', 'machine code is not available here: it needs Node on Linux and x86-64');
+    throw new TenselError('device', 'machine code is not available here: it needs Node on x86-64, on Linux or Windows');
   try {
     return await machineCode.createBackend({ threads, memoryLimit });
   } catch (error) {

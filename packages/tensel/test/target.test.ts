@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createGraph, load } from '../src/index.ts';
 
-const isLinuxOnX64 = process.platform === 'linux' && process.arch === 'x64';
+const hasMachineCode = ['linux', 'win32'].includes(process.platform) && process.arch === 'x64';
 
 function relu() {
   const graph = createGraph();
@@ -17,7 +17,7 @@ function relu() {
 test.each([
   [{ backend: 'cpu', target: 'wasm' }, 'wasm'],
   [{ backend: 'reference', target: 'x64' }, undefined],
-  [{}, isLinuxOnX64 ? 'x64' : 'wasm'],
+  [{}, hasMachineCode ? 'x64' : 'wasm'],
 ])('with %j the target is %s, also once the model is disposed', async (options, target) => {
   const model = await load(relu(), options);
   expect(model.target).toBe(target);
@@ -36,7 +36,7 @@ const { y } = await model.run({ x: { data: Float32Array.of(-1, 2), shape: [2] } 
 const { code } = await load(graph, { target: 'x64' }).catch((error) => error);
 console.log(JSON.stringify({ target: model.target, notes: model.notes, y: [...y.data], code }));`;
 
-describe.runIf(isLinuxOnX64)('without the add-on, auto takes WebAssembly and x64 is refused', () => {
+describe.runIf(hasMachineCode)('without the add-on, auto takes WebAssembly and x64 is refused', () => {
   const workspace = fileURLToPath(new URL('../../..', import.meta.url));
   let folder: string;
 

@@ -1,15 +1,17 @@
 import { createRequire } from 'node:module';
-import type { Koffi } from '../system.ts';
+import { openLinux } from '../systems/linux.ts';
+import { type Koffi, openSystem, type Platform, type System } from '../systems/system.ts';
+import { openWindows } from '../systems/windows.ts';
 
 // Not a literal where it is required: bundlers would then insist on the optional package.
 const KOFFI = 'koffi';
 
-/** Throws, with the reason, where machine code cannot be used. */
-export function loadKoffi(): { koffi: Koffi; path: string } {
-  const { platform, arch } = process;
-  if (platform !== 'linux' || arch !== 'x64')
-    throw new Error(`it needs Linux on x64, and this is ${platform} on ${arch}`);
-  if (typeof SharedArrayBuffer !== 'function') throw new Error('it needs SharedArrayBuffer');
+const PLATFORMS: Partial<Record<NodeJS.Platform, (koffi: Koffi) => Platform>> = {
+  linux: openLinux,
+  win32: openWindows,
+};
+
+function loadKoffi(): { koffi: Koffi; path: string } {
   let require: NodeJS.Require;
   let path: string;
   try {
@@ -23,4 +25,14 @@ export function loadKoffi(): { koffi: Koffi; path: string } {
   } catch (cause) {
     throw new Error(`the add-on koffi does not load: ${(cause as Error).message.split('\n')[0]}`, { cause });
   }
+}
+
+/** Throws, with the reason, where machine code cannot be used. */
+export function openHostSystem(): System {
+  const { platform, arch } = process;
+  const openPlatform = arch === 'x64' && PLATFORMS[platform];
+  if (!openPlatform) throw new Error(`it needs Linux or Windows on x64, and this is ${platform} on ${arch}`);
+  if (typeof SharedArrayBuffer !== 'function') throw new Error('it needs SharedArrayBuffer');
+  const { koffi, path } = loadKoffi();
+  return openSystem(koffi, path, openPlatform(koffi));
 }

@@ -60,4 +60,4 @@ const x64: MachineCodeHost = {
 };
 
 /** Elsewhere WebAssembly is all there is, and so no fallback. */
-export const machineCode = process.platform === 'linux' && process.arch === 'x64' ? x64 : undefined;
+export const machineCode = ['linux', 'win32'].includes(process.platform) && process.arch === 'x64' ? x64 : undefined;
