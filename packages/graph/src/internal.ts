@@ -13,5 +13,5 @@ export * from './reading/compounds.ts';
 export * from './reading/node-builder.ts';
 export * from './reading/reading.ts';
 export { labelled, pictureOptionsFor } from './run/inputs.ts';
-export { openModel } from './run/model.ts';
+export { describePorts, openModel } from './run/model.ts';
 export { Overrides } from './run/overrides.ts';
