@@ -17,6 +17,7 @@ const sections: Record<string, () => Promise<void>> = {
   library: async () => (await import('./sections/library.ts')).benchLibrary(),
   cache: async () => (await import('./sections/cache.ts')).benchCache(),
   iterations: async () => (await import('./sections/iterations.ts')).benchIterations(),
+  forest: async () => (await import('./sections/forest.ts')).benchForest(),
   agreement: async () => (await import('./sections/agreement.ts')).benchAgreement('cpu'),
   layers: async () => (await import('./sections/layers.ts')).benchLayers(),
   start: async () => (await import('./sections/start.ts')).benchStart(),

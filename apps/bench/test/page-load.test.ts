@@ -14,6 +14,8 @@ test.each([mobileNetV2, transformerEncoder].map((write) => [write.name, write]))
       'as readOnnx',
       'as createCpuBackend',
     ]);
-    expect(['as rareOperators', 'as microsoftConversions', 'as keepBytes'].filter(has)).toEqual([]);
+    expect(
+      ['as rareOperators', 'as microsoftConversions', 'as keepBytes', 'as ClassicalConverter'].filter(has),
+    ).toEqual([]);
   },
 );

@@ -7,6 +7,11 @@ export interface Ref {
   readonly constant?: WideTensor;
 }
 
+/** A tensor that stands for text or for maps, as `PortInfo` describes. */
+export interface Labelled extends Ref {
+  readonly labels?: readonly string[];
+}
+
 export interface TensorInfo {
   readonly name: string;
   readonly dtype: DType;
@@ -20,6 +25,11 @@ export interface PortInfo extends TensorInfo {
   readonly axes: (string | null)[] | null;
   /** Where a TFLite file says what the integers stand for: `(integer - zeroPoint) * scale`. */
   readonly quantization?: { readonly scale: number; readonly zeroPoint: number };
+  /**
+   * Present on an output that the file has as text or as maps. For text the output is int64, and holds indices into
+   * this list. For maps it is float32, and has a column for each label.
+   */
+  readonly labels?: string[];
 }
 
 export interface Port extends TensorInfo {
@@ -62,6 +72,7 @@ export interface FileFacts {
   readonly quantization?: ReadonlyMap<string, PortInfo['quantization']>;
   /** What a model keeps between runs. Each is an input and an output of this name, and users see neither. */
   readonly variables?: readonly string[];
+  readonly labels?: ReadonlyMap<string, Labelled['labels']>;
   readonly overridable?: Overridable;
 }
 

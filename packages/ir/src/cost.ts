@@ -28,6 +28,8 @@ export function flopsOf(step: Step | RepeatStep): number {
         step.inputs[1].shape[2] *
         (step.inputs[0].shape[3] + step.output.shape[3])
       );
+    case 'forest':
+      return step.output.shape[0] * step.visits;
     case 'append':
     case 'reduce':
       return sizeOf(step.inputs[0].shape);

@@ -4,6 +4,8 @@ import { messageOf, TenselError } from '@tensel/ops/internal';
 export interface Origin {
   readonly name: string;
   readonly operator: string;
+  /** @internal What it means if the node's step fails, where the step's own message would not say. */
+  readonly failure?: string;
 }
 
 export function describeOrigin({ name, operator }: Origin): string {
@@ -13,5 +15,8 @@ export function describeOrigin({ name, operator }: Origin): string {
 /** The error, with the node that met it named in its message. */
 export function blame(origin: Origin, error: unknown): TenselError {
   const { code, missing } = error instanceof TenselError ? error : { code: 'invalid-input' as const, missing: [] };
-  return new TenselError(code, `${describeOrigin(origin)}: ${messageOf(error)}`, { cause: error, missing });
+  return new TenselError(code, `${describeOrigin(origin)}: ${origin.failure ?? messageOf(error)}`, {
+    cause: error,
+    missing,
+  });
 }

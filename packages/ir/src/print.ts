@@ -49,6 +49,7 @@ function detailsOf(step: AnyStep, nameOf: Namer): string[] {
     case 'reduce':
     case 'scatter':
     case 'scan':
+    case 'forest':
       return [step.operation];
     case 'softmax':
       return step.log ? ['log'] : [];

@@ -155,6 +155,27 @@ export interface AppendStep extends StepBase {
   readonly kind: 'append';
 }
 
+/**
+ * Walks decision trees for each row of floats `[rows, features]`, and combines the votes of the leaves that it reaches,
+ * tree by tree, into the output `[rows, columns]`. A column starts from 0, or from the infinity that any vote beats.
+ * A node is the index of a branch, or else `~vote`, the first vote of a leaf. The other inputs are constants with no
+ * cycle and no index out of range:
+ * - i32 `[trees]`: the roots;
+ * - i32 `[branches, 4]`: a feature, then the next node where it is at most the threshold, above it, and NaN;
+ * - floats `[branches]`: the thresholds, none of them NaN;
+ * - i32 `[votes]`: each vote's column, which is `~column` for a leaf's last;
+ * - floats `[votes]`: their weights.
+ */
+export interface ForestStep extends StepBase {
+  readonly kind: 'forest';
+  readonly operation: 'sum' | 'min' | 'max';
+  /** The most branches and votes that one row can meet. */
+  readonly visits: number;
+}
+
+/** What a column of a forest's output starts from. */
+export const FOREST_STARTS = { sum: 0, min: Infinity, max: -Infinity };
+
 export type Step =
   | MapStep
   | ConvStep
@@ -169,7 +190,8 @@ export type Step =
   | ScanStep
   | TopKStep
   | AttentionStep
-  | AppendStep;
+  | AppendStep
+  | ForestStep;
 
 export type EpilogueStep = ConvStep | PoolStep | MatmulStep | NormStep;
 

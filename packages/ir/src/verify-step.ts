@@ -210,6 +210,18 @@ function signatureOf(step: AxisStep): Signature {
         [float, outer, count, inner],
       ];
     }
+    case 'forest': {
+      const [, trees, branches, , votes] = inputs.map(({ shape }) => shape[0]);
+      return [
+        [float, outer, size],
+        ['i32', trees],
+        ['i32', branches, 4],
+        [float, branches],
+        ['i32', votes],
+        [float, votes],
+        [float, outer, count],
+      ];
+    }
     case 'scatter':
       return [
         ['i32', outer],

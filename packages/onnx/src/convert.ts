@@ -76,6 +76,10 @@ export class Converter extends Reading implements ConversionContext {
     for (const [index, name] of outputs.entries()) if (name) scope.refs.set(name, results?.[index] ?? STAND_IN);
   }
 
+  addAll(nodes: readonly StoredNode[], scope: Scope): Promise<void> {
+    return this.forEach(nodes, (node) => this.add(node, scope));
+  }
+
   inline(graph: StoredGraph, inputs: readonly Ref[], around: Surroundings): Ref[] {
     const { initializers } = graph;
     const declared = graph.inputs.filter(({ name }, index) => index < inputs.length || !initializers.has(name));

@@ -4,9 +4,13 @@ import { indicesTo, invalidModel, TenselError } from '@tensel/ops/internal';
 // Wire types.
 const VARINT = 0;
 const FIXED64 = 1;
-const DELIMITED = 2;
-const FIXED32 = 5;
+export const DELIMITED = 2;
+export const FIXED32 = 5;
 const MAX_REPEATS = 1_000_000;
+/** In bytes. */
+const LONGEST_RUN = 2 ** 16;
+
+type Read<Item> = (file: Uint8Array, start: number, end: number) => Item;
 
 const NO_BYTES = new Uint8Array(0);
 const utf8 = new TextDecoder();
@@ -34,6 +38,19 @@ class Cursor {
     damaged(`the number at byte ${this.place} has no end`);
   }
 
+  /** Moves past the value that follows a tag, and gives its start. */
+  skipValue(tag: number): number {
+    const wire = tag & 7;
+    const length = wire === DELIMITED ? this.unsigned() : wire === FIXED32 ? 4 : 8;
+    const start = this.place;
+    if (tag < 8 || tag >= 2 ** 32 || (wire > DELIMITED && wire !== FIXED32))
+      damaged(`byte ${start - 1} starts no field`);
+    if (wire === VARINT) this.unsigned();
+    else this.place += length;
+    if (this.place > this.end) damaged(`${length} bytes are due at byte ${start}, but ${this.end - start} follow`);
+    return start;
+  }
+
   /** A number where that is exact. */
   signed(): number | bigint {
     const start = this.place;
@@ -52,35 +69,50 @@ function saturate(value: number | bigint): number {
 
 export class Message {
   readonly #file: Uint8Array;
-  /** For each field its tag, and where its value starts and ends. */
-  readonly #fields: number[] = [];
+  /**
+   * For each run of fields with one tag: that tag, where the first value starts and ends, and where the run ends.
+   * A forest's lists have millions of items, each a field of its own.
+   */
+  readonly #runs: number[] = [];
 
   constructor(file: Uint8Array, from = 0, end = file.length) {
     this.#file = file;
+    const runs = this.#runs;
     for (const cursor = new Cursor(file, from, end); cursor.place < end; ) {
       const tag = cursor.unsigned();
-      const wire = tag & 7;
-      const length = wire === DELIMITED ? cursor.unsigned() : wire === FIXED32 ? 4 : 8;
-      const start = cursor.place;
-      if (tag < 8 || tag >= 2 ** 32 || (wire > DELIMITED && wire !== FIXED32))
-        damaged(`byte ${start - 1} starts no field`);
-      if (wire === VARINT) cursor.unsigned();
-      else cursor.place += length;
-      if (cursor.place > end) damaged(`${length} bytes are due at byte ${start}, but ${end - start} follow`);
-      checkRepeats(this.#fields.push(tag, start, cursor.place) / 3);
+      const start = cursor.skipValue(tag);
+      const last = runs.length - 4;
+      if (last >= 0 && tag === runs[last] && start - runs[last + 2] < LONGEST_RUN) runs[last + 3] = cursor.place;
+      else checkRepeats(runs.push(tag, start, cursor.place, cursor.place) / 4);
     }
   }
 
-  #list<Item>(field: number, wire: number, read: (file: Uint8Array, start: number, end: number) => Item): Item[] {
-    const fields = this.#fields;
-    const items: Item[] = [];
-    for (let at = 0; at < fields.length; at += 3) {
-      if (fields[at] >>> 3 !== field) continue;
+  /** The same fields in many messages, so that a reader can pause between them. */
+  parts(): Message[] {
+    return indicesTo(this.#runs.length / 4).map((index) => {
+      const part = new Message(this.#file, 0, 0);
+      part.#runs.push(...this.#runs.slice(4 * index, 4 * index + 4));
+      return part;
+    });
+  }
+
+  each(field: number, wire: number, visit: Read<unknown>): void {
+    const runs = this.#runs;
+    for (let at = 0; at < runs.length; at += 4) {
+      if (runs[at] >>> 3 !== field) continue;
       // A repeated number may also be packed into a delimited field.
-      const given = fields[at] & 7;
-      if (given !== wire && given !== DELIMITED) damaged(`the field at byte ${fields[at + 1]} has the wrong type`);
-      items.push(read(this.#file, fields[at + 1], fields[at + 2]));
+      const given = runs[at] & 7;
+      if (given !== wire && given !== DELIMITED) damaged(`the field at byte ${runs[at + 1]} has the wrong type`);
+      visit(this.#file, runs[at + 1], runs[at + 2]);
+      for (const cursor = new Cursor(this.#file, runs[at + 2], runs[at + 3]); cursor.place < cursor.end; ) {
+        visit(this.#file, cursor.skipValue(cursor.unsigned()), cursor.place);
+      }
     }
+  }
+
+  #list<Item>(field: number, wire: number, read: Read<Item>): Item[] {
+    const items: Item[] = [];
+    this.each(field, wire, (file, start, end) => checkRepeats(items.push(read(file, start, end))));
     return items;
   }
 
@@ -89,13 +121,13 @@ export class Message {
    * tag and length, which take at least 3 bytes, so the message cannot be parsed again.
    */
   align(field: number): void {
-    const fields = this.#fields;
-    for (let at = 0; at < fields.length; at += 3) {
-      const shift = (this.#file.byteOffset + fields[at + 1]) % 4;
-      if (fields[at] !== 8 * field + DELIMITED || fields[at + 2] - fields[at + 1] < 128 || shift === 0) continue;
-      this.#file.copyWithin(fields[at + 1] - shift, fields[at + 1], fields[at + 2]);
-      fields[at + 1] -= shift;
-      fields[at + 2] -= shift;
+    const runs = this.#runs;
+    for (let at = 0; at < runs.length; at += 4) {
+      const [tag, start, end, runEnd] = runs.slice(at, at + 4);
+      const shift = (this.#file.byteOffset + start) % 4;
+      if (tag !== 8 * field + DELIMITED || end - start < 128 || end < runEnd || shift === 0) continue;
+      this.#file.copyWithin(start - shift, start, end);
+      runs.splice(at + 1, 3, start - shift, end - shift, end - shift);
     }
   }
 
@@ -120,7 +152,7 @@ export class Message {
   }
 
   eachInteger(field: number, visit: (value: number | bigint) => void): void {
-    this.#list(field, VARINT, (file, start, end) => {
+    this.each(field, VARINT, (file, start, end) => {
       for (const cursor = new Cursor(file, start, end); cursor.place < end; ) visit(cursor.signed());
     });
   }

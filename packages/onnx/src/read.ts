@@ -1,9 +1,8 @@
 import { createGraph, type Graph, type ReadOptions, type Ref } from '@tensel/graph';
-import { lackExternal, lackTensor, type Overridable, STAND_IN, withFacts } from '@tensel/graph/internal';
+import { type Labelled, lackExternal, lackTensor, type Overridable, STAND_IN, withFacts } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
-import { Converter } from './convert.ts';
 import { type Declaration, LARGEST_OVERRIDABLE_BYTES, parseModel, type StoredGraph } from './model.ts';
-import { loadConversions } from './operators/load.ts';
+import { loadConverter } from './operators/load.ts';
 import { namesMadeBy, nodesFor, usedNames } from './order.ts';
 import type { Scope } from './scope.ts';
 import { isSequence } from './sequence.ts';
@@ -42,7 +41,7 @@ async function read(bytes: Uint8Array, options: ReadOptions, given: ReadonlySet<
   const nodes = nodesFor(graph, outputs);
   const used = usedNames(nodes, outputs);
 
-  const converter = new Converter(bytes, options, model, await loadConversions(model));
+  const converter = await loadConverter(bytes, options, model);
   for (const tensor of model.externalTensors) {
     const path = tensor.external?.get('location') || invalidModel(`${quote(tensor.name)} names no file`);
     const isIdle = initializers.get(tensor.name) === tensor && !used.has(tensor.name);
@@ -60,7 +59,7 @@ async function read(bytes: Uint8Array, options: ReadOptions, given: ReadonlySet<
     if (used.has(name) || isTensorType(elementType)) scope.refs.set(name, converter.attempt(declare) ?? STAND_IN);
   }
   converter.count(nodes.length, 0);
-  await converter.forEach(nodes, (node) => converter.add(node, scope));
+  await converter.addAll(nodes, scope);
   const results = converter.findOutputs(outputs, scope);
   if (results.some(isSequence)) converter.missing.add('an output that is a sequence');
   converter.checkSupport();
@@ -71,6 +70,7 @@ async function read(bytes: Uint8Array, options: ReadOptions, given: ReadonlySet<
   return withFacts(built, {
     metadata: model.metadata,
     axes: new Map([...graph.outputs, ...graph.inputs].map(({ name, axes = [] }) => [name, axes])),
+    labels: new Map(results.map((ref: Labelled, index) => [outputs[index], ref.labels])),
     overridable: overridableOf(model.overridable, bytes, converter.files, outputs),
   });
 }

@@ -8,16 +8,17 @@ import { fill, isCache, type Output, tensorOnGpu, tensorOnHost, wantedOnGpu } fr
 type Metadata = common.InferenceSession.TensorValueMetadata;
 export type Fetches = ReadonlyMap<string, common.Tensor | null>;
 
+/** What the output's values are indices into, if the file has it as text. */
+const textsOf = ({ dtype, labels }: PortInfo): string[] | undefined => (dtype === 'int64' ? labels : undefined);
+
 /** A free size shows as its name, which is empty where the file gives none. */
-function metadataOf(
-  { name, dtype, shape, axes }: PortInfo,
-  { freeDimensionOverrides: sizes = {} }: SessionOptions,
-): Metadata {
+function metadataOf(port: PortInfo, { freeDimensionOverrides: sizes = {} }: SessionOptions): Metadata {
+  const { name, dtype, shape, axes } = port;
   const named = (shape ?? []).map((size, axis) => size ?? axes?.[axis] ?? '');
   return {
     name,
     isTensor: true,
-    type: dtype,
+    type: textsOf(port) ? 'string' : dtype,
     shape: named.map((size) => (typeof size === 'string' && Object.hasOwn(sizes, size) ? sizes[size] : size)),
   };
 }
@@ -39,6 +40,7 @@ export class Handler {
   readonly #model: Model;
   readonly #device: GPUDevice | undefined;
   readonly #onGpu: ReadonlySet<string>;
+  readonly #texts: ReadonlyMap<string, readonly string[] | undefined>;
 
   constructor(model: Model, options: SessionOptions, device: GPUDevice | undefined) {
     this.inputNames = model.inputs.map(({ name }) => name);
@@ -47,8 +49,9 @@ export class Handler {
     this.outputMetadata = model.outputs.map((port) => metadataOf(port, options));
     this.#model = model;
     this.#device = device;
+    this.#texts = new Map(model.outputs.map((port) => [port.name, textsOf(port)]));
     const wanted = wantedOnGpu(options, this.outputNames);
-    this.#onGpu = new Set(device ? wanted : []);
+    this.#onGpu = new Set(device ? wanted.filter((name) => !this.#texts.get(name)) : []);
   }
 
   async run(feeds: common.InferenceSession.FeedsType, fetches: Fetches): Promise<Record<string, common.Tensor>> {
@@ -71,7 +74,8 @@ export class Handler {
     for (const name of keep) if (!fetches.has(name)) (outputs[name] as KeptTensor).dispose();
     const giving = Array.from(fetches, async ([name, target]) => {
       const output = outputs[name] as KeptTensor;
-      const tensor = device && goesToGpu(name) ? tensorOnGpu(output, device) : await tensorOnHost(output);
+      const texts = this.#texts.get(name);
+      const tensor = device && goesToGpu(name) ? tensorOnGpu(output, device) : await tensorOnHost(output, texts);
       return [name, target ? fill(target, tensor, name, device) : tensor];
     });
     return Object.fromEntries(await Promise.all(giving));

@@ -31,10 +31,15 @@ async function download(device: GPUDevice, { dtype, shape, buffer }: GpuTensor):
   return new Tensor(dtype, await readTensor(device, { dtype, shape, buffer })).data;
 }
 
-export async function tensorOnHost(output: AnyTensor | KeptTensor): Promise<common.Tensor> {
-  if ('data' in output) return new Tensor(output.dtype, output.data, output.shape);
-  if (output.hostReader) return new KeptOutput(output, 'cpu');
-  return tensorOnHost(await output.read().finally(() => output.dispose()));
+/** With `texts`, the output holds indices into them. */
+export async function tensorOnHost(output: AnyTensor | KeptTensor, texts?: readonly string[]): Promise<common.Tensor> {
+  if (!('data' in output)) {
+    if (output.hostReader && !texts) return new KeptOutput(output, 'cpu');
+    return tensorOnHost(await output.read().finally(() => output.dispose()), texts);
+  }
+  if (!texts) return new Tensor(output.dtype, output.data, output.shape);
+  const strings = Array.from(output.data as BigInt64Array, (index) => texts[Number(index)]);
+  return new Tensor('string', strings, output.shape);
 }
 
 export function tensorOnGpu(output: GpuTensor | KeptTensor, device: GPUDevice): common.Tensor {
@@ -61,7 +66,8 @@ export function fill(
         `the output ${JSON.stringify(name)} is ${describe(result)}, but the tensor given for it is ${describe(target)}`,
       );
     }
-    if (target.location !== 'gpu-buffer') (target.data as Float32Array).set(result.data as Float32Array);
+    if (target.type === 'string') Object.assign(target.data, result.data);
+    else if (target.location !== 'gpu-buffer') (target.data as Float32Array).set(result.data as Float32Array);
     else if (!device) refuse(`the tensor given for the output ${JSON.stringify(name)} needs the provider webgpu`);
     else {
       const [from, to]: GPUBuffer[] = [result.gpuBuffer, target.gpuBuffer];

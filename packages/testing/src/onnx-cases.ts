@@ -22,6 +22,8 @@ export type NodeInput = Tensor | { weight: Tensor } | undefined;
 
 export interface NodeOptions {
   opset?: number;
+  /** That of a domain other than ONNX's own. */
+  domainOpset?: number;
   /** The dtype of each output; by default one of float32. `undefined` leaves one out. */
   outputs?: (DType | undefined)[];
 }
@@ -31,9 +33,9 @@ export function oneNode(
   operator: string,
   operands: readonly NodeInput[],
   attributes: OnnxAttributes = {},
-  { opset = 19, outputs = ['float32'] }: NodeOptions = {},
+  { opset = 19, domainOpset, outputs = ['float32'] }: NodeOptions = {},
 ): OnnxCase {
-  const writer = new OnnxWriter(opset);
+  const writer = new OnnxWriter(opset, domainOpset);
   const inputs: Tensors = {};
   const names = operands.map((operand, index) => {
     if (!operand) return '';

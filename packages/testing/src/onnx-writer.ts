@@ -114,9 +114,9 @@ function splitDomain(operator: string): [domain: string, name: string] {
   return [operator.slice(0, Math.max(dot, 0)), operator.slice(dot + 1)];
 }
 
-function opsetFields(field: number, opset: number, domains: Iterable<string>): Encoded {
+function opsetFields(field: number, opset: number, domains: Iterable<string>, domainOpset = 1): Encoded {
   return [...new Set(['', ...domains])].flatMap((domain) =>
-    messageField(field, stringField(1, domain), integerField(2, domain ? 1 : opset)),
+    messageField(field, stringField(1, domain), integerField(2, domain ? domainOpset : opset)),
   );
 }
 
@@ -129,7 +129,10 @@ export class OnnxWriter {
   readonly #functions: Encoded[] = [];
   readonly #domains = new Set<string>();
 
-  constructor(readonly opset = 17) {}
+  constructor(
+    readonly opset = 17,
+    readonly domainOpset = 1,
+  ) {}
 
   input(name: string, dtype: DType, shape?: DeclaredShape): string {
     this.#fields.push(messageField(11, declaration(name, dtype, shape)));
@@ -212,7 +215,7 @@ export class OnnxWriter {
     return join([
       ...integerField(1, this.opset > 20 ? 10 : 8),
       ...messageField(7, this.graph()),
-      ...opsetFields(8, this.opset, this.#domains),
+      ...opsetFields(8, this.opset, this.#domains, this.domainOpset),
       ...this.#functions.flat(),
     ]);
   }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { formatShape, type Scalar, widen } from '@tensel/ops/internal';
-import { load, type Tensor } from 'tensel';
+import { formatShape, quote, type Scalar, widen } from '@tensel/ops/internal';
+import { load, type PortInfo, type Tensor } from 'tensel';
 import { backendOptionsOf, UsageError } from '../arguments.ts';
 import { distinctNames, protectInputs, save } from '../files.ts';
 import { filesFor, type InputOptions, readInputs } from '../models/inputs.ts';
@@ -35,12 +35,23 @@ function valuesOf(tensor: Tensor): ArrayLike<Scalar> {
   return widen(tensor).data;
 }
 
-function preview(tensor: Tensor): string {
+/** With labels, an int64 tensor holds indices into them, and any other has a column for each. */
+function preview(tensor: Tensor, labels: PortInfo['labels']): string {
   const first = valuesOf({ ...tensor, data: tensor.data.subarray(0, SHOWN_VALUES) });
-  const shown = Array.from(first, (value) =>
-    typeof value === 'bigint' || Number.isInteger(value) ? value : Number(value.toPrecision(5)),
-  );
+  const shown = Array.from(first, (value, index) => {
+    const number = typeof value === 'bigint' || Number.isInteger(value) ? value : Number(value.toPrecision(5));
+    if (!labels) return number;
+    return tensor.dtype === 'int64' ? quote(labels[Number(value)]) : `${labels[index % labels.length]}=${number}`;
+  });
   return [...shown, ...(tensor.data.length > SHOWN_VALUES ? ['…'] : [])].join(' ');
+}
+
+/** A file holds the indices of text, so its entry keeps the labels. */
+function entryOf(tensor: Tensor, labels: PortInfo['labels'], file: string | undefined): object {
+  const { dtype, shape } = tensor;
+  if (file) return { dtype, shape, file, labels };
+  if (!labels || dtype !== 'int64') return { dtype, shape, data: Array.from(valuesOf(tensor), toJson), labels };
+  return { dtype: 'string', shape, data: Array.from(valuesOf(tensor), (index) => labels[Number(index)]) };
 }
 
 export async function run(file: string, options: RunOptions): Promise<void> {
@@ -57,10 +68,10 @@ export async function run(file: string, options: RunOptions): Promise<void> {
 
   printNotes(model.notes);
   if (options.json) {
-    const entries = tensors.map((tensor, index) => {
-      const content = paths[index] ? { file: paths[index] } : { data: Array.from(valuesOf(tensor), toJson) };
-      return [names[index], { dtype: tensor.dtype, shape: tensor.shape, ...content }];
-    });
+    const entries = model.outputs.map(({ name, labels }, index) => [
+      name,
+      entryOf(tensors[index], labels, paths[index]),
+    ]);
     printJson({ file, backend: model.backend, milliseconds: time, outputs: Object.fromEntries(entries) });
     return;
   }
@@ -68,7 +79,7 @@ export async function run(file: string, options: RunOptions): Promise<void> {
     names[index],
     tensor.dtype,
     formatShape(tensor.shape),
-    paths[index] ?? preview(tensor),
+    paths[index] ?? preview(tensor, model.outputs[index].labels),
   ]);
   printTable(`Outputs (${model.backend}, ${milliseconds(time)})`, rows);
 }

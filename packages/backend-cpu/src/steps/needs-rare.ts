@@ -19,7 +19,7 @@ function hasFewChannels({ groups, inputs: [input, weights] }: ConvStep): boolean
 
 export function needsRare(step: AnyStep, target: Target): boolean {
   if (step.kind === 'repeat') return step.body.some((inner) => needsRare(inner, target));
-  if (step.kind === 'append' || step.kind === 'scatter' || step.kind === 'topK') return true;
+  if (step.kind === 'append' || step.kind === 'scatter' || step.kind === 'topK' || step.kind === 'forest') return true;
   if (step.kind === 'attention') return goesByQuery(step, target);
   if (step.kind === 'map') return callsRare(step.expression);
   if (step.inputs.some(({ storage }) => storage.constant?.quantization)) return true;

@@ -6,6 +6,7 @@ export * from '../kernels/attention/segments.ts';
 export { scheduleAppend } from './append.ts';
 export { blockFactor, scheduleBlockGather } from './blocks.ts';
 export { byteFactors } from './byte-factors.ts';
+export { scheduleForest } from './forest.ts';
 export { isPlane, schedulePlane } from './plane.ts';
 export { scheduleScatter } from './scatter.ts';
 export { hasSmallGroups, scheduleSmallGroups } from './small-groups.ts';

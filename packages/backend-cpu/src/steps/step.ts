@@ -92,6 +92,7 @@ export function scheduleStep(
   else if (step.kind === 'append') (rare as RareSteps).scheduleAppend(schedule, step);
   else if (step.kind === 'scatter') (rare as RareSteps).scheduleScatter(schedule, step, index);
   else if (step.kind === 'topK') (rare as RareSteps).scheduleTopK(schedule, step);
+  else if (step.kind === 'forest') (rare as RareSteps).scheduleForest(schedule, step);
   else if (step.inputs[0].storage.type === 'f64') return false;
   else if (step.kind === 'resample') scheduleResample(schedule, step);
   else if (step.kind === 'attention') scheduleAttention(schedule, step, rare);

@@ -1,6 +1,7 @@
 import type { Step } from '@tensel/ir/internal';
 import { appendKernel } from './append.ts';
 import { attentionKernel } from './attention/attention.ts';
+import { forestKernel } from './forest.ts';
 import { gatherKernel, resampleKernel, scanKernel, scatterKernel, topKKernel } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
 import { normKernel, reduceKernel, softmaxKernel } from './lines.ts';
@@ -25,6 +26,7 @@ const writers: { [Kind in Step['kind']]: Writer<Kind> } = {
   scan: scanKernel,
   topK: topKKernel,
   attention: attentionKernel,
+  forest: forestKernel,
   append: (kernel, step) => appendKernel(kernel, [{ step }]),
 };
 

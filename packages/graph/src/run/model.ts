@@ -17,7 +17,9 @@ export function describePorts(ports: readonly TensorInfo[], facts: FileFacts): P
   return shown.map(({ name, dtype, shape }) => {
     const axes = shape?.map((_, axis) => facts.axes?.get(name)?.[axis] ?? null) ?? null;
     const quantization = facts.quantization?.get(name);
-    return { name, dtype, shape: shape && [...shape], axes, ...(quantization && { quantization }) };
+    const labels = facts.labels?.get(name)?.slice();
+    const extras = { ...(quantization && { quantization }), ...(labels && { labels }) };
+    return { name, dtype, shape: shape && [...shape], axes, ...extras };
   });
 }
 

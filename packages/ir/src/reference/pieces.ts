@@ -76,6 +76,7 @@ function cutOf(step: Step): Cut | undefined {
     case 'topK':
     case 'gather':
     case 'resample':
+    case 'forest':
       return slicing(step, 0, 1);
     case 'conv':
     case 'pool':

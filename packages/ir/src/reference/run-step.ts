@@ -6,6 +6,7 @@ import { createView, spanOf, type View } from '../view.ts';
 import type { Arrays } from './arrays.ts';
 import { runAppend, runAttention } from './attention.ts';
 import { copyElements } from './copy.ts';
+import { runForest } from './forest.ts';
 import { runGather, runResample, runScatter } from './indexing.ts';
 import { runMap } from './map.ts';
 import { runConv, runMatmul, runPool } from './products.ts';
@@ -28,6 +29,7 @@ const runners: { [Kind in Step['kind']]: Runner<Kind> } = {
   topK: runTopK,
   attention: runAttention,
   append: runAppend,
+  forest: runForest,
 };
 
 const holdsHalves = ({ storage }: View): boolean => storage.format === 'f16';

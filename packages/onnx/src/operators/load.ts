@@ -1,28 +1,36 @@
+import type { ReadOptions } from '@tensel/graph';
 import { importCode } from '@tensel/graph/internal';
+import { Converter } from '../convert.ts';
 import type { Attribute, StoredGraph, StoredModel } from '../model.ts';
 import type { Conversions } from '../node.ts';
 import { ownConversions } from './table.ts';
 
 const MICROSOFT = 'com.microsoft';
+const CLASSICAL = 'ai.onnx.ml';
 
-function usesMicrosoft(graph: StoredGraph | undefined): boolean {
-  return !!graph?.nodes.some(({ domain, attributes }) => domain === MICROSOFT || anyUsesMicrosoft(attributes));
+/** The nodes decide, since a file need not declare a domain. */
+function uses({ graph: main, functions }: StoredModel, wanted: string): boolean {
+  const inGraph = (graph: StoredGraph | undefined): boolean =>
+    !!graph?.nodes.some(({ domain, attributes }) => domain === wanted || inAny(attributes));
+  const inAny = (attributes: ReadonlyMap<string, Attribute>): boolean =>
+    [...attributes.values()].some(({ graph }) => inGraph(graph));
+  return inGraph(main) || [...functions.values()].some((each) => inGraph(each.graph) || inAny(each.defaults));
 }
 
-function anyUsesMicrosoft(attributes: ReadonlyMap<string, Attribute>): boolean {
-  return [...attributes.values()].some(({ graph }) => usesMicrosoft(graph));
-}
-
-/** By the operators' names with their domains. The nodes decide, since a file need not declare a domain. */
-export async function loadConversions({ graph, functions }: StoredModel): Promise<Conversions> {
-  const inFunctions = [...functions.values()].some(
-    (each) => usesMicrosoft(each.graph) || anyUsesMicrosoft(each.defaults),
-  );
-  if (!usesMicrosoft(graph) && !inFunctions) return ownConversions;
+/** By the operators' names with their domains. */
+async function loadConversions(model: StoredModel): Promise<Conversions> {
+  if (!uses(model, MICROSOFT)) return ownConversions;
   const { microsoftConversions } = await importCode(import('./microsoft.ts'));
   const entries = Object.entries(microsoftConversions).map(([name, conversion]) => [
     `${MICROSOFT}.${name}`,
     conversion,
   ]);
   return { ...ownConversions, ...Object.fromEntries(entries) };
+}
+
+/** Imports the code for just the domains that the model uses. */
+export async function loadConverter(bytes: Uint8Array, options: ReadOptions, model: StoredModel): Promise<Converter> {
+  const conversions = await loadConversions(model);
+  const classical = uses(model, CLASSICAL) ? await importCode(import('./classical/converter.ts')) : undefined;
+  return new (classical?.ClassicalConverter ?? Converter)(bytes, options, model, conversions);
 }

@@ -4,6 +4,7 @@ import { call, type Expression, invalidInput, literal, sameShape, select } from 
 import { ABSENT_SHAPE } from '../../graph.ts';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import type { Implementation } from '../operator.ts';
+import { forest } from './forest.ts';
 import { determinant, inverse } from './matrices.ts';
 import { roiPool } from './roi-pool.ts';
 
@@ -23,6 +24,7 @@ function roundToBfloat16(x: Expression): Expression {
 const hasValue = ({ shape }: TensorView): boolean => !sameShape(shape, ABSENT_SHAPE);
 
 export const unlistedOperators = {
+  forest: { lower: forest },
   determinant: { run: determinant },
   inverse: { run: inverse },
   roiPool: { staticInputs: [1], lower: roiPool },
