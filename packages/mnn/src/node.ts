@@ -126,7 +126,7 @@ export class Node extends NodeBuilder {
   }
 
   /** Gives the first `count` axes these sizes, and keeps the others. */
-  reshapeLeading(x: Ref, count: number, sizes: number[]): Ref {
+  reshapeLeading(x: Ref, count: number, sizes: Operand): Ref {
     return this.reshape(x, this.apply('concat', [sizes, this.apply('shape', [x], { start: count })], { axis: 0 }));
   }
 

@@ -22,7 +22,8 @@ export function withRank(ref: Ref, rank: number): Ref {
   return ref;
 }
 
-function lengthOf(list: Operand): number {
+/** How many entries a list has, or NaN. */
+export function lengthOf(list: Operand): number {
   if (typeof list !== 'object') return Number.NaN;
   if (!('dtype' in list)) return list.length;
   return list.constant ? sizeOf(list.constant.shape) : Number.NaN;

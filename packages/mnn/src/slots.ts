@@ -14,8 +14,8 @@ export enum View { offset, strides }
 
 /** The tags of the tables of parameters, whose slots follow. */
 export enum Tag {
-  ArgMax = 2, Axis = 4, BatchNorm, Binary, Blob, Cast, Convolution, Crop, CropAndResize, DetectionOutput = 13, Eltwise,
-  ExpandDims, Flatten = 17, InnerProduct = 20, Input, Interp, Lrn, Lstm, MatMul, Normalize = 27, Pack, Permute,
+  ArgMax = 2, Axis = 4, BatchNorm, Binary, Blob, Cast, Convolution, Crop, CropAndResize, Dequantize, DetectionOutput,
+  Eltwise, ExpandDims, Flatten = 17, InnerProduct = 20, Input, Interp, Lrn, Lstm, MatMul, Normalize = 27, Pack, Permute,
   Pool = 31, Prelu, PriorBox, Reduction = 50, Relu, Relu6, Reshape = 55, Resize, Roi, Scale, Selu, Slice = 61,
   SpaceBatch = 63, Squeeze, StridedSlice, Convert, TopK = 68, Unary = 70, Moments, Gru, BatchMatMul, Int8, DepthSpace,
   EltwiseInt8, ReverseSequence, Extra, Pool3D, Convolution3D, Elu, PostProcess, OneHot, Pad, While, If, Random,
@@ -35,6 +35,7 @@ export enum Crop { axis, offset }
 export enum CropAndResize { extrapolation, method }
 export enum CumSum { exclusive, reverse }
 export enum DepthSpace { blockSize, mode }
+export enum Dequantize { grid, mode, source }
 export enum DetectionOutput { classCount, nmsThreshold, keepTopK = 3, confidenceThreshold, objectnessScore = 9 }
 export enum Eltwise { type, coefficients }
 export enum EltwiseInt8 { first = 1, second, output }
@@ -52,6 +53,7 @@ export enum Interp {
   heightOffset, ctm = 10, depthScale, outputDepth,
 }
 export enum LayerNorm { axis, epsilon, gamma, beta, group, external, useRmsNorm }
+export enum LiteGrid { zeroPoint, scale }
 export enum Lrn { regionType, localSize, alpha, beta, bias }
 export enum Lstm { outputCount, weightI = 3, weightH, bias }
 export enum MatMul { transposeA = 1, transposeB }

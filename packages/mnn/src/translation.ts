@@ -1,6 +1,6 @@
 // Walks the operators of a net and of its subgraphs.
-import { createGraph, type Graph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
-import { lackTensor, Reading, STAND_IN, withFacts } from '@tensel/graph/internal';
+import { createGraph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
+import { allNodesOf, Graph, lackTensor, Reading, STAND_IN, withFacts } from '@tensel/graph/internal';
 import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { metadataOf } from './metadata.ts';
@@ -65,6 +65,15 @@ function asDescribed(node: Node, result: TaggedRef, blob: Table | undefined): Ta
   return { ...result, ref: node.reshape(result.ref, blob.ints(Blob.dims) ?? []), layout: layoutIn(blob, Blob.layout) };
 }
 
+const ON_PLANES = /^(conv|convTranspose|convTransposeTo|clampedPool)$/;
+
+/** MNN takes an input of any rank. Only an image for convolutions or pools must keep its four axes. */
+function withFreeRanks(graph: Graph): Graph {
+  const hasPlanes = allNodesOf(graph).some(({ operator }) => ON_PLANES.test(operator));
+  const inputs = graph.inputs.map((port) => ({ ...port, takesAnyRank: !(hasPlanes && port.shape?.length === 4) }));
+  return new Graph(inputs, graph.outputs, graph.nodes);
+}
+
 export class Translation extends Reading implements TranslationContext {
   readonly list: OpList;
   readonly subgraphs: ReadonlyMap<string, StoredSubgraph>;
@@ -112,7 +121,7 @@ export class Translation extends Reading implements TranslationContext {
     const graph = scope.builder.build(
       outputs.map((index) => [nameOf(list, index), tensorAt(scope, index).ref] as const),
     );
-    return withFacts(graph, { metadata: metadataOf(this.#net) });
+    return withFacts(withFreeRanks(graph), { metadata: metadataOf(this.#net) });
   }
 
   subgraph(name: string): StoredSubgraph {

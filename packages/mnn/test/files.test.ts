@@ -16,7 +16,7 @@ function chain(net: Net): void {
   const x = net.given([2], Float32Array.of(-1, 2));
   net.op('ReLU', [x], undefined, { outputs: ['positive'] });
   net.op('BinaryOp', ['positive', x], { BinaryOp: { opType: ADD } }, { outputs: ['sum'] });
-  net.op('Det', ['sum'], undefined, { outputs: ['determinant'] });
+  net.op('Bnll', ['sum'], undefined, { outputs: ['last'] });
 }
 
 async function inFolder(files: Record<string, Uint8Array>, work: (folder: string) => Promise<void>): Promise<void> {
@@ -56,7 +56,7 @@ test('operators may work in place, and constants may come last', async () => {
   expect(values).toEqual([0, 36]);
 });
 
-test('inputs report their saved shape and take any other of that rank', async () => {
+test('inputs report their saved shape and take any other', async () => {
   const net = new Net();
   net.op('Pooling', [net.input('x', [-1, 2, 0, 4], { layout: 'NC4HW4' })], { Pool: { isGlobal: true } });
   net.input('flag', [], { dataType: 'bool' });
@@ -87,13 +87,13 @@ test('everything that is missing is listed at load, subgraphs included', async (
   const attempt = run((net) => {
     const side = new Net();
     net.frame = { subgraphs: [side.subgraph('side', [], [side.op('Svd', [side.floats([1])])])] };
-    const custom = net.op('Extra', [net.op('Det', [net.x([2, 2])])], { Extra: { type: 'MyLayer' } });
+    const custom = net.op('Extra', [net.op('Bnll', [net.x([2, 2])])], { Extra: { type: 'MyLayer' } });
     const mixed = net.binary(ADD, net.binary(18, custom, custom), net.integers([1]));
     net.op('If', [mixed], { IfParam: { whenTrue: 'side', whenFalse: 'side' } });
     net.op('Interp', [custom], { Interp: { resizeType: 9 } });
   });
-  const missing = ['BinaryOp number 18', 'Det', 'Extra (MyLayer)', 'Interp of type 9', 'Svd'];
-  await expect(attempt).rejects.toMatchObject({ ...failure('unsupported', /Det; Extra/), missing });
+  const missing = ['BinaryOp number 18', 'Bnll', 'Extra (MyLayer)', 'Interp of type 9', 'Svd'];
+  await expect(attempt).rejects.toMatchObject({ ...failure('unsupported', /Bnll; Extra/), missing });
 });
 
 test('external weights are found beside the model, and asked for only when needed', async () => {

@@ -10,6 +10,7 @@ import { netSchema, typeOf } from '@tensel/testing/mnn-schema';
 import { describe, expect, test } from 'vitest';
 import { cases } from './cases/all.ts';
 import { type Cases, type Net, netOf } from './cases/case.ts';
+import { rareCases } from './cases/lenient.ts';
 import { transformerCases } from './cases/transformers.ts';
 import { run, valuesOf } from './helpers.ts';
 
@@ -132,7 +133,7 @@ test.each([
 test.runIf(hasTestData)('every operator has a test', () => {
   const nets = [
     ...Object.values({ ...cases, ...transformerCases }),
-    ...Object.values(stated).map(([build]) => build),
+    ...Object.values({ ...stated, ...rareCases }).map(([build]) => build),
   ].map(netOf);
   const written = nets.flatMap((net) => decode(net.file(), netSchema).ops.map(typeOf));
   const tested = new Set([...written, ...readConformanceCases('mnn').flatMap(({ ops }) => ops)]);

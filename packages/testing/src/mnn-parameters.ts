@@ -185,6 +185,11 @@ export const parameterTables = {
   }],
   Crop: [10, { axis: int(0, 2), offset: ints(1) }],
   CropAndResize: [11, { extrapolationValue: float(0), method: choice(1, ['linear', 'nearest']) }],
+  Dequantize: [12, {
+    inputQuantizedParam: table(0, { zeroPoint: int(0), scale: float(1) }),
+    mode: choice(1, ['MIN_COMBINED', 'MIN_FIRST', 'SCALED']), modelFormat: choice(2, ['tensorflow', 'tflite']),
+    type: dataType(3),
+  }],
   DetectionOutput: [13, {
     classCount: int(0), nmsThreshold: float(1), keepTopK: int(3), confidenceThreshold: float(4),
     objectnessScore: float(9, 0.01),

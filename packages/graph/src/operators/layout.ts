@@ -93,14 +93,30 @@ export function sliceRange(value: TensorView, axis: number, start: number, end: 
 }
 
 /** Fills in the one size that may be -1. */
-export function inferShape(from: Shape, wanted: Shape): number[] {
-  const known = sizeOf(wanted.filter((size) => size !== -1));
+export function inferShape(from: Shape, wanted: Shape, infersZero = false): number[] {
+  const known = sizeOf(wanted.filter((size) => size !== -1)) || Number(infersZero);
   const shape = wanted.map((size) => (size === -1 ? sizeOf(from) / known : size));
   const isSound = shape.every((size) => Number.isInteger(size) && size >= 0) && sizeOf(shape) === sizeOf(from);
   if (!isSound || wanted.indexOf(-1) !== wanted.lastIndexOf(-1)) {
     invalidInput(`shape ${formatShape(from)} cannot be reshaped to ${formatShape(wanted)}`);
   }
   return shape;
+}
+
+const reshapingRules = {
+  zeroKeeps: flag,
+  /** Where another size is 0, and so any would fit, -1 stands for 0. */
+  infersZero: flag,
+};
+
+/** The shape that `reshape` makes of a list of sizes. */
+export function reshaped(
+  from: Shape,
+  sizes: Shape,
+  { zeroKeeps, infersZero }: Fields<typeof reshapingRules>,
+): number[] {
+  const wanted = sizes.map((size, axis) => (size === 0 && zeroKeeps ? from[axis] : size));
+  return inferShape(from, wanted, infersZero);
 }
 
 function slice(plan: Lowering, [x, ...bounds]: TensorView[]): TensorView {
@@ -179,12 +195,9 @@ export const layoutOperators = {
   /** Inputs: the tensor and its new shape, in which one size may be -1. With `zeroKeeps`, 0 keeps the input's size. */
   reshape: operator({
     required: 2,
-    attributes: { zeroKeeps: flag },
+    attributes: reshapingRules,
     staticInputs: [1],
-    lower(plan, [x, shape], { zeroKeeps }) {
-      const wanted = plan.numbers(shape).map((size, axis) => (size === 0 && zeroKeeps ? x.shape[axis] : size));
-      return plan.reshape(x, inferShape(x.shape, wanted));
-    },
+    lower: (plan, [x, shape], attributes) => plan.reshape(x, reshaped(x.shape, plan.numbers(shape), attributes)),
   }),
   /** A matrix whose columns are the axes from `axis` on. */
   flatten: operator({

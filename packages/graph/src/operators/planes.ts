@@ -91,7 +91,7 @@ const interpolatingRules = extend(filteringRules, {
 export type Interpolating = Fields<typeof interpolatingRules>;
 
 function interpolate(plan: Lowering, [x, given]: TensorView[], attributes: Interpolating): TensorView {
-  expectRank(x, 3, 5);
+  expectRank(x, 2, 5);
   const rank = x.shape.length;
   const numbers = given && plan.numbers(given);
   const isWhole = numbers?.length === rank;

@@ -2,6 +2,7 @@
 
 import { isPauseDue, pause } from '@tensel/ir/internal';
 import { type Shape, TenselError, wideTensor } from '@tensel/ops/internal';
+import { scalarOf } from '../fusions/match.ts';
 import { Graph, type GraphNode, mapSubgraphs, prune, type Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
 import { ShapeAnalysis } from '../shapes/analysis.ts';
@@ -32,6 +33,11 @@ function fromShapes({ outputs: [result], origin }: GraphNode, analysis: ShapeAna
   return { dtype: result.dtype, constant: wideTensor(result.dtype, shape, values) };
 }
 
+function changesNothing({ operator, inputs: [x, rank] }: GraphNode, analysis: ShapeAnalysis): boolean {
+  const own = operator === 'fitRank' ? analysis.shapeOf(x)?.length : undefined;
+  return operator === 'identity' || (own !== undefined && own === scalarOf(rank));
+}
+
 /** The branch that an `if` takes in every run, as where an exporter asks whether a stated size is 1. */
 function certainBranchOf({ operator, inputs, attributes }: GraphNode): Graph | undefined {
   const condition = operator === 'if' ? numbersOf(inputs[0]) : undefined;
@@ -54,7 +60,7 @@ export async function propagate(
     isBranch: boolean,
     common: CommonNodes,
   ): Promise<readonly Ref[] | GraphNode> => {
-    if (node.operator === 'identity') return node.inputs as Ref[];
+    if (changesNothing(node, analysis)) return node.inputs as Ref[];
     const isKnown = node.inputs.every((ref) => !ref || ref.constant) && !staysUnfolded(node);
     const folded = isKnown && (await foldIn(node, isBranch, context));
     if (folded) return folded;

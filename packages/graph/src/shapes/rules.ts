@@ -264,6 +264,10 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
     const [from, to] = [attributes.from, attributes.to].map((axis) => axisIn(axis, x.length));
     return from === undefined || to === undefined ? undefined : [x.toSpliced(from, 1).toSpliced(to, 0, x[from])];
   },
+  fitRank(x, { refs }) {
+    const [rank] = numbersOf(refs[1]) ?? [];
+    return rank <= LONGEST_LIST ? [indicesTo(rank).map((axis) => x[axis] ?? 1)] : undefined;
+  },
   flatten: (x, _operands, { axis }) =>
     Math.abs(axis) <= x.length ? [[product(x.slice(0, axis)), product(x.slice(axis))]] : undefined,
   unsqueeze(x, { refs }) {

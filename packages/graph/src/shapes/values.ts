@@ -46,6 +46,7 @@ const rules: { [Name in OperatorName]?: Rule<AttributesOf<Name>> } = {
   equal: elementwise(equal),
   where: elementwise((condition, a, b) => (typeof condition !== 'number' ? undefined : condition ? a : b)),
   cast: ({ values }, { to }) => (holdsSizes(to) ? values[0] : undefined),
+  fitRank: unchanged,
   reshape: unchanged,
   squeeze: unchanged,
   unsqueeze: unchanged,

@@ -48,7 +48,10 @@ export function filterOf(
 
 function operandsOf(node: Node, [weights, bias]: Ref[], partner: Partner): (Ref | undefined)[] {
   if (!weights) return filterOf(node, weightsOf(node), partner);
-  return [node.op.type.includes('Depthwise') ? node.reshape(weights, [-1, 1, ...kernelOf(node)]) : weights, bias];
+  // The converter gives the data of a 1-D layer a fourth axis, but not its weights.
+  const isDepthwise = node.op.type.includes('Depthwise');
+  const filter = isDepthwise ? node.reshape(weights, [-1, 1, ...kernelOf(node)]) : node.fitRank(weights, [4]);
+  return [filter, bias && node.reshape(bias, [-1])];
 }
 
 export function convolve(node: Node, planes: Ref, filter: (Ref | undefined)[]): Ref {

@@ -1,11 +1,14 @@
 import type { Ref } from '@tensel/graph';
 import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import {
+  arrayTypes,
   binaryOperationOf,
   binaryRow,
   type DType,
   type ElementwiseName,
   invalidModel,
+  narrow,
+  sizeOf,
   unsupported,
 } from '@tensel/ops/internal';
 import type { Node, Translators } from '../node.ts';
@@ -35,11 +38,23 @@ function leakyRelu(node: Node, x: Ref, slope: number): Ref {
   return slope === 0 ? node.relu(x) : node.prelu(x, slope);
 }
 
+/** A constant's bytes, taken for another type. */
+function withBitsOf(node: Node, x: Ref, dtype: DType): Ref {
+  if (x.dtype === dtype) return x;
+  const { constant = unsupported(`Select between ${x.dtype} and ${dtype}, neither of them constant`) } = x;
+  const data = new arrayTypes[dtype](sizeOf(constant.shape));
+  // The constant itself may not have been decoded yet.
+  node.defer(1, () => {
+    const { buffer, byteOffset, byteLength } = narrow(constant).data;
+    new Uint8Array(data.buffer).set(new Uint8Array(buffer, byteOffset, Math.min(byteLength, data.byteLength)));
+  });
+  return node.builder.constant({ dtype, shape: [...constant.shape], data });
+}
+
 export const elementwiseTranslators: Translators = {
   CastLike: (node, x, like) => node.cast(x, like.dtype),
   ELU: (node, x) => node.elu(x, node.parameters(Tag.Elu).float(Elu.alpha)),
   ReLU: (node, x) => leakyRelu(node, x, node.optional(Tag.Relu)?.float(Relu.slope) ?? 0),
-  Select: (node, ...inputs) => ({ ref: node.where(...inputs), layout: node.inputs[1].layout }),
   Sigmoid: (node, x) => node.sigmoid(x),
   SpatialProduct: (node, x, plane) => node.mul(x, plane),
   TanH: (node, x) => node.tanh(x),
@@ -83,6 +98,12 @@ export const elementwiseTranslators: Translators = {
   ReLU6(node, x) {
     const fields = node.optional(Tag.Relu6);
     return node.clip(x, fields?.float(Relu6.minValue) ?? 0, fields?.float(Relu6.maxValue, 6) ?? 6);
+  },
+
+  /** MNN copies bits, so the converter masks floats with an integer 0. */
+  Select(node, condition, a, b) {
+    const choices = b.constant ? [a, withBitsOf(node, b, a.dtype)] : [withBitsOf(node, a, b.dtype), b];
+    return { ref: node.where(condition, ...choices), layout: node.inputs[1].layout };
   },
 
   Selu(node, x) {

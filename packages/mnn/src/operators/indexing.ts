@@ -1,32 +1,24 @@
-// Operators that pick or place elements.
-import type { AttributesOf, Ref } from '@tensel/graph';
+// Operators that pick elements by their places or values.
+import type { Operand, Ref } from '@tensel/graph';
 import { diagonalsOf, FAR, oneHot, reverseSequences } from '@tensel/graph/internal';
 import { choose } from '@tensel/graph/internal/flatbuffers';
-import { binaryOperationOf, unsupported } from '@tensel/ops/internal';
+import { unsupported } from '@tensel/ops/internal';
+import { asLongAs, firstOf, forAxesOf } from '../lenience.ts';
 import type { Node, Translators } from '../node.ts';
-import { Binary, Crop, OneHot, ReverseSequence, Slice, StridedSlice, Tag } from '../slots.ts';
+import { rankOf } from '../ranks.ts';
+import { Crop, OneHot, ReverseSequence, Slice, StridedSlice, Tag } from '../slots.ts';
 
-function gather(node: Node, x: Ref, indices?: Ref, given?: Ref): Ref {
-  if (!indices) unsupported('Gather from a table in another file');
-  const axis = node.optionalAxis();
-  return node.apply('gather', [x, indices, axis === undefined ? given : undefined], { axis: axis ?? 0 });
-}
-
-/** How a scatter combines values, from the number of a binary operation. A negative one replaces. */
-function combiningOf(code: number): AttributesOf<'scatterND'>['operation'] {
-  if (code < 0) return 'replace';
-  const name = binaryOperationOf(code) ?? code;
-  const operations = { ADD: 'sum', MUL: 'product', MAXIMUM: 'max', MINIMUM: 'min' } as const;
-  return operations[name as keyof typeof operations] ?? unsupported(`scattering with operation ${name}`);
+/** Of a slice that lists its axes: the starts, but for the last ones, whose axes the tensor lacks. */
+function onAxesOf(node: Node, x: Ref, starts: Ref, axes: Ref): Operand {
+  const known = axes.constant?.data as Int32Array | undefined;
+  if (known?.every((axis) => axis <= 0 || axis < rankOf(x))) return starts;
+  const isThere = node.less(node.cast(asLongAs(node, starts, axes), 'int64'), node.rank(x));
+  return firstOf(node, starts, node.reduce(node.cast(isThere, 'int64'), undefined, 'sum'));
 }
 
 export const indexingTranslators: Translators = {
-  Gather: gather,
-  GatherV2: gather,
-  GatherElements: (node, ...inputs) => node.apply('gatherElements', inputs, { axis: 0 }),
   Reverse: (node, x, axis) => node.slice(x, [-1], [-FAR], axis, [-1]),
   SliceTf: (node, ...inputs) => node.sliceBySize(...inputs),
-  Where: (node, x) => node.cast(node.transpose(node.nonZero(node.greater(x, 0))), 'int32'),
 
   Crop(node, x, like) {
     const fields = node.parameters(Tag.Crop);
@@ -37,12 +29,6 @@ export const indexingTranslators: Translators = {
 
   EyeLike(node, x, diagonal) {
     return node.expand(node.cast(node.equal(diagonalsOf(node, x, 'int32'), diagonal ?? 0), x.dtype), node.shape(x));
-  },
-
-  GatherND(node, x, indices) {
-    // The converter has added each batch's offset to its indices, so the batch axes are part of the first indexed one.
-    const batchAxes = node.optionalAxis() ?? 0;
-    return node.gatherND(batchAxes > 0 ? node.reshapeLeading(x, batchAxes + 1, [-1]) : x, indices);
   },
 
   MatrixBandPart(node, x, lower, upper) {
@@ -65,15 +51,14 @@ export const indexingTranslators: Translators = {
     return reverseSequences(node, x, ends, fields.int(ReverseSequence.batchDim), fields.int(ReverseSequence.seqDim));
   },
 
-  ScatterElements(node, ...inputs) {
-    const operation = combiningOf(node.parameters(Tag.Binary).int(Binary.opType));
-    return node.apply('scatterElements', inputs, { axis: 0, operation });
-  },
-
-  ScatterNd(node, indices, updates, shape, data) {
-    const operation = combiningOf(node.optional(Tag.Binary)?.int(Binary.opType) ?? -1);
-    const target = data ? node.expand(data, shape) : node.filled(0, updates.dtype, shape);
-    return { ref: node.apply('scatterND', [target, indices, updates], { operation }), layout: node.inputs[1].layout };
+  /** The values that the second tensor lacks, and their places. */
+  SetDiff1D(node, x, others) {
+    const [values, removed] = [x, others].map((each) => node.reshape(each, [-1]));
+    const [firsts, groups] = node.applyAll('unique', [node.apply('concat', [removed, values], { axis: 0 })]);
+    const count = node.shape(removed);
+    const firstPlaces = node.apply('gather', [firsts, node.slice(groups, count, [FAR])], { axis: 0 });
+    const places = node.reshape(node.nonZero(node.greaterEqual(firstPlaces, count)), [-1]);
+    return [node.apply('gather', [values, places], { axis: 0 }), node.cast(places, 'int32')];
   },
 
   Slice(node, x, given) {
@@ -91,7 +76,7 @@ export const indexingTranslators: Translators = {
     return node.applyAll('cut', [x], { ...attributes, size, parts: source === 'tensorflow' ? points[0] : undefined });
   },
 
-  StridedSlice(node, ...inputs) {
+  StridedSlice(node, x, given, ...rest) {
     const fields = node.parameters(Tag.StridedSlice);
     const masks = {
       beginMask: fields.int(StridedSlice.beginMask),
@@ -100,9 +85,16 @@ export const indexingTranslators: Translators = {
       newAxisMask: fields.int(StridedSlice.newAxisMask),
       shrinkMask: fields.int(StridedSlice.shrinkMask),
     };
-    if (fields.int(StridedSlice.fromType) !== 1) return node.apply('maskedSlice', inputs, masks);
+    if (fields.int(StridedSlice.fromType) !== 1) {
+      const [ends, steps, update] = rest;
+      const starts = masks.ellipsisMask || masks.newAxisMask ? given : forAxesOf(node, x, given);
+      const bounds = [ends, steps].map((list) => asLongAs(node, starts, list));
+      return node.apply('maskedSlice', [x, starts, ...bounds, update], masks);
+    }
     if (Object.values(masks).some(Boolean)) unsupported('StridedSlice with both axes and masks');
-    return node.slice(...inputs);
+    const [, axes] = rest;
+    const starts = axes ? onAxesOf(node, x, given, axes) : forAxesOf(node, x, given);
+    return node.slice(x, starts, ...rest.map((list) => asLongAs(node, starts, list)));
   },
 
   Unique(node, x) {
@@ -122,5 +114,13 @@ export const indexingTranslators: Translators = {
     const column = node.reshape(sizes, [-1, 1]);
     const strides = node.apply('scan', [column, [0]], { operation: 'product', exclusive: true, reverse: true });
     return node.fmod(node.div(node.reshape(indices, [-1]), strides), column);
+  },
+
+  Where(node, x) {
+    const rows = node.cast(node.transpose(node.nonZero(node.greater(x, 0))), 'int32');
+    if (node.optional(Tag.Extra)) return rows;
+    // In old files the result has a row for every element, and MNN leaves the spare ones unwritten.
+    const spare = node.sub(node.size(x), node.apply('shape', [rows], { end: 1 }));
+    return node.pad(rows, node.pad(spare, [1, 0]), undefined, [0]);
   },
 };

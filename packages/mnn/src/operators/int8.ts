@@ -1,10 +1,22 @@
 // Int8 layers are float operators between roundings and clamps. The graph's passes turn their products into steps on bytes.
 import type { Ref } from '@tensel/graph';
-import type { Table } from '@tensel/graph/internal/flatbuffers';
-import { invalidModel } from '@tensel/ops/internal';
+import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
+import { invalidModel, isFloat, rangeOf } from '@tensel/ops/internal';
 import { countOf } from '../filter.ts';
 import type { Node, TaggedRef, Translator, Translators } from '../node.ts';
-import { Convolution, Description, EltwiseInt8, Encoding, Grid, Int8, Tag, Unary, Window } from '../slots.ts';
+import {
+  Convolution,
+  Dequantize,
+  Description,
+  EltwiseInt8,
+  Encoding,
+  Grid,
+  Int8,
+  LiteGrid,
+  Tag,
+  Unary,
+  Window,
+} from '../slots.ts';
 import { DataType, isInt8Level } from '../types.ts';
 import { copyLevels, inBlocks, weightsOf } from '../weights.ts';
 import { convolution, convolve, filterOf } from './convolution.ts';
@@ -90,6 +102,27 @@ function dynamicQuant(node: Node, x: Ref): Ref[] {
   return [toInt8(node, node.roundAway(node.clip(exact, -128, 127))), ...parameters];
 }
 
+/** TFLite's has a scale and a zero point. TensorFlow's takes the range of the results as inputs. */
+function dequantize(node: Node, x: Ref, ...range: Ref[]): Ref {
+  const fields = node.parameters(Tag.Dequantize);
+  const levels = levelsOf(node, x);
+  if (choose('source', fields.byte(Dequantize.source), ['tensorflow', 'tflite']) === 'tflite') {
+    const grid = fields.table(Dequantize.grid) ?? invalidModel('its scale is missing');
+    return node.mul(shift(node, levels, -grid.int(LiteGrid.zeroPoint)), grid.float(LiteGrid.scale));
+  }
+  if (isFloat(x.dtype) || range.length < 2) invalidModel('it needs integers, and the two ends of their range');
+  const [lowest, highest] = rangeOf(x.dtype).map(Number);
+  const [least, most] = range.map((end) => node.reshape(end, []));
+  const mode = choose('mode', fields.byte(Dequantize.mode), ['min-combined', 'min-first', 'scaled']);
+  if (mode === 'scaled') {
+    const scale = node.div(most, highest);
+    return node.mul(levels, lowest === 0 ? scale : node.max(node.div(least, lowest), scale));
+  }
+  const scale = node.div(node.sub(most, least), highest - lowest);
+  const onGrid = node.where(node.equal(least, most), least, node.mul(node.roundAway(node.div(least, scale)), scale));
+  return node.affine(shift(node, levels, -lowest), scale, mode === 'min-first' ? onGrid : least);
+}
+
 /** Operators that only move values, which so stay on their grid. */
 const MOVING =
   /^(ConvertTensor|Flatten|Identity|Permute|Reshape|Slice|SliceTf|Squeeze|StridedSlice|Transpose|Unsqueeze)$/;
@@ -155,6 +188,7 @@ export function withGrids(node: Node, translate: Translator): TaggedRef[] {
 export const int8Translators: Translators = {
   ConvInt8: convInt8,
   DepthwiseConvInt8: convInt8,
+  Dequantize: dequantize,
   DynamicQuant: dynamicQuant,
 
   EltwiseInt8(node, a, b) {

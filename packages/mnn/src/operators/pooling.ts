@@ -1,4 +1,5 @@
-import type { Ref } from '@tensel/graph';
+import type { AttributesOf, Ref } from '@tensel/graph';
+import { flattenFeatures } from '@tensel/graph/internal';
 import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
 import type { Node, Translators } from '../node.ts';
 import { Pool, Pool3D, Tag } from '../slots.ts';
@@ -12,11 +13,33 @@ function poolAll(node: Node, x: Ref, operation: 'max' | 'mean'): Ref {
   return node.channelsFirst(x, (planes) => node.apply('globalPool', [planes], { operation }));
 }
 
+/** Where in its plane each maximum lies. Among equals it is the first. */
+function placesOfMaxima(node: Node, planes: Ref, attributes: AttributesOf<'clampedPool'>): Ref {
+  const { sizes, strides, totalPadding, before } = attributes;
+  // This is enough for every window that the result has, and those past them are cut off.
+  const after = sizes.map((size, axis) => size + strides[axis] + totalPadding[axis]);
+  const padding = before === 'same' ? 'same-upper' : [...before, ...after];
+  const all = node.apply('maxPoolIndices', [planes], { sizes, strides, padding });
+  const places = node.slice(all, [0, 0, 0, 0], node.shape(node.apply('clampedPool', [planes], attributes)));
+  const area = node.reduce(node.apply('shape', [planes], { start: 2 }), undefined, 'product');
+  const starts = node.reshape(node.range(0, node.size(planes), area), node.apply('shape', [planes], { end: 2 }));
+  return node.cast(node.max(node.sub(places, node.fitRank(starts, [4])), 0), 'int32');
+}
+
+function placeOfLargest(node: Node, planes: Ref): Ref {
+  const places = node.apply('argMax', [flattenFeatures(node, planes)], { axis: 2, dtype: 'int32' });
+  return node.fitRank(places, node.rank(planes));
+}
+
 export const poolingTranslators: Translators = {
   Pooling(node, x) {
     const fields = node.parameters(Tag.Pool);
     const operation = poolingIn(fields, Pool.type);
-    if (fields.flag(Pool.isGlobal)) return poolAll(node, x, operation);
+    const givesPlaces = operation === 'max' && node.op.outputs.length > 1;
+    if (fields.flag(Pool.isGlobal)) {
+      const result = poolAll(node, x, operation);
+      return givesPlaces ? [result, node.channelsFirst(x, (planes) => placeOfLargest(node, planes))] : result;
+    }
     const padMode = padModeIn(fields, Pool.padMode);
     const pads = fields.ints(Pool.pads);
     const even = pairIn(fields, Pool.padX);
@@ -35,7 +58,8 @@ export const poolingTranslators: Translators = {
     };
     const values = operation === 'max' ? x : node.cast(x, 'float32');
     const result = node.onPlanes(values, (planes) => node.apply('clampedPool', [planes], attributes));
-    return node.cast(result, x.dtype);
+    if (!givesPlaces) return node.cast(result, x.dtype);
+    return [result, node.onPlanes(x, (planes) => placesOfMaxima(node, planes, attributes))];
   },
 
   Pooling3D(node, x) {

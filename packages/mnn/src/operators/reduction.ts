@@ -43,10 +43,17 @@ const search =
     return node.apply(name, [x], { axis, dtype: 'int32' });
   };
 
+/** A scalar is reduced as a vector of one element, and stays a scalar. */
+function withAnAxis(node: Node, x: Ref, reduce: (x: Ref) => Ref): Ref {
+  const result = reduce(node.fitRank(x, node.max(node.rank(x), 1)));
+  return node.fitRank(result, node.min(node.rank(result), node.rank(x)));
+}
+
 export const reductionTranslators: Translators = {
   ArgMax: search('argMax'),
   ArgMin: search('argMin'),
   CumProd: (node, x) => node.apply('scan', [x, [node.axis()]], { operation: 'product' }),
+  Det: (node, x) => node.applyUnlisted('determinant', [x]),
 
   CumSum(node, ...inputs) {
     const fields = node.optional(Tag.CumSum);
@@ -63,7 +70,11 @@ export const reductionTranslators: Translators = {
     const keepAxes = fields.flag(Reduction.keepDims);
     const [operation, row] = choose('Reduction', fields.byte(Reduction.operation), REDUCTIONS);
     const values = row ? node.cast(node.apply(row, row === 'notEqual' ? [x, 0] : [x]), x.dtype) : x;
-    const result = node.apply('reduce', [values, given ?? axes], { operation, keepAxes, emptyMeansNone: !!given });
+    const reduce = (each: Ref): Ref =>
+      node.apply('reduce', [each, given ?? axes], { operation, keepAxes, emptyMeansNone: !!given });
+    const listed = given ? (given.constant?.data as Int32Array | undefined) : (axes ?? []);
+    const mayBeScalar = !listed || (listed.length === 1 && (listed[0] === 0 || rankOf(x) === 0));
+    const result = mayBeScalar ? withAnAxis(node, values, reduce) : reduce(values);
     const count = given ? (given.constant?.data.length ?? Number.NaN) : axes?.length;
     return withRank(result, keepAxes ? rankOf(x) : count === undefined ? 0 : rankOf(x) - count);
   },

@@ -1,7 +1,8 @@
 import type { AttributesOf, Ref } from '@tensel/graph';
 import { choose, type Table } from '@tensel/graph/internal/flatbuffers';
-import { isFloat, unsupported } from '@tensel/ops/internal';
+import { formatShape, invalidModel, isFloat, unsupported } from '@tensel/ops/internal';
 import type { Node, Translators } from '../node.ts';
+import { withRank } from '../ranks.ts';
 import { CropAndResize, GridSample, Interp, Resize, Roi, Tag } from '../slots.ts';
 import { poolingIn } from './pooling.ts';
 import { pairIn } from './window.ts';
@@ -96,5 +97,14 @@ export const samplingTranslators: Translators = {
       samplingRatio: Math.max(0, fields.int(Roi.samplingRatio)),
       halfPixel: fields.flag(Roi.aligned),
     });
+  },
+
+  ROIPooling(node, x, regions, gradient) {
+    const fields = node.parameters(Tag.Roi);
+    if (gradient || fields.flag(Roi.outputGrad)) unsupported('the gradient of ROIPooling');
+    const sizes = pairIn(fields, Roi.pooledWidth);
+    if (sizes.some((size) => size < 1)) invalidModel(`a region cannot have ${formatShape(sizes)} bins`);
+    const attributes = { sizes, scale: fields.float(Roi.spatialScale) };
+    return node.channelsFirst(x, (planes) => withRank(node.applyUnlisted('roiPool', [planes, regions], attributes), 4));
   },
 };

@@ -2,7 +2,9 @@
 import type { Operand, Ref } from '@tensel/graph';
 import { stack } from '@tensel/graph/internal';
 import { choose } from '@tensel/graph/internal/flatbuffers';
+import { forAxesOf } from '../lenience.ts';
 import type { Node, Translator, Translators } from '../node.ts';
+import { lengthOf, rankOf, withRank } from '../ranks.ts';
 import {
   Convert,
   DepthSpace,
@@ -41,8 +43,10 @@ const movingBatch =
     return node.channelsLast(x, (last) => node.apply(name, [last, ...operands]));
   };
 
+/** An empty list counts as none. */
 function axesOf(node: Node, given: Ref | undefined): Operand {
-  return node.optional(Tag.Squeeze)?.ints(Squeeze.axes) ?? (given?.constant?.data.length === 0 ? undefined : given);
+  const axes = node.optional(Tag.Squeeze)?.ints(Squeeze.axes) ?? given;
+  return lengthOf(axes) === 0 ? undefined : axes;
 }
 
 const identity: Translator = (node) => [...node.inputs];
@@ -57,11 +61,9 @@ export const shapingTranslators: Translators = {
   Rank: counted('rank'),
   Size: counted('size'),
   Range: (node, ...inputs) => node.range(...inputs),
-  Tile: (node, ...inputs) => node.tile(...inputs),
+  Tile: (node, x, repeats) => node.tile(x, forAxesOf(node, x, repeats)),
   Transpose: (node, ...inputs) => node.transpose(...inputs),
-  Concat: (node, ...inputs) => node.apply('concat', inputs, { axis: node.optionalAxis() ?? 0 }),
-  Pack: (node, ...inputs) => stack(node, inputs, node.parameters(Tag.Pack).int(Pack.axis)),
-  Permute: (node, x) => node.transpose(x, node.parameters(Tag.Permute).ints(Permute.dims)),
+  Permute: (node, x) => node.transpose(x, forAxesOf(node, x, node.parameters(Tag.Permute).ints(Permute.dims))),
   Squeeze: (node, x, axes) => node.squeeze(x, axesOf(node, axes)),
   Unsqueeze: (node, x, axes) => node.unsqueeze(x, axesOf(node, axes) ?? []),
   ExpandDims: (node, x, axis) => node.unsqueeze(x, axis ?? [node.parameters(Tag.ExpandDims).int(ExpandDims.axis)]),
@@ -69,6 +71,13 @@ export const shapingTranslators: Translators = {
   Fill: (node, sizes, value) => ({ ref: node.expand(node.reshape(value, []), sizes), layout: node.inputs[1].layout }),
   // With an axis, shapes line up at their first axes.
   BroadcastTo: (node, x, sizes) => node.expand(node.optionalAxis() ? node.fitRank(x, node.size(sizes)) : x, sizes),
+
+  /** The parts take the first one's rank, with or without last axes of size 1. */
+  Concat(node, ...inputs) {
+    const rank = node.max(node.rank(inputs[0]), 1);
+    const parts = inputs.map((part) => node.fitRank(part, rank));
+    return withRank(node.apply('concat', parts, { axis: node.optionalAxis() ?? 0 }), Math.max(rankOf(inputs[0]), 1));
+  },
 
   ConvertTensor(node, x) {
     const layout = layoutIn(node.parameters(Tag.Convert), Convert.dest);
@@ -90,10 +99,17 @@ export const shapingTranslators: Translators = {
     return node.add(node.mul(node.cast(node.range(0, count, 1), 'float32'), step), start);
   },
 
+  Pack(node, first, ...others) {
+    const parts = [first, ...others.map((part) => node.reshape(part, node.shape(first)))];
+    return stack(node, parts, node.parameters(Tag.Pack).int(Pack.axis));
+  },
+
   Padding(node, x, amounts, value) {
     const code = node.optional(Tag.Pad)?.byte(Pad.mode) ?? 0;
     const mode = choose('padding mode', code, ['constant', 'reflect', 'symmetric', 'edge']);
-    return node.apply('pad', [x, node.transpose(node.reshape(amounts, [-1, 2])), value], { mode });
+    return node.apply('pad', [x, node.transpose(node.reshape(forAxesOf(node, x, amounts, 2), [-1, 2])), value], {
+      mode,
+    });
   },
 
   Reshape(node, x, given) {
@@ -101,7 +117,10 @@ export const shapingTranslators: Translators = {
     const dims = fields?.ints(Reshape.dims) ?? [];
     // TensorFlow, known by the tag of the shape, means 0 when it says 0.
     const reshape = (value: Ref, stored: Operand): Ref =>
-      node.apply('reshape', [value, given ?? stored], { zeroKeeps: node.inputs[1]?.layout !== 'NHWC' });
+      node.apply('reshape', [value, given ?? stored], {
+        zeroKeeps: node.inputs[1]?.layout !== 'NHWC',
+        infersZero: true,
+      });
     if (node.layout !== 'NC4HW4' || (fields && layoutIn(fields, Reshape.layout) !== 'NHWC')) return reshape(x, dims);
     // A given shape is in NHWC order, and a stored one in NCHW order.
     return node.channelsLast(x, (last) => reshape(last, dims.length > 2 ? [...dims.toSpliced(1, 1), dims[1]] : dims));

@@ -4,6 +4,7 @@ import { controlTranslators } from './control.ts';
 import { convolutionTranslators } from './convolution.ts';
 import { detectionTranslators } from './detection.ts';
 import { elementwiseTranslators } from './elementwise.ts';
+import { gatheringTranslators } from './gathering.ts';
 import { indexingTranslators } from './indexing.ts';
 import { int8Translators } from './int8.ts';
 import { normalizationTranslators } from './normalization.ts';
@@ -23,6 +24,7 @@ export const translators: Translators = {
   ...convolutionTranslators,
   ...detectionTranslators,
   ...elementwiseTranslators,
+  ...gatheringTranslators,
   ...indexingTranslators,
   ...int8Translators,
   ...normalizationTranslators,
