@@ -33,10 +33,11 @@ const sections: Record<string, () => Promise<void>> = {
   'gpu-transformers': async () => (await import('./sections/gpu-transformers.ts')).benchGpuTransformers(),
   'gpu-agreement': async () => (await import('./sections/agreement.ts')).benchAgreement('webgpu'),
   pixels: async () => (await import('./sections/pixels.ts')).benchPixels(),
+  chart: async () => (await import('./sections/chart.ts')).printChart(),
 };
 
-/** These need Chromium or a GPU, so they run only when they are named. */
-const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement'];
+/** These need Chromium, a GPU or earlier output, so they run only when they are named. */
+const ON_REQUEST = ['browser', 'gpu', 'gpu-transformers', 'gpu-agreement', 'chart'];
 const NEED_DATA = [
   'library',
   'native-models',

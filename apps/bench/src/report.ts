@@ -1,7 +1,7 @@
+import { printLead, threadsText } from './leads.ts';
 import type { Subject } from './models.ts';
 import type { RaceResult } from './race.ts';
 import { figure, printTable, ratio } from './table.ts';
-import { geometricMean } from './timing.ts';
 
 export const WEB_PEER = 'onnxruntime-web';
 
@@ -21,5 +21,5 @@ export function printRaces(host: string, threads: number, peak: number, races: [
   });
   printTable(`${host}, ${threads} thread(s), median ms. SIMD peak: ${figure(peak)} GFLOP/s a core.`, rows);
   const leads = races.filter(([{ isHeadline }]) => isHeadline).map(([, result]) => lead(result));
-  console.log(`\nGeometric mean of the first ${leads.length}: ${ratio(geometricMean(leads))}`);
+  printLead(`${leads.length} vision models`, `WebAssembly, ${threadsText(threads)}`, WEB_PEER, leads);
 }

@@ -6,6 +6,7 @@ import { createTextReader, decodePicture } from '@tensel/vision';
 import * as peer from 'onnxruntime-node';
 import { load, type Tensor } from 'tensel';
 import { counted } from '../gpu-usage.ts';
+import { printLead } from '../leads.ts';
 import { ocrModels, type Subject, subjects } from '../models.ts';
 import { feedsFor, relativeDifference } from '../race.ts';
 import { printTable, type Row, ratio } from '../table.ts';
@@ -30,7 +31,7 @@ function differenceOf(outputs: Record<string, Tensor>, expected: peer.InferenceS
   return Math.max(...each);
 }
 
-async function raceOnGpu({ name, open }: Subject): Promise<[speed: Row, start: Row]> {
+async function raceOnGpu({ name, open }: Subject): Promise<[speed: Row, start: Row, lead: number]> {
   const { bytes, inputs } = await open();
   const feeds = feedsFor(peer, inputs);
   const device = await freshDevice();
@@ -78,6 +79,7 @@ async function raceOnGpu({ name, open }: Subject): Promise<[speed: Row, start: R
       Dispatches: `${later.dispatchWorkgroups}`,
       Submits: `${later.submit}`,
     },
+    times.peer / times.tensel,
   ];
 }
 
@@ -129,12 +131,14 @@ async function benchPage(backend: 'webgpu' | 'cpu'): Promise<Row> {
 
 export async function benchGpu(): Promise<void> {
   const { device, description } = (await getDevice()).adapterInfo;
-  const rows: [Row, Row][] = [];
+  const rows: [Row, Row, number][] = [];
   for (const subject of subjects) rows.push(await raceOnGpu(subject));
   printTable(
     `WebGPU on ${device} (${description}), batch 1, median ms.`,
     rows.map(([speed]) => speed),
   );
+  const leads = rows.map(([, , lead]) => lead);
+  printLead(`${leads.length} models`, 'WebGPU', "ONNX Runtime's WebGPU", leads);
   printTable(
     'From load to the first result in ms, and what a run takes.',
     rows.map(([, start]) => start),

@@ -3,25 +3,30 @@ import { cpus } from 'node:os';
 import * as native from 'onnxruntime-node';
 import { load } from 'tensel';
 import { type Architecture, withArchitectures } from '../architectures.ts';
+import { printLead, threadsText } from '../leads.ts';
 import { LENGTHS, peerSteps, type Step, scriptOf, tenselSteps } from '../loops.ts';
 import { subjects } from '../models.ts';
 import { race } from '../race.ts';
 import { printTable, ratio } from '../table.ts';
-import { geometricMean, median, timeOnce } from '../timing.ts';
+import { median, timeOnce } from '../timing.ts';
 
 const PEER = 'onnxruntime-node';
 const WARM_UP_RUNS = 2;
 
-function printLeads(title: string, times: readonly [name: string, ours: number, theirs: number][]): void {
+function printLeads(
+  subject: string,
+  threads: number,
+  times: readonly [name: string, ours: number, theirs: number][],
+): void {
   const rows = times.map(([name, ours, theirs]) => ({
     Model: name,
     Tensel: ours,
     [PEER]: theirs,
     Lead: ratio(theirs / ours),
   }));
-  printTable(`${cpus()[0].model}, Node ${process.versions.node}, ${title}`, rows);
+  printTable(`${cpus()[0].model}, Node ${process.versions.node}, ${threadsText(threads)}, median ms for a step.`, rows);
   const leads = times.map(([, ours, theirs]) => theirs / ours);
-  console.log(`\nGeometric mean: ${ratio(geometricMean(leads))}. The least: ${ratio(Math.min(...leads))}`);
+  printLead(`${leads.length} ${subject}`, `Machine code, ${threadsText(threads)}`, PEER, leads);
 }
 
 export async function benchNativeVision(): Promise<void> {
@@ -31,7 +36,7 @@ export async function benchNativeVision(): Promise<void> {
       const { milliseconds } = await race(await open(), threads, { [PEER]: native }, 'x64');
       times.push([name, milliseconds.tensel, milliseconds[PEER]]);
     }
-    printLeads(`${threads} thread(s), median ms.`, times);
+    printLeads('vision models', threads, times);
   }
 }
 
@@ -59,6 +64,6 @@ export function benchNativeModels(): Promise<void> {
       const [ours, theirs] = lists.map((list) => median(list.slice(WARM_UP_RUNS)));
       times.push([name, ours, theirs]);
     }
-    printLeads('one thread, median ms for a step.', times);
+    printLeads('transformers, decoders and others', 1, times);
   });
 }

@@ -3,6 +3,7 @@ import { mobileNetV2, resNet50, type SeededModel } from '@tensel/testing/seeded-
 import * as web from 'onnxruntime-web';
 import { load } from 'tensel';
 import { type Builder, toleranceOf, withArchitectures } from '../architectures.ts';
+import { printLead } from '../leads.ts';
 import { peerSteps, raceSteps, type Step, scriptOf, tenselSteps } from '../loops.ts';
 import { WEB_PEER } from '../report.ts';
 import { printTable, ratio } from '../table.ts';
@@ -67,6 +68,7 @@ async function benchGroup(
     });
   }
   printTable(`${label} in WebAssembly. Node ${process.versions.node}, one thread, median ms for a step.`, rows);
+  printLead(`${leads.length} ${label}`, 'WebAssembly, one thread', WEB_PEER, leads);
   return leads;
 }
 

@@ -3,10 +3,11 @@ import { stat } from 'node:fs/promises';
 import * as web from 'onnxruntime-web';
 import { load } from 'tensel';
 import { type Architecture, type Builder, withArchitectures } from '../architectures.ts';
+import { printLead } from '../leads.ts';
 import { type Inputs, isDecoder, peerSteps, raceSteps, scriptOf, tenselSteps } from '../loops.ts';
 import { WEB_PEER } from '../report.ts';
 import { figure, printTable, ratio } from '../table.ts';
-import { geometricMean, timeOnce } from '../timing.ts';
+import { timeOnce } from '../timing.ts';
 
 const RUNS = { 'minilm-f32': 120, 'smollm-f32': 60, 'whisper-dec-f32': 80, 'whisper-enc-f32': 7 };
 
@@ -42,7 +43,7 @@ async function benchLoops(builder: Builder, folder: string): Promise<void> {
     `Node ${process.versions.node}, one thread, median ms for a step. One core reads ${bandwidth} GB/s.`,
     rows,
   );
-  console.log(`\nGeometric mean: ${ratio(geometricMean(leads))}`);
+  printLead(`${leads.length} float transformers`, 'WebAssembly, one thread', WEB_PEER, leads);
 }
 
 export function benchTransformers(): Promise<void> {
