@@ -1,8 +1,7 @@
-import { runTensel, tensor } from '@tensel/testing/onnx-cases';
+import { loadOn, runTensel, tensor } from '@tensel/testing/onnx-cases';
 import { abortedAtPause } from '@tensel/testing/pauses';
 import { seededForest } from '@tensel/testing/seeded-forest';
 import { seededRandom } from '@tensel/testing/seeded-values';
-import { load } from 'tensel';
 import { describe, expect, test } from 'vitest';
 import { readOnnx } from '../src/index.ts';
 import { Message } from '../src/protobuf.ts';
@@ -130,7 +129,7 @@ describe('TreeEnsemble', () => {
   test('numbers its transforms as ONNX Runtime does, and says so', async () => {
     const model = general({ post_transform: 2, membership_values: tensor('float32', [3], [7, 1, Number.NaN]) });
     await expectSameAsOnnxRuntime(model);
-    await using loaded = await load(model.bytes, { backend: 'reference' });
+    await using loaded = await loadOn('reference', model.bytes);
     expect(loaded.notes[0].message).toMatch('post_transform 2 is taken for SOFTMAX');
   });
 
@@ -180,7 +179,7 @@ describe('damaged trees', () => {
 test('reading trees, and walking them on the reference, hear an abort', async () => {
   const bytes = seededForest({ trees: 20, features: 1, classes: 3, leaves: 8, isBoosted: true });
   await expect(abortedAtPause(20, (signal) => readOnnx(bytes, { signal }))).rejects.toBe('aborted');
-  await using model = await load(bytes, { backend: 'reference' });
+  await using model = await loadOn('reference', bytes);
   const x = { dtype: 'float32', shape: [20_000, 1], data: new Float32Array(20_000) };
   await expect(abortedAtPause(30, (signal) => model.run({ x }, { signal }))).rejects.toBe('aborted');
 });
