@@ -1,6 +1,9 @@
 // The page for the visitor's own model.
+import { readFileSync } from 'node:fs';
+import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { integerField, messageField, OnnxWriter, stringField, tensorHeader } from '@tensel/testing/onnx-writer';
 import sharp from 'sharp';
+import { load } from 'tensel';
 import { expect, it } from 'vitest';
 import { readNpy } from '../../cli/src/npy.ts';
 import {
@@ -9,6 +12,7 @@ import {
   enter,
   fileOf,
   meansModel,
+  outcome,
   outputValues,
   pick,
   plainPicture,
@@ -171,4 +175,35 @@ it('zooms and fits the graph, and traces a node inside a branch by its whole nam
   await page.mouse.move(x + 50, y + 10);
   await page.mouse.up();
   expect((await page.locator('#graph .chosen').boundingBox()).x).toBeCloseTo(x + 30, 0);
+});
+
+it.skipIf(!hasTestData)('runs a quantised TFLite model on the picture, with its channels last', async () => {
+  const bytes = readFileSync(testDataPath('tflite', 'mobilenet-v2-int8', 'model.tflite'));
+  const { page } = await visit();
+  await page.locator('#model-file').setInputFiles(fileOf('mobilenet.tflite', bytes));
+  await page.getByText(/^TFLITE/).waitFor();
+  await outcome(page);
+  const png = await sharp(testDataPath('zoo', 'images', 'astronaut.jpg'))
+    .resize(224, 224)
+    .png()
+    .toBuffer();
+  expect(await drop(page, fileOf('astronaut.png', png, 'image/png'))).toMatch(/^Ran on “astronaut.png”/);
+  expect(await page.textContent('#ports legend')).toMatch(/uint8 \[1, 224, 224, 3\]Scale 0.0078\d+, zero point 12\d$/);
+
+  const model = await load(bytes, { target: 'wasm' });
+  const levels = { data: await sharp(png).raw().toBuffer(), shape: [1, 224, 224, 3] };
+  const [expected] = Object.values(await model.run({ [model.inputs[0].name]: levels }));
+  await model.dispose();
+  expect(readNpy((await save(page, 'Save .npy')).bytes).data).toEqual(expected.data);
+});
+
+it('gives a picture to an input of signed bytes, and clamps what does not fit', async () => {
+  const model = modelOf((writer) => {
+    writer.output(writer.node('Identity', [writer.input('image', 'int8', [1, 16, 16, 3])]), 'int8');
+  });
+  const { page } = await visit();
+  await drop(page, model, await plainPicture('orange.png', '#ff6600'));
+  expect((await outputValues(page)).slice(0, 3)).toEqual([127, -26, -128]);
+  await enter(page.getByLabel('Mean'), '0');
+  expect((await outputValues(page)).slice(0, 3)).toEqual([127, 102, 0]);
 });

@@ -189,7 +189,7 @@ it.each([
   expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe(background);
   await drop(page, pictureFile('gate.png'));
   await drop(page, meansModel({ input: 'long_'.repeat(40), output: 'name_'.repeat(40) }));
-  for (const name of ['Read text', 'Upscale', 'Sampler', 'Your model']) {
+  for (const name of ['Read text', 'Live', 'Upscale', 'Sampler', 'Your model']) {
     await turnTo(page, name);
     expect([name, await page.evaluate(() => document.documentElement.scrollWidth)]).toEqual([name, 320]);
   }

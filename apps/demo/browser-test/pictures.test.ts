@@ -10,12 +10,10 @@ import {
   pictureFile,
   plainPicture,
   press,
+  svgOf,
   turnTo,
   visit,
 } from './visitor.ts';
-
-const svgOf = (attributes, content) =>
-  fileOf('drawing.svg', `<svg xmlns="http://www.w3.org/2000/svg" ${attributes}>${content}</svg>`, 'image/svg+xml');
 
 it('reads an SVG that has only a viewBox, and copies the lines selected in it with breaks', async () => {
   const { page } = await visit({ permissions: ['clipboard-read', 'clipboard-write'] });

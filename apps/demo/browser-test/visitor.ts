@@ -6,12 +6,15 @@ import type { Locator, Page } from 'playwright-core';
 import sharp from 'sharp';
 import { ISOLATION, newPage, serve } from './browser.ts';
 
-const SITE = fileURLToPath(new URL('../dist', import.meta.url));
+export const SITE = fileURLToPath(new URL('../dist', import.meta.url));
 
 export const fileOf = (name, bytes, mimeType = '') => ({ name, mimeType, buffer: Buffer.from(bytes) });
 
 export const pictureFile = (name) =>
   fileOf(name, readFileSync(new URL(`pictures/${name}`, import.meta.url)), 'image/png');
+
+export const svgOf = (attributes, content) =>
+  fileOf('drawing.svg', `<svg xmlns="http://www.w3.org/2000/svg" ${attributes}>${content}</svg>`, 'image/svg+xml');
 
 export async function plainPicture(name, background) {
   const png = await sharp({ create: { width: 24, height: 16, channels: 3, background } })

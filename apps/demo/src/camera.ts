@@ -1,3 +1,4 @@
+import { unlessAborted } from './abort.ts';
 import { byId } from './dom.ts';
 import { snapshot } from './raster.ts';
 
@@ -28,6 +29,17 @@ export async function withCamera<Result>(
     for (const track of stream.getTracks()) track.stop();
     video.srcObject = null;
   }
+}
+
+/** Resolves when the camera that plays in `video` has a new frame. */
+export async function nextFrame(video: HTMLVideoElement, signal: AbortSignal): Promise<void> {
+  const [track] = (video.srcObject as MediaStream).getVideoTracks();
+  const wait = new Promise((resolve) => {
+    track.onended = resolve;
+    video.requestVideoFrameCallback(resolve);
+  });
+  if (track.readyState === 'live') await unlessAborted(signal, wait);
+  if (track.readyState === 'ended') throw new Error('the camera has stopped');
 }
 
 /** Resolves to nothing if the visitor cancels, or is taking one already. */

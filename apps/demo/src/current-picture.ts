@@ -8,9 +8,14 @@ const SAMPLE = { name: 'sample.jpg', url: new URL('./sample.jpg', import.meta.ur
 /** A choice that is still to be opened. */
 let chosen: File | 'sample' | undefined;
 let current: Picture | undefined;
+let isSample = true;
 
 export function choosePicture(choice: File | 'sample'): void {
   chosen = choice;
+}
+
+export function hasOwnPicture(): boolean {
+  return !isSample;
 }
 
 /** Until the visitor gives one, the sample. */
@@ -25,6 +30,7 @@ export async function currentPicture(task: Task): Promise<Picture> {
     const opened = await (choice instanceof File ? open(choice) : download(SAMPLE, task, open));
     if (current) URL.revokeObjectURL(current.url);
     current = opened;
+    isSample = !(choice instanceof File);
     return opened;
   } finally {
     // A file that does not open leaves the earlier picture in place.

@@ -7,6 +7,7 @@ import { engine } from './engine/client.ts';
 import type { Job } from './engine/jobs.ts';
 import type { BackendChoice } from './engine/task.ts';
 import { TEXT_MODELS, UPSCALER_MODEL } from './model-files.ts';
+import { isLive, runLive, wantCamera } from './pages/live.ts';
 import {
   chooseExample,
   chooseModelFiles,
@@ -22,6 +23,7 @@ import { runUpscale } from './pages/upscale.ts';
 /** Each does its page's work, and resolves to a sentence about it. */
 const PAGES: Record<string, (job: Job, task: Task) => Promise<string>> = {
   text: runText,
+  live: runLive,
   upscale: runUpscale,
   model: runModel,
   sampler: runSampler,
@@ -41,6 +43,7 @@ function run(): void {
 
 function showPage(): void {
   const shown = currentPage();
+  wantCamera(false);
   document.body.dataset.page = shown;
   for (const name of Object.keys(PAGES)) byId(`${name}-page`).hidden = name !== shown;
   for (const link of document.querySelectorAll<HTMLAnchorElement>('nav a')) {
@@ -51,6 +54,7 @@ function showPage(): void {
 
 function takePicture(file: File | 'sample'): void {
   choosePicture(file);
+  wantCamera(false);
   run();
 }
 
@@ -96,6 +100,7 @@ function listenForDrops(): void {
 }
 
 function stop(): void {
+  wantCamera(false);
   rest('Stopped.');
   engine.end();
 }
@@ -107,9 +112,18 @@ onPick(byId('pick-model'), byId('model-file'), takeFiles);
 byId('open-camera').onclick = () => takePhoto().then((photo) => photo && takePicture(photo), fail);
 byId('use-sample').onclick = () => takePicture('sample');
 byId('try-upscaler').onclick = () => takeExample({ name: 'upscaler.mnn', url: UPSCALER_MODEL });
-byId('try-detector').onclick = () => takeExample({ name: 'text-detector.onnx', url: TEXT_MODELS.detector });
+byId('try-detector').onclick = () => takeExample({ name: 'text-detector.onnx', url: TEXT_MODELS.zh.detector });
 byId('run').onclick = () => (isBusy() ? stop() : run());
+byId('start-live').onclick = () => {
+  wantCamera(true);
+  run();
+};
 byId('backends').onchange = run;
+byId('language').onchange = run;
+// While the camera runs, each frame reads the form.
+byId('effects').onchange = () => {
+  if (!isLive()) run();
+};
 byId('sampling').oninput = run;
 byId('inputs').onchange = run;
 byId('inputs').onsubmit = (event) => {

@@ -1,5 +1,6 @@
 // The page's side of the worker in which all computing happens.
 import { type Remote, wrap } from 'comlink';
+import { unlessAborted } from '../abort.ts';
 import { kindOf, lostScript } from '../failures.ts';
 import type { Api } from './worker.ts';
 
@@ -23,7 +24,7 @@ function connect(): Connection {
 export class Engine {
   #connection: Connection | undefined;
 
-  /** Rejects if the signal has aborted by the time that the answer comes. */
+  /** Rejects as soon as the signal aborts. */
   async call<Result>(signal: AbortSignal, ask: (api: RemoteApi) => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
     if (!this.#connection) {
@@ -34,9 +35,7 @@ export class Engine {
     const abort = (): void => void api.abort();
     signal.addEventListener('abort', abort);
     try {
-      const result = await Promise.race([ask(api), failure]);
-      signal.throwIfAborted();
-      return result;
+      return await unlessAborted(signal, Promise.race([ask(api), failure]));
     } catch (error) {
       // A worker never asks again for a script that it once failed to get.
       if (!signal.aborted && ['io', 'unforeseen'].includes(kindOf(error))) this.end();

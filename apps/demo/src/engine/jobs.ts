@@ -1,40 +1,28 @@
-import { createTextReader, createUpscaler, type JobOptions, type TextLine } from '@tensel/vision';
-import { TEXT_MODELS } from '../model-files.ts';
+import { createTextReader, createUpscaler, type TextLine } from '@tensel/vision';
+import { type Language, TEXT_MODELS } from '../model-files.ts';
 import type { Picture } from '../picture.ts';
+import { kept } from './kept.ts';
 import { encodePng, pixelsOf } from './pixels.ts';
-import { type BackendChoice, downloadStage, type Measured, measure, type Report } from './task.ts';
+import { type BackendChoice, type Measured, measure, type Report } from './task.ts';
 
 export interface Job {
   picture: Picture;
   backend: BackendChoice;
 }
 
-/** Keeps one of a kind for each backend. A download outlives the task that began it, and reports to the latest. */
-function kept<Made>(
-  create: (options: JobOptions) => Promise<Made>,
-): (backend: BackendChoice, report: Report) => Promise<Made> {
-  const made = new Map<BackendChoice, Promise<Made>>();
-  const reports = new Map<BackendChoice, Report>();
-  return (backend, report) => {
-    reports.set(backend, report);
-    const making =
-      made.get(backend) ??
-      create({ backend, onProgress: (progress) => reports.get(backend)?.(downloadStage(progress)) });
-    made.set(backend, making);
-    making.catch(() => made.delete(backend));
-    return making;
-  };
-}
-
-const readerOn = kept((options) => createTextReader({ ...options, ...TEXT_MODELS }));
+const readersOn = {
+  zh: kept((options) => createTextReader({ ...options, ...TEXT_MODELS.zh })),
+  latin: kept((options) => createTextReader({ ...options, ...TEXT_MODELS.latin, language: 'latin' })),
+};
 const upscalerOn = kept(createUpscaler);
 
 export async function readText(
   { picture, backend }: Job,
+  language: Language,
   report: Report,
   signal: AbortSignal,
 ): Promise<Measured & { lines: TextLine[] }> {
-  const reader = await readerOn(backend, report);
+  const reader = await readersOn[language](backend, report);
   const onProgress = (share?: number): void => report({ label: 'Reading', share });
   onProgress();
   const pixels = await pixelsOf(picture);

@@ -1,4 +1,5 @@
 // The visitor's own model. Only the latest is kept.
+import { describePorts } from '@tensel/graph/internal';
 import { type Graph, load, type Model, type ProfileEntry, TenselError } from 'tensel';
 import { outlineOf, readBytes, readGraph } from 'tensel/internal';
 import { describeInput, inputsFor, type ModelInput, type RunRequest } from './inputs.ts';
@@ -46,7 +47,8 @@ export async function openModel(request: ModelRequest): Promise<ModelFacts> {
   const { format, nodes, innerNodes } = await outlineOf(await readBytes(request.file, {}));
   const facts = { format, nodes: nodes.length + innerNodes.length, inputs: [], missing: [] };
   try {
-    return { ...facts, inputs: (await graphOf(request)).inputs.map(describeInput) };
+    const graph = await graphOf(request);
+    return { ...facts, inputs: describePorts(graph.inputs, graph.facts).map(describeInput) };
   } catch (error) {
     if (!(error instanceof TenselError)) throw error;
     return { ...facts, missing: error.missing, refusal: refusalFor(error) };
@@ -59,6 +61,6 @@ export async function runModel(opened: ModelRequest, request: RunRequest, signal
   const inputs = await inputsFor(model.inputs, request);
   const [results, measured] = await measure(model, () => model.run(inputs, { signal }));
   const profile = await profileOf(model, inputs, signal);
-  const outputs = Object.entries(results).map(([name, tensor]) => describeOutput(name, tensor, feed?.isBgr ?? false));
+  const outputs = model.outputs.map((port) => describeOutput(port, results[port.name], feed?.isBgr ?? false));
   return { ...measured, outputs: await Promise.all(outputs), profile };
 }

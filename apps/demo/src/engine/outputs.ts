@@ -1,5 +1,5 @@
 import { type WideTensor, widen } from '@tensel/ops/internal';
-import type { Tensor } from 'tensel';
+import type { PortInfo, Tensor } from 'tensel';
 import { writeNpy } from '../../../cli/src/npy.ts';
 import { type Previews, previewsOf } from './previews.ts';
 
@@ -11,7 +11,7 @@ export interface Extremes {
 }
 
 export interface OutputSummary extends WideTensor {
-  name: string;
+  port: PortInfo;
   npy: Blob;
   /** Of its finite values, if it has any. */
   extremes?: Extremes;
@@ -35,9 +35,9 @@ function survey(data: WideTensor['data']): Pick<OutputSummary, 'extremes' | 'not
 }
 
 /** A model that takes its colours in the order BGR is taken to give them so too. */
-export async function describeOutput(name: string, tensor: Tensor, isBgr: boolean): Promise<OutputSummary> {
+export async function describeOutput(port: PortInfo, tensor: Tensor, isBgr: boolean): Promise<OutputSummary> {
   const wide = widen(tensor);
   const { extremes, notFinite } = survey(wide.data);
   const previews = extremes && (await previewsOf(wide, extremes, isBgr));
-  return { ...wide, name, npy: new Blob([writeNpy(tensor)]), extremes, notFinite, previews };
+  return { ...wide, port, npy: new Blob([writeNpy(tensor)]), extremes, notFinite, previews };
 }

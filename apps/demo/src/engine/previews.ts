@@ -3,9 +3,11 @@ import type { WideTensor } from '@tensel/ops/internal';
 import { tensorToPicture } from '@tensel/sampler';
 import { encodePng } from './pixels.ts';
 
+type Range = [black: number, white: number];
+
 export interface Previews {
   /** The values that are shown as black and as white. */
-  range: [black: number, white: number];
+  range: Range;
   /** One picture in colour, or a grey one for each channel. */
   channels: 'rgb' | 'bgr' | 'gray';
   pngs: Blob[];
@@ -20,6 +22,12 @@ interface Planes {
 
 const SIDE = { least: 16, most: 8192 };
 const MAX_CHANNELS = 4;
+const COLOUR_RANGES: Range[] = [
+  [0, 1],
+  [-1, 1],
+  [0, 255],
+];
+const NEARLY_ALL = 0.95;
 
 function planesOf(shape: readonly number[]): Planes | undefined {
   const sizes = shape.slice(shape.findIndex((size) => size !== 1));
@@ -34,9 +42,18 @@ function planesOf(shape: readonly number[]): Planes | undefined {
 }
 
 /** Probabilities keep their meaning, so a mask of all ones is white. Anything else is stretched. */
-function rangeFor(least: number, most: number): Previews['range'] {
+function maskRange(least: number, most: number): Range {
   if (least >= 0 && most <= 1) return [0, 1];
   return least === most ? [Math.min(least, 0), Math.max(most, 0)] : [least, most];
+}
+
+/** Models overshoot at edges, and stretching to those few values would turn the picture grey. */
+function colourRange(data: WideTensor['data']): Range | undefined {
+  return COLOUR_RANGES.find(([black, white]) => {
+    let inside = 0;
+    for (const value of data) if (value >= black && value <= white) inside++;
+    return inside >= NEARLY_ALL * data.length;
+  });
 }
 
 function splitChannels(levels: Uint8ClampedArray, { count, height, width, layout }: Planes): Uint8ClampedArray[] {
@@ -55,7 +72,7 @@ export async function previewsOf(
   const planes = planesOf(shape);
   if (!planes) return undefined;
   const { count, height, width, layout } = planes;
-  const [black, white] = rangeFor(least, most);
+  const [black, white] = (count === 3 && colourRange(data)) || maskRange(least, most);
   const levels = new Uint8ClampedArray(data.length).map(
     (_, index) => (255 * (Number(data[index]) - black)) / (white - black),
   );

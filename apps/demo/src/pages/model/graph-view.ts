@@ -47,7 +47,11 @@ function adaptToSize(): void {
     [0, 0],
     [width, height],
   ]);
+  // What was in the middle stays there, within the new bounds.
+  const view = drawing.svg.viewBox.baseVal;
+  const [x, y] = [view.x + view.width / 2, view.y + view.height / 2];
   behaviour.scaleBy(selection, 1);
+  behaviour.translateTo(selection, x, y);
   if (!opening) return;
   if (whole >= SCALE.legible) fit();
   else centreOn(opening);

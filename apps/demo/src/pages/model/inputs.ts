@@ -1,10 +1,11 @@
 // The form that says what the visitor's model runs on.
-import { formatShape, isFloat } from '@tensel/ops/internal';
+import { isFloat } from '@tensel/ops/internal';
 import { byId, choiceIn, element } from '../../dom.ts';
 import type { ModelInput, RunRequest } from '../../engine/inputs.ts';
 import type { Picture } from '../../picture.ts';
 import { readEncoding, resetEncoding } from './encoding.ts';
 import { parseShape, parseValues } from './numbers.ts';
+import { portTitle } from './port-title.ts';
 
 interface PortFields {
   input: ModelInput;
@@ -26,13 +27,7 @@ function fieldsFor(input: ModelInput): PortFields {
 }
 
 function groupOf({ input, shape, values }: PortFields): HTMLElement {
-  const type = `${input.dtype} ${input.shape ? formatShape(input.shape) : ''}`;
-  const legend = element(
-    'legend',
-    {},
-    element('strong', {}, input.name),
-    element('span', { className: 'muted' }, ` ${type}`),
-  );
+  const legend = element('legend', {}, portTitle(input, input.shape));
   const shapeRow = element('label', { className: 'field', hidden: input.shape?.length === 0 }, 'Shape', shape);
   const valuesRow = element('label', { className: 'field' }, input.assumed.length === 0 ? 'Value' : 'Values', values);
   valuesRow.classList.toggle('unless-picture', input.takesPicture);
@@ -47,7 +42,7 @@ export function showInputs(inputs: readonly ModelInput[]): void {
   const [onPicture, onNoise] = feeds.querySelectorAll('input');
   feeds.hidden = !pictured;
   (pictured ? onPicture : onNoise).checked = true;
-  resetEncoding(pictured?.dtype === 'uint8' ? 'bytes' : 'signed');
+  if (pictured) resetEncoding(pictured);
   byId('inputs').hidden = false;
 }
 

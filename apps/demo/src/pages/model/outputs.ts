@@ -1,9 +1,9 @@
-import { formatShape } from '@tensel/ops/internal';
 import { present } from '../../activity.ts';
 import { byId, element, offerDownload } from '../../dom.ts';
 import type { OutputSummary } from '../../engine/outputs.ts';
 import type { Previews } from '../../engine/previews.ts';
 import { counted } from '../../wording.ts';
+import { portTitle } from './port-title.ts';
 import { formatValue, valueBrowser } from './values.ts';
 
 const FIRST_VALUES = 6;
@@ -39,9 +39,9 @@ function remarksOn({ data, extremes, notFinite }: OutputSummary): string {
 }
 
 function describe(output: OutputSummary): HTMLElement {
-  const { name, dtype, shape, data, npy, previews } = output;
-  const type = element('span', { className: 'muted' }, ` ${dtype} ${formatShape(shape)}`);
-  const title = element('span', {}, element('strong', {}, name), type);
+  const { port, shape, data, npy, previews } = output;
+  const { name } = port;
+  const title = portTitle(port, shape);
   const first = [...data.subarray(0, FIRST_VALUES)].map((value) => formatValue(value)).join(', ');
   const item = element(
     'li',

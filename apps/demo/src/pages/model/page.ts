@@ -28,7 +28,7 @@ let shown: (ModelFacts & { request: ModelRequest }) | undefined;
 let modelCount = 0;
 
 export function isModelFile({ name }: File): boolean {
-  return /\.(mnn|onnx)$/i.test(name);
+  return /\.(mnn|onnx|tflite)$/i.test(name);
 }
 
 /** Whether the model on show could not be read, which other weights may mend. */
