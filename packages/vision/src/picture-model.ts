@@ -28,6 +28,8 @@ export const IMAGENET: PictureToTensorOptions = {
   scale: [0.229, 0.224, 0.225].map((deviation) => 1 / (255 * deviation)),
 };
 
+export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+
 /** What shows through transparent pixels. */
 const BACKGROUND = 255;
 const GREY: Pixels = { data: Uint8Array.of(128), width: 1, height: 1 };

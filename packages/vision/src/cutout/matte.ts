@@ -8,10 +8,10 @@ export interface Mask {
   data: Float32Array;
   width: number;
   height: number;
+  /** Models leave a haze over the background and in the subject. Within this of an end, a value means that end. */
+  haze: number;
 }
 
-/** Models leave a haze over the background and in the subject. Within this of an end, a mask means that end. */
-const HAZE = 0.1;
 const ROWS_BETWEEN_PAUSES = 32;
 
 /** Clear pixels lose their colour, so that the result does not hold the background unseen. */
@@ -31,10 +31,12 @@ export async function applyMask(picture: Pixels, mask: Mask, signal: AbortSignal
   };
   const writeRow = (y: number): void => {
     const { taps, indices, weights } = across;
+    const { haze } = mask;
+    const contrast = 1 / (1 - 2 * haze);
     for (let x = 0, at = y * width * pixelStep, to = 4 * y * width; x < width; x++, at += pixelStep, to += 4) {
       let value = 0;
       for (let tap = x * taps; tap < (x + 1) * taps; tap++) value += weights[tap] * row[indices[tap]];
-      const opacity = Math.min(1, (value - HAZE) / (1 - 2 * HAZE)) * (alpha === undefined ? 255 : from[at + alpha]);
+      const opacity = Math.min(1, (value - haze) * contrast) * (alpha === undefined ? 255 : from[at + alpha]);
       if (!(opacity > 0.5)) continue;
       data[to] = from[at + red];
       data[to + 1] = from[at + green];

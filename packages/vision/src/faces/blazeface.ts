@@ -1,7 +1,7 @@
 // BlazeFace, as MediaPipe's face detection graphs run it.
 import type { Point, Size } from '@tensel/sampler';
 import { boundsAround, groupRepeats } from '../candidates.ts';
-import type { Output } from '../picture-model.ts';
+import { type Output, sigmoid } from '../picture-model.ts';
 import { type FaceCandidate, type FaceHead, indexOfRows, isSameFace } from './head.ts';
 
 interface Grid {
@@ -9,7 +9,12 @@ interface Grid {
   anchorsPerCell: number;
 }
 
-const FULL_RANGE = { grids: [{ side: 48, anchorsPerCell: 1 }], minConfidence: 0.6, smallestFace: 1 / 16 };
+const FULL_RANGE = {
+  grids: [{ side: 48, anchorsPerCell: 1 }],
+  minConfidence: 0.6,
+  smallestFace: 1 / 12,
+  searchesUnasked: true,
+};
 const SHORT_RANGE = {
   grids: [
     { side: 16, anchorsPerCell: 2 },
@@ -17,6 +22,7 @@ const SHORT_RANGE = {
   ],
   minConfidence: 0.5,
   smallestFace: 1 / 6,
+  searchesUnasked: false,
 };
 const KEYPOINTS = 6;
 /** The box's centre and size, then each key point: in pixels of the input, and the points from the anchor. */
@@ -56,22 +62,21 @@ function blend(group: readonly FaceCandidate[]): FaceCandidate {
 }
 
 export function asBlazeFace(size: Size, probed: readonly Output[]): FaceHead | undefined {
-  for (const { grids, minConfidence, smallestFace } of [FULL_RANGE, SHORT_RANGE]) {
+  for (const { grids, ...range } of [FULL_RANGE, SHORT_RANGE]) {
     const anchors = anchorsOf(grids);
     const [logitsAt, rowsAt] = [1, COLUMNS].map((columns) => indexOfRows(probed, anchors.length, columns));
     if (logitsAt < 0 || rowsAt < 0) continue;
     return {
       input: { fit: 'letterbox', mean: 127.5, scale: 1 / 127.5 },
-      minConfidence,
-      smallestFace,
-      searchesTiles: true,
-      decode(outputs, least) {
+      ...range,
+      decode(outputs, minConfidence) {
         const [logits, rows] = [outputs[logitsAt].data, outputs[rowsAt].data];
         const candidates: FaceCandidate[] = [];
         for (const [index, anchor] of anchors.entries()) {
           // MediaPipe's clip, which also keeps every weight above 0.
-          const confidence = 1 / (1 + Math.exp(-Math.max(-100, logits[index])));
-          if (confidence >= least) candidates.push(decodeRow(rows.subarray(COLUMNS * index), anchor, size, confidence));
+          const confidence = sigmoid(Math.max(-100, logits[index]));
+          if (confidence >= minConfidence)
+            candidates.push(decodeRow(rows.subarray(COLUMNS * index), anchor, size, confidence));
         }
         return groupRepeats(candidates, isSameFace).map(blend);
       },

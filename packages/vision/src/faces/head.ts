@@ -12,8 +12,8 @@ export interface FaceHead {
   minConfidence: number;
   /** The smallest face that one run finds dependably, as a share of the input's longer side. */
   smallestFace: number;
-  /** Whether to search tiles for smaller faces without being asked. */
-  searchesTiles: boolean;
+  /** Whether to search for faces that are too small or too large for one run, without being asked. */
+  searchesUnasked: boolean;
   /** One candidate for each face, in shares of the input. */
   decode(outputs: readonly Output[], minConfidence: number): FaceCandidate[];
 }

@@ -40,7 +40,7 @@ export function asUltraFace(graph: Graph, size: Size, probed: readonly Output[])
     input: { mean: 127, scale: 1 / 128 },
     minConfidence: 0.7,
     smallestFace: 12 / Math.max(...size),
-    searchesTiles: false,
+    searchesUnasked: false,
     decode(outputs, minConfidence) {
       const [scores, boxes] = [outputs[scoresAt].data, outputs[boxesAt].data];
       const candidates = priors.flatMap((prior, index): FaceCandidate | [] => {

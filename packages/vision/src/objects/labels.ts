@@ -13,6 +13,8 @@ export interface Labels {
 }
 
 const NUMBERED = /^(\d{1,5})(?::\s*|\s+)(\S.*)$/;
+/** JSON, TensorFlow's label maps and Ultralytics' data sets. */
+const STRUCTURED = /^(?:[[{]|item *\{|names:)/m;
 const BACKGROUND = /^(\?\?\?|_*background_*|unlabell?ed)$/i;
 
 function parseLabels(text: string): Labels {
@@ -44,14 +46,14 @@ export async function readLabels(source: ByteSource | readonly string[], options
   }
   const text = decodeText(await readBytes(source as ByteSource, options));
   if (text.trim() === '') invalidInput('the file is empty');
-  if (/^\s*(?:[[{]|item\s*\{)|^names:/m.test(text)) invalidInput('the file must have one name on each line');
+  if (STRUCTURED.test(text)) invalidInput('the file must have one name on each line');
   return parseLabels(text);
 }
 
-/** TFLite files carry their list as a file of its own, such as `labelmap.txt`. */
+/** TFLite files carry their list as a file of its own. The reader gives the one that an output names as `labels`. */
 export function labelsIn(metadata: Readonly<Record<string, string>>): Labels | undefined {
-  const [, text] = Object.entries(metadata).find(([key, value]) => /label/i.test(key) && value.trim()) ?? [];
-  return text === undefined ? undefined : parseLabels(text);
+  const text = metadata.labels ?? Object.entries(metadata).find(([key]) => /^label.*\.txt$/i.test(key))?.[1];
+  return text?.trim() && !STRUCTURED.test(text) ? parseLabels(text) : undefined;
 }
 
 /** The name of each class by the model's number for it. A class without a name goes by that number. */

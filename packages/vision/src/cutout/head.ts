@@ -1,0 +1,73 @@
+// What a matting model takes, and what its output means.
+import type { Graph } from '@tensel/graph';
+import { labelled, pictureOptionsFor } from '@tensel/graph/internal';
+import type { Shape } from '@tensel/ops/internal';
+import type { PictureToTensorOptions, Size, TensorEncoding } from '@tensel/sampler';
+import { planPicture } from '@tensel/sampler/internal';
+import type { TaskOptions } from '../job.ts';
+import { endsWith, IMAGENET, type Output, type PictureModel, refuseKind, sigmoid } from '../picture-model.ts';
+import type { Mask } from './matte.ts';
+
+export interface MaskHead {
+  input: PictureToTensorOptions;
+  decode(output: Output): Mask;
+}
+
+interface Family {
+  input: PictureToTensorOptions;
+  haze: number;
+}
+
+/** Its mask says how sure it is of a person, so doubt would show as ghosts. The others' masks are opacity. */
+const MEDIAPIPE: Family = { input: { mean: 0, scale: 1 / 255 }, haze: 0.3 };
+const U2NET: Family = { input: { ...IMAGENET, filter: 'antialias' }, haze: 0.02 };
+const ISNET: Family = { input: { mean: 127.5, scale: 1 / 255, filter: 'antialias' }, haze: 0.02 };
+
+const KIND = 'matting model';
+const ISNET_SIDE = 1024;
+
+/** A mask has one channel and the input's proportions. */
+function maskSizeOf(shape: Shape, [width, height]: Size): Size | undefined {
+  const [rows, columns, ...others] = shape.filter((size) => size !== 1);
+  const fits = others.length === 0 && Math.abs(columns - (rows * width) / height) <= 1;
+  return fits ? [columns, rows] : undefined;
+}
+
+async function formOfMask(
+  graph: Graph,
+  model: PictureModel,
+  signal: AbortSignal | undefined,
+): Promise<{ size: Size; isLogits: boolean }> {
+  const [port] = graph.outputs;
+  // These models take seconds, so the run is saved where the file says enough.
+  const declared =
+    endsWith(graph, port, 'sigmoid') && maskSizeOf(port.shape?.map((size) => size ?? 1) ?? [], model.size);
+  if (declared) return { size: declared, isLogits: false };
+  const [output] = await model.probe(KIND, signal);
+  // A grey picture is background, whose logits are negative. Depths and the like are not.
+  const isLogits = output.data.some((value) => value < -1);
+  const size =
+    isLogits || output.data.every((value) => value < 1.05) ? maskSizeOf(output.shape, model.size) : undefined;
+  return size ? { size, isLogits } : refuseKind(KIND, [output], 'one mask is needed, with values from 0 to 1');
+}
+
+/** No file says how its pictures were normalised, but each family has an input of its own. */
+function familyOf({ model, size }: PictureModel, isLogits: boolean): Family {
+  const { layout } = pictureOptionsFor(model.inputs[0], {});
+  if (layout === 'nhwc' && Math.max(...size) <= 256) return MEDIAPIPE;
+  // BiRefNet has ISNet's size and U2-Net's normalisation, and gives logits.
+  return Math.min(...size) >= ISNET_SIDE && !isLogits ? ISNET : U2NET;
+}
+
+export async function maskHeadOf(
+  graph: Graph,
+  model: PictureModel,
+  { mean, scale, signal }: TensorEncoding & TaskOptions,
+): Promise<MaskHead> {
+  const { size, isLogits } = await formOfMask(graph, model, signal);
+  const { input: usual, haze } = familyOf(model, isLogits);
+  const input = { ...usual, mean: mean ?? usual.mean, scale: scale ?? usual.scale };
+  labelled('the options', () => planPicture([1, 1], pictureOptionsFor(graph.inputs[0], input)));
+  const [width, height] = size;
+  return { input, decode: ({ data }) => ({ data: isLogits ? data.map(sigmoid) : data, width, height, haze }) };
+}
