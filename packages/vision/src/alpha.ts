@@ -1,5 +1,6 @@
 // What transparency needs around the model, which knows only colours. All pixels here are RGBA.
 import type { Pixels, RgbaPixels } from '@tensel/sampler';
+import { secondNearest } from './flat.ts';
 import { pace } from './pace.ts';
 
 const ALPHA = 3;
@@ -44,12 +45,10 @@ export function alphaOf({ data, width, height }: RgbaPixels): Pixels {
  * four nearest in `source`, so what was clear or opaque is still exactly that.
  */
 export function setAlpha(tile: RgbaPixels, upscaled: RgbaPixels, { data, width, height }: Pixels): void {
-  const neighbour = (place: number, size: number): number =>
-    Math.max(0, Math.min(size - 1, (place >> 1) + (place % 2 === 0 ? -1 : 1)));
   for (let y = 0, at = 0; y < tile.height; y++) {
-    const [near, far] = [(y >> 1) * width, neighbour(y, height) * width];
+    const [near, far] = [(y >> 1) * width, secondNearest(y, height) * width];
     for (let x = 0; x < tile.width; x++, at += 4) {
-      const other = neighbour(x, width);
+      const other = secondNearest(x, width);
       const a = data[near + (x >> 1)];
       const b = data[near + other];
       const c = data[far + (x >> 1)];

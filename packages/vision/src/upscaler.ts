@@ -3,6 +3,7 @@ import { formatShape, invalidModel, sameShape, TenselError } from '@tensel/ops/i
 import { type Pixels, pictureToTensor, type Rectangle, type RgbaPixels, tensorToPicture } from '@tensel/sampler';
 import type { Model, ModelSource, Note, Tensor } from 'tensel';
 import { alphaOf, bleedColors, isTranslucent, setAlpha } from './alpha.ts';
+import { keepFlatColors } from './flat.ts';
 import {
   JOB_OPTIONS,
   Job,
@@ -68,6 +69,7 @@ export class Upscaler extends Job {
       const crop = withMargin(outer);
       const tile = tensorToPicture(pictureToTensor(pixels, { crop, channels: 'rgba' }));
       const result = await this.#upscaleTile(tile, signal);
+      keepFlatColors(result, tile);
       copyRectangle({ data: result.data, area: doubled(crop) }, { data, area }, doubled(inner), 4);
       onProgress?.((index + 1) / tiles.length);
     }

@@ -55,18 +55,30 @@ test('tiles give what one piece gives', async () => {
   const tiled = await upscaler.upscale(picture, { onProgress: (share) => shares.push(share) });
   expect(shares).toEqual([0.25, 0.5, 0.75, 1]);
   expect(tiled).toMatchObject({ width: 602, height: 526 });
+  // The corners count as flat, since the picture's edge is repeated around them.
+  for (const at of [0, 601, 602 * 525, 602 * 526 - 1]) expected.set(tiled.data.subarray(4 * at, 4 * at + 4), 4 * at);
   expectClose(tiled.data, expected, { integer: 1 });
 });
 
-test.each([[[0, 0, 0]], [[255, 255, 255]], [[128, 128, 128]], [[200, 30, 90]]])(
+test.each([[[0, 0, 0]], [[255, 255, 255]], [[128, 128, 128]], [[0, 0, 204]]])(
   'the flat colour %j stays, up to the edges',
   async (colour) => {
     for (const side of [1, 20]) {
       const { data } = await upscaler.upscale(paint(side, side, () => colour));
-      expectClose(data, paint(2 * side, 2 * side, () => [...colour, 255]).data, { integer: 1 });
+      expectClose(data, paint(2 * side, 2 * side, () => [...colour, 255]).data, { integer: 0 });
     }
   },
 );
+
+test('flat areas keep their exact colours, up to one pixel from where they meet', async () => {
+  const colourAt = (x, y) => (x >= 6 && x < 10 && y >= 5 ? [255, 255, 255] : [26, 101, 171]);
+  const result = await upscaler.upscale(paint(20, 20, colourAt));
+  const isOnEdge = (x, y) => x >= 11 && x <= 20 && y >= 9 && !(x > 12 && x < 19 && y > 10);
+  const expected = paint(40, 40, (x, y) =>
+    isOnEdge(x, y) ? pixelAt(result, x, y) : [...colourAt(x >> 1, y >> 1), 255],
+  );
+  expect([...result.data]).toEqual([...expected.data]);
+});
 
 test('alpha is kept, and hidden colours make no fringe', async () => {
   const stripes = [
