@@ -14,6 +14,7 @@ const FACTOR = 2;
 /** MNN's numbers. */
 const ADD = 0;
 const BILINEAR = 2;
+const HALF_PIXEL = 2;
 
 function addLayer(writer: MnnWriter, input: string, { weights, bias, slopes }: Layer): string {
   const outputCount = bias.length;
@@ -30,7 +31,7 @@ function writeUpscaler(layers: readonly Layer[]): Uint8Array {
   const features = layers.reduce((tensor, layer) => addLayer(writer, tensor, layer), small);
   const detail = writer.op('DepthToSpace', [features], { DepthSpaceParam: { blockSize: FACTOR, mode: 'CRD' } });
   const smooth = writer.op('Interp', [small], {
-    Interp: { widthScale: FACTOR, heightScale: FACTOR, resizeType: BILINEAR, ctm: 'half-pixel' },
+    Interp: { widthScale: FACTOR, heightScale: FACTOR, resizeType: BILINEAR, ctm: HALF_PIXEL },
   });
   const large = writer.op('BinaryOp', [detail, smooth], { BinaryOp: { opType: ADD } });
   const outputNames = ['output'];
