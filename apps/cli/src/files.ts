@@ -1,7 +1,7 @@
 // Writing results without harm to what was given.
-import { statSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { constants, statSync } from 'node:fs';
+import { access, chmod, mkdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { messageOf } from '@tensel/ops/internal';
 import { TenselError } from 'tensel';
 import { UsageError } from './arguments.ts';
@@ -33,10 +33,28 @@ export function distinctNames(names: readonly string[]): string[] {
   });
 }
 
+/** Writes beside the file and then renames, so that a failure leaves what was there. */
+async function replace(path: string, content: string | Uint8Array): Promise<void> {
+  const existing = statSync(path, { bigint: true, throwIfNoEntry: false });
+  // A pipe or a device, such as /dev/stdout, has nothing to lose.
+  if (existing && !existing.isFile()) return writeFile(path, content);
+  // A rename would pass over a link, and over a file's protection.
+  const target = existing ? await realpath(path) : path;
+  if (existing) await access(target, constants.W_OK);
+  const partial = join(dirname(target), `.tensel-${crypto.randomUUID()}`);
+  try {
+    await writeFile(partial, content);
+    if (existing) await chmod(partial, Number(existing.mode));
+    await rename(partial, target);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
+
 export async function save(path: string, content: string | Uint8Array): Promise<void> {
   try {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, content);
+    await replace(path, content);
   } catch (error) {
     throw new TenselError('io', `cannot write ${path}: ${messageOf(error)}`, { cause: error });
   }

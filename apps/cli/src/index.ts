@@ -2,14 +2,9 @@
 import { CommanderError } from 'commander';
 import { UsageError } from './arguments.ts';
 import { createProgram } from './program.ts';
-import { describeFailure, printJson, reportFailure } from './terminal.ts';
+import { describeFailure, printJson, reportFailure, watchStreams } from './terminal.ts';
 
-// A reader such as `head` may leave before the output ends.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
-});
-
+watchStreams();
 const program = createProgram();
 let currentFile: string | undefined;
 program.hook('preAction', (_, { processedArgs: [subject] }) => {

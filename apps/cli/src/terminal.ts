@@ -1,4 +1,5 @@
 // Results go to standard output; progress, notes and failures to standard error.
+import { fstatSync, writeFileSync } from 'node:fs';
 import { messageOf } from '@tensel/ops/internal';
 import { type Note, TenselError } from 'tensel';
 
@@ -14,8 +15,34 @@ export function oneLine(text: string): string {
   return text.replace(/[\r\n]+/g, ' ').replace(/\p{Cc}/gu, '\ufffd');
 }
 
+let isOutputOpen = true;
+
+/** False once standard output has failed. Work that would only be printed can then stop. */
+export function canPrint(): boolean {
+  return isOutputOpen;
+}
+
+function closeOutput(error: NodeJS.ErrnoException): void {
+  // A reader such as `head` may leave before the output ends.
+  if (isOutputOpen && error.code !== 'EPIPE') reportFailure(`cannot write to standard output: ${error.message}`);
+  isOutputOpen = false;
+}
+
+/** Lets a command finish its files when one of its streams fails. */
+export function watchStreams(): void {
+  process.stdout.on('error', closeOutput);
+  process.stderr.on('error', () => {});
+}
+
 export function print(line = ''): void {
-  process.stdout.write(`${line}\n`);
+  if (!isOutputOpen) return;
+  try {
+    // Node's stream for a file does not notice a write that a full disk cuts short.
+    if (fstatSync(process.stdout.fd, { bigint: true }).isFile()) writeFileSync(process.stdout.fd, `${line}\n`);
+    else process.stdout.write(`${line}\n`);
+  } catch (error) {
+    closeOutput(error as NodeJS.ErrnoException);
+  }
 }
 
 export function printJson(value: unknown): void {
