@@ -50,6 +50,18 @@ export function parseSize(text: string): Size {
   return sides.length === 2 ? [parseCount(sides[0]), parseCount(sides[1])] : refuse('WIDTHxHEIGHT');
 }
 
+/** Pages count from 1. A range without an end has `Infinity`. */
+export type PageRange = [first: number, last: number];
+
+export function parsePages(text: string): PageRange[] {
+  const expectation = 'pages from 1 up, such as 2 or 1-3,7,10-';
+  return text.split(',').map((part) => {
+    const [, first, last = first] = /^([1-9]\d*)(?:-(\d*))?$/.exec(part.trim()) ?? refuse(expectation);
+    const range: PageRange = [Number(first), Number(last || Infinity)];
+    return range[0] <= range[1] ? range : refuse(expectation);
+  });
+}
+
 export function collect(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }

@@ -1,17 +1,19 @@
-// Takes many pictures through one job, and goes on past those that fail.
-import { join, parse } from 'node:path';
+// Takes the pages of many files through one job, and goes on past those that fail.
+import { extname, join, parse } from 'node:path';
+import { invalidInput } from '@tensel/ops/internal';
 import type { Pixels } from '@tensel/sampler';
-import { decodePicture } from '@tensel/vision';
-import { type CommonOptions, UsageError } from './arguments.ts';
+import { openDocument } from '@tensel/vision';
+import { type CommonOptions, type PageRange, UsageError } from './arguments.ts';
 import { drawMarks, type Marks } from './drawing.ts';
 import { distinctNames, protectInputs } from './files.ts';
 import { isPictureName, savePicture } from './pictures.ts';
 import { withProgress } from './progress.ts';
-import { describeFailure, oneLine, paint, print, printJson, reportFailure } from './terminal.ts';
+import { canPrint, describeFailure, oneLine, paint, print, printJson, reportFailure } from './terminal.ts';
 
 export interface BatchOptions extends CommonOptions {
   draw?: string;
   minConfidence?: number;
+  pages?: PageRange[];
 }
 
 export interface Findings extends Marks {
@@ -34,30 +36,105 @@ export function planBatch(files: readonly string[], { draw }: BatchOptions): Tas
   return files.map((file, index) => ({ file, drawing: drawings[index] }));
 }
 
-export async function runBatch(
-  tasks: readonly Task[],
-  { json }: BatchOptions,
-  examine: (pixels: Pixels, onProgress: (share: number) => void) => Promise<Findings>,
-): Promise<void> {
-  const isSeveral = tasks.length > 1;
-  for (const [index, { file, drawing }] of tasks.entries()) {
-    const label = isSeveral ? `[${index + 1}/${tasks.length}] ${file}` : file;
-    if (isSeveral && !process.stderr.isTTY) process.stderr.write(`${oneLine(label)}\n`);
-    try {
-      const findings = await withProgress(label, async (onProgress) => {
-        const pixels = await decodePicture(file);
-        const found = await examine(pixels, onProgress);
-        if (drawing) await savePicture(drawing, drawMarks(pixels, found));
-        return found;
-      });
-      if (json) printJson({ file, ...findings.json });
-      else {
-        if (isSeveral) print(paint('bold', `${index > 0 ? '\n' : ''}==> ${oneLine(file)} <==`));
-        for (const line of findings.text) print(oneLine(line));
-      }
-    } catch (error) {
-      reportFailure(error, file);
-      if (json) printJson({ file, ...describeFailure(error) });
+type Examine = (pixels: Pixels, onProgress: (share: number) => void) => Promise<Findings>;
+
+/** What a result is about. A file of one page has no `page`. */
+interface Subject {
+  file: string;
+  page?: number;
+}
+
+function nameOf({ file, page }: Subject): string {
+  return page === undefined ? file : `${file}, page ${page}`;
+}
+
+/** A range may end past the file, so that `1-3` suits files of any length. */
+function choosePages(count: number, ranges: readonly PageRange[] = [[1, count]]): number[] {
+  const absent = ranges.find(([first]) => first > count);
+  if (absent) invalidInput(`there is no page ${absent[0]}: the file has ${count}`);
+  const pages = Array.from({ length: count }, (_, index) => index + 1);
+  return pages.filter((page) => ranges.some(([first, last]) => page >= first && page <= last));
+}
+
+class Batch {
+  readonly #tasks: readonly Task[];
+  readonly #options: BatchOptions;
+  readonly #examine: Examine;
+  #hasPrinted = false;
+
+  constructor(tasks: readonly Task[], options: BatchOptions, examine: Examine) {
+    this.#tasks = tasks;
+    this.#options = options;
+    this.#examine = examine;
+  }
+
+  async run(): Promise<void> {
+    for (const [index, task] of this.#tasks.entries()) {
+      if (!this.#isWanted) return;
+      const counter = this.#tasks.length > 1 ? `[${index + 1}/${this.#tasks.length}] ` : '';
+      if (counter && !process.stderr.isTTY) process.stderr.write(`${oneLine(counter + task.file)}\n`);
+      await this.#takeFile(task, counter).catch((error) => this.#fail({ file: task.file }, error));
     }
   }
+
+  /** Drawings are still written when nobody reads the results. */
+  get #isWanted(): boolean {
+    return canPrint() || this.#options.draw !== undefined;
+  }
+
+  async #takeFile({ file, drawing }: Task, counter: string): Promise<void> {
+    const { pageCount, decodePage } = await openDocument(file);
+    for (const [index, page] of choosePages(pageCount, this.#options.pages).entries()) {
+      if (!this.#isWanted) return;
+      const subject = { file, page: pageCount > 1 ? page : undefined };
+      try {
+        const pixels = await decodePage(page);
+        const findings = await withProgress(counter + nameOf(subject), (onProgress) =>
+          this.#examine(pixels, onProgress),
+        );
+        if (drawing) {
+          const laterPage = index > 0 ? page : undefined;
+          // A drawing that fails does not cost the findings.
+          await this.#draw(drawing, laterPage, pixels, findings).catch((error) =>
+            reportFailure(error, nameOf(subject)),
+          );
+        }
+        this.#print(subject, findings);
+      } catch (error) {
+        this.#fail(subject, error);
+      }
+    }
+  }
+
+  /** A file's first drawing has the name that was planned. Each later one adds its page to that. */
+  async #draw(planned: string, laterPage: number | undefined, pixels: Pixels, marks: Marks): Promise<void> {
+    const extension = extname(planned);
+    const path = laterPage ? `${planned.slice(0, -extension.length)}.page-${laterPage}${extension}` : planned;
+    if (laterPage)
+      protectInputs(
+        this.#tasks.map(({ file }) => file),
+        [path],
+      );
+    await savePicture(path, drawMarks(pixels, marks));
+  }
+
+  #print(subject: Subject, { json, text }: Findings): void {
+    if (this.#options.json) {
+      printJson({ ...subject, ...json });
+      return;
+    }
+    const isOneOfSeveral = this.#tasks.length > 1 || subject.page !== undefined;
+    if (isOneOfSeveral) print(paint('bold', `${this.#hasPrinted ? '\n' : ''}==> ${oneLine(nameOf(subject))} <==`));
+    for (const line of text) print(line.split('\t').map(oneLine).join('\t'));
+    this.#hasPrinted = true;
+  }
+
+  #fail(subject: Subject, error: unknown): void {
+    reportFailure(error, nameOf(subject));
+    if (this.#options.json) printJson({ ...subject, ...describeFailure(error) });
+  }
+}
+
+export function runBatch(tasks: readonly Task[], options: BatchOptions, examine: Examine): Promise<void> {
+  return new Batch(tasks, options, examine).run();
 }

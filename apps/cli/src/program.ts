@@ -1,10 +1,10 @@
 // The commands and their options. Each command's code is imported when it runs, so that the others cost no time.
 import { Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { collect, collectShape, parseCount, parsePerChannel, parseShare, parseSize } from './arguments.ts';
+import { collect, collectShape, parseCount, parsePages, parsePerChannel, parseShare, parseSize } from './arguments.ts';
 import { oneLine } from './terminal.ts';
 
-const PICTURE_FORMATS = 'JPEG, PNG, WebP, AVIF, TIFF, GIF or SVG';
+const PICTURE_FORMATS = 'JPEG, PNG, WebP, AVIF, TIFF, GIF, SVG, BMP or PDF';
 const LANGUAGE_ADVICE = `
 For a European language, or any text with accents, € or £, give --language: the
 built-in models misread those signs. The first use downloads 6 MB from Hugging
@@ -19,12 +19,13 @@ function addPictureJob(program: Command, name: string, description: string, conf
     .command(name)
     .description(description)
     .argument('<pictures...>', PICTURE_FORMATS)
+    .option('--pages <ranges>', 'the pages of a TIFF or PDF, such as 1-3,7,10- (default: all)', parsePages)
     .option('--draw <path>', 'draw the boxes into this picture file, or into pictures in this folder')
     .option('--min-confidence <share>', `leave out what is less sure (default: ${confidence})`, parseShare);
 }
 
 function addPictureCommands(program: Command): void {
-  addPictureJob(program, 'ocr', 'read the text in pictures', 0.5)
+  addPictureJob(program, 'ocr', 'read the text in pictures and documents', 0.5)
     .option('-l, --language <tag>', 'such as de, fr, pl or en, or latin for a mix (default: zh, with plain English)')
     .addOption(
       new Option(
@@ -32,6 +33,7 @@ function addPictureCommands(program: Command): void {
         "a folder or base URL with the language's models, in place of the download",
       ).implies({ language: 'latin' }),
     )
+    .option('--rows', "keep a row's cells on one line, with tabs between them")
     .option('--recognizer <file>', "another script's PP-OCR recogniser")
     .option('--dictionary <file>', "that recogniser's signs: one on each line, or its inference.yml")
     .option('--detector <file>', 'another PP-OCR text detector')
@@ -40,7 +42,11 @@ function addPictureCommands(program: Command): void {
     .addHelpText('after', LANGUAGE_ADVICE)
     .addHelpText(
       'after',
-      examples('ocr receipt.jpg', 'ocr Rechnung.png --language de', 'ocr scans/*.png --json --draw boxes/'),
+      examples(
+        'ocr receipt.jpg',
+        'ocr Rechnung.pdf --language de --pages 1-3 --rows',
+        'ocr scans/*.png --json --draw boxes/',
+      ),
     )
     .action(async (files, _, command) => (await import('./commands/ocr.ts')).ocr(files, command.optsWithGlobals()));
 

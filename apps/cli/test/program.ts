@@ -10,13 +10,15 @@ export const rootPath = (path) => fileURLToPath(new URL(`../../../${path}`, impo
 export const samplePath = rootPath('scripts/sample.png');
 export const programPath = rootPath('apps/cli/dist/index.js');
 
-export function runNode(args, options) {
+export function runProcess(file, args, options) {
   return new Promise((resolve) => {
-    execFile(process.execPath, args, options, (error, stdout, stderr) => {
+    execFile(file, args, options, (error, stdout, stderr) => {
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
     });
   });
 }
+
+export const runNode = (args, options) => runProcess(process.execPath, args, options);
 
 export function createWorkspace() {
   const folder = mkdtempSync(join(tmpdir(), 'tensel-cli-'));

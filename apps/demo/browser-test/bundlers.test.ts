@@ -1,7 +1,7 @@
 // The built packages, in the apps of people who configure nothing. Run `npm run build` first.
-import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { MnnWriter } from '@tensel/testing/mnn-writer';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
@@ -15,7 +15,13 @@ const SIDE = 320;
 /** Words that only one part of the engine has in its code. */
 const MARKS = { onnx: 'QLinearConv', mnn: 'ConvolutionDepthwise', cpu: 'Atomics.notify', webgpu: '@compute' };
 /** Other people's code that the packages import in a browser. */
-const LIBRARIES = ['js-yaml'];
+const LIBRARIES = ['js-yaml', 'utif2'];
+
+/** pnpm keeps a library in one folder with what it needs. */
+async function installLibrary(name, dependent, app) {
+  const withNeeds = dirname(await realpath(join(dependent, 'node_modules', name)));
+  await cp(withNeeds, join(app, 'node_modules'), { recursive: true, dereference: true });
+}
 
 /** Copies a package and its siblings as npm would unpack them: bundlers treat linked ones as source. */
 async function install(name, app) {
@@ -24,12 +30,7 @@ async function install(name, app) {
   for (const file of ['package.json', ...files]) {
     await cp(join(folder, file), join(app, 'node_modules', name, file), { recursive: true });
   }
-  for (const library of LIBRARIES.filter((each) => each in dependencies)) {
-    await cp(join(folder, 'node_modules', library), join(app, 'node_modules', library), {
-      recursive: true,
-      dereference: true,
-    });
-  }
+  for (const library of LIBRARIES.filter((each) => each in dependencies)) await installLibrary(library, folder, app);
   return Object.keys(dependencies).filter((dependency) => dependencies[dependency].startsWith('workspace:'));
 }
 

@@ -17,7 +17,7 @@ export {
   type ObjectDetectorOptions,
   type ObjectResult,
 } from './objects/detector.ts';
-export { decodePicture, type PictureSource } from './picture.ts';
+export { decodePicture, openDocument, type PagedDocument, type PictureSource } from './picture.ts';
 export {
   createTextReader,
   type ReadOptions,

@@ -14,7 +14,7 @@ import {
 } from 'tensel';
 import { LOAD_OPTIONS, readGraph } from 'tensel/internal';
 import { prepareDecoder } from '#host';
-import { decodePicture, type PictureSource } from './picture.ts';
+import { openDocument, type PictureSource } from './picture.ts';
 
 /** The options of `load` that make sense for a whole job. `onProgress` counts the bytes of all its files together. */
 export type JobOptions = Omit<LoadOptions, 'outputs'>;
@@ -105,7 +105,7 @@ export class Job {
     this.backend = models[0].backend;
   }
 
-  /** Every fallback that the job's models have taken so far, and every option that was ignored. */
+  /** Every fallback that the job's models have taken so far, and every option or page that was ignored. */
   get notes(): Note[] {
     const notes = [...this.#models.flatMap((model) => model.notes), ...this.#notes.values()];
     return [...new Map(notes.map((note) => [`${note.node} ${note.message}`, note])).values()];
@@ -131,13 +131,22 @@ export class Job {
     if (this.#isDisposed) throw new TenselError('disposed', 'the job has been disposed');
     checkOptions(options);
     this.#addNotes(unknownOptionNotes(method.name, options, method.options));
-    const task = decodePicture(picture, options).then(work);
+    const task = this.#firstPage(method.name, picture, options).then(work);
     this.#tasks.add(task);
     try {
       return await task;
     } finally {
       this.#tasks.delete(task);
     }
+  }
+
+  async #firstPage(call: string, picture: PictureSource, options: TaskOptions): Promise<Pixels> {
+    const { pageCount, decodePage } = await openDocument(picture, options);
+    if (pageCount > 1) {
+      const message = `${call} took only the first of a file's ${pageCount} pages; openDocument gives them all`;
+      this.#addNotes([{ code: 'more-pages', message }]);
+    }
+    return decodePage(1);
   }
 
   #addNotes(notes: readonly Note[]): void {

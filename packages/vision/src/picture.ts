@@ -5,7 +5,8 @@ import type { Pixels } from '@tensel/sampler';
 import { pixelSourceOf } from '@tensel/sampler/internal';
 import type { ByteSource } from 'tensel';
 import { readBytes } from 'tensel/internal';
-import { capture, decode } from '#host';
+import { capture, openPages } from '#host';
+import { onePage, type Pages } from './decoders/pages.ts';
 
 type CanvasSource = DomObject<
   | 'HTMLImageElement'
@@ -29,15 +30,44 @@ function copyPixels(pixels: Pixels): Pixels {
   return { data: new Uint8Array(pixels.data), width: pixels.width, height: pixels.height };
 }
 
-/** The 8-bit sRGB pixels of a picture, upright by its EXIF orientation. Of an animation, the first frame. */
-export async function decodePicture(source: PictureSource, options: { signal?: AbortSignal } = {}): Promise<Pixels> {
-  checkOptions(options);
-  const { signal } = options;
+/** A file whose pages are decoded one at a time. It needs no disposal. */
+export interface PagedDocument {
+  /** 1 for all but a TIFF or a PDF. */
+  readonly pageCount: number;
+  /** The pixels of a page, as `decodePicture` gives those of the first. Pages count from 1. */
+  decodePage(page: number): Promise<Pixels>;
+}
+
+async function pagesOf(source: PictureSource, signal: AbortSignal | undefined): Promise<Pages> {
   if (!source || (typeof source !== 'string' && typeof source !== 'object')) invalidInput('no picture was given');
-  if (!isFile(source)) return 'data' in source ? copyPixels(source) : capture(source);
+  if (!isFile(source)) return onePage('data' in source ? copyPixels(source) : await capture(source));
   const bytes = await readBytes(source, { signal });
   if (bytes.length === 0) invalidInput('the picture file is empty');
-  const pixels = await decode(bytes);
-  signal?.throwIfAborted();
-  return pixels;
+  return openPages(bytes);
+}
+
+/** Opens any picture as a document. `signal` also stops the decoding of its pages. */
+export async function openDocument(
+  source: PictureSource,
+  options: { signal?: AbortSignal } = {},
+): Promise<PagedDocument> {
+  checkOptions(options);
+  const { signal } = options;
+  const { count, decode } = await pagesOf(source, signal);
+  return {
+    pageCount: count,
+    async decodePage(page: number): Promise<Pixels> {
+      if (!(Number.isInteger(page) && page >= 1 && page <= count))
+        invalidInput(`there is no page ${page}: the file has ${count}`);
+      signal?.throwIfAborted();
+      const pixels = await decode(page - 1);
+      signal?.throwIfAborted();
+      return pixels;
+    },
+  };
+}
+
+/** The 8-bit sRGB pixels of a picture, upright by its EXIF orientation. Of several pages or frames, the first. */
+export async function decodePicture(source: PictureSource, options: { signal?: AbortSignal } = {}): Promise<Pixels> {
+  return (await openDocument(source, options)).decodePage(1);
 }

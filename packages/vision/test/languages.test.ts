@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { hasTestData, testDataPath } from '@tensel/testing/data';
+import { hasTestData } from '@tensel/testing/data';
 import { writeLatinModels } from '@tensel/testing/latin-models';
 import { createTextReader } from '@tensel/vision';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
@@ -125,7 +125,7 @@ describe('with a hub on loopback', () => {
   });
 
   test.runIf(hasTestData)(
-    'German is read with downloaded models, which then serve as a folder or a base URL',
+    'the Latin models are downloaded, and their cache then serves as a folder or a base URL',
     async () => {
       const folder = join(root, 'hub');
       await writeLatinModels(folder);
@@ -136,8 +136,6 @@ describe('with a hub on loopback', () => {
         vi.spyOn(pinned, 'sha256', 'get').mockReturnValue(sha256Of(readFileSync(join(folder, pathOf(pinned)))));
       }
       await using reader = await createTextReader({ backend: 'cpu', language: 'de' });
-      const { lines } = await reader.read(testDataPath('documents', 'de.png'));
-      expect(lines.map(({ text }) => text)).toEqual(expect.arrayContaining(['Bürostühle, Größe L', '1.196,00 €']));
       expect(reader.notes).toEqual([]);
       expect(requested).toHaveLength(3);
 

@@ -76,7 +76,11 @@ describe('reading order', () => {
           const { text, strip } = page[index];
           return { index, text, strip: { ...strip, angle, centre: inFrame(strip.centre, -angle) } };
         });
-        expect(inReadingOrder(lines).map((line) => line.index)).toEqual([...page.keys()]);
+        expect(
+          inReadingOrder(lines)
+            .flat()
+            .map((line) => line.index),
+        ).toEqual([...page.keys()]);
       }),
       { seed: 1, numRuns: 20 },
     );

@@ -1,6 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
-import { createFaceFinder, createTextReader, decodePicture, type TextReader } from '@tensel/vision';
+import { writeLatinModels } from '@tensel/testing/latin-models';
+import { createFaceFinder, createTextReader, decodePicture, openDocument, type TextReader } from '@tensel/vision';
 import sharp from 'sharp';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
@@ -37,6 +40,39 @@ function edgesOf({ data, width, height }) {
   return edges;
 }
 
+const documents = hasTestData ? readJson('documents', 'expected.json') : [];
+
+async function expectPages(reader, { file, pages, maxErrorRate }) {
+  const document = await openDocument(testDataPath('documents', file));
+  expect(document.pageCount).toBe(pages.length);
+  for (const [index, expected] of pages.entries()) {
+    const { lines } = await reader.read(await document.decodePage(index + 1));
+    const [found, wanted] = [lines.map(({ text }) => text), expected].map((texts) => texts.join('\n'));
+    expect(editDistance(found, wanted), found).toBeLessThanOrEqual(maxErrorRate * wanted.length);
+  }
+}
+
+describe.runIf(hasTestData)('invoices in Latin scripts', () => {
+  let reader: TextReader;
+  beforeAll(async () => {
+    const languageModels = mkdtempSync(join(tmpdir(), 'tensel-latin-'));
+    await writeLatinModels(languageModels);
+    reader = await createTextReader({ backend: 'cpu', language: 'latin', languageModels });
+    rmSync(languageModels, { recursive: true });
+  });
+  afterAll(() => reader.dispose());
+
+  test.each(documents.filter(({ latin }) => latin))('$file', (document) => expectPages(reader, document));
+
+  test('`rows` keeps an item and its price on one line, in a box around both', async () => {
+    const { lines } = await reader.read(testDataPath('documents', 'de-scan.jpg'), { rows: true });
+    expect(lines.map(({ text }) => text.split('\t').length)).toEqual([1, 1, 2, 2, 2, 1]);
+    expect(lines[2]).toMatchObject({ text: 'Bürostühle, Größe L\t1.196,00 €', confidence: expect.closeTo(1, 1) });
+    const widthOf = ({ box }) => box[1][0] - box[0][0];
+    expect(widthOf(lines[2])).toBeGreaterThan(widthOf(lines[0]));
+  });
+});
+
 describe.runIf(hasTestData)('pictures as people save them', () => {
   const cases = hasTestData ? readJson('pictures', 'expected.json') : [];
   let reader: TextReader;
@@ -45,7 +81,7 @@ describe.runIf(hasTestData)('pictures as people save them', () => {
   });
   afterAll(() => reader.dispose());
 
-  test.each(cases.filter((each) => !each.mayRefuse))('$file', async ({ file, lines: expected, maxErrorRate }) => {
+  test.each(cases)('$file', async ({ file, lines: expected, maxErrorRate }) => {
     const path = testDataPath('pictures', file);
     const { lines } = await reader.read(path);
     const [found, wanted] = [lines.map((line) => line.text), expected].map((texts) => texts.join(' ').split(/\s+/));
@@ -62,9 +98,7 @@ describe.runIf(hasTestData)('pictures as people save them', () => {
     }
   });
 
-  test('a BMP is refused with the names of the formats that can be read', async () => {
-    await expect(reader.read(testDataPath('pictures', '24-bit.bmp'))).rejects.toThrow(/JPEG, PNG, WebP, AVIF, TIFF/);
-  });
+  test.each(documents.filter(({ latin }) => !latin))('$file', (document) => expectPages(reader, document));
 
   test('another recogniser, as MNN, reads a scan with its own dictionary', async () => {
     const [recognizer, dictionary] = ['model.mnn', 'characters.txt'].map((file) =>

@@ -175,7 +175,7 @@ describe('decodePicture', () => {
   test.each([
     ['a missing file', async () => 'no-such.png', 'io', /no-such\.png/],
     ['an empty file', async () => new Uint8Array(), 'invalid-input', /empty/],
-    ['an unknown format', async () => Buffer.from('BM'.padEnd(99)), 'invalid-input', /JPEG, PNG, WebP/],
+    ['an unknown format', async () => Buffer.from('a,b'.padEnd(99)), 'invalid-input', /JPEG, PNG, WebP/],
     [
       'a truncated file',
       async () => (await sample().jpeg().toBuffer()).subarray(0, 4000),

@@ -12,6 +12,7 @@ interface OcrOptions extends BatchOptions {
   recognizer?: string;
   dictionary?: string;
   maxPixels?: number;
+  rows?: boolean;
 }
 
 function createReader(options: OcrOptions): Promise<TextReader> {
@@ -27,11 +28,11 @@ function createReader(options: OcrOptions): Promise<TextReader> {
 }
 
 export async function ocr(files: string[], options: OcrOptions): Promise<void> {
-  const { minConfidence, maxPixels } = options;
+  const { minConfidence, maxPixels, rows } = options;
   const tasks = planBatch(files, options);
   await using reader = await createReader(options);
   await runBatch(tasks, options, async (pixels, onProgress) => {
-    const { lines } = await reader.read(pixels, { minConfidence, maxPixels, onProgress });
+    const { lines } = await reader.read(pixels, { minConfidence, maxPixels, rows, onProgress });
     return { json: { lines }, text: lines.map(({ text }) => text), boxes: lines.map(({ box }) => box) };
   });
   printNotes(reader.notes);

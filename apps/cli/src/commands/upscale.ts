@@ -1,7 +1,7 @@
-import { createUpscaler, decodePicture } from '@tensel/vision';
+import { createUpscaler } from '@tensel/vision';
 import { backendOptionsOf, type CommonOptions } from '../arguments.ts';
 import { protectInputs } from '../files.ts';
-import { checkPictureName, open, savePicture } from '../pictures.ts';
+import { checkPictureName, checkPictureSize, open, readPicture, savePicture } from '../pictures.ts';
 import { withProgress } from '../progress.ts';
 import { milliseconds, oneLine, print, printJson, printNotes } from '../terminal.ts';
 
@@ -13,7 +13,8 @@ export async function upscale(file: string, options: UpscaleOptions): Promise<vo
   const { output } = options;
   checkPictureName(output);
   protectInputs([file], [output]);
-  const pixels = await decodePicture(file);
+  const pixels = await readPicture(file);
+  checkPictureSize(output, 2 * pixels.width, 2 * pixels.height);
   await using upscaler = await createUpscaler(backendOptionsOf(options));
   const start = performance.now();
   const result = await withProgress(file, (onProgress) => upscaler.upscale(pixels, { onProgress }));

@@ -5,10 +5,8 @@ import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { messageOf, TenselError } from '@tensel/ops/internal';
-import type { Pixels } from '@tensel/sampler';
 
-const FORMATS = 'JPEG, PNG, WebP, AVIF, TIFF, GIF and SVG';
+export { capture, openPages, prepareDecoder } from '../decoders/node.ts';
 
 /** The package exports no path for its classifier, but all its files lie in one folder. */
 export async function locateTextModel(file: string): Promise<string | URL> {
@@ -44,40 +42,4 @@ export async function writeCached(path: string, bytes: Uint8Array): Promise<void
   } finally {
     await rm(partial, { force: true });
   }
-}
-
-function explain(error: unknown): TenselError {
-  const message = messageOf(error).split('\n')[0];
-  const options = { cause: error };
-  if (message.includes('pixel limit')) {
-    return new TenselError('limit', 'the picture is past the limit of 268 megapixels', options);
-  }
-  const reason = message.includes('unsupported image format') ? 'its format is unknown' : message;
-  return new TenselError('invalid-input', `cannot decode the picture: ${reason}; ${FORMATS} can be read`, options);
-}
-
-/** Loading sharp holds the event loop for tens of milliseconds, so jobs do it before their first picture. */
-export async function prepareDecoder(): Promise<void> {
-  await import('sharp');
-}
-
-export async function decode(bytes: Uint8Array): Promise<Pixels> {
-  const { default: sharp } = await import('sharp');
-  try {
-    // Cameras write files that draw warnings and still decode whole.
-    const { data, info } = await sharp(bytes, { autoOrient: true, failOn: 'error' })
-      .toColourspace('srgb')
-      .raw({ depth: 'uchar' })
-      .toBuffer({ resolveWithObject: true });
-    return { data, width: info.width, height: info.height };
-  } catch (error) {
-    throw explain(error);
-  }
-}
-
-export async function capture(_source: CanvasImageSource): Promise<Pixels> {
-  throw new TenselError(
-    'invalid-input',
-    'a picture is a path, a URL, encoded bytes, a Blob or { data, width, height }',
-  );
 }

@@ -1,5 +1,4 @@
-import { messageOf, TenselError } from '@tensel/ops/internal';
-import type { Pixels } from '@tensel/sampler';
+export { capture, openPages, prepareDecoder } from '../decoders/web.ts';
 
 /** Relative to the page. */
 export async function locateTextModel(file: string): Promise<string | URL> {
@@ -29,27 +28,4 @@ export async function readCached(path: string): Promise<Uint8Array | undefined> 
 
 export async function writeCached(path: string, bytes: Uint8Array): Promise<void> {
   await (await caches.open(CACHE_NAME)).put(inCache(path), new Response(bytes as Uint8Array<ArrayBuffer>));
-}
-
-/** The browser's decoder is always ready. */
-export async function prepareDecoder(): Promise<void> {}
-
-export function decode(bytes: Uint8Array): Promise<Pixels> {
-  return capture(new Blob([bytes as Uint8Array<ArrayBuffer>]));
-}
-
-export async function capture(source: CanvasImageSource | Blob): Promise<Pixels> {
-  try {
-    const bitmap = await createImageBitmap(source);
-    const { width, height } = bitmap;
-    const canvas = new OffscreenCanvas(width, height);
-    const context = canvas.getContext('2d', { willReadFrequently: true }) as OffscreenCanvasRenderingContext2D;
-    context.drawImage(bitmap, 0, 0);
-    bitmap.close();
-    return { data: context.getImageData(0, 0, width, height).data, width, height };
-  } catch (error) {
-    throw new TenselError('invalid-input', `this browser cannot decode the picture: ${messageOf(error)}`, {
-      cause: error,
-    });
-  }
 }

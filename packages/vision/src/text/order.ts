@@ -102,16 +102,19 @@ function splitAtColumns<Given extends Item>(items: readonly Given[]): Given[][] 
   return best;
 }
 
-function arrange<Given extends Item>(items: readonly Given[]): Given[] {
-  return splitAtColumns(items)?.flatMap(arrange) ?? rowsOf(items).flat();
+function arrange<Given extends Item>(items: readonly Given[]): Given[][] {
+  return splitAtColumns(items)?.flatMap(arrange) ?? rowsOf(items);
 }
 
-/** Vertical Chinese is a page turned clockwise as far as order goes: its columns come from right to left. */
-export function inReadingOrder<Given extends Line>(lines: readonly Given[]): Given[] {
+/**
+ * The rows of a page, each with its cells. A line of prose is a row by itself. Vertical Chinese is a page turned
+ * clockwise as far as order goes: its columns come from right to left.
+ */
+export function inReadingOrder<Given extends Line>(lines: readonly Given[]): Given[][] {
   const angle = mainAngle(
     lines.map(({ strip }) => strip),
     2 * Math.PI,
   );
   const items = lines.map((line) => place(line, angle)).sort((a, b) => a.middle - b.middle);
-  return arrange(items).map(({ line }) => line);
+  return arrange(items).map((row) => row.map(({ line }) => line));
 }

@@ -25,7 +25,7 @@ import { type LanguageOptions, languageFiles, type Role } from './languages.ts';
 import { inReadingOrder } from './order.ts';
 import { pageDirection, type ReadStrip, readBestWay } from './orient.ts';
 import { type Recognizer, widthOf, withArgMax } from './recognize.ts';
-import { cornersOf, type Strip } from './strip.ts';
+import { cornersOf, enclose, type Strip } from './strip.ts';
 
 export interface TextReaderOptions extends JobOptions, LanguageOptions {
   /** PP-OCR models, in place of the language's own. */
@@ -41,6 +41,8 @@ export interface ReadOptions extends LongTaskOptions {
   maxPixels?: number;
   /** Lines under this confidence are left out. Default 0.5. */
   minConfidence?: number;
+  /** Joins the cells of a row, such as an item and its price, into one line with tabs between them. */
+  rows?: boolean;
 }
 
 const TEXT_READER_OPTIONS: OptionNames<TextReaderOptions> = {
@@ -54,7 +56,7 @@ const TEXT_READER_OPTIONS: OptionNames<TextReaderOptions> = {
 };
 const READ: Method<ReadOptions> = {
   name: 'read',
-  options: { maxPixels: true, minConfidence: true, ...LONG_TASK_OPTIONS },
+  options: { maxPixels: true, minConfidence: true, rows: true, ...LONG_TASK_OPTIONS },
 };
 
 export interface TextLine {
@@ -71,6 +73,16 @@ export interface TextResult {
 
 /** About the detector's share of the time on a page of text. */
 const DETECTION_SHARE = 0.2;
+
+function joinCells(cells: readonly ReadStrip[]): Omit<ReadStrip, 'evidence'> {
+  const sum = (term: (cell: ReadStrip) => number): number => cells.reduce((total, cell) => total + term(cell), 0);
+  const strips = cells.map(({ strip }) => strip).sort((a, b) => b.length - a.length);
+  return {
+    text: cells.map(({ text }) => text).join('\t'),
+    confidence: sum(({ text, confidence }) => text.length * confidence) / sum(({ text }) => text.length),
+    strip: enclose(strips.flatMap(cornersOf), strips[0].angle),
+  };
+}
 
 export class TextReader extends Job {
   readonly #recognizer: Recognizer;
@@ -93,7 +105,7 @@ export class TextReader extends Job {
   }
 
   async #readPixels(pixels: Pixels, options: ReadOptions): Promise<TextResult> {
-    const { signal, onProgress, maxPixels, minConfidence = 0.5 } = options;
+    const { signal, onProgress, maxPixels, minConfidence = 0.5, rows } = options;
     if (maxPixels !== undefined && !(maxPixels >= 1024)) invalidInput(`maxPixels is at least 1024, not ${maxPixels}`);
     checkProbability('minConfidence', minConfidence);
     const page = { pixels, signal, background: await chooseBackground(pixels, signal) };
@@ -114,7 +126,8 @@ export class TextReader extends Job {
     }
     const kept = (await withGiants(found, giants, read)).filter((line) => line.confidence >= minConfidence);
     onProgress?.(1);
-    const lines = inReadingOrder(kept).map(({ text, confidence, strip }) => ({
+    const ordered = inReadingOrder(kept);
+    const lines = (rows ? ordered.map(joinCells) : ordered.flat()).map(({ text, confidence, strip }) => ({
       text,
       confidence,
       box: boxWithin(pixels, cornersOf(strip)),

@@ -1,0 +1,75 @@
+// Full disks, closed pipes, and files that are not what they seem.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import sharp from 'sharp';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { save } from '../src/files.ts';
+import { createWorkspace, expectFailure, programPath, rootPath, runProcess, samplePath } from './program.ts';
+
+const { tensel, folder, path, write } = createWorkspace();
+const upscalerPath = rootPath('packages/vision/models/upscaler.mnn');
+
+beforeAll(() => sharp(samplePath).extract({ left: 92, top: 26, width: 98, height: 48 }).toFile(path('word.png')));
+
+describe.skipIf(process.platform === 'win32')('in a shell', () => {
+  const shell = (script) =>
+    runProcess('sh', ['-c', `tensel() { "$0" "$PROGRAM" "$@"; }; ${script}`, process.execPath], {
+      cwd: folder,
+      env: { ...process.env, PROGRAM: programPath, UPSCALER: upscalerPath },
+    });
+
+  test('a write that fails half way leaves the old file, and nothing else', async () => {
+    mkdirSync(path('full'));
+    write('full/large.png', 'the old file');
+    expectFailure(
+      await shell('ulimit -f 1; tensel upscale word.png -o full/large.png'),
+      1,
+      /cannot write full\/large\.png/,
+    );
+    expect(readdirSync(path('full'))).toEqual(['large.png']);
+    expect(readFileSync(path('full/large.png'), 'utf8')).toBe('the old file');
+  });
+
+  test('results that do not fit on the disk are a failure of one line', async () => {
+    const result = await shell('ulimit -f 1; tensel run "$UPSCALER" -i word.png --size 8x8 --json > results.json');
+    expectFailure(result, 1, /cannot write to standard output/);
+  });
+
+  test('a file that is replaced keeps its permissions, and the links to it', async () => {
+    write('private.txt', 'old');
+    chmodSync(path('private.txt'), 0o600);
+    symlinkSync('private.txt', path('link.txt'));
+    await save(path('link.txt'), 'new');
+    expect(readFileSync(path('private.txt'), 'utf8')).toBe('new');
+    expect([statSync(path('private.txt')).mode & 0o777, lstatSync(path('link.txt')).isSymbolicLink()]).toEqual([
+      0o600,
+      true,
+    ]);
+  });
+});
+
+test('every drawing is written after the readers of both streams have left', async () => {
+  const child = spawn(process.execPath, [programPath, 'ocr', 'word.png', 'word.png', 'word.png', '--draw', 'unread'], {
+    cwd: folder,
+  });
+  child.stdout.destroy();
+  child.stderr.destroy();
+  expect(await once(child, 'exit')).toEqual([0, null]);
+  expect(readdirSync(path('unread'))).toHaveLength(3);
+});
+
+test('a drawing that cannot be written does not cost the findings', async () => {
+  const stderr = expect.stringMatching(/^error: .*cannot write word\.png\/boxes\.png[^\n]*\n$/);
+  expect(await tensel('ocr', 'word.png', '--draw', 'word.png/boxes.png')).toEqual({
+    code: 1,
+    stdout: 'Hello\n',
+    stderr,
+  });
+});
+
+test('a result too large for its format is refused before the model is loaded', async () => {
+  await sharp({ create: { width: 8192, height: 1, channels: 3, background: 'red' } }).toFile(path('wide.png'));
+  const result = await tensel('upscale', 'wide.png', '-o', 'wide.webp');
+  expectFailure(result, 1, /wide\.webp would have 16384x2 pixels, but a side of a \.webp file is at most 16383/);
+});
