@@ -4,6 +4,7 @@ import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
 import sharp from 'sharp';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { addTextClassifier } from '../../../packages/onnx/test/classical-models.ts';
 import { readNpy, writeNpy } from '../src/npy.ts';
 import { createWorkspace, expectFailure } from './program.ts';
 
@@ -56,6 +57,17 @@ beforeAll(async () => {
 
 describe('run', () => {
   const inputs = ['--input', 'a=a.npy', '--input', 'b=c=doubles.npy'];
+
+  test("gives a classifier's labels as text", async () => {
+    write('classifier.onnx', addTextClassifier(new OnnxWriter()).bytes());
+    write('rows.npy', writeNpy({ dtype: 'float32', shape: [2, 1], data: Float32Array.of(1, -1) }));
+    const args = ['run', 'classifier.onnx', '--input', 'rows.npy'];
+    expect((await json(...args)).outputs).toEqual({
+      label: { dtype: 'string', shape: [2], data: ['ja ✓', 'no'] },
+      maps: { dtype: 'float32', shape: [2, 2], data: [0, 1, 0.75, 0.25], labels: ['no', 'ja ✓'] },
+    });
+    expect((await tensel(...args)).stdout).toMatch(/"ja ✓" "no"\n.* no=0 ja ✓=1 no=0.75 ja ✓=0.25\n/);
+  });
 
   test('prints the outputs, and says what it converts', async () => {
     const { code, stdout, stderr } = await tensel('run', 'arithmetic.onnx', ...inputs, '--backend', 'reference');

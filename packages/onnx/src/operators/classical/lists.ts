@@ -1,6 +1,5 @@
 // A classical model keeps its weights in attributes, as lists that may have millions of items.
 import type { Ref } from '@tensel/graph';
-import { inPieces } from '@tensel/graph/internal';
 import { type DType, invalidModel, narrow, type Scalar, type Shape, widen, wideTensor } from '@tensel/ops/internal';
 import type { OnnxNode } from '../../node.ts';
 import { FIXED32, type Message } from '../../protobuf.ts';
@@ -8,6 +7,9 @@ import { readTensor } from '../../tensors.ts';
 
 /** Long work, which yields wherever its caller may pause. */
 export type Work<Result = void> = Generator<void, Result>;
+
+/** A few milliseconds of reading branches. */
+const PIECE_LENGTH = 2 ** 13;
 
 // The fields of an attribute.
 const FLOATS = 7;
@@ -22,10 +24,10 @@ export function finish<Result>(work: Work<Result>): Result {
 }
 
 export function* countTo(count: number, visit: (index: number) => void): Work {
-  const pieces = inPieces(count, (start, end) => {
-    for (let index = start; index < end; index++) visit(index);
-  });
-  for (const piece of pieces) yield piece();
+  for (let start = 0; start < count; start += PIECE_LENGTH) {
+    for (let index = start; index < Math.min(start + PIECE_LENGTH, count); index++) visit(index);
+    yield;
+  }
 }
 
 /** Joins the numbers that `read` finds in each part of a message. */
