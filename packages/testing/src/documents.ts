@@ -11,7 +11,7 @@ export interface PdfPage {
 
 /** A locked file has a password that nobody knows. */
 export function pdfFile(pages: readonly PdfPage[], { isLocked = false } = {}): Buffer {
-  const font = '<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>';
+  const font = '<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >> >> >>';
   const kids = pages.map((_, index) => `${3 + 2 * index} 0 R`).join(' ');
   const objects = [
     '<< /Type /Catalog /Pages 2 0 R >>',

@@ -2,8 +2,8 @@
 
 import { dtypeFormats, type GpuPicture, type TakenPicture } from '@tensel/ir/internal';
 import { type DType, invalidInput, messageOf, sizeOf, TenselError } from '@tensel/ops/internal';
-import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
-import { type PicturePlan, pixelSourceOf, planPicture, reachOf } from '@tensel/sampler/internal';
+import type { PictureToTensorOptions, Pixels } from '@tensel/sampler';
+import { type PicturePlan, pixelSourceOf, planPicture, reachOf, sizeOfFrame } from '@tensel/sampler/internal';
 import { maxStorageBytes } from '../buffers.ts';
 import { TEXTURE } from '../device.ts';
 import { filledBuffer } from '../device-buffer.ts';
@@ -22,11 +22,6 @@ function readsPerPixel({ sampling }: PicturePlan): number {
   return sampling.kind === 'warp' ? sizeOf(sampling.samples) : sampling.columns.taps * sampling.rows.taps;
 }
 
-function sizeOfPicture(picture: GpuPicture): Size {
-  if ('videoWidth' in picture) return [picture.videoWidth, picture.videoHeight];
-  return 'displayWidth' in picture ? [picture.displayWidth, picture.displayHeight] : [picture.width, picture.height];
-}
-
 function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: () => LevelSource): TakenPicture {
   const format = dtypeFormats[dtype];
   const fill = (target: GPUBuffer): void => writeTensor(device, open(), plan, target, format);
@@ -40,7 +35,7 @@ export function takePicture(
   options: PictureToTensorOptions,
   dtype: DType,
 ): TakenPicture {
-  const size = sizeOfPicture(picture);
+  const size = sizeOfFrame(picture);
   if (sizeOf(size) === 0) invalidInput('the picture has no pixels: it is closed, or not loaded yet');
   checkTextureSize(device, size, 'maxTextureDimension2D');
   const plan = planPicture(size, options);

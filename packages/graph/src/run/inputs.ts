@@ -27,7 +27,7 @@ import {
   withTruthValues,
 } from '@tensel/ops/internal';
 import type { Picture, PictureToTensorOptions, Pixels } from '@tensel/sampler';
-import { LimitError, pixelSourceOf, planPicture, writePicture } from '@tensel/sampler/internal';
+import { LimitError, pixelSourceOf, planPicture, readFrame, writePicture } from '@tensel/sampler/internal';
 import { ABSENT_SHAPE, type Port, type TensorInfo } from '../graph.ts';
 import { type OptionNames, unknownOptionNotes } from '../options.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
@@ -51,7 +51,7 @@ export interface GpuTensorInput extends Omit<TensorInput, 'data'> {
 
 /** Layout, channels and size default to what the model's input declares. */
 export interface PictureInput extends PictureToTensorOptions {
-  /** Only the `webgpu` backend takes a `GpuPicture`. */
+  /** Only the `webgpu` backend takes a `GPUTexture`. */
   picture: Picture | GpuPicture;
 }
 
@@ -110,7 +110,8 @@ function takeOnGpu(
   dtype: DType,
   gpu?: GpuAccess,
 ): TakenPicture | undefined {
-  if (isGpuPicture(picture)) return needGpu(gpu).takePicture(picture, options, dtype);
+  if (isGpuPicture(picture))
+    return ('createView' in picture ? needGpu(gpu) : gpu)?.takePicture(picture, options, dtype);
   return 'kind' in Object(picture) ? undefined : gpu?.takePixels?.(picture as Pixels, options, dtype);
 }
 
@@ -134,7 +135,7 @@ function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gp
   const resolved = pictureOptionsFor(port, options);
   const taken = takeOnGpu(picture, resolved, dtype, gpu);
   if (taken) return new RunTensor(dtype, taken.shape, taken.buffer);
-  const source = pixelSourceOf(picture as Picture);
+  const source = pixelSourceOf(isGpuPicture(picture) ? readFrame(picture) : picture);
   const plan = planPicture([source.width, source.height], resolved);
   const { shape } = plan;
   const data = new Float32Array(sizeOf(shape));
