@@ -39,13 +39,15 @@ export async function open(
   signal?: AbortSignal,
 ): Promise<Uint8Array | Response> {
   if (url.protocol !== 'file:') return fetch(url, { signal });
-  const stats = await promisify(fs.stat)(url);
-  checkSize(stats.size);
+  // Plain `stat` and `readFile` leave a pipe's status in an array that Node shares with its module loader, which then
+  // stops following links. With `bigint`, and through `promises`, they do not.
+  const stats = await promisify(fs.stat)(url, { bigint: true });
+  checkSize(Number(stats.size));
   if (stats.isFile() && stats.size > 0) return readInLongPieces(url, signal);
   // A pipe does not tell its size.
   const options = { encoding: null, signal: signal ?? undefined };
   // A plain view, because a Buffer's `slice` does not copy.
-  const { buffer, byteOffset, length } = await promisify(fs.readFile)(url, options);
+  const { buffer, byteOffset, length } = await fs.promises.readFile(url, options);
   return new Uint8Array(buffer, byteOffset, length);
 }
 
