@@ -46,9 +46,9 @@ export function checkPictureSize(path: string, width: number, height: number): v
   throw new TenselError('limit', `${path} would have ${width}x${height} pixels, but ${limit}; choose .png`);
 }
 
-/** For a command that takes one picture. */
-export async function readPicture(file: string): Promise<Pixels> {
-  const { pageCount, decodePage } = await openDocument(file);
+/** For a command that takes one picture. `bytes` are the file's, if it has been read: a pipe gives them only once. */
+export async function readPicture(file: string, bytes?: Uint8Array): Promise<Pixels> {
+  const { pageCount, decodePage } = await openDocument(bytes ?? file);
   if (pageCount > 1) printNote(`${file} has ${pageCount} pages, and only the first is taken`);
   return decodePage(1);
 }

@@ -45,4 +45,6 @@ export interface Outline {
   nodes: OutlineNode[];
   /** The nodes of branches, loops and functions. */
   innerNodes: OutlineNode[];
+  /** The paths of the weight files that the model names. */
+  externalFiles?: string[];
 }

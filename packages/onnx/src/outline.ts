@@ -34,7 +34,7 @@ function allNodesOf({ nodes }: StoredGraph): StoredNode[] {
 }
 
 export async function outlineOnnx(bytes: Uint8Array): Promise<Outline> {
-  const { graph, functions } = await parseModel(bytes, {});
+  const { graph, functions, externalTensors } = await parseModel(bytes, {});
   return {
     inputs: graph.inputs.filter(({ name }) => !graph.initializers.has(name)).map(portOf),
     outputs: graph.outputs.map(portOf),
@@ -43,5 +43,6 @@ export async function outlineOnnx(bytes: Uint8Array): Promise<Outline> {
       ...graph.nodes.flatMap(nodesWithin),
       ...[...functions.values()].flatMap((body) => allNodesOf(body.graph)),
     ],
+    externalFiles: [...new Set(externalTensors.flatMap(({ external }) => external?.get('location') ?? []))],
   };
 }

@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import { type Finding, findFusions, Graph, type Outline, type OutlinePort, type Ref } from '@tensel/graph/internal';
 import { formatShape, isFloat, messageOf, quote, sizeOf } from '@tensel/ops/internal';
 import { load, TenselError } from 'tensel';
@@ -143,11 +144,16 @@ function printReport(report: Report): void {
   }
 }
 
+/** The model's file, and those beside it that hold its weights. MNN's has a fixed name. */
+function filesOf(file: string, { externalFiles = [] }: Outline): string[] {
+  return [file, `${file}.weight`, ...externalFiles.map((path) => join(dirname(file), ...path.split(/[\\/]/)))];
+}
+
 export async function inspect(file: string, options: InspectOptions): Promise<void> {
   const { svg } = options;
-  if (svg !== undefined) protectInputs([file], [svg]);
   const bytes = await readBytes(file, {});
   const outline = await outlineOf(bytes);
+  if (svg !== undefined) protectInputs(filesOf(file, outline), [svg]);
   const report: Report = {
     file,
     format: outline.format,

@@ -1,7 +1,7 @@
 // A model's inputs, from the files that the user names or else from noise.
+import { existsSync } from 'node:fs';
 import { formatShape, messageOf } from '@tensel/ops/internal';
-import type { PictureToTensorOptions } from '@tensel/sampler';
-import { decodePicture } from '@tensel/vision';
+import type { PictureToTensorOptions, Pixels } from '@tensel/sampler';
 import { type Input, TenselError, type TensorInfo } from 'tensel';
 import { readBytes } from 'tensel/internal';
 import { type Assignment, type CommonOptions, UsageError } from '../arguments.ts';
@@ -30,20 +30,30 @@ function byName<Value>(ports: readonly TensorInfo[], assignments: readonly Assig
   return values;
 }
 
-/** The file for each input that has one. Both a name and a path may hold `=`, so the model's names go first. */
+/** The file for each input that has one. Both a name and a path may hold `=`, so the model's names go first, then files. */
 export function filesFor(ports: readonly TensorInfo[], { input = [] }: InputOptions): Map<string, string> {
   const assignments = input.map((text) => {
-    const name = ports.find((port) => text.startsWith(`${port.name}=`))?.name ?? /^([^=/\\]+)=/.exec(text)?.[1];
+    const known = ports.find((port) => text.startsWith(`${port.name}=`))?.name;
+    const name = known ?? (existsSync(text) ? undefined : /^([^=/\\]+)=/.exec(text)?.[1]);
     return { name, value: name === undefined ? text : text.slice(name.length + 1) };
   });
   return byName(ports, assignments);
+}
+
+/** Whatever is no .npy file comes here, a table of numbers too. */
+async function decodeInput(file: string, bytes: Uint8Array): Promise<Pixels> {
+  const { readPicture } = await import('../pictures.ts');
+  return readPicture(file, bytes).catch((error) => {
+    if (!(error instanceof TenselError && error.code === 'invalid-input')) throw error;
+    throw new TenselError(error.code, `an input is a .npy file or a picture: ${error.message}`, { cause: error });
+  });
 }
 
 async function readInput(port: TensorInfo, file: string, { size, mean, scale, bgr }: InputOptions): Promise<Input> {
   const bytes = await readBytes(file, {});
   try {
     if (!isNpy(bytes) && !/\.np[yz]$/i.test(file)) {
-      const picture = await decodePicture(bytes);
+      const picture = await decodeInput(file, bytes);
       const hasAlpha = port.shape?.[1] === 4 || port.shape?.[3] === 4;
       const channels = hasAlpha ? 'bgra' : 'bgr';
       return {
