@@ -83,6 +83,13 @@ test("the converter's strings are the metadata, and an old file's shaders in the
   expect(await metadataWith(new TextEncoder().encode('MTLB and so on'))).toEqual({});
 });
 
+test('a business code is metadata only where it holds JSON', async () => {
+  const net = new Net();
+  net.op('ReLU', [net.input('x', [2])]);
+  net.frame = { bizCode: '{"task": "detect"}' };
+  expect((await load(net.file(), { backend: 'reference' })).metadata).toEqual({ bizCode: '{"task": "detect"}' });
+});
+
 test('everything that is missing is listed at load, subgraphs included', async () => {
   const attempt = run((net) => {
     const side = new Net();
