@@ -6,7 +6,7 @@ import type { PictureToTensorOptions, Size, TensorEncoding } from '@tensel/sampl
 import { planPicture } from '@tensel/sampler/internal';
 import type { TaskOptions } from '../job.ts';
 import { endsWith, IMAGENET, type Output, type PictureModel, refuseKind, sigmoid } from '../picture-model.ts';
-import type { Mask } from './matte.ts';
+import { type Mask, soften } from './matte.ts';
 
 export interface MaskHead {
   input: PictureToTensorOptions;
@@ -15,14 +15,16 @@ export interface MaskHead {
 
 interface Family {
   input: PictureToTensorOptions;
-  haze: number;
+  /** Whether its mask says how sure it is of a person, so that doubt would show as ghosts. Otherwise it is opacity. */
+  isConfidence?: boolean;
 }
 
-/** Its mask says how sure it is of a person, so doubt would show as ghosts. The others' masks are opacity. */
-const MEDIAPIPE: Family = { input: { mean: 0, scale: 1 / 255 }, haze: 0.3 };
-const U2NET: Family = { input: { ...IMAGENET, filter: 'antialias' }, haze: 0.02 };
-const ISNET: Family = { input: { mean: 127.5, scale: 1 / 255, filter: 'antialias' }, haze: 0.02 };
+const MEDIAPIPE: Family = { input: { mean: 0, scale: 1 / 255 }, isConfidence: true };
+const U2NET: Family = { input: { ...IMAGENET, filter: 'antialias' } };
+const ISNET: Family = { input: { mean: 127.5, scale: 1 / 255, filter: 'antialias' } };
 
+const HAZE_OF_CONFIDENCE = 0.3;
+const HAZE_OF_OPACITY = 0.02;
 const KIND = 'matting model';
 const ISNET_SIDE = 1024;
 
@@ -65,9 +67,16 @@ export async function maskHeadOf(
   { mean, scale, signal }: TensorEncoding & TaskOptions,
 ): Promise<MaskHead> {
   const { size, isLogits } = await formOfMask(graph, model, signal);
-  const { input: usual, haze } = familyOf(model, isLogits);
+  const { input: usual, isConfidence } = familyOf(model, isLogits);
   const input = { ...usual, mean: mean ?? usual.mean, scale: scale ?? usual.scale };
   labelled('the options', () => planPicture([1, 1], pictureOptionsFor(graph.inputs[0], input)));
   const [width, height] = size;
-  return { input, decode: ({ data }) => ({ data: isLogits ? data.map(sigmoid) : data, width, height, haze }) };
+  return {
+    input,
+    decode(output) {
+      const data = isLogits ? output.data.map(sigmoid) : output.data;
+      if (isConfidence) return { data: soften(data, width), width, height, haze: HAZE_OF_CONFIDENCE };
+      return { data, width, height, haze: HAZE_OF_OPACITY };
+    },
+  };
 }

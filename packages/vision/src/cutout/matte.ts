@@ -14,6 +14,18 @@ export interface Mask {
 
 const ROWS_BETWEEN_PAUSES = 32;
 
+/** Blurs by one pixel. An edge that is then made firmer shows no steps. */
+export function soften(data: Float32Array, width: number): Float32Array {
+  const across = data.slice();
+  for (let start = 0; start < data.length; start += width) {
+    for (let at = start + 1; at < start + width - 1; at++) across[at] = (data[at - 1] + data[at] + data[at + 1]) / 3;
+  }
+  const result = across.slice();
+  for (let at = width; at < data.length - width; at++)
+    result[at] = (across[at - width] + across[at] + across[at + width]) / 3;
+  return result;
+}
+
 /** Clear pixels lose their colour, so that the result does not hold the background unseen. */
 export async function applyMask(picture: Pixels, mask: Mask, signal: AbortSignal | undefined): Promise<RgbaPixels> {
   const { data: from, width, height, pixelStep, red, green, blue, alpha } = pixelSourceOf(picture);

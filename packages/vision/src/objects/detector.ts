@@ -27,7 +27,7 @@ import { asYolo } from './yolo.ts';
 export interface ObjectDetectorOptions extends JobOptions {
   /** A YOLO or SSD model. */
   model: ModelSource;
-  /** The names of the classes: a UTF-8 file with one on each line, or a list. Default: those in the model's metadata. */
+  /** The names of the classes: a list, or a file of lines, JSON or YAML. Default: those in the model's metadata. */
   labels?: ByteSource | readonly string[];
 }
 
@@ -107,7 +107,7 @@ export async function createObjectDetector(options: ObjectDetectorOptions): Prom
   const optionsForFile = shareProgress(options);
   const [graph, given] = await Promise.all([
     readPictureModel(options.model, optionsForFile()),
-    options.labels == null ? undefined : naming('labels', readLabels(options.labels, optionsForFile())),
+    options.labels == null ? undefined : naming('list of labels', readLabels(options.labels, optionsForFile())),
   ]);
   const { metadata = {} } = graph.facts;
   const description = descriptionIn(metadata);

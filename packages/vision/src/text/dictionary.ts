@@ -1,31 +1,19 @@
 // Reads a recogniser's signs, and makes sure that they are its own: a wrong list gives wrong text with full confidence.
 import { labelled } from '@tensel/graph/internal';
-import { invalidInput, messageOf, quote } from '@tensel/ops/internal';
+import { invalidInput, quote } from '@tensel/ops/internal';
 import type { ByteSource, Model } from 'tensel';
 import { readBytes } from 'tensel/internal';
 import type { JobOptions, TaskOptions } from '../job.ts';
+import { decodeText, parseYaml } from '../text-files.ts';
 import { BLANK, type Frame, runRecognizer, SPACE_THRESHOLD } from './recognize.ts';
 import { SPECIMEN_DIGITS, specimen } from './specimen.ts';
 
 /** Under it, a recogniser is taken not to know the specimen's digits. */
 const SURE = 0.9;
 
-function decodeText(bytes: Uint8Array): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    invalidInput('it is not UTF-8 text; save it as UTF-8');
-  }
-}
-
 async function listInYaml(text: string): Promise<unknown> {
-  const { load, FAILSAFE_SCHEMA } = await import('js-yaml');
-  try {
-    const settings = load(text, { schema: FAILSAFE_SCHEMA }) as { PostProcess?: { character_dict?: unknown } };
-    return settings.PostProcess?.character_dict;
-  } catch (error) {
-    invalidInput(`it is not valid YAML: ${messageOf(error).split('\n')[0]}`);
-  }
+  const settings = (await parseYaml(text)) as { PostProcess?: { character_dict?: unknown } };
+  return settings.PostProcess?.character_dict;
 }
 
 async function listIn(bytes: Uint8Array): Promise<unknown> {
