@@ -15,7 +15,13 @@ test.each([mobileNetV2, transformerEncoder].map((write) => [write.name, write]))
       'as createCpuBackend',
     ]);
     expect(
-      ['as rareOperators', 'as microsoftConversions', 'as keepBytes', 'as ClassicalConverter'].filter(has),
+      [
+        'as rareOperators',
+        'as rareConversions',
+        'as microsoftConversions',
+        'as keepBytes',
+        'as ClassicalConverter',
+      ].filter(has),
     ).toEqual([]);
   },
 );

@@ -11,13 +11,13 @@ import {
   type StoredTensor,
 } from './model.ts';
 import { type ConversionContext, type Conversions, OnnxNode } from './node.ts';
-import { sequenceConversions } from './operators/sequences.ts';
 import { nodesFor, usedNames } from './order.ts';
 import type { Scope, Surroundings } from './scope.ts';
 import { isSequence } from './sequence.ts';
 import { packedTypeOf, readPacked, readTensor } from './tensors.ts';
 
 const TAKES_PACKED = /(DequantizeLinear|GatherBlockQuantized)$/;
+const TAKES_SEQUENCES = /^(Sequence|Optional|ConcatFromSequence|Identity|Loop)/;
 
 function withGivenAttributes(node: StoredNode, { given }: Scope): StoredNode {
   if (!given) return node;
@@ -106,9 +106,7 @@ export class Converter extends Reading implements ConversionContext {
       const results = this.inline({ ...local.graph, outputs }, inputs, around);
       return local.graph.outputs.map((output) => results[outputs.indexOf(output)]);
     }
-    const takesSequences =
-      Object.hasOwn(sequenceConversions, operator) || operator === 'Identity' || operator === 'Loop';
-    if (!takesSequences && inputs.some(isSequence)) unsupported(`${operator} with a sequence`);
+    if (inputs.some(isSequence) && !TAKES_SEQUENCES.test(operator)) unsupported(`${operator} with a sequence`);
     const opset = scope.opsets.get(domain) ?? (domain ? 1 : invalidModel('the file names no version for the operator'));
     const node = new OnnxNode(stored, opset, this, scope);
     const results = [this.#conversions[operator](node, inputs)].flat();

@@ -41,6 +41,7 @@ export interface Declaration {
   readonly shape: (number | null)[] | null;
   /** The names of the sizes. */
   readonly axes?: readonly (string | null)[];
+  readonly isOptional?: boolean;
 }
 
 export interface StoredGraph {
@@ -76,7 +77,8 @@ function opsetsOf(imports: Message[]): Opsets {
 }
 
 function declarationOf(message: Message): Declaration {
-  const type = message.message(2)?.message(1);
+  const inOptional = message.message(2)?.message(9)?.message(1);
+  const type = (inOptional ?? message.message(2))?.message(1);
   // Exporters write an open size as a name, as nothing, or as -1.
   const sizes = type?.message(2)?.messages(1);
   const shape = sizes?.map((size) => size.integer(1) ?? -1).map((size) => (size < 0 ? null : size)) ?? null;
@@ -85,6 +87,7 @@ function declarationOf(message: Message): Declaration {
     elementType: type?.integer(1),
     shape,
     axes: sizes?.map((size) => size.string(2) || null),
+    isOptional: inOptional !== undefined,
   };
 }
 

@@ -133,15 +133,15 @@ export class OnnxNode extends NodeBuilder {
   }
 
   /** Converts a subgraph into `builder`, whose inputs stand for the subgraph's. */
-  subgraph(
-    name: string,
-    builder: GraphBuilder,
-    inputs: readonly Ref[],
-    arrange = (outputs: SubgraphOutput[]): SubgraphOutput[] => outputs,
-  ): Graph {
+  inline(name: string, builder: GraphBuilder, inputs: readonly Ref[]): SubgraphOutput[] {
     const stored = this.attribute(name)?.graph ?? this.lacks(name);
     const results = this.converter.inline(stored, inputs, { ...this.scope, builder, parent: this.scope });
-    const outputs = arrange(stored.outputs.map(({ shape }, index) => ({ ref: results[index], shape })));
+    return stored.outputs.map(({ shape }, index) => ({ ref: results[index], shape }));
+  }
+
+  /** The same, as a graph that gives tensors alone. */
+  subgraph(name: string, builder: GraphBuilder, inputs: readonly Ref[]): Graph {
+    const outputs = this.inline(name, builder, inputs);
     if (outputs.some(({ ref }) => isSequence(ref))) unsupported('an output that is a sequence');
     return builder.build(Object.entries(outputs));
   }

@@ -1,5 +1,5 @@
-import { createGraph, type Graph, type ReadOptions, type Ref } from '@tensel/graph';
-import { type Labelled, lackExternal, lackTensor, type Overridable, STAND_IN, withFacts } from '@tensel/graph/internal';
+import { createGraph, type ReadOptions, type Ref } from '@tensel/graph';
+import { Graph, type Labelled, lackExternal, lackTensor, type Overridable, STAND_IN } from '@tensel/graph/internal';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
 import { type Declaration, LARGEST_OVERRIDABLE_BYTES, parseModel, type StoredGraph } from './model.ts';
 import { loadConverter } from './operators/load.ts';
@@ -67,7 +67,9 @@ async function read(bytes: Uint8Array, options: ReadOptions, given: ReadonlySet<
   const built = builder.build(
     outputs.map((name, index) => [name, { ref: results[index], shape: shapes.get(name) ?? null }] as const),
   );
-  return withFacts(built, {
+  const optional = new Set(graph.inputs.flatMap(({ name, isOptional }) => (isOptional ? name : [])));
+  const inputs = built.inputs.map((port) => (optional.has(port.name) ? { ...port, isOptional: true } : port));
+  return new Graph(inputs, built.outputs, built.nodes, {
     metadata: model.metadata,
     axes: new Map([...graph.outputs, ...graph.inputs].map(({ name, axes = [] }) => [name, axes])),
     labels: new Map(results.map((ref: Labelled, index) => [outputs[index], ref.labels])),

@@ -2,8 +2,7 @@
 import type { Ref } from '@tensel/graph';
 
 export interface Sequence extends Ref {
-  /** Its tensors, or the split or the loop that makes them. */
-  readonly items: ListedItems | { x: Ref; sizes?: Ref; axis: number; keepAxis: boolean } | LoopedItems;
+  readonly items: ListedItems | SplitItems | RaggedItems;
 }
 
 /** The first `length` of `list`, which the sequences that were appended to this one share. */
@@ -12,11 +11,17 @@ export interface ListedItems {
   readonly length: number;
 }
 
-export interface LoopedItems {
-  /** Within a loop's body: the empty list, and what this iteration has appended. */
-  readonly added?: Ref[];
-  /** After the loop: the elements and the shapes that all iterations gave. */
-  readonly collected?: Ref[];
+export interface SplitItems {
+  readonly x: Ref;
+  readonly sizes?: Ref;
+  readonly axis: number;
+  readonly keepAxis: boolean;
+}
+
+/** Tensors of which only a run tells the count: all their elements as one vector, and a row of sizes for each. */
+export interface RaggedItems {
+  readonly elements: Ref;
+  readonly shapes: Ref;
 }
 
 export const isSequence = (value: Ref | undefined): value is Sequence => value !== undefined && 'items' in value;

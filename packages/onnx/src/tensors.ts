@@ -18,10 +18,12 @@ import type { Message } from './protobuf.ts';
 
 export type ExternalFiles = ReadonlyMap<string, Uint8Array>;
 
-/** By their numbers in the format. */
+export const BFLOAT16 = 16;
+
+/** By their numbers in the format. Tensel holds a bfloat16 as a float32. */
 const ELEMENT_TYPES = (
   'undefined float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 complex64 ' +
-  'complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2'
+  'complex128 float32 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2'
 ).split(' ');
 
 export const isTensorType = (elementType = 0): boolean => Object.hasOwn(arrayTypes, ELEMENT_TYPES[elementType]);
@@ -104,8 +106,16 @@ export function readPacked(stored: StoredTensor, files: ExternalFiles, type: str
   return constantRef(dtype, shape, new PackedIntegers(format, sizeOf(shape), { bytes, bits }));
 }
 
+/** A bfloat16 is the upper half of a float32. */
+function readBfloat16(stored: StoredTensor, files: ExternalFiles): Tensor {
+  const { shape, data } = readDense(stored, files, 'uint16');
+  const words = new Uint32Array(data as Uint16Array);
+  for (let index = 0; index < words.length; index++) words[index] <<= 16;
+  return { dtype: 'float32', shape, data: new Float32Array(words.buffer) };
+}
+
 export function readTensor(stored: StoredTensor, files: ExternalFiles): Tensor {
-  const values = readDense(stored, files);
+  const values = (stored.message.integer(2) === BFLOAT16 ? readBfloat16 : readDense)(stored, files);
   const { name, sparse } = stored;
   if (!sparse) return values;
   const shape = sparse.integers(3);

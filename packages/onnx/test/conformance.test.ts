@@ -32,3 +32,14 @@ describe.runIf(hasTestData)("ONNX's backend tests", () => {
     expect(failures).toEqual({ ...refusals, ...Object.fromEntries(differences) });
   });
 });
+
+test.runIf(hasTestData).each(backends)('the cases from bug reports and exporters all pass on %s', async (backend) => {
+  const cases = readConformanceCases('reports');
+  const failures = {};
+  for (const each of cases) {
+    const failure = await runConformanceCase(each, backend).catch(String);
+    if (failure) failures[each.name] = failure;
+  }
+  expect(cases).toHaveLength(59);
+  expect(failures).toEqual({});
+});

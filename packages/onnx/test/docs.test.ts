@@ -8,6 +8,7 @@ import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
 import { operatorNames } from '../../mnn/src/internal.ts';
 import { microsoftConversions } from '../src/operators/microsoft.ts';
+import { rareGroups } from '../src/operators/rare.ts';
 import { conversionGroups } from '../src/operators/table.ts';
 import { remainingCases } from './remaining-cases.ts';
 
@@ -22,13 +23,17 @@ const table = (head, rows) =>
 // biome-ignore format: in the order of the groups
 const KINDS = [
   'Element-wise', 'Layout', 'Indexing', 'Sources', 'Products and pooling', 'Along axes', 'Norms', 'Pictures', 'Recurrent',
-  'Transformers', 'Quantised', 'Signals', 'Losses', 'Control flow', 'Sequences', 'Domain `com.microsoft`',
+  'Transformers', 'Quantised', 'Control flow', 'Random numbers', 'Signals', 'Losses', 'Sequences', 'Optionals',
+  'Domain `com.microsoft`',
 ];
 
 const sections = {
   onnx: table(
     ['Kind', 'Operators'],
-    [...conversionGroups, microsoftConversions].map((group, index) => [KINDS[index], listed(Object.keys(group))]),
+    [...conversionGroups, ...rareGroups, microsoftConversions].map((group, index) => [
+      KINDS[index],
+      listed(Object.keys(group)),
+    ]),
   ),
   remaining: table(
     ['Lacking', 'Cases', 'Why'],

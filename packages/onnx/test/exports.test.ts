@@ -6,24 +6,21 @@ import { conformanceTolerance } from '@tensel/testing/conformance';
 import { loadOn, oneNode, runOnnxRuntime, tensor } from '@tensel/testing/onnx-cases';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { describe, expect, test } from 'vitest';
-import { readOnnx } from '../src/index.ts';
 import { expectOutputs, expectSameAsOnnxRuntime, scalar, seeded, vector, weight } from './helpers.ts';
 
 const { floats, integers } = seeded(21);
 
 describe('a list that a loop appends to', () => {
-  const append = (body, list, item) => body.node('SequenceInsert', [list, item]);
-
   /** Each iteration doubles a carried tensor, appends `itemOf` it to the list, and gives its sum to stack. */
-  function looping({ itemOf = (_body, next) => next, grow = append, start, join = { axis: 0 } }) {
+  function looping({ itemOf = (_body, next) => next, join = { axis: 0 } }) {
     const [body, writer] = [new OnnxWriter(), new OnnxWriter()];
     const [iteration, condition] = [body.input('iteration', 'int64', []), body.input('go', 'bool', [])];
     const [list, state] = ['list', 'state'].map((name) => body.input(name, 'float32'));
     const next = body.node('Add', [state, state]);
-    body.output(condition, 'bool').output(grow(body, list, itemOf(body, next, iteration)));
+    body.output(condition, 'bool').output(body.node('SequenceInsert', [list, itemOf(body, next, iteration)]));
     body.output(next).output(body.node('ReduceSum', [next], { keepdims: 0 }));
     const x = writer.input('x', 'float32');
-    const first = start ? writer.node(start, [x]) : writer.node('SequenceEmpty', []);
+    const first = writer.node('SequenceEmpty', []);
     writer.nodeWith('Loop', [writer.integers([2], []), '', first, x], ['items', 'last', 'sums'], { body });
     writer.output(writer.node('ConcatFromSequence', ['items'], join, 'joined'));
     writer.output('last').output('sums');
@@ -43,19 +40,6 @@ describe('a list that a loop appends to', () => {
     const joined = tensor('float32', [2, 3], [2, 4, 4, 6, 12, 12]);
     return expectOutputs(looping({ itemOf, join: { axis: 1 } }), { joined });
   });
-
-  test.each([
-    ['starts with a tensor', { start: 'SequenceConstruct' }],
-    ['grows by two', { grow: (body, list, item) => append(body, append(body, list, item), item) }],
-    [
-      'grows at its front',
-      { grow: (body, list, item) => body.node('SequenceInsert', [list, item, body.integers([0], [])]) },
-    ],
-    ['is replaced', { grow: (body, _list, item) => body.node('SequenceConstruct', [item]) }],
-    ['is measured', { itemOf: (body) => body.node('Cast', [body.node('SequenceLength', ['list'])], { to: 1 }) }],
-  ])('is refused if it %s', (_name, options) =>
-    expect(readOnnx(looping(options).bytes)).rejects.toMatchObject({ code: 'unsupported' }),
-  );
 });
 
 test('an infinite scale, which calibrating an attention mask gives, quantises NaN to the lowest value', () => {

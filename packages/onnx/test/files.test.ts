@@ -176,17 +176,17 @@ test('all that is missing is listed at once, also from subgraphs', async () => {
   };
   const writer = new OnnxWriter();
   const first = writer.node('com.example.First', [writer.input('x', 'float32')]);
-  const chosen = writer.node('If', [first], { then_branch: branch('Det'), else_branch: branch('toString') });
+  const chosen = writer.node('If', [first], { then_branch: branch('BitCast'), else_branch: branch('toString') });
   const padded = writer.node('Pad', [chosen, writer.integers([1, 1])], { mode: 'spiral' });
-  writer.output(writer.node('Cast', [writer.node('Relu', [padded], { slope: 2 })], { to: 16 }));
+  writer.output(writer.node('Cast', [writer.node('Relu', [padded], { slope: 2 })], { to: 14 }));
   await expect(readOnnx(writer.bytes())).rejects.toMatchObject({
     code: 'unsupported',
     missing: [
-      'Det',
+      'BitCast',
       'Pad with mode "spiral"',
       'Relu with the attribute slope',
       'com.example.First',
-      'the element type bfloat16',
+      'the element type complex64',
       'toString',
     ],
   });

@@ -11,7 +11,29 @@ const withSum = { outputs: ['float32', undefined, undefined, 'float32'] };
 const withCache = { outputs: ['float32', 'float32', 'float32'] };
 const projection = () => [tokens(), weights(12, 36), weights(36)];
 
+function quantizedEmbedding(dtype, hasSegments) {
+  const [low, high] = dtype === 'int8' ? [-128, 127] : [0, 255];
+  const each = (make) =>
+    [[9, 12], [7, 12], [2, 12], [12], [12]].map((shape, index) =>
+      index !== 2 || hasSegments ? weight(make(shape, index)) : undefined,
+    );
+  const operands = [
+    integers('int32', [2, 5], 0, 8),
+    hasSegments ? integers('int32', [2, 5], 0, 1) : undefined,
+    ...each((shape) => integers(dtype, shape, low, high)),
+    padding,
+    ...each((_, index) => tensor('float32', [], [0.01 * (1 + index)])),
+    ...each(() => integers(dtype, [], low + 100, high - 100)),
+  ];
+  return ['QEmbedLayerNormalization', operands, { epsilon: 0.01 }, { outputs: ['float32', 'int32'] }];
+}
+
 test.each([
+  quantizedEmbedding('uint8', true),
+  quantizedEmbedding('int8', false),
+  ['Inverse', [floats([2, 3, 4, 4])]],
+  ['Inverse', [tensor('float32', [2, 2], [0, 2, 4, 0])]],
+  ['Trilu', [floats([2, 3, 4]), tensor('int64', [], [1])], { upper: 0 }],
   ['Gelu', [tokens()]],
   ['BiasGelu', [tokens(), weights(12)]],
   ['FastGelu', [tokens(), weights(12)]],

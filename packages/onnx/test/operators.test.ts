@@ -104,6 +104,12 @@ test.each([
   ['NonZero', [integers('int32', [3, 4, 5], 0, 1)], {}, { outputs: ['int64'] }],
   ['MaxPool', [floats([2, 3, 7, 8])], { kernel_shape: [3, 2], strides: [2, 3], pads: [1, 0, 1, 1] }, withIndices],
   ['MaxPool', [floats([2, 2, 6, 5])], { kernel_shape: [2, 2], dilations: [2, 1], storage_order: 1 }, withIndices],
+  [
+    'MaxUnpool',
+    [floats([1, 2, 1, 2]), tensor('int64', [1, 2, 1, 2], [5, 3, 15, 23]), tensor('int64', [4], [1, 2, 3, 5])],
+    { kernel_shape: [2, 2], strides: [2, 2] },
+  ],
+  ['Det', [floats([2, 3, 5, 5])]],
   ['LpPool', [floats([1, 3, 6, 7])], { kernel_shape: [3, 2], p: 3, pads: [1, 0, 0, 1] }],
   ['GlobalLpPool', [floats([2, 3, 4, 5])], { p: 1 }],
   ['MaxPool', [floats([2, 5, 14, 11])], { kernel_shape: [9, 7], pads: [4, 3, 2, 6], dilations: [1, 2] }],

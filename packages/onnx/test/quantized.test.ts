@@ -67,6 +67,10 @@ test.each([
   ],
   ['com.microsoft.QLinearAdd', [...quantity([3, 5]), ...quantity([5]), ...result(0.07)]],
   ['com.microsoft.QLinearMul', [...quantity([3, 5]), ...quantity([3, 1]), ...result(0.1)]],
+  [
+    'com.microsoft.QLinearWhere',
+    [integers('bool', [3, 1], 0, 1), ...quantity([3, 5]), ...quantity([5]), ...result(0.07)],
+  ],
   ['com.microsoft.QLinearSigmoid', [...quantity([30]), ...result(0.01)]],
   ['com.microsoft.QLinearLeakyRelu', [...quantity([30]), ...result(0.04)], { alpha: 0.2 }],
   [

@@ -1,8 +1,11 @@
 // The conformance cases that Tensel refuses, none of tier `core`: what each lacks, and why that is left out.
 const named = (prefix, endings) => endings.split(' ').map((ending) => `${prefix}_${ending}`);
 
-/** These follow ONNX's text where ONNX Runtime and PyTorch agree on another result, which is Tensel's. */
-export const differingCases = named('resize_downsample_scales', 'cubic_align_corners linear_align_corners');
+/** These follow ONNX's text where ONNX Runtime gives another result, which is Tensel's. */
+export const differingCases = [
+  'maxunpool_export_with_output_shape',
+  ...named('resize_downsample_scales', 'cubic_align_corners linear_align_corners'),
+];
 
 export const remainingCases = [
   {
@@ -31,12 +34,6 @@ export const remainingCases = [
       'decode_step delta explicit_scale fp16 gated gated_delta gated_delta_beta_scalar gated_delta_gqa ' +
         'gated_delta_mqa gated_per_head_decay linear linear_t1_no_past no_past_explicit_zeros prefill_with_past',
     ),
-  },
-  { missing: 'Det', reason: 'It needs a solver, which no other operator would use.', cases: named('det', '2d nd') },
-  {
-    missing: 'MaxUnpool with output_shape',
-    reason: 'ONNX and its runtimes disagree on which shape the indices then refer to.',
-    cases: ['maxunpool_export_with_output_shape'],
   },
   { missing: 'MelWeightMatrix', reason: 'Exporters store the matrix as a weight.', cases: ['melweightmatrix'] },
   {

@@ -22,7 +22,7 @@ export interface ConformanceCase {
   outputs: StoredTensor[];
 }
 
-export function readConformanceCases(format: 'onnx' | 'mnn'): ConformanceCase[] {
+export function readConformanceCases(format: 'onnx' | 'mnn' | 'reports'): ConformanceCase[] {
   const text = gunzipSync(readFileSync(testDataPath('conformance', `${format}.jsonl.gz`))).toString();
   return text
     .trim()

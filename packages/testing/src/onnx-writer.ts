@@ -13,6 +13,7 @@ export type OnnxAttribute =
   | { float: number }
   | { floats: readonly number[] }
   | { reference: string }
+  | { type: Encoded }
   | Tensor
   | OnnxWriter
   | undefined;
@@ -87,6 +88,7 @@ function attributeValue(value: Exclude<OnnxAttribute, undefined>): [type: number
   if ('float' in value) return [1, floatField(2, value.float)];
   if ('floats' in value) return [6, value.floats.flatMap((each) => floatField(7, each))];
   if ('reference' in value) return [1, stringField(21, value.reference)];
+  if ('type' in value) return [13, messageField(14, value.type)];
   if ('dtype' in value) return [4, messageField(5, encodeTensor('', value))];
   const fields = value.flatMap((each) => (typeof each === 'string' ? stringField(9, each) : integerField(8, each)));
   return [typeof value[0] === 'string' ? 8 : 7, fields];

@@ -1,11 +1,22 @@
-import type { Ref } from '@tensel/graph';
+import type { Graph, Ref } from '@tensel/graph';
 import { FAR, NodeBuilder, startBody } from '@tensel/graph/internal';
 import type { DType } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
-import { isSequence } from '../sequence.ts';
-import { addedInLoop, listAfterLoop, listInLoop } from './sequences.ts';
 
 const dtypesOf = (refs: Ref[]): DType[] => refs.map((ref) => ref.dtype);
+
+/** A subgraph under construction, and its inputs. Its nodes are blamed on the one that holds it. */
+export function startInner({ builder: outer }: NodeBuilder, dtypes: readonly DType[]): [NodeBuilder, Ref[]] {
+  const [builder, inputs] = startBody(dtypes);
+  builder.origin = outer.origin;
+  return [new NodeBuilder(builder), inputs];
+}
+
+/** ONNX Runtime heeds the body's condition even where the loop is given none. */
+export function loop(node: OnnxNode, [limit, condition, ...carried]: Ref[], body: Graph, ragged?: number): Ref[] {
+  const first = condition ?? node.builder.constant({ dtype: 'bool', shape: [], data: Uint8Array.of(1) });
+  return node.applyAll('loop', [limit, first, ...carried], { body, ragged });
+}
 
 function reversed(node: NodeBuilder, x: Ref, direction: number | undefined): Ref {
   return direction ? node.slice(x, [-1], [-FAR], [0], [-1]) : x;
@@ -37,38 +48,15 @@ export const controlConversions: Conversions = {
       whenTrue: node.subgraph('then_branch', ...startBody([])),
       whenFalse: node.subgraph('else_branch', ...startBody([])),
     }),
-  /** A list is not carried: the loop collects each iteration's tensor and its shape. */
-  Loop(node, [limit, condition, ...carried]) {
-    const tensors = carried.filter((ref) => !isSequence(ref));
-    const [builder, inputs] = startBody(['int64', 'bool', ...dtypesOf(tensors)]);
-    const lists = [...carried.entries()].filter(([, ref]) => isSequence(ref));
-    for (const [place, list] of lists) inputs.splice(2 + place, 0, listInLoop(node, list));
-    const body = node.subgraph('body', builder, inputs, (outputs) => {
-      const items = lists.map(([place, list]) => addedInLoop(node, list, outputs[1 + place].ref));
-      const collected = [...items, ...items.map((item) => builder.apply('shape', [item]))].map((ref) => ({
-        ref,
-        shape: null,
-      }));
-      return outputs
-        .filter((_, index) => !isSequence(carried[index - 1]))
-        .toSpliced(1 + tensors.length, 0, ...collected);
-    });
-    // ONNX Runtime heeds the body's condition even where the loop is given none.
-    const first = condition ?? node.builder.constant({ dtype: 'bool', shape: [], data: Uint8Array.of(1) });
-    const results = [...node.applyAll('loop', [limit, first, ...tensors], { body, ragged: lists.length })];
-    const collected = results.splice(tensors.length, 2 * lists.length);
-    for (const [index, [place]] of lists.entries()) {
-      results.splice(place, 0, listAfterLoop([collected[index], collected[lists.length + index]]));
-    }
-    return results;
-  },
+  Loop: (node, inputs) =>
+    loop(node, inputs, node.subgraph('body', ...startBody(['int64', 'bool', ...dtypesOf(inputs.slice(2))]))),
   Scan(node, inputs) {
     if (node.opset > 8) return scanInto(node, inputs);
     // At opset 8 every tensor had a batch axis as well.
     const [lengths, ...batches] = inputs;
     if (lengths) node.refuse('sequence_lens');
-    const [builder, items] = startBody(dtypesOf(batches));
-    const body = builder.build(Object.entries(scanInto(node, items, new NodeBuilder(builder))));
+    const [inner, items] = startInner(node, dtypesOf(batches));
+    const body = inner.builder.build(Object.entries(scanInto(node, items, inner)));
     return node.applyAll('eachSlice', batches, { body, sliced: batches.length });
   },
 };

@@ -1,6 +1,7 @@
 import type { Ref } from '@tensel/graph';
 import { arrayTypes, type ElementwiseName, isFloat } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
+import { BFLOAT16 } from '../tensors.ts';
 
 /** Before opset 7, the second operand could be lined up with an axis of the first. */
 function aligned(node: OnnxNode, [a, b]: Ref[]): Ref[] {
@@ -65,7 +66,10 @@ export const elementwiseConversions: Conversions = {
     const bits = 8 * arrayTypes[x.dtype].BYTES_PER_ELEMENT;
     return node.where(node.less(count, bits), shifted, 0);
   },
-  Cast: (node, [x]) => node.cast(x, node.dtype('to')),
+  Cast(node, [x]) {
+    const result = node.cast(x, node.dtype('to'));
+    return node.number('to') === BFLOAT16 ? node.applyUnlisted('roundToBfloat16', [result]) : result;
+  },
   CastLike: (node, [x, like]) => node.cast(x, like.dtype),
   Celu(node, [x]) {
     const alpha = node.number('alpha', 1);
@@ -76,13 +80,6 @@ export const elementwiseConversions: Conversions = {
     const [low, high] = node.opset < 11 ? [node.optionalNumber('min'), node.optionalNumber('max')] : bounds;
     if (low === undefined) return high === undefined ? x : node.smaller(x, high);
     return high === undefined ? node.larger(x, low) : node.clip(x, low, high);
-  },
-  Dropout(node, [x, ratio, training]) {
-    node.attribute('ratio');
-    node.attribute('seed');
-    const isZero = (value: Ref | undefined): boolean => Number(value?.constant?.data[0]) === 0;
-    if (training && !isZero(training) && !isZero(ratio)) node.refuse('training_mode');
-    return [x, node.filled(1, node.opset < 10 ? x.dtype : 'bool', node.shape(x))];
   },
   Gelu: (node, [x]) => node.apply(node.choice('approximate', { none: 'gelu', tanh: 'geluTanh' }), [x]),
   GreaterOrEqual: row('greaterEqual'),

@@ -53,6 +53,7 @@ export const layerConversions: Conversions = {
     }),
   DeformConv: (node, inputs) =>
     node.apply('deformConv', inputs, { ...convolving(node), offsetGroups: node.number('offset_group', 1) }),
+  Det: (node, [x]) => node.applyUnlisted('determinant', [x]),
   Einsum: (node, inputs) =>
     node.apply('einsum', inputs, { equation: node.string('equation') ?? node.lacks('equation') }),
   Gemm: gemm,
@@ -65,13 +66,12 @@ export const layerConversions: Conversions = {
     const attributes = { ...pooling(node), columnMajor: node.flag('storage_order') };
     return [node.apply('maxPool', [x], attributes), node.apply('maxPoolIndices', [x], attributes)];
   },
+  /** As in ONNX Runtime, the indices are places in the given shape, where there is one. */
   MaxUnpool(node, [x, indices, outputShape]) {
-    // ONNX and its runtimes disagree on which shape the indices then refer to.
-    if (outputShape) node.refuse('output_shape');
     const { sizes, strides = sizes.map(() => 1) } = pooling(node);
     const pads = node.numbers('pads');
     const extra = sizes.map((size, axis) => size - strides[axis] - (pads ? pads[axis] + pads[sizes.length + axis] : 0));
-    const shape = node.affine(node.shape(x), [1, 1, ...strides], [0, 0, ...extra]);
+    const shape = outputShape ?? node.affine(node.shape(x), [1, 1, ...strides], [0, 0, ...extra]);
     const zeros = node.filled(0, x.dtype, shape);
     const flat = [zeros, indices, x].map((value) => node.reshape(value, [-1]));
     return node.reshape(node.apply('scatterElements', flat, { axis: 0 }), shape);

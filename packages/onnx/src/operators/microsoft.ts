@@ -5,6 +5,7 @@ import { fusedConversions } from './fused.ts';
 import { fusedAttentionConversions } from './fused-attention.ts';
 import { groupQueryConversions } from './group-query-attention.ts';
 import { imageConversions } from './images.ts';
+import { indexingConversions } from './indexing.ts';
 import { quantizedConversions } from './quantized.ts';
 import { quantizedFusedConversions } from './quantized-fused.ts';
 
@@ -16,5 +17,7 @@ export const microsoftConversions: Conversions = {
   ...blockQuantizedConversions,
   DequantizeLinear: quantizedConversions.DequantizeLinear,
   GridSample: imageConversions.GridSample,
+  Inverse: (node, [x]) => node.applyUnlisted('inverse', [x]),
   QuantizeLinear: quantizedConversions.QuantizeLinear,
+  Trilu: indexingConversions.Trilu,
 };

@@ -3,6 +3,7 @@ import type { Ref } from '@tensel/graph';
 import { indicesTo } from '@tensel/ops/internal';
 import type { Conversion, Conversions, OnnxNode } from '../node.ts';
 import { elementwiseConversions, sumOf } from './elementwise.ts';
+import { fusedConversions } from './fused.ts';
 import { selfAttention } from './fused-attention.ts';
 import { layerConversions, scaled, transposing } from './layers.ts';
 import { layoutConversions } from './layout.ts';
@@ -55,6 +56,13 @@ export const quantizedFusedConversions: Conversions = {
   MatMulIntegerToFloat: matMulToFloat,
   QAttention: (node, [x, weights, bias, scale, weightScale, mask, zero, weightZero, past]) =>
     selfAttention(node, matMulToFloat(node, [x, weights, scale, weightScale, zero, weightZero]), bias, [mask, past]),
+  QEmbedLayerNormalization(node, [ids, segmentIds, ...rest]) {
+    // Three tables, the norm's scale and its bias; then the mask, their five scales and their five zero points.
+    const reals = indicesTo(5).map(
+      (index) => rest[index] && dequantized(node, rest[index], rest[6 + index], rest[11 + index]),
+    );
+    return fusedConversions.EmbedLayerNormalization(node, [ids, segmentIds, ...reals, rest[5]]);
+  },
   QGemm(node, inputs) {
     const [a, aScale, aZero, b, bScale, bZero, bias, resultScale, resultZero] = inputs;
     const operands = [
@@ -76,4 +84,6 @@ export const quantizedFusedConversions: Conversions = {
   QLinearMul: throughFloat((node, inputs) => node.mul(...inputs)),
   QLinearSigmoid: throughFloat(elementwiseConversions.Sigmoid),
   QLinearSoftmax: throughFloat(reductionConversions.Softmax),
+  QLinearWhere: (node, [condition, ...rest]) =>
+    throughFloat((_node, choices) => node.where(condition, ...choices))(node, rest),
 };

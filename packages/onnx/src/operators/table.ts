@@ -5,17 +5,14 @@ import { imageConversions } from './images.ts';
 import { indexingConversions } from './indexing.ts';
 import { layerConversions } from './layers.ts';
 import { layoutConversions } from './layout.ts';
-import { lossConversions } from './losses.ts';
 import { normConversions } from './norms.ts';
 import { quantizedConversions } from './quantized.ts';
 import { recurrentConversions } from './recurrent.ts';
 import { reductionConversions } from './reductions.ts';
-import { sequenceConversions } from './sequences.ts';
-import { signalConversions } from './signals.ts';
 import { sourceConversions } from './sources.ts';
 import { transformerConversions } from './transformers.ts';
 
-/** The operators of ONNX's own domain, by kind. */
+/** The common operators of ONNX's own domain, by kind. */
 export const conversionGroups: Conversions[] = [
   elementwiseConversions,
   layoutConversions,
@@ -28,10 +25,7 @@ export const conversionGroups: Conversions[] = [
   recurrentConversions,
   transformerConversions,
   quantizedConversions,
-  signalConversions,
-  lossConversions,
   controlConversions,
-  sequenceConversions,
 ];
 
 export const ownConversions: Conversions = Object.fromEntries(conversionGroups.flatMap(Object.entries));
