@@ -3,6 +3,7 @@ export type { AttributeArgument } from './builder.ts';
 export { constantRef, storedForm } from './constant-ref.ts';
 export type { Finding } from './fusions/fusion.ts';
 export * from './graph.ts';
+export { reshaped } from './operators/layout.ts';
 export { importCode, loadOperators } from './operators/load.ts';
 export * from './options.ts';
 export * from './packed-integers.ts';

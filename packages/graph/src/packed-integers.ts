@@ -7,8 +7,6 @@ export interface Packing {
   readonly bits: 2 | 4 | 8;
   /** How many of a row's fields count, and how many it has. Without them there is no padding. */
   readonly row?: { readonly length: number; readonly stride: number };
-  /** Whether a product with these may round its other factor to 8 bits. */
-  readonly allowsRounding?: boolean;
 }
 
 /** Small integers as a file has them. They become a byte each only for whoever reads them. */

@@ -30,8 +30,6 @@ export interface Quantization {
   readonly offsets?: Constant;
   /** Finite f32 `[2 ** bits]`: the number that stands in the place of each level. */
   readonly codebook?: Constant;
-  /** Whether a product may round its other factor to 8 bits, block by block. */
-  readonly allowsRounding?: boolean;
 }
 
 export function createConstant(format: Format, data: TensorData): Constant {

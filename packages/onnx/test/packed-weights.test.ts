@@ -59,15 +59,15 @@ describe('MatMulNBits', () => {
   test.each([2, 4, 8].flatMap((bits) => [16, 32, 64, 128, 256].map((blockSize) => ({ bits, blockSize }))))(
     'of $bits bits in blocks of $blockSize',
     async (blocking) => {
-      await expectPacked(matMulNBits({ ...blocking, rows: 1 }), { ...blocking, allowsRounding: false });
+      await expectPacked(matMulNBits({ ...blocking, rows: 1 }), blocking);
       await expectPacked(matMulNBits({ ...blocking, zero: 'packed', bias: true }), blocking);
     },
   );
   test('with float zero points', () => expectPacked(matMulNBits({ zero: 'float' }), { zeroPoints: { format: 'f32' } }));
   test('with halves', () =>
     expectPacked(matMulNBits({ convert: halves, bias: true }), { scales: { format: 'f16' } }, { ofLargest: 3e-3 }));
-  test('may round at accuracy level 4', () =>
-    expectPacked(matMulNBits({ accuracy: 4 }), { allowsRounding: true }, { ofLargest: 0.02 }));
+  test('at accuracy level 4, where ONNX Runtime rounds', () =>
+    expectPacked(matMulNBits({ accuracy: 4 }), { bits: 4 }, { ofLargest: 0.02 }));
   test("keeps the file's bytes where they are", async () => {
     const model = matMulNBits({});
     const [{ levels }] = await quantizationsOf(model);

@@ -1,7 +1,6 @@
 // Makes room for a run's new tokens. What it gives keeps its shape from token to token, so that one plan serves them all.
 
 import {
-  arrayTypes,
   checkShape,
   type DType,
   invalidInput,
@@ -16,6 +15,7 @@ import { checkPast, checkStarts } from '../operators/append.ts';
 import { checkMaskLength, type MaskFit } from '../operators/attend.ts';
 import type { RunGraph } from '../operators/operator.ts';
 import { RunTensor, releaseAll } from '../run-tensor.ts';
+import { withLength } from '../with-length.ts';
 import { copyOfPast } from './copy.ts';
 import { CachePrefix } from './prefix.ts';
 
@@ -101,19 +101,11 @@ function newCacheFor({ past, added, starts, end }: Room, copying: Graph, runGrap
 }
 
 /** The mask cut or padded to a length, with what it lacks hidden. */
-async function withLength(mask: RunTensor, length: number): Promise<RunTensor> {
+async function fitMask(mask: RunTensor, length: number): Promise<RunTensor> {
   const { dtype, shape } = mask;
-  const own = shape.at(-1) ?? 1;
-  if (own === 1) return mask;
-  checkShape(shape.with(-1, length), 4);
-  const { data: source } = await mask.read();
-  const rows = sizeOf(shape.slice(0, -1));
-  const data = new arrayTypes[dtype](rows * length);
-  if (isFloat(dtype)) (data as Float32Array).fill(dtype === 'float16' ? HALF_NEGATIVE_INFINITY : -Infinity);
-  for (let row = 0; row < rows; row++) {
-    data.set(source.subarray(row * own, row * own + Math.min(own, length)) as never, row * length);
-  }
-  return new RunTensor(dtype, shape.with(-1, length), data);
+  if ((shape.at(-1) ?? 1) === 1) return mask;
+  const fill = dtype === 'float16' ? HALF_NEGATIVE_INFINITY : isFloat(dtype) ? -Infinity : 0;
+  return withLength(mask, [shape.length - 1], length, { fill });
 }
 
 /** Results: each cache's length before and after the run, as two vectors; the caches; the masks, as long as any cache. */
@@ -140,7 +132,7 @@ export async function reserveCaches(
     for (const room of rooms)
       own(ownCacheOf(room) ?? (await newCacheFor(room, attributes[room.past.dtype] as Graph, runGraph)));
     const capacity = Math.max(...owned.map(({ shape }) => shape[2]));
-    for (const place of masks) own(await withLength(inputs[place], capacity));
+    for (const place of masks) own(await fitMask(inputs[place], capacity));
   } catch (error) {
     releaseAll(owned);
     throw error;

@@ -1,19 +1,10 @@
 // Pads a run's sequences to a round length, and cuts its results back.
 
-import {
-  type Backend,
-  type BackendName,
-  copyElements,
-  createStorage,
-  denseView,
-  dtypeFormats,
-  isBuffer,
-  rearrange,
-  type View,
-} from '@tensel/ir/internal';
-import { arrayTypes, MAX_TENSOR_BYTES, type Shape, sameShape, sizeOf } from '@tensel/ops/internal';
+import { type Backend, type BackendName, isBuffer } from '@tensel/ir/internal';
+import { MAX_TENSOR_BYTES, sameShape, sizeOf } from '@tensel/ops/internal';
 import type { Ref } from '../graph.ts';
 import { RunTensor } from '../run-tensor.ts';
+import { withLength } from '../with-length.ts';
 
 /**
  * The padding of a whole batch is fewer tokens than this, which cost far less than a plan. A CPU's tile has 4 rows, and
@@ -48,24 +39,6 @@ interface PaddingContext {
 
 type Tensors = readonly (RunTensor | undefined)[];
 
-/** Cut, or padded with zeros, at the ends of these axes. */
-async function withLength(
-  tensor: RunTensor,
-  axes: readonly number[],
-  length: number,
-  signal?: AbortSignal,
-): Promise<RunTensor> {
-  if (axes.length === 0) return tensor;
-  const { dtype, shape: own, data: source } = await tensor.read(signal);
-  const shape = own.map((size, axis) => (axes.includes(axis) ? length : size));
-  const common = own.map((size, axis) => Math.min(size, shape[axis]));
-  const cornerOf = (whole: Shape): View =>
-    rearrange(denseView(createStorage(dtypeFormats[dtype], sizeOf(whole)), whole), common);
-  const data = new arrayTypes[dtype](sizeOf(shape));
-  if (data.length > 0) copyElements(source, cornerOf(own), data, cornerOf(shape));
-  return new RunTensor(dtype, shape, data);
-}
-
 export class Padding {
   readonly #parts: PaddingParts;
 
@@ -84,10 +57,10 @@ export class Padding {
     frame.set([length], [new RunTensor('int32', [], Int32Array.of(own))]);
     if (round === own) return runGraph(inputs);
     const padded = inputs.map(
-      (tensor, index) => tensor && withLength(tensor, sequences.includes(index) ? [1] : [], round, signal),
+      (tensor, index) => tensor && withLength(tensor, sequences.includes(index) ? [1] : [], round, { signal }),
     );
     const results = await runGraph(await Promise.all(padded));
-    return Promise.all(results.map((tensor, index) => withLength(tensor, outputAxes[index], own, signal)));
+    return Promise.all(results.map((tensor, index) => withLength(tensor, outputAxes[index], own, { signal })));
   }
 
   /** The sequences' length and that to pad them to, if they are as the graph's rewriting has assumed. */

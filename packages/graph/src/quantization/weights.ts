@@ -103,7 +103,7 @@ function pack({ inputs, attributes, outputs }: GraphNode, isTransposed: boolean,
   const blockSize = blockSizeOf(shape, rowAxis, parameters, attributes as Granularity);
   if (!blockSize || !(stored instanceof PackedIntegers || isWorthPacking(rows, depth))) return undefined;
 
-  const { bytes, bits, row, allowsRounding } = packingOf(stored);
+  const { bytes, bits, row } = packingOf(stored);
   const width = isTransposed ? rows : depth;
   if (row && row.length !== width) return undefined;
   const stride = row?.stride ?? width;
@@ -115,7 +115,6 @@ function pack({ inputs, attributes, outputs }: GraphNode, isTransposed: boolean,
     levels: createConstant('u8', packLevels({ bytes, width: bits, isSigned, rowStride, depthStride }, blocking, defer)),
     scales: perBlock(storedForm(scale), blocking, isTransposed),
     zeroPoints: zeroPointsOf(zeroPoint, isSigned ? 2 ** (bits - 1) : 0, blocking, isTransposed),
-    allowsRounding,
   });
   return constantRef(dtype, isTransposed ? [rows, depth] : shape, constant);
 }

@@ -1,6 +1,6 @@
 // ONNX Runtime's operators on weights of a few bits, which have a scale for each block.
 import type { Ref } from '@tensel/graph';
-import { constantRef, PackedIntegers, type Packing, storedForm } from '@tensel/graph/internal';
+import { constantRef, PackedIntegers, type Packing, reshaped, storedForm } from '@tensel/graph/internal';
 import { type Constant, createConstant, formats, quantizedConstant, wordsPerBlock } from '@tensel/ir/internal';
 import { formatShape, invalidModel, type Shape, sizeOf } from '@tensel/ops/internal';
 import type { Conversions, OnnxNode } from '../node.ts';
@@ -21,9 +21,8 @@ function constantBehind(node: OnnxNode, ref: Ref): { shape: Shape; stored: Const
   if (ref.constant) return { shape: ref.constant.shape, stored: storedForm(ref.constant) };
   const maker = node.builder.build({ ref }).nodes.at(-1);
   const [source, sizes] = maker?.operator === 'reshape' ? maker.inputs.map((input) => input?.constant) : [];
-  if (!source || !sizes) node.refuse('weights that are not constant');
-  const wanted = Array.from(sizes.data as BigInt64Array, (size, axis) => Number(size) || source.shape[axis]);
-  const shape = wanted.map((size) => (size === -1 ? sizeOf(source.shape) / -sizeOf(wanted) : size));
+  if (!maker || !source || !sizes) node.refuse('weights that are not constant');
+  const shape = reshaped(source.shape, Array.from(sizes.data as BigInt64Array, Number), maker.attributes);
   return { shape, stored: storedForm(source) };
 }
 
@@ -51,8 +50,7 @@ function fieldsOf(node: OnnxNode, packed: Ref, shape: Shape, room = shape.at(-1)
   const rowBytes = Math.ceil((room * bits) / 8);
   const bytes = bytesIn(node, packed, sizeOf(shape.slice(0, -1)) * rowBytes);
   const row = { length: shape.at(-1) as number, stride: (8 * rowBytes) / bits };
-  const allowsRounding = node.number('accuracy_level', 0) === 4;
-  return constantRef('uint8', shape, new PackedIntegers('u8', sizeOf(shape), { bytes, bits, row, allowsRounding }));
+  return constantRef('uint8', shape, new PackedIntegers('u8', sizeOf(shape), { bytes, bits, row }));
 }
 
 /** Blocks lie along the last axis. Without zero points, the middle level stands for 0. */
@@ -135,6 +133,8 @@ export const blockQuantizedConversions: Conversions = {
   },
   MatMulNBits(node, [a, packed, scales, zeroPoints, order, bias]) {
     if (order) node.refuse('g_idx');
+    // It only allows a runtime to round the activations, which Tensel never does.
+    node.attribute('accuracy_level');
     const [rows, depth, blockSize] = ['N', 'K', 'block_size'].map((name) => sizeIn(node, name));
     const levels = fieldsOf(node, packed, [rows, depth], Math.ceil(depth / blockSize) * blockSize);
     const weights = dequantizeRows(node, levels, scales, zeroPoints, blockSize);
