@@ -81,3 +81,11 @@ test.each([
 ])('a run fails for %s', (_name, build) =>
   expect(run(build)).rejects.toMatchObject(failure('invalid-input', /^node .* shape/)),
 );
+
+test('ROIPooling refuses a vast number of bins at once', async () => {
+  const RoiParameters = { pooledHeight: 1, pooledWidth: 5e7, spatialScale: 1 };
+  const attempt = run((net) =>
+    net.op('ROIPooling', [net.packed(1, 1, 2, 2), net.floats([0, 0, 0, 1, 1], [1, 5])], { RoiParameters }),
+  );
+  await expect(attempt).rejects.toMatchObject(failure('limit', /50000000 bins/));
+});

@@ -89,9 +89,13 @@ function butterflies(plan: Lowering, z: TensorView, direction: Direction): Tenso
 
 /** The least length from `least` on that has no prime factor above 5. */
 function smoothLength(least: number): number {
-  let length = least;
-  while (primeFactorsOf(length)[0] > 5) length++;
-  return length;
+  let best = Infinity;
+  for (let fives = 1; fives < 2 * least; fives *= 5) {
+    for (let odd = fives; odd < 2 * least; odd *= 3) {
+      best = Math.min(best, odd * 2 ** Math.max(0, Math.ceil(Math.log2(least / odd))));
+    }
+  }
+  return best;
 }
 
 /** Bluestein's algorithm: between two chirps the transform is a convolution, which may be padded to any length. */

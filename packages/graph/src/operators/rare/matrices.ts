@@ -1,6 +1,6 @@
 // Determinants and inverses of square matrices. Pivots depend on data, so they are worked out on the host, in float64.
 
-import { formatShape, invalidInput, sizeOf, type WideTensor, wideTensor } from '@tensel/ops/internal';
+import { checkShape, formatShape, invalidInput, sizeOf, type WideTensor, wideTensor } from '@tensel/ops/internal';
 
 /** The number of rows of each matrix. */
 function orderOf({ shape }: WideTensor): number {
@@ -47,6 +47,7 @@ function triangulate(rows: Float64Array[]): number {
 export function determinant([x]: WideTensor[]): WideTensor[] {
   const order = orderOf(x);
   const shape = x.shape.slice(0, -2);
+  checkShape(shape, 8);
   const values = new Float64Array(sizeOf(shape)).map((_, matrix) => triangulate(rowsOf(x, matrix, order, order)));
   return [wideTensor(x.dtype, shape, values)];
 }

@@ -2,12 +2,13 @@
 // maxima of all such windows are found once (a sparse table), and each bin reads four of them.
 
 import { indexOutOfRange, sliceAxis } from '@tensel/ir/internal';
-import { checkShape, formatShape, indicesTo, invalidInput, sizeOf } from '@tensel/ops/internal';
+import { formatShape, indicesTo, invalidInput, sizeOf, TenselError } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { channelsFirst, channelsLast } from '../conv.ts';
 import { gather } from '../indexing.ts';
 import { concat } from '../joining.ts';
 import { expectRank } from '../layout.ts';
+import { LONGEST_TABLE } from '../positions.ts';
 import { reduce } from '../reduction.ts';
 
 export interface RegionPooling {
@@ -56,7 +57,9 @@ export function roiPool(plan: Lowering, [x, regions]: TensorView[], { sizes, sca
   const [count] = regions.shape;
   if (sizeOf(regions.shape) !== 5 * count)
     invalidInput(`regions of shape ${formatShape(regions.shape)} are no rows of 5`);
-  checkShape([count, ...sizes, 4], 4);
+  const binCount = sizeOf([count, ...sizes]);
+  if (binCount > LONGEST_TABLE)
+    throw new TenselError('limit', `${binCount} bins are past the limit of ${LONGEST_TABLE}`);
   const numbers = plan.numbers(regions);
   const covers = indicesTo(count).map((region) => {
     const [x1, y1, x2, y2] = numbers
@@ -88,7 +91,7 @@ export function roiPool(plan: Lowering, [x, regions]: TensorView[], { sizes, sca
     };
     return down.flatMap((rows) => across.flatMap((columns) => placesOf(rows, columns)));
   });
-  const indices = plan.reshape(plan.vector('int32', places), [places.length / 4, 4]);
+  const indices = plan.reshape(plan.vector('int32', places), [binCount, 4]);
   const bins = reduce(plan, gather(plan, concat(plan, parts, 0), indices, 0), [1], 'max');
   return channelsFirst(plan.reshape(bins, [count, ...sizes, channels]));
 }
