@@ -41,7 +41,7 @@ it.skipIf(!hasTestData)('reads accents and currency signs once their models have
 
   // The language is chosen first, which spares the test the other models.
   await page.locator('#language').selectOption('latin', { force: true });
-  expect(await turnTo(page, 'Read text')).toMatch(/^The models for European languages did not download/);
+  expect(await turnTo(page, 'Read text')).toMatch(/^“inference.\w+” did not download from huggingface.co: check/);
   isReachable = true;
   expect(await press(page, 'Run again')).toMatch(/^Read 1 line/);
   expect(await page.textContent('#lines')).toBe('Größe £40 or €47');

@@ -5,6 +5,7 @@ import { integerField, messageField, OnnxWriter, stringField, tensorHeader } fro
 import sharp from 'sharp';
 import { load } from 'tensel';
 import { expect, it } from 'vitest';
+import { addTextClassifier } from '../../../packages/onnx/test/classical-models.ts';
 import { readNpy } from '../../cli/src/npy.ts';
 import {
   after,
@@ -181,7 +182,7 @@ it.skipIf(!hasTestData)('runs a quantised TFLite model on the picture, with its 
   const bytes = readFileSync(testDataPath('tflite', 'mobilenet-v2-int8', 'model.tflite'));
   const { page } = await visit();
   await page.locator('#model-file').setInputFiles(fileOf('mobilenet.tflite', bytes));
-  await page.getByText(/^TFLITE/).waitFor();
+  await page.getByText(/^TFLite ·/).waitFor();
   await outcome(page);
   const png = await sharp(testDataPath('zoo', 'images', 'astronaut.jpg'))
     .resize(224, 224)
@@ -197,7 +198,7 @@ it.skipIf(!hasTestData)('runs a quantised TFLite model on the picture, with its 
   expect(readNpy((await save(page, 'Save .npy')).bytes).data).toEqual(expected.data);
 });
 
-it('gives a picture to an input of signed bytes, and clamps what does not fit', async () => {
+it('gives a picture to an input of signed bytes, and shows a classifier’s labels as text', async () => {
   const model = modelOf((writer) => {
     writer.output(writer.node('Identity', [writer.input('image', 'int8', [1, 16, 16, 3])]), 'int8');
   });
@@ -206,4 +207,12 @@ it('gives a picture to an input of signed bytes, and clamps what does not fit', 
   expect((await outputValues(page)).slice(0, 3)).toEqual([127, -26, -128]);
   await enter(page.getByLabel('Mean'), '0');
   expect((await outputValues(page)).slice(0, 3)).toEqual([127, 102, 0]);
+
+  await drop(page, modelOf(addTextClassifier));
+  await enter(page.getByLabel('Shape'), '2, 1');
+  await enter(page.getByLabel('Values'), '1, -1');
+  expect(await page.locator('#outputs code').allTextContents()).toEqual([
+    '“ja ✓”, “no”',
+    'no: 0, ja ✓: 1, no: 0.75, ja ✓: 0.25',
+  ]);
 });

@@ -138,7 +138,7 @@ it('says in a sentence what went wrong, and goes on', async () => {
   expect(await enterShape('1x3x16x16')).toMatch(/^Ran on/);
 
   await drop(page, await plainPicture('red.png', '#f00'));
-  expect(await turnTo(page, 'Upscale')).toMatch(/^Cannot read .*HTTP 404.*\.$/);
+  expect(await turnTo(page, 'Upscale')).toMatch(/^“upscaler.*\.mnn” did not download from .* \(HTTP 404\): .*\.$/);
   isServed = true;
   expect(await after(page, () => page.getByRole('button', { name: 'Run again' }).click())).toMatch(/^Upscaled/);
 });

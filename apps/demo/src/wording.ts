@@ -2,10 +2,17 @@ import type { BackendName } from 'tensel';
 
 export const BACKEND_LABELS: Record<BackendName, string> = { cpu: 'CPU', webgpu: 'WebGPU', reference: 'Reference' };
 
+export const FORMAT_LABELS = { onnx: 'ONNX', tflite: 'TFLite', mnn: 'MNN' };
+
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 export function rounded(value: number): string {
   return threeDigits.format(value);
+}
+
+/** As code would write it. Integers keep all their digits. */
+export function formatValue(value: number | bigint, digits = 4): string {
+  return String(typeof value === 'bigint' || Number.isInteger(value) ? value : Number(value.toPrecision(digits)));
 }
 
 export function duration(milliseconds: number): string {

@@ -2,6 +2,7 @@
 import { describePorts } from '@tensel/graph/internal';
 import { type Graph, load, type Model, type ProfileEntry, TenselError } from 'tensel';
 import { outlineOf, readBytes, readGraph } from 'tensel/internal';
+import type { FORMAT_LABELS } from '../wording.ts';
 import { describeInput, inputsFor, type ModelInput, type RunRequest } from './inputs.ts';
 import { Latest } from './latest.ts';
 import { describeOutput, type OutputSummary } from './outputs.ts';
@@ -16,7 +17,7 @@ export interface ModelRequest {
 }
 
 export interface ModelFacts {
-  format: string;
+  format: keyof typeof FORMAT_LABELS;
   nodes: number;
   inputs: ModelInput[];
   /** All that the model needs and Tensel lacks. */

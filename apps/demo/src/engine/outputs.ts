@@ -38,6 +38,6 @@ function survey(data: WideTensor['data']): Pick<OutputSummary, 'extremes' | 'not
 export async function describeOutput(port: PortInfo, tensor: Tensor, isBgr: boolean): Promise<OutputSummary> {
   const wide = widen(tensor);
   const { extremes, notFinite } = survey(wide.data);
-  const previews = extremes && (await previewsOf(wide, extremes, isBgr));
+  const previews = extremes && !port.labels ? await previewsOf(wide, extremes, isBgr) : undefined;
   return { ...wide, port, npy: new Blob([writeNpy(tensor)]), extremes, notFinite, previews };
 }

@@ -1,10 +1,8 @@
-import { TenselError } from '@tensel/ops/internal';
 import type { TextLine } from '@tensel/vision';
 import { present, type Task } from '../activity.ts';
 import { byId, element } from '../dom.ts';
 import { askJob } from '../download.ts';
 import type { Job } from '../engine/jobs.ts';
-import { kindOf } from '../failures.ts';
 import { type Language, TEXT_MODELS } from '../model-files.ts';
 import type { Picture } from '../picture.ts';
 import { Times } from '../times.ts';
@@ -58,22 +56,14 @@ function showPicture({ url, width, height }: Picture): void {
   showLines([]);
 }
 
-/** Tensel's own words for this are meant for a programmer. */
-function explainHubFailure(cause: unknown): never {
-  if (kindOf(cause) !== 'io') throw cause;
-  const message = 'the models for European languages did not download: check the connection, and run again';
-  throw new TenselError('io', message, { cause });
-}
-
 export async function runText(job: Job, task: Task): Promise<string> {
   const language = byId<HTMLSelectElement>('language').value as Language;
   showPicture(job.picture);
   times.turnTo(`${language} ${job.picture.url}`);
-  const reading = times.run(
+  const [{ lines }, time] = await times.run(
     () => askJob(Object.values(TEXT_MODELS[language]), task, (api, report) => api.readText(job, language, report)),
     (run) => showLines(run.lines),
   );
-  const [{ lines }, time] = await (language === 'latin' ? reading.catch(explainHubFailure) : reading);
   return lines.length > 0 ? `Read ${counted(lines.length, 'line')} ${time}.` : `Found no text, ${time}.`;
 }
 

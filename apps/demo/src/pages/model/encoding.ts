@@ -2,8 +2,8 @@
 import { isFloat, rangeOf } from '@tensel/ops/internal';
 import { byId } from '../../dom.ts';
 import type { ModelInput, PictureFeed } from '../../engine/inputs.ts';
+import { formatValue } from '../../wording.ts';
 import { parseNumbers } from './numbers.ts';
-import { formatValue } from './values.ts';
 
 type Preset = Record<'mean' | 'scale', string[]>;
 

@@ -2,11 +2,9 @@ import { present } from '../../activity.ts';
 import { byId, element, offerDownload } from '../../dom.ts';
 import type { OutputSummary } from '../../engine/outputs.ts';
 import type { Previews } from '../../engine/previews.ts';
-import { counted } from '../../wording.ts';
-import { portTitle } from './port-title.ts';
-import { formatValue, valueBrowser } from './values.ts';
-
-const FIRST_VALUES = 6;
+import { counted, formatValue } from '../../wording.ts';
+import { isText, portTitle } from './port-title.ts';
+import { valuesOf } from './values.ts';
 
 const list = byId('outputs');
 
@@ -29,7 +27,9 @@ function figuresOf({ range, channels, pngs }: Previews, name: string): HTMLEleme
   return element('div', { className: 'pictures' }, ...figures);
 }
 
-function remarksOn({ data, extremes, notFinite }: OutputSummary): string {
+function remarksOn({ port, data, extremes, notFinite }: OutputSummary): string {
+  if (isText(port))
+    return `The .npy file holds each as its index among the model’s ${counted(port.labels?.length ?? 0, 'label')}.`;
   const remarks = notFinite > 0 ? [`It has ${counted(notFinite, 'infinite or NaN value')}.`] : [];
   if (extremes && data.length > 1) {
     const { least, most, mostAt } = extremes;
@@ -39,20 +39,16 @@ function remarksOn({ data, extremes, notFinite }: OutputSummary): string {
 }
 
 function describe(output: OutputSummary): HTMLElement {
-  const { port, shape, data, npy, previews } = output;
-  const { name } = port;
-  const title = portTitle(port, shape);
-  const first = [...data.subarray(0, FIRST_VALUES)].map((value) => formatValue(value)).join(', ');
-  const item = element(
+  const { port, shape, npy, previews } = output;
+  const saveNpy = saveLink(npy, `${port.name}.npy`, 'Save .npy');
+  return element(
     'li',
     {},
-    element('div', { className: 'row spread' }, title, saveLink(npy, `${name}.npy`, 'Save .npy')),
+    element('div', { className: 'row spread' }, portTitle(port, shape), saveNpy),
+    previews ? figuresOf(previews, port.name) : '',
+    ...valuesOf(output),
+    element('p', { className: 'hint' }, remarksOn(output)),
   );
-  if (previews) item.append(figuresOf(previews, name));
-  item.append(element('code', {}, data.length > FIRST_VALUES ? `${first}, …` : first));
-  item.append(element('p', { className: 'hint' }, remarksOn(output)));
-  if (data.length > FIRST_VALUES) item.append(valueBrowser(data));
-  return item;
 }
 
 function replaceItems(items: HTMLElement[]): void {

@@ -8,7 +8,7 @@ import type { Job } from '../../engine/jobs.ts';
 import type { ModelFacts, ModelRequest } from '../../engine/models.ts';
 import { kindOf } from '../../failures.ts';
 import { Times } from '../../times.ts';
-import { counted, fileSize } from '../../wording.ts';
+import { counted, FORMAT_LABELS, fileSize } from '../../wording.ts';
 import { showGraph } from './graph.ts';
 import { readInputs, showInputs } from './inputs.ts';
 import { clearOutputs, showOutputs } from './outputs.ts';
@@ -42,10 +42,10 @@ export function chooseExample(example: Example): void {
 
 /** Files with no model among them join the model that waits for them, or replace its weights of the same name. */
 export function chooseModelFiles(files: File[]): void {
-  const pending = chosen && 'file' in chosen ? chosen : undefined;
-  const open = pending ?? shown?.request;
+  const open = chosen && 'file' in chosen ? chosen : shown?.request;
   const kept = open?.weights.filter((weights) => !files.some(({ name }) => name === weights.name)) ?? [];
-  if (open && !files.some(isModelFile) && (pending || lacksFiles() || kept.length < open.weights.length)) {
+  const isUnread = open?.file !== shown?.request.file;
+  if (open && !files.some(isModelFile) && (isUnread || lacksFiles() || kept.length < open.weights.length)) {
     chosen = { file: open.file, weights: [...files, ...kept] };
     return;
   }
@@ -56,7 +56,7 @@ export function chooseModelFiles(files: File[]): void {
 function showModel(request: ModelRequest, facts: ModelFacts): void {
   const { file, weights } = request;
   const size = [file, ...weights].reduce((sum, { size }) => sum + size, 0);
-  const summary = [facts.format.toUpperCase(), fileSize(size), counted(facts.nodes, 'node')];
+  const summary = [FORMAT_LABELS[facts.format], fileSize(size), counted(facts.nodes, 'node')];
   shown = { ...facts, request };
   byId('model-name').textContent = file.name;
   byId('model-facts').textContent = summary.join(' · ');

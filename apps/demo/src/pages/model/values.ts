@@ -1,15 +1,21 @@
-// A tensor's values, a page at a time.
-import type { Scalar } from '@tensel/ops/internal';
+// An output's values: the first few, and all of them a page at a time.
 import { element } from '../../dom.ts';
-import { counted } from '../../wording.ts';
+import type { OutputSummary } from '../../engine/outputs.ts';
+import { counted, formatValue } from '../../wording.ts';
+import { isText } from './port-title.ts';
 
+const FIRST_VALUES = 6;
 const PAGE_LENGTH = 60;
 
-export function formatValue(value: Scalar, digits = 4): string {
-  return String(typeof value === 'bigint' || Number.isInteger(value) ? value : Number(value.toPrecision(digits)));
+function valueAt({ port, data }: OutputSummary, index: number, digits?: number): string {
+  const { labels } = port;
+  const value = formatValue(data[index], digits);
+  if (!labels) return value;
+  return isText(port) ? `“${labels[Number(data[index])]}”` : `${labels[index % labels.length]}: ${value}`;
 }
 
-export function valueBrowser(values: ArrayLike<Scalar>): HTMLElement {
+function valueBrowser(output: OutputSummary): HTMLElement {
+  const values = output.data;
   const list = element('ol', { className: 'values' });
   const start = element('input', { type: 'number', value: '0', min: '0', max: String(values.length - 1) });
   const previous = element('button', { className: 'small' }, 'Previous');
@@ -19,7 +25,7 @@ export function valueBrowser(values: ArrayLike<Scalar>): HTMLElement {
     const first = Math.max(0, Math.min(Math.floor(wanted) || 0, values.length - 1));
     const end = Math.min(first + PAGE_LENGTH, values.length);
     const indexes = Array.from({ length: end - first }, (_, offset) => first + offset);
-    list.replaceChildren(...indexes.map((index) => element('li', { value: index }, formatValue(values[index], 7))));
+    list.replaceChildren(...indexes.map((index) => element('li', { value: index }, valueAt(output, index, 7))));
     start.value = String(first);
     previous.disabled = first === 0;
     next.disabled = end === values.length;
@@ -32,4 +38,12 @@ export function valueBrowser(values: ArrayLike<Scalar>): HTMLElement {
   const pager = element('div', { className: 'row pager', hidden: values.length <= PAGE_LENGTH }, label, previous, next);
   const summary = element('summary', {}, `All ${counted(values.length, 'value')}`);
   return element('details', { ontoggle: () => showFrom(start.valueAsNumber) }, summary, list, pager);
+}
+
+export function valuesOf(output: OutputSummary): HTMLElement[] {
+  const { length } = output.data;
+  const first = Array.from({ length: Math.min(length, FIRST_VALUES) }, (_, index) => valueAt(output, index)).join(', ');
+  return length > FIRST_VALUES
+    ? [element('code', {}, `${first}, …`), valueBrowser(output)]
+    : [element('code', {}, first)];
 }
