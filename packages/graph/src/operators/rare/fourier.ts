@@ -13,7 +13,7 @@ import type { fourierSignatures, Transforming } from './signatures/fourier.ts';
 /** Up to this many elements in its matrix, one product keeps up with an FFT's passes where vectors are wide. */
 const largestBasisFor = (length: number): number => (needsConvolution(length) ? 2 ** 21 : 2 ** 19);
 
-/** From `[signals, samples, parts]`, which may lack samples at the end, to `[signals, ...resultSizes]`. */
+/** From `[...signals, samples, parts]`, which may lack samples at the end, to `resultSizes` for each signal. */
 interface Transform {
   length: number;
   resultSizes: [samples: number, parts: number];
@@ -23,7 +23,7 @@ interface Transform {
 }
 
 function byProduct(plan: Lowering, x: TensorView, { length, resultSizes, inverse, scaleOf }: Transform): TensorView {
-  const [signals, taken, parts] = x.shape;
+  const [taken, parts] = x.shape.slice(-2);
   const shape = [taken * parts, sizeOf(resultSizes)];
   const angles = new Float64Array(length).map((_, step) => ((inverse ? 2 : -2) * Math.PI * step) / length);
   const [cos, sin] = [Math.cos, Math.sin].map((wave) => angles.map(wave));
@@ -42,13 +42,14 @@ function byProduct(plan: Lowering, x: TensorView, { length, resultSizes, inverse
       }
     }
   }
-  return matmul(plan, plan.reshape(x, [signals, shape[0]]), floatConstant(plan, x.dtype, shape, data));
+  return matmul(plan, plan.reshape(x, [...x.shape.slice(0, -2), shape[0]]), floatConstant(plan, x.dtype, shape, data));
 }
 
 function byFft(plan: Lowering, x: TensorView, { length, resultSizes, inverse, scaleOf }: Transform): TensorView {
-  const taken = x.shape[1];
+  const [taken, parts] = x.shape.slice(-2);
+  const signals = plan.reshape(x, [sizeOf(x.shape.slice(0, -2)), taken, parts]);
   const scales = inverse && new Float64Array(taken).map((_, sample) => scaleOf(sample));
-  const scaled = scales ? plan.map('mul', x, floatConstant(plan, x.dtype, [taken, 1], scales)) : x;
+  const scaled = scales ? plan.map('mul', signals, floatConstant(plan, x.dtype, [taken, 1], scales)) : signals;
   const columns = padAxis(plan, permute(scaled, [2, 1, 0]), 1, 0, length - taken);
   const results = permute(fft(plan, columns, inverse ? 1 : -1), [2, 1, 0]);
   return sliceAxis(sliceAxis(results, 1, 0, resultSizes[0]), 2, 0, resultSizes[1]);
@@ -78,8 +79,7 @@ function fourier(
   const standsTwice = (sample: number): boolean => !!givesReal && sample > 0 && 2 * sample < length;
   const scaleOf = (sample: number): number => (inverse ? (standsTwice(sample) ? 2 : 1) / length : 1);
   const transform = Math.max(1, taken * parts) * sizeOf(resultSizes) <= largestBasisFor(length) ? byProduct : byFft;
-  const signals = plan.reshape(rows, [sizeOf(leading), taken, parts]);
-  const results = transform(plan, signals, { length, resultSizes, inverse, scaleOf });
+  const results = transform(plan, rows, { length, resultSizes, inverse, scaleOf });
   return moveAxis(plan.reshape(results, [...leading, ...resultSizes]), last - 1, axis);
 }
 
