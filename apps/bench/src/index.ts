@@ -27,6 +27,7 @@ const sections: Record<string, () => Promise<void>> = {
   page: async () => (await import('./sections/page.ts')).benchPage(),
   stalls: async () => (await import('./sections/page.ts')).benchStalls(),
   zoo: async () => (await import('./sections/zoo.ts')).benchZoo(),
+  tflite: async () => (await import('./sections/tflite.ts')).benchTflite(),
   endurance: async () => (await import('./sections/endurance.ts')).benchEndurance(),
   browser: async () => (await import('./sections/browser.ts')).benchBrowser(),
   gpu: async () => (await import('./sections/gpu.ts')).benchGpu(),
@@ -48,6 +49,7 @@ const NEED_DATA = [
   'page',
   'stalls',
   'zoo',
+  'tflite',
   'quantized-speed',
   'quantized-memory',
 ];
