@@ -77,6 +77,8 @@ describe.runIf(hasGpu)('a GPUTexture as a picture, against the sampler', () => {
     const levels = pictureToTensor(pixels, { layout });
     const bytes = await convert(await textureOf('rgba8unorm', pixels.data), { layout }, 'uint8');
     expect(bytes.data).toEqual(Uint8Array.from(levels.data));
+    const signed = await convert(await textureOf('rgba8unorm', pixels.data), { layout, mean: 200 }, 'int8');
+    expect(signed.data).toEqual(Int8Array.from(levels.data, (level) => Math.max(level - 200, -128)));
     const halves = await convert(await textureOf('rgba8unorm', pixels.data), { layout, mean: 300 }, 'float16');
     expect(halves.data).toEqual(toHalves(levels.data.map((level) => level - 300)));
   });

@@ -112,6 +112,8 @@ describe('inputs', () => {
     ['its own size where that is open', 'float32', ['n', 3, 'h', 'w'], {}, [10, 50, 20, 60, 30, 70]],
     ["the model's size", 'float32', [1, 3, 1, 1], {}, [30, 40, 50]],
     ["the model's layout and dtype", 'uint8', [1, 'h', 'w', 3], {}, [10, 20, 30, 50, 60, 70]],
+    ['levels less 128 as int8', 'int8', [1, 'h', 'w', 3], {}, [-118, -108, -98, -78, -68, -58]],
+    ['a mean of its own as int8', 'int8', [1, 'h', 'w', 3], { mean: 50, scale: 7 }, [-128, -128, -128, 0, 70, 127]],
     ["the model's channels", 'uint8', [1, 1, 1, 2], {}, [18, 58]],
     ['the options', 'float32', [1, 3, 1, 1], { channels: 'bgr', mean: [0, 10, 20], scale: 0.5 }, [25, 15, 5]],
   ])('a picture takes %s', async (_, dtype, shape, options, expected) => {

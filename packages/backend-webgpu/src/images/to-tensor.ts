@@ -75,7 +75,9 @@ function declareLevels(shader: ImageShader, source: LevelSource, { background }:
   }`);
 }
 
-/** The format is one of floats, or `u8` for levels from 0 to 255. */
+const LEVEL_BOUNDS: Partial<Record<Format, string>> = { u8: 'vec4(0), vec4(255)', i8: 'vec4(-128), vec4(127)' };
+
+/** The format is one of floats, or `u8` or `i8` for levels, which are rounded and clamped. */
 export function writeTensor(
   device: GPUDevice,
   source: LevelSource,
@@ -108,7 +110,7 @@ export function writeTensor(
       color = sum ${hasBorder ? '+ (1 - covered) * color' : ''};
     }
     let values = (${CHANNELS[plan.channels]} - ${perChannel(mean)}) * ${perChannel(scale)};
-    let stored = ${format === 'u8' ? 'vec4i(clamp(round(values), vec4(0), vec4(255)))' : 'values'};
+    let stored = ${LEVEL_BOUNDS[format] ? `vec4i(clamp(round(values), ${LEVEL_BOUNDS[format]}))` : 'values'};
     ${repeat(mean.length, (channel) => output.write(`thread * pixelStep + ${channel} * channelStep`, `stored[${channel}]`))}`;
   dispatchNow(device, shader.forEach(sizeOf(size), body));
   for (const buffer of uploaded) buffer.destroy();

@@ -129,10 +129,11 @@ export function labelled<Result>(label: string | (() => string), work: () => Res
 
 function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gpu?: GpuAccess): RunTensor {
   const { dtype } = port;
-  if (dtype !== 'float32' && dtype !== 'float16' && dtype !== 'uint8') {
-    invalidInput(`it is ${dtype}, and a picture gives float32, float16 or uint8`);
+  if (!['float32', 'float16', 'uint8', 'int8'].includes(dtype)) {
+    invalidInput(`it is ${dtype}, and a picture gives float32, float16, uint8 or int8`);
   }
-  const resolved = pictureOptionsFor(port, options);
+  const { mean = dtype === 'int8' ? 128 : undefined } = options;
+  const resolved = pictureOptionsFor(port, { ...options, mean });
   const taken = takeOnGpu(picture, resolved, dtype, gpu);
   if (taken) return new RunTensor(dtype, taken.shape, taken.buffer);
   const source = pixelSourceOf(isGpuPicture(picture) ? readFrame(picture) : picture);
@@ -141,7 +142,13 @@ function fromPicture(port: TensorInfo, { picture, ...options }: PictureInput, gp
   const data = new Float32Array(sizeOf(shape));
   writePicture(source, plan, data);
   if (dtype === 'uint8') return new RunTensor(dtype, shape, new Uint8Array(new Uint8ClampedArray(data).buffer));
-  return RunTensor.of(narrow({ dtype, shape, data }));
+  if (dtype !== 'int8') return RunTensor.of(narrow({ dtype, shape, data }));
+  const levels = new Uint8ClampedArray(data.map((value) => value + 128));
+  return new RunTensor(
+    dtype,
+    shape,
+    new Int8Array(levels.buffer).map((level) => level - 128),
+  );
 }
 
 function fromBuffer(dtype: DType, { shape, buffer }: GpuTensorInput, gpu?: GpuAccess): RunTensor {
