@@ -8,11 +8,12 @@ import { readOnnx } from '@tensel/onnx';
 import { TenselError as OpsError } from '@tensel/ops';
 import { createImage, readTexel } from '@tensel/sampler';
 import { createX64Backend } from '@tensel/target-x64';
+import { readTflite } from '@tensel/tflite';
 import { createTextReader } from '@tensel/vision';
 import { createGraph, type Graph, load, type Model, TenselError } from 'tensel';
 
-export async function loadByHand(bytes: Uint8Array, isMnn: boolean): Promise<Model> {
-  return createModel(await (isMnn ? readMnn : readOnnx)(bytes), createCpuBackend());
+export async function loadByHand(bytes: Uint8Array, format: 'mnn' | 'onnx' | 'tflite'): Promise<Model> {
+  return createModel(await { mnn: readMnn, onnx: readOnnx, tflite: readTflite }[format](bytes), createCpuBackend());
 }
 
 export const onMachineCode = (graph: Graph): Promise<Model> => createModel(graph, createX64Backend());

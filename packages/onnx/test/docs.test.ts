@@ -7,6 +7,7 @@ import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
 import { operatorNames } from '../../mnn/src/internal.ts';
+import { translatorGroups } from '../../tflite/src/operators/table.ts';
 import { microsoftConversions } from '../src/operators/microsoft.ts';
 import { rareGroups } from '../src/operators/rare.ts';
 import { conversionGroups } from '../src/operators/table.ts';
@@ -43,6 +44,10 @@ const sections = {
     ['Operator', 'Kinds'],
     Object.entries(operatorKinds).map(([name, kinds]) => [listed([name]), listed(kinds)]),
   )}`,
+  tflite: table(
+    ['Kind', 'Operators'],
+    Object.entries(translatorGroups).map(([kind, group]) => [kind, listed(Object.keys(group))]),
+  ),
 };
 
 test("docs/operators.md lists what the readers' tables hold", async () => {

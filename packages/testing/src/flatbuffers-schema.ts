@@ -5,6 +5,7 @@ type Kind =
   | 'bool'
   | 'byte'
   | 'int'
+  | 'long'
   | 'float'
   | 'string'
   | 'strings'
@@ -42,6 +43,7 @@ const scalar =
 export const bool = scalar<boolean>('bool', false);
 export const byte = scalar<number>('byte', 0);
 export const int = scalar<number>('int', 0);
+export const long = scalar<number>('long', 0);
 export const float = scalar<number>('float', 0);
 export const string = scalar<string>('string', '');
 export const strings = scalar<readonly string[]>('strings', []);

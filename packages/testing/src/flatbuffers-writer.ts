@@ -33,14 +33,15 @@ function packed(kind: Field['kind'], value: unknown): { length: number } & Array
   return kind === 'ints' ? new Int32Array(numbers) : new Uint8Array(numbers);
 }
 
-/** Writes front to back, so that what a table points to follows it. Every scalar field gets four bytes. */
+/** Writes front to back, so that what a table points to follows it. Every field but a long gets four bytes. */
 class Encoder {
   #bytes = new Uint8Array(1024);
   #view = new DataView(this.#bytes.buffer);
   #length = 0;
 
-  file(root: Table, schema: Schema): Uint8Array {
-    this.#point(this.#allocate(4), { kind: 'table', schema }, root);
+  file(root: Table, schema: Schema, identifier: string): Uint8Array {
+    this.#bytes.set(new TextEncoder().encode(identifier), 4);
+    this.#point(this.#allocate(4 + identifier.length), { kind: 'table', schema }, root);
     return this.#bytes.slice(0, this.#allocate(0));
   }
 
@@ -59,19 +60,25 @@ class Encoder {
   }
 
   #table(table: Table, schema: Schema): number {
-    const entries = entriesOf(table, schema);
+    const widthOf = ({ field }: Entry): number => (field.kind === 'long' ? 8 : 4);
+    // Longs come first, where they are aligned.
+    const entries = entriesOf(table, schema).sort((a, b) => widthOf(b) - widthOf(a));
+    const size = entries.reduce((sum, entry) => sum + widthOf(entry), 4);
     const vtableSize = 6 + 2 * Math.max(-1, ...entries.map(({ field }) => field.slot));
     const vtable = this.#allocate(vtableSize);
-    const start = this.#allocate(4 + 4 * entries.length);
+    const start = this.#allocate(size);
     this.#view.setUint16(vtable, vtableSize, true);
-    this.#view.setUint16(vtable + 2, 4 + 4 * entries.length, true);
+    this.#view.setUint16(vtable + 2, size, true);
     this.#view.setInt32(start, start - vtable, true);
-    for (const [index, { field, value }] of entries.entries()) {
-      const place = start + 4 + 4 * index;
+    let place = start + 4;
+    for (const entry of entries) {
+      const { field, value } = entry;
       this.#view.setUint16(vtable + 4 + 2 * field.slot, place - start, true);
       if (field.kind === 'float') this.#view.setFloat32(place, value as number, true);
+      else if (field.kind === 'long') this.#view.setBigInt64(place, BigInt(value as number), true);
       else if (['bool', 'byte', 'int'].includes(field.kind)) this.#view.setInt32(place, Number(value), true);
       else this.#point(place, field, value);
+      place += widthOf(entry);
     }
     return start;
   }
@@ -101,6 +108,6 @@ class Encoder {
   }
 }
 
-export function encodeFlatBuffer(root: object, schema: Schema): Uint8Array {
-  return new Encoder().file(root as Table, schema);
+export function encodeFlatBuffer(root: object, schema: Schema, identifier = ''): Uint8Array {
+  return new Encoder().file(root as Table, schema, identifier);
 }

@@ -32,6 +32,7 @@ export function numbersInFlexMap(bytes: Uint8Array): Map<string, number> {
     const kind = read(values + count * width + index, 1) >> 2;
     if (![Kind.int, Kind.uint, Kind.float, Kind.bool].includes(kind)) return [];
     const start = follow(keys + index * keyWidth, keyWidth);
+    if (start < 0) damaged();
     // No option that the reader knows has a longer name.
     const [key] = String.fromCharCode(...bytes.subarray(start, start + 64)).split('\0');
     return [[key, read(values + index * width, width, kind)]];

@@ -4,7 +4,7 @@ import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote } from '@tensel/ops/internal';
 import type { TfliteFile } from './file.ts';
 import { Metadata, Model } from './slots.ts';
-import { zipEntriesAfter } from './zip.ts';
+import { startsToPack, zipEntriesAfter } from './zip.ts';
 
 // biome-ignore-start format: a table to a line
 enum ModelInfo {
@@ -32,10 +32,9 @@ const LABEL_KINDS = [2, 3];
 const MOST_TEXT_BYTES = 2 ** 24;
 
 /** Nothing for binary data. Zeros at the end are padding. */
-function textIn(bytes: Uint8Array): string | undefined {
-  const text = bytes.slice(0, bytes.findLastIndex((byte) => byte !== 0) + 1);
-  const isBinary = text.some((byte) => byte < 9);
-  return isBinary ? undefined : new TextDecoder().decode(text);
+function textIn(bytes: Uint8Array = new Uint8Array()): string | undefined {
+  const text = new TextDecoder().decode(bytes.slice(0, bytes.findLastIndex((byte) => byte !== 0) + 1));
+  return text.includes('\0') ? undefined : text;
 }
 
 /** The first that an output has. Others are translations. */
@@ -43,18 +42,6 @@ function labelFileIn(info: Table): string | undefined {
   const outputs = info.tables(ModelInfo.subgraphs)[0]?.tables(SubgraphInfo.outputs) ?? [];
   const files = outputs.flatMap((output) => output.tables(TensorInfo.files));
   return files.find((file) => LABEL_KINDS.includes(file.byte(AssociatedFile.kind)))?.string(AssociatedFile.name);
-}
-
-/** Whether an archive's first header for the file is there, which ends in its name. */
-function startsToPack(bytes: Uint8Array, name: string): boolean {
-  const header = [0x50, 0x4b, 3, 4];
-  const encoded = new TextEncoder().encode(name);
-  const holds = (part: ArrayLike<number>, place: number): boolean =>
-    Array.prototype.every.call(part, (byte, index) => bytes[place + index] === byte);
-  for (let place = bytes.indexOf(0x50); place >= 0; place = bytes.indexOf(0x50, place + 1)) {
-    if (holds(header, place) && holds(encoded, place + 30)) return true;
-  }
-  return false;
 }
 
 export async function metadataOf(file: TfliteFile): Promise<Record<string, string>> {

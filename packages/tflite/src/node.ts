@@ -1,6 +1,6 @@
 // What a translator sees of one operator. Quantised operators are float ones between `dequantize` and `quantize`, which
 // the graph's passes turn into steps on bytes.
-import type { GraphBuilder, Ref } from '@tensel/graph';
+import type { GraphBuilder, Operand, Ref } from '@tensel/graph';
 import { NodeBuilder } from '@tensel/graph/internal';
 import { choose, rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { type DType, invalidModel, isFloat, type Scalar, sizeOf, unsupported, wideTensor } from '@tensel/ops/internal';
@@ -152,6 +152,11 @@ export class Node extends NodeBuilder {
   fromPlanes(x: Ref): Value {
     const { ref: planes, grid } = this.rounded(x);
     return { ref: this.moveAxis(planes, 1, -1), grid, planes };
+  }
+
+  /** Along the first axis. */
+  join(...parts: Operand[]): Ref {
+    return this.apply('concat', parts, { axis: 0 });
   }
 
   /** The elements at one index of an axis, without that axis. */

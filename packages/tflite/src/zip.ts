@@ -5,27 +5,29 @@ const END_RECORD = 0x06054b50;
 const DIRECTORY_ENTRY = 0x02014b50;
 const LOCAL_HEADER = 0x04034b50;
 const END_LENGTH = 22;
-const DEFLATED = 8;
+const [STORED, DEFLATED] = [0, 8];
+const GZIP_HEADER = [0x1f, 0x8b, DEFLATED, 0, 0, 0, 0, 0, 0, 0];
 
 export interface ZipEntry {
   readonly name: string;
   /** Once it is unpacked. */
   readonly size: number;
-  read(): Promise<Uint8Array>;
+  /** Nothing if it is packed by a rare method. */
+  read(): Promise<Uint8Array | undefined>;
 }
 
 const damaged = (): never => invalidModel('the archive of labels at the end of the file is damaged');
 
-/** Stops at `size`, so that a few bytes cannot unpack to fill the memory. */
-async function inflate(packed: Uint8Array, size: number): Promise<Uint8Array> {
+/** As a gzip stream, which every host unpacks and checks. It stops at `size`, so that a few bytes cannot fill the memory. */
+async function inflate(packed: Uint8Array, checksum: number, size: number): Promise<Uint8Array> {
+  const gzip = new Blob([Uint8Array.from(GZIP_HEADER), packed.slice(), Uint32Array.of(checksum, size)]);
   const bytes = new Uint8Array(size);
-  const reader = new Blob([packed.slice()]).stream().pipeThrough(new DecompressionStream('deflate-raw')).getReader();
-  for (let length = 0; length < size; ) {
-    const { value = damaged() } = await reader.read().catch(damaged);
-    bytes.set(value.subarray(0, size - length), length);
-    length += value.length;
-  }
-  await reader.cancel().catch(() => {});
+  let length = 0;
+  const write = (chunk: Uint8Array): void => {
+    bytes.set(chunk, length);
+    length += chunk.length;
+  };
+  await gzip.stream().pipeThrough(new DecompressionStream('gzip')).pipeTo(new WritableStream({ write })).catch(damaged);
   return bytes;
 }
 
@@ -49,20 +51,29 @@ export function zipEntriesAfter({ buffer, byteOffset, length }: Uint8Array): Zip
   const origin = place - word(end + 16);
   return Array.from({ length: short(end + 10) }, () => {
     if (word(place) !== DIRECTORY_ENTRY) damaged();
-    const [method, packedSize, size, header] = [
-      short(place + 10),
-      word(place + 20),
-      word(place + 24),
-      origin + word(place + 42),
-    ];
+    const [method, header] = [short(place + 10), origin + word(place + 42)];
+    const [checksum, packedSize, size] = [16, 20, 24].map((field) => word(place + field));
     const name = new TextDecoder().decode(bytesAt(place + 46, short(place + 28)).slice());
     place += 46 + short(place + 28) + short(place + 30) + short(place + 32);
-    const read = async (): Promise<Uint8Array> => {
+    const read = async (): Promise<Uint8Array | undefined> => {
       if (word(header) !== LOCAL_HEADER) damaged();
       const packed = bytesAt(header + 30 + short(header + 26) + short(header + 28), packedSize);
-      if (method === DEFLATED) return inflate(packed, size);
-      return method === 0 && packedSize === size ? packed : damaged();
+      if (method === DEFLATED) return inflate(packed, checksum, size);
+      if (method !== STORED) return undefined;
+      return packedSize === size ? packed : damaged();
     };
     return { name, size, read };
   });
+}
+
+/** Whether the header of a packed file of this name is there, as it still is in an archive that was cut short. */
+export function startsToPack(bytes: Uint8Array, name: string): boolean {
+  const signature = new Uint8Array(Uint32Array.of(LOCAL_HEADER).buffer);
+  const start = new TextEncoder().encode(name.slice(0, 16));
+  const holds = (part: Uint8Array, place: number): boolean =>
+    part.every((byte, index) => bytes[place + index] === byte);
+  for (let place = bytes.indexOf(signature[0]); place >= 0; place = bytes.indexOf(signature[0], place + 1)) {
+    if (holds(signature, place) && holds(start, place + 30)) return true;
+  }
+  return false;
 }

@@ -1,12 +1,10 @@
-import type { AttributesOf, Operand, Ref } from '@tensel/graph';
+import type { AttributesOf, Ref } from '@tensel/graph';
 import { diagonalsOf, FAR, oneHot, stack } from '@tensel/graph/internal';
 import { indicesTo, isFloat, rangeOf } from '@tensel/ops/internal';
 import { moving, type Node, type Translator, type Translators } from '../node.ts';
 import { Gather, OneHot } from '../slots.ts';
 
 type Operation = NonNullable<AttributesOf<'scatterND'>['operation']>;
-
-const join = (node: Node, ...lists: Operand[]): Ref => node.apply('concat', lists, { axis: 0 });
 
 function gather(node: Node, x: Ref, indices: Ref): Ref {
   const [axis, given] = [Gather.axis, Gather.batchAxes].map((slot) => node.options.int(slot));
@@ -50,7 +48,7 @@ function startOf(operation: Operation, { dtype }: Ref): number {
 function combineSegments(node: Node, x: Ref, segments: Ref, count: Ref, operation: Operation): Ref {
   const spare = node.reshape(node.cast(count, 'int64'), [1]);
   const rest = node.slice(node.shape(x), node.reshape(node.rank(segments), [1]), [FAR]);
-  const start = node.expand(node.scalar(startOf(operation, x), x.dtype), join(node, node.add(spare, 1), rest));
+  const start = node.expand(node.scalar(startOf(operation, x), x.dtype), node.join(node.add(spare, 1), rest));
   const places = node.unsqueeze(node.cast(segments, 'int64'), [-1]);
   const all = node.apply('scatterND', [start, node.where(node.less(places, 0), spare, places), x], { operation });
   return node.slice(all, [0], [-1]);
@@ -71,7 +69,7 @@ export const indexingTranslators: Translators = {
   GATHER_ND: moving((node, x, indices) => node.gatherND(x, indices)),
   MATRIX_DIAG(node, x) {
     const shape = node.shape(x);
-    return setDiagonal(node, node.filled(0, x.dtype, join(node, shape, node.slice(shape, [-1], [FAR]))), x);
+    return setDiagonal(node, node.filled(0, x.dtype, node.join(shape, node.slice(shape, [-1], [FAR]))), x);
   },
   MATRIX_SET_DIAG: setDiagonal,
   ONE_HOT: (node, indices, depth, on, off) =>
@@ -84,7 +82,7 @@ export const indexingTranslators: Translators = {
   SEGMENT_SUM: (node, x, segments) =>
     combineSegments(node, x, segments, node.add(node.reduce(segments, undefined, 'max'), 1), 'sum'),
   SPARSE_TO_DENSE(node, indices, shape, values, fill) {
-    const rows = node.reshape(indices, join(node, [-1], node.shape(shape)));
+    const rows = node.reshape(indices, node.join([-1], node.shape(shape)));
     return node.scatterND(node.expand(fill, shape), rows, node.expand(values, node.apply('shape', [rows], { end: 1 })));
   },
   UNIQUE(node, x) {

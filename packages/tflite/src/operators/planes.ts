@@ -1,5 +1,6 @@
 // Pools, resizes and the other layers on images that have no weights.
 import type { Ref } from '@tensel/graph';
+import { checkShape } from '@tensel/ops/internal';
 import type { Node, Translator, Translators } from '../node.ts';
 import { Block, Lrn, Pool, ResizeBilinear, ResizeNearest } from '../slots.ts';
 import { slidingOf } from './convolution.ts';
@@ -73,6 +74,8 @@ export const planeTranslators: Translators = {
       } as const;
       return node.fromPlanes(node.apply('resize', [x, undefined, sizes], attributes));
     }
+    // Before the indices for a vast result are worked out.
+    checkShape([...(node.numbers(sizes) ?? []), node.sizeAt(0, 3) ?? 1], 4);
     const resized = [2, 3].reduce((planes, axis) => {
       const indices = nearestIndices(node, node.pick(node.shape(x), axis, 0), node.pick(sizes, axis - 2, 0));
       return node.apply('gather', [planes, indices], { axis });

@@ -15,7 +15,7 @@ export const productTranslators: Translators = {
     const weights = node.weights(1);
     const depth = node.apply('shape', [node.value(1).ref], { start: -1 });
     const keepsRank = node.options.flag(FullyConnected.keepsRank);
-    const rows = keepsRank ? x : node.reshape(x, node.apply('concat', [[-1], depth], { axis: 0 }));
+    const rows = keepsRank ? x : node.reshape(x, node.join([-1], depth));
     const sums = node.apply('matmul', [rows, weights], { transposeB: true });
     const bias = node.bias(2);
     return node.activate(bias ? node.add(sums, node.reshape(bias, [-1])) : sums, FullyConnected.activation);

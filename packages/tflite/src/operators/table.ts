@@ -11,21 +11,22 @@ import { reductionTranslators } from './reduction.ts';
 import { movingTranslators, shapingTranslators } from './shaping.ts';
 import { signalTranslators } from './signals.ts';
 
-/** By the names of builtin and custom operators. */
-export const translators: Translators = {
-  ...controlTranslators,
-  ...convolutionTranslators,
-  ...detectionTranslators,
-  ...elementwiseTranslators,
-  ...indexingTranslators,
-  ...movingTranslators,
-  ...planeTranslators,
-  ...productTranslators,
-  ...recurrentTranslators,
-  ...reductionTranslators,
-  ...shapingTranslators,
-  ...signalTranslators,
+/** By kind, as the docs list them. */
+export const translatorGroups: Readonly<Record<string, Translators>> = {
+  'Element-wise': elementwiseTranslators,
+  Layout: { ...movingTranslators, ...shapingTranslators },
+  Indexing: indexingTranslators,
+  Products: { ...convolutionTranslators, ...productTranslators },
+  Pictures: planeTranslators,
+  'Along axes': reductionTranslators,
+  Recurrent: recurrentTranslators,
+  'Casts and signals': signalTranslators,
+  Detection: detectionTranslators,
+  'Control flow and variables': controlTranslators,
 };
+
+/** By the names of builtin and custom operators. */
+export const translators: Translators = Object.assign({}, ...Object.values(translatorGroups));
 
 export function takesComplex(type: string): boolean {
   return type === 'SHAPE' || [movingTranslators, signalTranslators].some((family) => Object.hasOwn(family, type));
