@@ -67,7 +67,7 @@ function addPictureCommands(program: Command): void {
 }
 
 function addModelCommand(program: Command, name: string, description: string): Command {
-  return program.command(name).description(description).argument('<model>', 'an .mnn or .onnx file');
+  return program.command(name).description(description).argument('<model>', 'an .mnn, .onnx or .tflite file');
 }
 
 function withInputs(command: Command): Command {
@@ -118,7 +118,7 @@ function addModelCommands(program: Command): void {
 export function createProgram(): Command {
   const backends = ['auto', 'cpu', 'webgpu', 'reference'];
   const program = new Command('tensel')
-    .description('Runs MNN and ONNX models on pictures and tensors.')
+    .description('Runs MNN, ONNX and TFLite models on pictures and tensors.')
     .version(manifest.version)
     .option('--json', 'print results as JSON, one line for each')
     .addOption(new Option('--backend <name>', 'where to compute').choices(backends).default('auto'))

@@ -28,3 +28,19 @@ test.each([
   expect(nodes).toBe(3);
   expect(departure).toMatchObject({ origin: { name: 'second' }, isFused });
 });
+
+test.each([
+  ['int8', 0.001, true],
+  ['int8', 0.02, false],
+  ['int32', 0.02, true],
+])('%s values that are one apart, under a tolerance of %f', async (dtype, tolerance, departs) => {
+  const graph = createGraph();
+  const levels = graph.apply('quantize', [graph.input('x', 'float32', [1]), 0.01], { axis: 0, dtype });
+  const { departure } = await compare(
+    graph.build({ levels }),
+    runner((value) => value + 1),
+    runner(Number),
+    tolerance,
+  );
+  expect(departure !== undefined).toBe(departs);
+});

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { seededRandom, seededTensor } from '@tensel/testing/seeded-values';
+import { TfliteWriter } from '@tensel/testing/tflite-writer';
 import sharp from 'sharp';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { addTextClassifier } from '../../../packages/onnx/test/classical-models.ts';
@@ -192,4 +193,20 @@ describe('check', () => {
     expect(code).toBe(1);
     expect(stdout).toMatch(/^cpu departs from reference first at node "\/features" \(Conv\).*\n +element \d+ is/);
   });
+});
+
+test('run, inspect and check take a quantised TFLite model', async () => {
+  const writer = new TfliteWriter();
+  const levels = { type: 'int8', scale: 0.5, zeroPoint: -128 };
+  const image = writer.input({ name: 'image', shape: [1, 2, 2, 3], ...levels });
+  writer.op('MEAN', [image, writer.integers([1, 2])], {}, { name: 'means', shape: [1, 3], ...levels });
+  write('means.tflite', writer.bytes());
+  const [ran, inspected, checked] = await Promise.all([
+    json('run', 'means.tflite', '-i', 'flat.png'),
+    tensel('inspect', 'means.tflite'),
+    json('check', 'means.tflite', '--backend', 'cpu'),
+  ]);
+  expect(ran.outputs).toEqual({ means: { dtype: 'int8', shape: [1, 3], data: [-112, -96, -64] } });
+  expect(inspected.stdout).toMatch(/TFLite.*means +int8 +\[1, 3\] +scale 0\.5, zero point -128\n.*1 +MEAN/s);
+  expect(checked).toMatchObject({ nodes: 1, agrees: true });
 });

@@ -1,3 +1,4 @@
+import { describePorts } from '@tensel/graph/internal';
 import { describeOrigin } from '@tensel/ir/internal';
 import { type BackendOptions, load, type Note } from 'tensel';
 import { readGraph } from 'tensel/internal';
@@ -24,7 +25,7 @@ function describe({ origin, error }: Difference): string {
 export async function check(file: string, options: CheckOptions): Promise<void> {
   const { tolerance } = options;
   const graph = await readGraph(file, {});
-  const { inputs, shapes, attempt } = await trialInputs(graph.inputs, options);
+  const { inputs, shapes, attempt } = await trialInputs(describePorts(graph.inputs, graph.facts), options);
   // Loading first refuses a missing backend before the slow reference run, and settles what `auto` means.
   await using whole = await load(graph, backendOptionsOf(options));
   const { backend } = whole;

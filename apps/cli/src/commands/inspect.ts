@@ -1,5 +1,13 @@
 import { dirname, join } from 'node:path';
-import { type Finding, findFusions, Graph, type Outline, type OutlinePort, type Ref } from '@tensel/graph/internal';
+import {
+  describePorts,
+  type Finding,
+  findFusions,
+  Graph,
+  type Outline,
+  type OutlinePort,
+  type Ref,
+} from '@tensel/graph/internal';
 import { formatShape, isFloat, messageOf, quote, sizeOf } from '@tensel/ops/internal';
 import { load, TenselError } from 'tensel';
 import { outlineOf, readBytes, readGraph } from 'tensel/internal';
@@ -30,7 +38,7 @@ interface FusionCount {
 
 interface Report extends Partial<Trial> {
   file: string;
-  format: string;
+  format: keyof typeof FORMAT_NAMES;
   bytes: number;
   inputs: OutlinePort[];
   outputs: OutlinePort[];
@@ -40,6 +48,8 @@ interface Report extends Partial<Trial> {
   fusions?: FusionCount[];
   unsupported: readonly string[];
 }
+
+const FORMAT_NAMES = { mnn: 'MNN', onnx: 'ONNX', tflite: 'TFLite' };
 
 /** Noise may keep a model's loop from ever ending. */
 const TRIAL_MILLISECONDS = 30_000;
@@ -78,7 +88,7 @@ function countFusions(findings: readonly Finding[]): FusionCount[] {
 }
 
 async function runTrial(graph: Graph, options: InspectOptions): Promise<Trial> {
-  const { inputs, shapes, attempt } = await trialInputs(graph.inputs, options);
+  const { inputs, shapes, attempt } = await trialInputs(describePorts(graph.inputs, graph.facts), options);
   await using model = await load(graph, backendOptionsOf(options));
   let flops = 0;
   const outputs = await attempt(
@@ -98,7 +108,7 @@ async function examine(file: string, options: InspectOptions): Promise<Partial<R
   const found: Partial<Report> = {};
   try {
     const graph = await readGraph(file, {});
-    found.outputs = graph.outputs.map(({ name, dtype, shape }) => ({ name, dtype, shape }));
+    found.outputs = describePorts(graph.outputs, graph.facts).map(({ axes, ...port }) => port);
     found.parameters = countParameters(graph);
     found.fusions = countFusions(await findFusions(graph));
     return { ...found, ...(await runTrial(graph, options)) };
@@ -113,13 +123,14 @@ async function examine(file: string, options: InspectOptions): Promise<Partial<R
 
 function printReport(report: Report): void {
   const { file, format, bytes, nodes, parameters, flops, shapes = {}, outputShapes = {}, unsupported } = report;
-  const describe = ({ name, dtype, shape }: OutlinePort): string[] => [
+  const describe = ({ name, dtype, shape, quantization }: OutlinePort): string[] => [
     name,
     dtype ?? '?',
     shape ? formatShape(shape) : '?',
+    quantization ? `scale ${Number(quantization.scale.toPrecision(7))}, zero point ${quantization.zeroPoint}` : '',
   ];
   printTable(oneLine(file), [
-    ['format', `${format.toUpperCase()}, ${metric(bytes, 'B')}`],
+    ['format', `${FORMAT_NAMES[format]}, ${metric(bytes, 'B')}`],
     ['nodes', String(nodes)],
     ['parameters', parameters?.toLocaleString('en') ?? 'unknown'],
     ['FLOPs', flops === undefined ? 'unknown' : `${metric(flops)}, for ${describeShapes(shapes) || 'no input'}`],

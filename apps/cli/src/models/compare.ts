@@ -45,7 +45,8 @@ function measure(found: Tensor, expected: Tensor): Pick<Difference, 'error' | 'd
     return { error: Infinity, detail: `its shape is [${found.shape}], not [${expected.shape}]` };
   }
   const [a, b] = [widen(found).data, widen(expected).data];
-  const isExact = !isFloat(expected.dtype);
+  // Narrow integers are mostly quantised values, which a wide tolerance has to let pass.
+  const isExact = !isFloat(expected.dtype) && !/int(8|16)$/.test(expected.dtype);
   let [worst, place, scale] = [0, 0, LEAST_SCALE];
   for (let index = 0; index < b.length; index++) {
     const [x, y] = [Number(a[index]), Number(b[index])];
@@ -59,14 +60,10 @@ function measure(found: Tensor, expected: Tensor): Pick<Difference, 'error' | 'd
 
 export async function compare(graph: Graph, run: Runner, runReference: Runner, tolerance: number): Promise<Comparison> {
   const probes = probesOf(graph);
+  const { variables } = graph.facts;
+  const state = graph.outputs.filter(({ name }) => variables?.includes(name));
   const exposing = (chosen: readonly Probe[]): Graph =>
-    prune(
-      new Graph(
-        graph.inputs,
-        chosen.map(({ port }) => port),
-        graph.nodes,
-      ),
-    );
+    prune(new Graph(graph.inputs, [...chosen.map(({ port }) => port), ...state], graph.nodes, { variables }));
   const expected = await runReference(exposing(probes));
   const differencesOf = async (chosen: readonly Probe[]): Promise<Difference[]> => {
     const found = await run(exposing(chosen));

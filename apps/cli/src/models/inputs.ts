@@ -88,7 +88,7 @@ export async function readInputs(ports: readonly TensorInfo[], options: InputOpt
   return Object.fromEntries(entries);
 }
 
-/** MNN writes a scalar and an unknown shape alike. */
+/** MNN and old TFLite files write a scalar and an unknown shape alike. */
 function trialShape({ shape }: TensorInfo): number[] {
   return assumedShape(shape ?? []);
 }

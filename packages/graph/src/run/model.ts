@@ -12,6 +12,7 @@ import type { Overrides } from './overrides.ts';
 import { type AnyRunOptions, modelDisposed, Runner, type RunOptions } from './runner.ts';
 import { runFromStart, Stream, type StreamOptions } from './stream.ts';
 
+/** What users see of a graph's inputs or outputs. */
 export function describePorts(ports: readonly TensorInfo[], facts: FileFacts): PortInfo[] {
   const shown = ports.filter(({ name }) => !facts.variables?.includes(name));
   return shown.map(({ name, dtype, shape }) => {
