@@ -32,7 +32,9 @@ export async function startLiteRt(): Promise<void> {
 export async function openOnLiteRt(bytes: Uint8Array, inputs: Record<string, Tensor>): Promise<PeerModel> {
   const model = await loadAndCompile(bytes, { accelerator: 'wasm' });
   const run = async (): Promise<Record<string, TypedArray>> => {
-    const feeds = Object.entries(inputs).map(([name, { data, shape }]) => [name, new PeerTensor(data as TypedArray, shape)] as const);
+    const feeds = Object.entries(inputs).map(
+      ([name, { data, shape }]) => [name, new PeerTensor(data as TypedArray, shape)] as const,
+    );
     const results = Object.entries(await model.run(Object.fromEntries(feeds)));
     const outputs = Object.fromEntries(results.map(([name, tensor]) => [name, tensor.toTypedArray()]));
     for (const [, tensor] of [...feeds, ...results]) tensor.delete();

@@ -9,7 +9,11 @@ import { geometricMean, timeInTurns } from '../timing.ts';
 const PEER = 'LiteRT.js';
 
 /** Throws if an output is further from TensorFlow Lite's than its case allows. */
-function check(who: string, results: Record<string, ArrayLike<number | bigint>>, { outputs, tolerance }: ZooCase): void {
+function check(
+  who: string,
+  results: Record<string, ArrayLike<number | bigint>>,
+  { outputs, tolerance }: ZooCase,
+): void {
   for (const { name, data, maxAbs, stride = 1, head } of outputs) {
     const fits = (value: number, index: number): boolean =>
       Math.abs(Number(results[name][index * stride]) - value) <= tolerance * maxAbs;
@@ -44,7 +48,7 @@ export async function benchTflite(): Promise<void> {
       check('Tensel', Object.fromEntries(results), zooCase);
     }
     const peer = await tryPeer(name, bytes, zooCase);
-    const times: Record<string, number> = await timeInTurns({
+    const times = await timeInTurns<string>({
       'Tensel, wasm': () => wasm.run(zooCase.inputs),
       'Tensel, auto': () => best.run(zooCase.inputs),
       ...(peer && { [PEER]: peer.run }),
