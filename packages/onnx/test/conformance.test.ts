@@ -2,7 +2,7 @@ import { backends } from '@tensel/testing/backends';
 import { readConformanceCases, runConformanceCase } from '@tensel/testing/conformance';
 import { hasTestData } from '@tensel/testing/data';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { differingCases, remainingCases } from './remaining-cases.ts';
+import { differingCases, otherDifferingCases, remainingCases } from './remaining-cases.ts';
 
 const refusals = Object.fromEntries(
   remainingCases.flatMap(({ missing, cases }) => cases.map((name) => [name, `unsupported: ${missing}`])),
@@ -28,7 +28,10 @@ describe.runIf(hasTestData)("ONNX's backend tests", () => {
       );
       if (failure) failures[each.name] = failure;
     }
-    const differences = differingCases.map((name) => [name, expect.stringContaining('values differ')]);
+    const differences = [...differingCases, ...otherDifferingCases].map((name) => [
+      name,
+      expect.stringContaining('values differ'),
+    ]);
     expect(failures).toEqual({ ...refusals, ...Object.fromEntries(differences) });
   });
 });

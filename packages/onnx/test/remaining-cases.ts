@@ -1,11 +1,10 @@
 // The conformance cases that Tensel refuses, none of tier `core`: what each lacks, and why that is left out.
 const named = (prefix, endings) => endings.split(' ').map((ending) => `${prefix}_${ending}`);
 
-/** These follow ONNX's text where ONNX Runtime gives another result, which is Tensel's. */
-export const differingCases = [
-  'maxunpool_export_with_output_shape',
-  ...named('resize_downsample_scales', 'cubic_align_corners linear_align_corners'),
-];
+/** These core cases follow ONNX's text where ONNX Runtime and PyTorch agree on another result, which is Tensel's. */
+export const differingCases = named('resize_downsample_scales', 'cubic_align_corners linear_align_corners');
+/** Of the other tiers. */
+export const otherDifferingCases = ['maxunpool_export_with_output_shape'];
 
 export const remainingCases = [
   {
