@@ -56,6 +56,12 @@ function choosePages(count: number, ranges: readonly PageRange[] = [[1, count]])
   return pages.filter((page) => ranges.some(([first, last]) => page >= first && page <= last));
 }
 
+/** A file's first drawing has the name that was planned, and each later one adds its page. */
+function withPage(path: string, page: number): string {
+  const extension = extname(path);
+  return `${path.slice(0, -extension.length)}.page-${page}${extension}`;
+}
+
 class Batch {
   readonly #tasks: readonly Task[];
   readonly #options: BatchOptions;
@@ -77,6 +83,10 @@ class Batch {
     }
   }
 
+  get #files(): string[] {
+    return this.#tasks.map(({ file }) => file);
+  }
+
   /** Drawings are still written when nobody reads the results. */
   get #isWanted(): boolean {
     return canPrint() || this.#options.draw !== undefined;
@@ -92,13 +102,7 @@ class Batch {
         const findings = await withProgress(counter + nameOf(subject), (onProgress) =>
           this.#examine(pixels, onProgress),
         );
-        if (drawing) {
-          const laterPage = index > 0 ? page : undefined;
-          // A drawing that fails does not cost the findings.
-          await this.#draw(drawing, laterPage, pixels, findings).catch((error) =>
-            reportFailure(error, nameOf(subject)),
-          );
-        }
+        if (drawing) await this.#draw(index === 0 ? drawing : withPage(drawing, page), subject, pixels, findings);
         this.#print(subject, findings);
       } catch (error) {
         this.#fail(subject, error);
@@ -106,16 +110,15 @@ class Batch {
     }
   }
 
-  /** A file's first drawing has the name that was planned. Each later one adds its page to that. */
-  async #draw(planned: string, laterPage: number | undefined, pixels: Pixels, marks: Marks): Promise<void> {
-    const extension = extname(planned);
-    const path = laterPage ? `${planned.slice(0, -extension.length)}.page-${laterPage}${extension}` : planned;
-    if (laterPage)
-      protectInputs(
-        this.#tasks.map(({ file }) => file),
-        [path],
-      );
-    await savePicture(path, drawMarks(pixels, marks));
+  /** A drawing that fails does not cost the findings. */
+  async #draw(path: string, subject: Subject, pixels: Pixels, marks: Marks): Promise<void> {
+    try {
+      // The names of later pages were not known when the batch was planned.
+      if (subject.page) protectInputs(this.#files, [path]);
+      await savePicture(path, drawMarks(pixels, marks));
+    } catch (error) {
+      reportFailure(error, nameOf(subject));
+    }
   }
 
   #print(subject: Subject, { json, text }: Findings): void {

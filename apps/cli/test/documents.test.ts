@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync } from 'node:fs';
 import { pdfOfLines } from '@tensel/testing/documents';
 import { expect, test } from 'vitest';
 import { parsePages } from '../src/arguments.ts';
@@ -12,14 +12,25 @@ test('ocr reads every page, and --rows keeps cells together', async () => {
   expect(await tensel('ocr', 'notes.pdf', '--rows')).toEqual({ code: 0, stdout: pages.join('\n'), stderr: '' });
 });
 
-test('--pages chooses, JSON has a line for each page, and each has a drawing', async () => {
-  const { code, stdout } = await tensel('ocr', 'notes.pdf', samplePath, '--pages', '3,2-9', '--json', '--draw', 'out');
+test('--pages chooses, JSON has a line for each page, and a drawing that fails costs nothing else', async () => {
+  mkdirSync(path('out/notes.boxes.png'), { recursive: true });
+  const { code, stdout, stderr } = await tensel(
+    'ocr',
+    'notes.pdf',
+    samplePath,
+    '--pages',
+    '3,2-9',
+    '--json',
+    '--draw',
+    'out',
+  );
   expect(stdout.trimEnd().split('\n').map(JSON.parse)).toMatchObject([
     { file: 'notes.pdf', page: 2, lines: [{ text: 'Tea' }, { text: '5.98' }] },
     { file: 'notes.pdf', page: 3, lines: [{ text: 'Third' }] },
     { file: samplePath, error: 'there is no page 3: the file has 1' },
   ]);
   expect(code).toBe(1);
+  expect(stderr).toMatch(/^error: notes\.pdf, page 2: cannot write out.notes\.boxes\.png/m);
   expect(readdirSync(path('out')).sort()).toEqual(['notes.boxes.page-3.png', 'notes.boxes.png']);
 });
 

@@ -20,7 +20,12 @@ import { createWorkspace, expectFailure, programPath, rootPath, runProcess, samp
 const { tensel, folder, path, write } = createWorkspace();
 const upscalerPath = rootPath('packages/vision/models/upscaler.mnn');
 
-beforeAll(() => sharp(samplePath).extract({ left: 92, top: 26, width: 98, height: 48 }).toFile(path('word.png')));
+const blank = (width) => sharp({ create: { width, height: 1, channels: 3, background: 'white' } });
+
+beforeAll(async () => {
+  await sharp(samplePath).extract({ left: 92, top: 26, width: 98, height: 48 }).toFile(path('word.png'));
+  await blank(1).toFile(path('blank.png'));
+});
 
 describe.skipIf(process.platform === 'win32')('in a shell', () => {
   const shell = (script) =>
@@ -65,26 +70,21 @@ describe.skipIf(process.platform === 'win32')('in a shell', () => {
 });
 
 test('every drawing is written after the readers of both streams have left', async () => {
-  const child = spawn(process.execPath, [programPath, 'ocr', 'word.png', 'word.png', 'word.png', '--draw', 'unread'], {
-    cwd: folder,
-  });
+  const child = spawn(
+    process.execPath,
+    [programPath, 'ocr', 'blank.png', 'blank.png', 'blank.png', '--draw', 'unread'],
+    {
+      cwd: folder,
+    },
+  );
   child.stdout.destroy();
   child.stderr.destroy();
   expect(await once(child, 'exit')).toEqual([0, null]);
   expect(readdirSync(path('unread'))).toHaveLength(3);
 });
 
-test('a drawing that cannot be written does not cost the findings', async () => {
-  const stderr = expect.stringMatching(/^error: .*cannot write word\.png\/boxes\.png[^\n]*\n$/);
-  expect(await tensel('ocr', 'word.png', '--draw', 'word.png/boxes.png')).toEqual({
-    code: 1,
-    stdout: 'Hello\n',
-    stderr,
-  });
-});
-
 test('a result too large for its format is refused before the model is loaded', async () => {
-  await sharp({ create: { width: 8192, height: 1, channels: 3, background: 'red' } }).toFile(path('wide.png'));
+  await blank(8192).toFile(path('wide.png'));
   const result = await tensel('upscale', 'wide.png', '-o', 'wide.webp');
   expectFailure(result, 1, /wide\.webp would have 16384x2 pixels, but a side of a \.webp file is at most 16383/);
 });

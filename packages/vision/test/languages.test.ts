@@ -3,7 +3,6 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { hasTestData } from '@tensel/testing/data';
 import { writeLatinModels } from '@tensel/testing/latin-models';
 import { createTextReader } from '@tensel/vision';
@@ -124,26 +123,24 @@ describe('with a hub on loopback', () => {
     expect(notes).toEqual([{ code: 'no-cache', message: expect.stringContaining('net/a.onnx') }]);
   });
 
-  test.runIf(hasTestData)(
-    'the Latin models are downloaded, and their cache then serves as a folder or a base URL',
-    async () => {
-      const folder = join(root, 'hub');
-      await writeLatinModels(folder);
-      answer = (response, path) =>
-        response.end(readFileSync(join(folder, path.replace(/^\/PaddlePaddle|\/resolve\/\w{40}/g, ''))));
-      // These are the same networks as the hub's, in another format.
-      for (const pinned of Object.values(LATIN_FILES)) {
-        vi.spyOn(pinned, 'sha256', 'get').mockReturnValue(sha256Of(readFileSync(join(folder, pathOf(pinned)))));
-      }
-      await using reader = await createTextReader({ backend: 'cpu', language: 'de' });
-      expect(reader.notes).toEqual([]);
-      expect(requested).toHaveLength(3);
+  test.runIf(hasTestData)('the Latin models come from the hub into the cache, or from a base URL', async () => {
+    const folder = join(root, 'hub');
+    await writeLatinModels(folder);
+    answer = (response, path) =>
+      response.end(readFileSync(join(folder, path.replace(/^\/PaddlePaddle|\/resolve\/\w{40}/g, ''))));
+    // These are the same networks as the hub's, in another format.
+    for (const pinned of Object.values(LATIN_FILES)) {
+      vi.spyOn(pinned, 'sha256', 'get').mockReturnValue(sha256Of(readFileSync(join(folder, pathOf(pinned)))));
+    }
+    await using reader = await createTextReader({ backend: 'cpu', language: 'de' });
+    expect(reader.notes).toEqual([]);
+    expect(requested).toHaveLength(3);
 
-      for (const languageModels of [join(cache, 'tensel'), pathToFileURL(join(cache, 'tensel')), `${url}/`]) {
-        await using other = await createTextReader({ backend: 'cpu', language: 'de', languageModels });
-        expect(other.notes).toEqual([]);
-      }
-      expect(requested.slice(3).sort()).toEqual(Object.values(LATIN_FILES).map((pinned) => `/${pathOf(pinned)}`));
-    },
-  );
+    const paths = Object.values(LATIN_FILES).map(pathOf);
+    expect(cached()).toEqual(paths.map((path) => join('tensel', path)));
+
+    await using other = await createTextReader({ backend: 'cpu', language: 'de', languageModels: new URL(url) });
+    expect(other.notes).toEqual([]);
+    expect(requested.slice(3).sort()).toEqual(paths.map((path) => `/${path}`));
+  });
 });

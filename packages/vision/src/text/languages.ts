@@ -87,7 +87,7 @@ export function languageFiles(
   { language, languageModels }: LanguageOptions,
   notes: Note[],
 ): (role: Role, options: JobOptions) => Promise<ByteSource> {
-  const pinned = isLatin(language ?? 'zh') ? LATIN_FILES : {};
+  const pinned = language != null && isLatin(language) ? LATIN_FILES : {};
   return async (role, options) => {
     const file = pinned[role];
     if (!file) return locateTextModel(INSTALLED[role]);
