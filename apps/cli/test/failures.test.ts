@@ -13,11 +13,12 @@ import {
 import sharp from 'sharp';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { inspect } from '../src/commands/inspect.ts';
+import { upscale } from '../src/commands/upscale.ts';
 import { save } from '../src/files.ts';
 import { filesFor, readInputs } from '../src/models/inputs.ts';
 import { createWorkspace, expectFailure, programPath, rootPath, runProcess, samplePath } from './program.ts';
 
-const { tensel, folder, path, write } = createWorkspace();
+const { folder, path, write } = createWorkspace();
 const upscalerPath = rootPath('packages/vision/models/upscaler.mnn');
 
 const blank = (width) => sharp({ create: { width, height: 1, channels: 3, background: 'white' } });
@@ -85,8 +86,8 @@ test('every drawing is written after the readers of both streams have left', asy
 
 test('a result too large for its format is refused before the model is loaded', async () => {
   await blank(8192).toFile(path('wide.png'));
-  const result = await tensel('upscale', 'wide.png', '-o', 'wide.webp');
-  expectFailure(result, 1, /wide\.webp would have 16384x2 pixels, but a side of a \.webp file is at most 16383/);
+  const refusal = /wide\.webp would have 16384x2 pixels, but a side of a \.webp file is at most 16383/;
+  await expect(upscale(path('wide.png'), { output: path('wide.webp') })).rejects.toThrow(refusal);
 });
 
 test("inspect --svg refuses to overwrite the model's weights", async () => {

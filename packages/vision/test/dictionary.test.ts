@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { inferenceYaml } from '@tensel/testing/latin-models';
 import { createTextReader } from '@tensel/vision';
-import { load, type Model } from 'tensel';
+import { createGraph, load, type Model } from 'tensel';
 import { readGraph } from 'tensel/internal';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { locateTextModel } from '../src/host/node.ts';
@@ -66,9 +66,13 @@ describe("the recogniser's own signs", async () => {
 
 test.each([
   [samplePath, 'not UTF-8'],
-  [fileURLToPath(new URL('../README.md', import.meta.url)), 'needs 6623 entries'],
+  [fileURLToPath(new URL('../README.md', import.meta.url)), 'needs 3 entries'],
 ])('createTextReader refuses the dictionary %s by name', async (dictionary, reason) => {
-  const { message } = await createTextReader({ backend: 'cpu', dictionary }).catch((error) => error);
+  const graph = createGraph();
+  const values = graph.apply('reshape', [graph.input('x', 'float32'), [-1]]);
+  const fiveClasses = graph.build({ y: graph.apply('reshape', [graph.apply('slice', [values, [0], [5]]), [1, 1, 5]]) });
+  const models = { recognizer: fiveClasses, detector: fiveClasses, classifier: fiveClasses };
+  const { message } = await createTextReader({ backend: 'cpu', ...models, dictionary }).catch((error) => error);
   expect(message).toContain(`the dictionary ${dictionary}: `);
   expect(message).toContain(reason);
 });
