@@ -23,6 +23,10 @@ const RAISED_LIMITS = [
   'maxTextureDimension2D',
 ] as const;
 
+const SOFTWARE_NAMES = /\b(swiftshader|llvmpipe|lavapipe|softpipe|warp|software|basic render driver)\b/i;
+
+/** Before Chrome 132 a device does not describe its adapter, and the adapter itself says whether it is a fallback. */
+const adapters = new WeakMap<GPUDevice, Partial<GPUAdapter> & { isFallbackAdapter?: boolean }>();
 const losses = new WeakMap<GPUDevice, string | undefined>();
 let shared: Promise<GPUDevice> | undefined;
 
@@ -49,15 +53,19 @@ async function requestDevice(gpu: GPU): Promise<GPUDevice> {
     requiredFeatures: WANTED_FEATURES.filter((feature) => adapter.features.has(feature)),
     requiredLimits: Object.fromEntries(RAISED_LIMITS.map((name) => [name, adapter.limits[name]])),
   });
+  adapters.set(device, adapter);
   device.lost.then(() => {
     shared = undefined;
   });
   return device;
 }
 
+/** Deno tells of a software adapter only in its `description`. One that tells nothing is taken for hardware. */
 export function isSoftware(device: GPUDevice): boolean {
-  const { isFallbackAdapter, architecture } = device.adapterInfo;
-  return isFallbackAdapter || ['swiftshader', 'software', 'warp'].includes(architecture);
+  const adapter = adapters.get(device);
+  const info: Partial<GPUAdapterInfo> = device.adapterInfo ?? adapter?.info ?? {};
+  const isFallback = info.isFallbackAdapter || adapter?.isFallbackAdapter;
+  return isFallback || SOFTWARE_NAMES.test(`${info.architecture} ${info.description}`);
 }
 
 export async function sharedDevice(hardwareOnly: boolean): Promise<GPUDevice> {

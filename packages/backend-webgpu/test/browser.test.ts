@@ -66,6 +66,11 @@ describe.runIf(executablePath)('in headless Chromium', () => {
     },
   );
 
+  it.each(['VideoFrame', 'video'])('takes a %s where WebGPU itself does not', async (kind) => {
+    const { actual, expected } = await probe('pictureAsInFirefox', kind);
+    expectClose(actual, expected, { absolute: kind === 'video' ? 3 : 0.005 });
+  });
+
   it.runIf(hasTestData).each(['onnx', 'mnn'])('passes the %s conformance cases', async (format) => {
     const failures = {};
     for (const each of readConformanceCases(format).filter(({ tier }) => format === 'mnn' || tier === 'core')) {

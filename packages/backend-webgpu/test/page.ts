@@ -42,6 +42,18 @@ globalThis.probes = {
     return { backend, notes };
   },
 
+  /** Firefox's WebGPU knows no video. */
+  async pictureAsInFirefox(kind) {
+    const { copyExternalImageToTexture } = GPUQueue.prototype;
+    GPUQueue.prototype.copyExternalImageToTexture = function ({ source }, ...rest) {
+      if (source instanceof VideoFrame || source instanceof HTMLVideoElement) {
+        throw new TypeError("'source' could not be converted");
+      }
+      copyExternalImageToTexture.call(this, { source }, ...rest);
+    };
+    return this.picture(kind).finally(() => Object.assign(GPUQueue.prototype, { copyExternalImageToTexture }));
+  },
+
   async picture(kind) {
     const { data, width, height } = noisePixels(32, 24, true);
     // A stream halves the resolution of colour, which leaves grey as it is.

@@ -132,6 +132,7 @@ export async function expectKernelAsReference(step, write, tolerance: number, ha
     status: createStorage('i32', 1),
     inputs: new Set(inputs),
     steps: plan.steps,
+    groupSize: 256,
     mostBytes: Infinity,
   };
   const workspace = new Workspace(device);

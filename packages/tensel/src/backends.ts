@@ -2,7 +2,7 @@
 import type { BackendName } from '@tensel/graph';
 import { type Graph, type Ref, subgraphsOf } from '@tensel/graph/internal';
 import { type Backend, createReferenceBackend, type Note, type TargetName } from '@tensel/ir/internal';
-import { invalidInput, quote, sizeOf, TenselError } from '@tensel/ops/internal';
+import { invalidInput, messageOf, quote, sizeOf, TenselError } from '@tensel/ops/internal';
 import { checkForGpu, machineCode } from '#host';
 
 export interface BackendOptions {
@@ -101,8 +101,10 @@ async function createBest(graph: Graph, options: BackendOptions): Promise<Backen
     if (!options.device) await checkForGpu();
     return await createGpu(options, true);
   } catch (error) {
-    if (!isDeviceError(error)) throw error;
-    return withNote(await createBestCpu(options), { code: 'no-gpu', message: `${error.message}; the CPU is in use` });
+    // A host's WebGPU may fail in any way. Only a wrong option is the caller's fault.
+    if (error instanceof TenselError && error.code === 'invalid-input') throw error;
+    const message = `${isDeviceError(error) ? '' : 'the GPU could not be set up: '}${messageOf(error)}; the CPU is in use`;
+    return withNote(await createBestCpu(options), { code: 'no-gpu', message });
   }
 }
 

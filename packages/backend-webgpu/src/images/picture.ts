@@ -29,6 +29,23 @@ function tensorFrom(device: GPUDevice, plan: PicturePlan, dtype: DType, open: ()
   return { shape, buffer: filledBuffer(device, format, sizeOf(shape), fill, REFUSAL) };
 }
 
+/** Firefox takes no video, and says so with a TypeError. It does take a canvas that the video has been drawn on. */
+function copyToTexture(
+  { queue }: GPUDevice,
+  source: Exclude<GpuPicture, GPUTexture>,
+  texture: GPUTexture,
+  size: Size,
+): void {
+  try {
+    queue.copyExternalImageToTexture({ source }, { texture }, size);
+  } catch (error) {
+    if (!(error instanceof TypeError && ('videoWidth' in source || 'displayWidth' in source))) throw error;
+    const canvas = new OffscreenCanvas(...size);
+    (canvas.getContext('2d') as OffscreenCanvasRenderingContext2D).drawImage(source, 0, 0, ...size);
+    queue.copyExternalImageToTexture({ source: canvas }, { texture }, size);
+  }
+}
+
 export function takePicture(
   device: GPUDevice,
   picture: GpuPicture,
@@ -55,7 +72,7 @@ export function takePicture(
       usage: TEXTURE.copyTarget | TEXTURE.sampled | TEXTURE.attachment,
     });
     try {
-      device.queue.copyExternalImageToTexture({ source: picture }, { texture }, size);
+      copyToTexture(device, picture, texture, size);
     } catch (error) {
       invalidInput(`${REFUSAL}: ${messageOf(error)}`);
     }

@@ -1,15 +1,18 @@
 import { FOREST_STARTS, type ForestStep } from '@tensel/ir/internal';
-import { checkIterations, denseReader, ORDER_OF } from './indexing.ts';
+import { checkIterations, denseReader } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
-import { declareCombine } from './lines.ts';
+
+const COMBINED = {
+  sum: 'score + weight',
+  min: 'select(score, weight, orderOf(weight) < orderOf(score))',
+  max: 'select(score, weight, orderOf(weight) > orderOf(score))',
+};
 
 /** A thread takes one row through all the trees. */
 export function forestKernel(kernel: Kernel, { inputs, output, operation, visits }: ForestStep): StepDispatch[] {
   const [rows, width] = output.shape;
   const [trees] = inputs[1].shape;
   checkIterations(kernel, visits + trees + width);
-  declareCombine(kernel, operation, 'f32');
-  kernel.declare(ORDER_OF);
   const [feature, root, branch, threshold, column, weight] = inputs.map((view) => denseReader(kernel, view));
   const { read, write } = kernel.access(output.storage);
   const body = `
@@ -29,7 +32,9 @@ export function forestKernel(kernel: Kernel, { inputs, output, operation, visits
       for (var vote = ~node; column >= 0; vote++) {
         column = ${column('vote')};
         let place = scores + max(column, ~column);
-        ${write('place', `combine(${read('place')}, ${weight('vote')})`)}
+        let score = ${read('place')};
+        let weight = ${weight('vote')};
+        ${write('place', COMBINED[operation])}
       }
     }`;
   return [kernel.forEach(rows, body)];

@@ -21,11 +21,6 @@ const MAX_SERIAL_ITERATIONS = 32768;
 
 const MAX_COMPARISONS = 2 ** 33;
 
-/** An integer in the same order as floats, with NaN on top and both zeros equal. A GPU may take tiny floats for 0. */
-export const ORDER_OF = `fn orderOf(x: f32) -> i32 {
-  return select(select(i32(magnitude(x)), -i32(magnitude(x)), bitcast<i32>(x) < 0), 0x7fffffff, isNaN(x));
-}`;
-
 export function checkIterations(kernel: Kernel, iterations: number): void {
   if (iterations > MAX_SERIAL_ITERATIONS)
     kernel.refuse(`it goes through more than ${MAX_SERIAL_ITERATIONS} elements in order`);
@@ -139,7 +134,6 @@ export function topKKernel(kernel: Kernel, { inputs: [input], output, largest }:
   checkIterations(kernel, size);
   if (rows * size * size > MAX_COMPARISONS) kernel.refuse('it has too many elements to compare in pairs');
   const read = denseReader(kernel, input);
-  kernel.declare(ORDER_OF);
   const key = (place: string): string => (input.storage.type === 'f32' ? `orderOf(${read(place)})` : read(place));
   const body = `
     ${kernel.ints({ size, k: output.shape[1] })}

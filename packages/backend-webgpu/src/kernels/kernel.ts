@@ -18,6 +18,8 @@ export interface KernelContext {
   readonly status: Storage;
   readonly inputs: ReadonlySet<Storage>;
   readonly steps: readonly Step[];
+  /** The most threads that a group may have. */
+  readonly groupSize: number;
   /** The size of the largest storage that the device takes. */
   readonly mostBytes: number;
 }
@@ -55,7 +57,7 @@ export class Kernel extends Shader<Storage> {
     /** Why the step has to run on the CPU. If there is any reason, its dispatches are of no use. */
     readonly refusals: string[] = [],
   ) {
-    super();
+    super(context.groupSize);
   }
 
   /** Lets all that read one storage share its binding. A single step's code must not depend on whether its inputs are one. */

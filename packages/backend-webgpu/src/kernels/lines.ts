@@ -1,4 +1,5 @@
 // Reductions, softmax and normalisation. A team of threads in one group shares each line along the middle axis.
+// WGSL lets a GPU assume that numbers are finite, so nothing here starts from an infinity.
 import {
   combiningInstructions,
   createStorage,
@@ -9,9 +10,9 @@ import {
   type SoftmaxStep,
   type View,
 } from '@tensel/ir/internal';
-import { call, operand, rangeOf, type ScalarType } from '@tensel/ops/internal';
-import { literalCode, WORD_DTYPES, wgslType } from '../wgsl/expression.ts';
-import { GROUP_SIZE, repeat } from '../wgsl/shader.ts';
+import { call, operand, type ScalarType } from '@tensel/ops/internal';
+import { literalCode, wgslType } from '../wgsl/expression.ts';
+import { repeat } from '../wgsl/shader.ts';
 import { declareStore, storesVectors } from './epilogue.ts';
 import { type Kernel, type StepDispatch, writeDense } from './kernel.ts';
 
@@ -22,8 +23,8 @@ const MOST_ITERATIONS = 32;
 /** Adjacent lines that a group keeps together, so that it reads whole sectors of memory. */
 const LEAST_LINES = 8;
 
-function teamSizeFor(lines: number, size: number, inner: number): number {
-  const most = Math.min(GROUP_SIZE / Math.min(inner, LEAST_LINES), size / LEAST_ITERATIONS);
+function teamSizeFor(kernel: Kernel, lines: number, size: number, inner: number): number {
+  const most = Math.min(kernel.groupSize / Math.min(inner, LEAST_LINES), size / LEAST_ITERATIONS);
   let team = 1;
   // Along adjacent elements, a team is also what makes the reads adjacent.
   while (team * 2 <= most && (lines * team < WANTED_THREADS || (inner === 1 && team < 32))) team *= 2;
@@ -42,6 +43,8 @@ export function declareCombine(
 
 /** The code that works on lines is written with these. */
 interface Team {
+  /** The line's first value. */
+  readonly first: string;
   /** Runs a statement for each `value` that falls to the thread, at `index` of the line and `place` of the input. */
   each(statement: string): string;
   /** The same for `values`, which are four from `index` on. The line's elements are adjacent, and in whole quads. */
@@ -63,11 +66,11 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
   const [outer, size, inner = 1] = input.shape;
   const span = Math.ceil(size / pieces);
   const lines = outer * pieces * inner;
-  const team = teamSizeFor(lines, span, inner);
-  const groupLines = GROUP_SIZE / team;
+  const team = teamSizeFor(kernel, lines, span, inner);
+  const groupLines = kernel.groupSize / team;
   const [memberStep, lineStep] = inner === 1 ? [1, team] : [groupLines, 1];
   const read = kernel.reader(input.storage);
-  kernel.declare(`var<workgroup> shares: array<${merged}, ${GROUP_SIZE}>;`);
+  kernel.declare(`var<workgroup> shares: array<${merged}, ${kernel.groupSize}>;`);
 
   const each = (statement: string): string => `
     for (var index = piece * span + member; index < end; index += team) {
@@ -98,13 +101,8 @@ function teamKernel(kernel: Kernel, { input, merged, pieces = 1 }: Lines, write:
     let leads = member == 0 && line < lines;
     ${kernel.unravel('line', { lane: inner, piece: pieces }, 'block')}
     let end = select(0, min(size, (piece + 1) * span), line < lines);
-    ${write({ each, eachQuad, fold })}`;
+    ${write({ first: read('offset + select(0, block * size * inner + lane, line < lines)'), each, eachQuad, fold })}`;
   return kernel.forEachGroup(Math.ceil(lines / groupLines), body);
-}
-
-/** The value that loses to every other. */
-export function worst(kernel: Kernel, type: ScalarType, wantsLargest: boolean): string {
-  return literalCode(kernel, rangeOf(WORD_DTYPES[wgslType(type)])[wantsLargest ? 0 : 1], type);
 }
 
 function writeResult(kernel: Kernel, output: View, value: string): string {
@@ -113,17 +111,20 @@ function writeResult(kernel: Kernel, output: View, value: string): string {
 
 function searchKernel(kernel: Kernel, input: View, output: View, wantsLargest: boolean): StepDispatch {
   const { type } = input.storage;
-  kernel.declare(`struct Found { value: ${wgslType(type)}, index: i32 }
+  const keyType = type === 'f32' ? 'i32' : wgslType(type);
+  kernel.declare(`struct Found { key: ${keyType}, index: i32 }
     fn better(a: Found, b: Found) -> Found {
-      if (b.value ${wantsLargest ? '>' : '<'} a.value || (b.value == a.value && b.index < a.index)) { return b; }
+      if (b.key ${wantsLargest ? '>' : '<'} a.key || (b.key == a.key && b.index < a.index)) { return b; }
       return a;
     }`);
-  const start = `Found(${worst(kernel, type, wantsLargest)}, 0)`;
+  // NaN counts as the infinity that loses.
+  const keyOf = (value: string): string =>
+    type === 'f32' ? `select(orderOf(${value}), ${wantsLargest ? '-' : ''}0x7f800000, isNaN(${value}))` : value;
   return teamKernel(
     kernel,
     { input, merged: 'Found' },
-    ({ fold }) => `
-      ${fold('best', start, (a, b) => `better(${a}, ${b})`, 'Found(value, index)')}
+    ({ first, fold }) => `
+      ${fold('best', `Found(${keyOf(first)}, 0)`, (a, b) => `better(${a}, ${b})`, `Found(${keyOf('value')}, index)`)}
       ${writeResult(kernel, output, 'best.index')}`,
   );
 }
@@ -136,20 +137,18 @@ export function reduceKernel(kernel: Kernel, { operation, inputs: [input], outpu
 
   const pass = (own: Kernel, source: View, target: View, pieces: number, divisor: number): StepDispatch => {
     declareCombine(own, operation, type);
-    const start =
-      operation === 'max' || operation === 'min'
-        ? worst(own, type, operation === 'max')
-        : literalCode(own, operation === 'product' ? 1 : 0, type);
+    const isExtreme = operation === 'max' || operation === 'min';
+    const neutral = isExtreme ? undefined : literalCode(own, operation === 'product' ? 1 : 0, type);
     return teamKernel(
       own,
       { input: source, merged: wgslType(type), pieces },
-      ({ fold }) => `
-        ${fold('total', start, (a, b) => `combine(${a}, ${b})`)}
+      ({ first, fold }) => `
+        ${fold('total', neutral ?? first, (a, b) => `combine(${a}, ${b})`)}
         ${writeResult(own, target, operation === 'mean' ? `divideClosely(total, ${own.float(divisor)})` : 'total')}`,
     );
   };
 
-  const iterations = size / teamSizeFor(outer * inner, size, inner);
+  const iterations = size / teamSizeFor(kernel, outer * inner, size, inner);
   if (iterations <= MOST_ITERATIONS || outer * inner >= WANTED_THREADS) return [pass(kernel, input, output, 1, size)];
   const pieces = Math.ceil(Math.min(iterations / (2 * LEAST_ITERATIONS), Math.sqrt(size)));
   const partial = denseView(createStorage(type, outer * pieces * inner), [outer, pieces, inner]);
@@ -162,11 +161,18 @@ function rowKernel(kernel: Kernel, input: View, write: (team: Team) => string): 
   return [teamKernel(kernel, { input, merged: 'f32' }, write)];
 }
 
+/** A score of -Infinity, as a mask leaves it, is told by its bits. A row of nothing else gives NaN. */
 export function softmaxKernel(kernel: Kernel, step: SoftmaxStep): StepDispatch[] {
+  const isMasked = 'bitcast<u32>(value) == 0xff800000u';
+  const lowest = '-0x1.fffffep127f';
+  const weight = `select(exp(value - largest), 0f, ${isMasked})`;
   const prepare = ({ fold }: Team): string => `
-    ${fold('largest', kernel.float(-Infinity), (a, b) => `max(${a}, ${b})`)}
-    ${fold('total', '0f', plus, 'exp(value - largest)')}`;
-  const result = step.log ? 'value - largest - log(total)' : 'exp(value - largest) / total';
+    ${fold('largest', lowest, (a, b) => `max(${a}, ${b})`, `select(value, ${lowest}, ${isMasked})`)}
+    ${fold('total', '0f', plus, weight)}`;
+  const share = step.log
+    ? `select(value - largest - log(total), value, ${isMasked} && !isNaN(total))`
+    : `${weight} / total`;
+  const result = `select(${share}, ${kernel.float(Number.NaN)}, magnitude(total) == 0)`;
   return rowKernel(
     kernel,
     step.inputs[0],

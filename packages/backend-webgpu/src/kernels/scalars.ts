@@ -3,9 +3,9 @@
 import { isNarrow, isWhole, type MapStep, type ReduceStep, type Step, type Storage } from '@tensel/ir/internal';
 import { bytesOf } from '@tensel/ops/internal';
 import { wgslType } from '../wgsl/expression.ts';
-import { GROUP_SIZE } from '../wgsl/shader.ts';
+import { denseReader } from './indexing.ts';
 import type { Kernel, StepDispatch } from './kernel.ts';
-import { declareCombine, worst } from './lines.ts';
+import { declareCombine } from './lines.ts';
 import { declareElement } from './map.ts';
 import { movingBits } from './moving-bits.ts';
 
@@ -36,15 +36,16 @@ function declareExtreme(kernel: Kernel, { inputs: [input], operation }: ReduceSt
   const { type } = input.storage;
   const combine = `${name}Combine`;
   declareCombine(kernel, operation as 'min' | 'max', type, combine);
+  const element = denseReader(kernel, input);
   kernel.declare(`
-    var<workgroup> ${name}Shares: array<${wgslType(type)}, ${GROUP_SIZE}>;
+    var<workgroup> ${name}Shares: array<${wgslType(type)}, ${kernel.groupSize}>;
     fn ${name}(local: i32) -> ${wgslType(type)} {
-      var own = ${worst(kernel, type, operation === 'max')};
-      for (var index = local; index < ${kernel.int(input.shape[1])}; index += ${GROUP_SIZE}) {
-        own = ${combine}(own, ${kernel.reader(input.storage)(`${kernel.int(input.offset)} + index`)});
+      var own = ${element('0')};
+      for (var index = local; index < ${kernel.int(input.shape[1])}; index += ${kernel.groupSize}) {
+        own = ${combine}(own, ${element('index')});
       }
       ${name}Shares[local] = own;
-      for (var reach = ${GROUP_SIZE / 2}; reach > 0; reach >>= 1) {
+      for (var reach = ${kernel.groupSize / 2}; reach > 0; reach >>= 1) {
         workgroupBarrier();
         if (local < reach) { ${name}Shares[local] = ${combine}(${name}Shares[local], ${name}Shares[local + reach]); }
       }

@@ -59,6 +59,27 @@ interface Combining {
   readonly first: string;
   readonly outside: string;
   readonly next: string;
+  /** Code for what is stored, if that is not `result`. */
+  readonly last?: string;
+}
+
+/**
+ * WGSL lets a GPU assume that floats are finite. So the largest is found among integers in the same order, which flipping
+ * the lower bits of a negative float gives, and takes back.
+ */
+function largestFloatOf(kernel: Kernel, width: Width): Combining {
+  const [floats, ints] = [vectorOf('f32', width), vectorOf('i32', width)];
+  kernel.declare(
+    `fn flipped(bits: ${ints}) -> ${ints} { return select(bits, bits ^ ${ints}(0x7fffffff), bits < ${ints}()); }`,
+  );
+  const isNumber = `(bitcast<${ints}>(value) & ${ints}(0x7fffffff)) <= ${ints}(0x7f800000)`;
+  return {
+    prologue: '',
+    first: `flipped(${ints}(-0x800000))`,
+    outside: '0',
+    next: `select(result, max(result, flipped(bitcast<${ints}>(value))), (${isNumber}) & ${width === 1 ? 'isInside' : 'vec4(isInside)'})`,
+    last: `bitcast<${floats}>(flipped(result))`,
+  };
 }
 
 function combiningOf(kernel: Kernel, step: ConvStep | PoolStep, width: Width): Combining {
@@ -66,6 +87,7 @@ function combiningOf(kernel: Kernel, step: ConvStep | PoolStep, width: Width): C
   const fromZero = { prologue: '', first: '0', outside: '0' };
   if (step.kind === 'pool') {
     if (step.operation === 'sum') return { ...fromZero, next: 'result + value' };
+    if (type === 'f32') return largestFloatOf(kernel, width);
     const lowest = literalCode(kernel, lowestOf(format), type);
     return { prologue: '', first: lowest, outside: lowest, next: 'select(result, value, value > result)' };
   }
@@ -87,7 +109,7 @@ export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDis
 
   // Constant bounds let the compiler unroll a convolution. A pool's may follow the input's size.
   const [tapsY, tapsX] = step.window.size.map((size) => (isConv ? size : kernel.int(size)));
-  const { prologue, first, outside, next } = combiningOf(kernel, step, width);
+  const { prologue, first, outside, next, last } = combiningOf(kernel, step, width);
   const place = `${kernel.int(input.offset)} + pixel * ${kernel.int(channels)} + channel`;
   const body = `
     ${kernel.unravel('thread', { vector: channels / width }, 'row')}
@@ -96,7 +118,7 @@ export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDis
     let corner = cornerOf(row);
     ${prologue}
     let nothing = ${type}(${outside});
-    var result = ${type}(${first});
+    var result = ${last ? first : `${type}(${first})`};
     for (var tapY = 0; tapY < ${tapsY}; tapY++) {
       for (var tapX = 0; tapX < ${tapsX}; tapX++) {
         let at = corner.xy + vec2(tapX, tapY) * dilation;
@@ -106,6 +128,6 @@ export function windowKernel(kernel: Kernel, step: ConvStep | PoolStep): StepDis
         result = ${next};
       }
     }
-    store(row, channel, result);`;
+    store(row, channel, ${last ?? 'result'});`;
   return [kernel.forEach((pixels * channels) / width, body)];
 }

@@ -7,13 +7,14 @@ import { type Bindings, bindPlan } from './bindings.ts';
 import type { LoweredPlan } from './lower.ts';
 import { assignBuffers } from './memory.ts';
 import type { Lease } from './shared-buffers.ts';
+import { type Weighed, weighDispatches } from './submits.ts';
 
 export interface CompiledPlan extends Omit<Bindings, 'launches'> {
   readonly plan: Plan;
   /** Holds the buffers. */
   readonly lease: Lease;
   readonly buffers: ReadonlyMap<Storage, GPUBuffer>;
-  readonly steps: readonly (readonly Launch<Storage>[])[];
+  readonly steps: readonly (readonly Weighed<Launch<Storage>>[])[];
   /** The status word, if any step can fail. */
   readonly watched: readonly Storage[];
   /** The inputs that are outputs too. They have no buffers of their own. */
@@ -51,7 +52,8 @@ export async function compilePlan(
   signal?: AbortSignal,
 ): Promise<CompiledPlan> {
   const { device } = lease;
-  const dispatches = steps.flatMap((step) => step.dispatches);
+  const weighed = weighDispatches(plan, steps);
+  const dispatches = weighed.flat();
   const watched = dispatches.some(({ resources }) => resources.includes(status)) ? [status] : [];
   const updated = updatedBy(plan);
   const needs = {
@@ -68,7 +70,9 @@ export async function compilePlan(
     const pipelines = await untilAborted(compiling, signal);
     const binding = guarded(device, () => bindPlan(lease, dispatches, pipelines, buffers));
     const { launches, parameters, words } = await untilAborted(binding, signal);
-    const launchesByStep = steps.map((step) => launches.splice(0, step.dispatches.length));
+    const launchesByStep = weighed.map((own) =>
+      launches.splice(0, own.length).map((launch, index) => ({ ...launch, work: own[index].work })),
+    );
     return { plan, lease, buffers, parameters, words, watched, updated, steps: launchesByStep };
   } catch (error) {
     lease.end();

@@ -17,6 +17,7 @@ import { packQuantized } from '../kernels/quantized.ts';
 import { dispatchesFor } from '../kernels/table.ts';
 import { type GpuStorage, storedBytesOf } from '../storages.ts';
 import { lackOf } from '../wgsl/expression.ts';
+import { LARGE_GROUP, SMALL_GROUP } from '../wgsl/shader.ts';
 import { Twins } from './twins.ts';
 
 export interface LoweredStep {
@@ -68,12 +69,15 @@ function lowerSteps(
 }
 
 export function lowerPlan(device: GPUDevice, plan: Plan, usesHalves: boolean): LoweredPlan {
+  const { maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX } = device.limits;
   const context: KernelContext = {
     usesHalves,
     hasPackedDot: hasLanguageFeature('packed_4x8_integer_dot_product'),
     status: createStorage('i32', 1),
     inputs: new Set(plan.inputs),
     steps: plan.steps,
+    groupSize:
+      Math.min(maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX) >= LARGE_GROUP ? LARGE_GROUP : SMALL_GROUP,
     mostBytes: maxStorageBytes(device),
   };
   const steps = usesHalves ? withHalves(plan) : plan.steps;

@@ -1,34 +1,35 @@
 import { readBack, submit } from '../buffers.ts';
 import { BUFFER, guarded } from '../device.ts';
 import { type Launch, recordPass } from '../pipelines.ts';
+import { inSubmits, type Weighed } from './submits.ts';
 
 /** A query set holds at most 4,096 timestamps. */
-const STEPS_PER_SUBMIT = 2048;
+const PASSES_PER_SUBMIT = 2048;
 
-type Steps = readonly (readonly Launch[])[];
+type Passes = readonly (readonly Launch[])[];
 
-async function timeByQueries(device: GPUDevice, steps: Steps): Promise<number[]> {
-  const count = 2 * steps.length;
+async function timeByQueries(device: GPUDevice, passes: Passes): Promise<number[]> {
+  const count = 2 * passes.length;
   const querySet = device.createQuerySet({ type: 'timestamp', count });
   const resolved = device.createBuffer({ size: 8 * count, usage: BUFFER.queries | BUFFER.copySource });
   try {
     const bytes = await readBack(device, resolved.size, (encoder, target) => {
-      steps.forEach((launches, step) => {
-        const timestampWrites = { querySet, beginningOfPassWriteIndex: 2 * step, endOfPassWriteIndex: 2 * step + 1 };
+      passes.forEach((launches, pass) => {
+        const timestampWrites = { querySet, beginningOfPassWriteIndex: 2 * pass, endOfPassWriteIndex: 2 * pass + 1 };
         recordPass(encoder, launches, { timestampWrites });
       });
       encoder.resolveQuerySet(querySet, 0, count, resolved, 0);
       encoder.copyBufferToBuffer(resolved, 0, target, 0, resolved.size);
     });
     const nanoseconds = new BigInt64Array(bytes);
-    return steps.map((_, step) => Math.max(0, Number(nanoseconds[2 * step + 1] - nanoseconds[2 * step])) / 1e6);
+    return passes.map((_, pass) => Math.max(0, Number(nanoseconds[2 * pass + 1] - nanoseconds[2 * pass])) / 1e6);
   } finally {
     querySet.destroy();
     resolved.destroy();
   }
 }
 
-async function timeByClock(device: GPUDevice, [launches]: Steps): Promise<number[]> {
+async function timeByClock(device: GPUDevice, [launches]: Passes): Promise<number[]> {
   // Earlier work is no part of this step.
   await device.queue.onSubmittedWorkDone();
   const start = performance.now();
@@ -40,12 +41,25 @@ async function timeByClock(device: GPUDevice, [launches]: Steps): Promise<number
 }
 
 /** Runs the steps, and gives the milliseconds that each took. Without timestamp queries these include a submit. */
-export async function timeSteps(device: GPUDevice, steps: Steps, signal?: AbortSignal): Promise<number[]> {
-  const [time, count] = device.features.has('timestamp-query') ? [timeByQueries, STEPS_PER_SUBMIT] : [timeByClock, 1];
-  const timings: number[] = [];
-  for (let first = 0; first < steps.length; first += count) {
+export async function timeSteps(
+  device: GPUDevice,
+  steps: readonly (readonly Weighed<Launch>[])[],
+  signal?: AbortSignal,
+): Promise<number[]> {
+  const [time, most] = device.features.has('timestamp-query') ? [timeByQueries, PASSES_PER_SUBMIT] : [timeByClock, 1];
+  const passes = steps.flatMap((own, step) =>
+    inSubmits(own).map((launches) => ({ step, launches, work: launches.reduce((sum, { work }) => sum + work, 0) })),
+  );
+  const timings = steps.map(() => 0);
+  for (const together of passes.length > 0 ? inSubmits(passes, most) : []) {
     signal?.throwIfAborted();
-    timings.push(...(await guarded(device, () => time(device, steps.slice(first, first + count)))));
+    const times = await guarded(device, () =>
+      time(
+        device,
+        together.map(({ launches }) => launches),
+      ),
+    );
+    for (const [index, { step }] of together.entries()) timings[step] += times[index];
   }
   return timings;
 }

@@ -1,4 +1,4 @@
-// Runs a compiled plan. A run is one upload, one submit and one readback.
+// Runs a compiled plan. A run is one upload, one submit unless it is very long, and one readback.
 import { type Contents, type Plan, type ProgramOptions, readsOf, type Storage } from '@tensel/ir/internal';
 import { TenselError, type TensorData } from '@tensel/ops/internal';
 import { record, roundUp, writeArray } from '../buffers.ts';
@@ -73,7 +73,10 @@ export class GpuProgram {
     const runAtOnce = (): Promise<Map<Storage, TensorData>> => {
       const upload = begin();
       const isRepeated = this.#recorder.bind(bound);
-      const reading = this.#finish([upload, this.#recorder.take()], toRead, bound);
+      const [first, ...rest] = this.#recorder.take();
+      const submits = [[upload, first], ...rest.map((commands) => [commands])];
+      for (const commands of submits.slice(0, -1)) device.queue.submit(commands);
+      const reading = this.#finish(submits[submits.length - 1], toRead, bound);
       if (isRepeated) this.#recorder.recordAhead();
       return reading;
     };

@@ -2,6 +2,7 @@ import type { Storage } from '@tensel/ir/internal';
 import { record } from '../buffers.ts';
 import { type Launch, rebind, recordPass } from '../pipelines.ts';
 import type { CompiledPlan } from './compile.ts';
+import { inSubmits, type Weighed } from './submits.ts';
 
 /** Buffers that take the place of a program's own for one run. */
 export type Bound = Map<Storage, GPUBuffer>;
@@ -11,7 +12,7 @@ export class Recorder {
   steps: CompiledPlan['steps'];
   readonly #compiled: CompiledPlan;
   #bound: Bound = new Map();
-  #ahead: GPUCommandBuffer | undefined;
+  #ahead: GPUCommandBuffer[] | undefined;
 
   constructor(compiled: CompiledPlan) {
     this.#compiled = compiled;
@@ -27,16 +28,16 @@ export class Recorder {
     const resourceOf = (storage: Storage): GPUBufferBinding => ({
       buffer: bound.get(storage) ?? (buffers.get(storage) as GPUBuffer),
     });
-    const onBound = (launch: Launch<Storage>): Launch<Storage> =>
-      launch.resources.some(hasChanged) ? rebind(lease.device, launch, resourceOf) : launch;
+    const onBound = (launch: Weighed<Launch<Storage>>): Weighed<Launch<Storage>> =>
+      launch.resources.some(hasChanged) ? { ...launch, ...rebind(lease.device, launch, resourceOf) } : launch;
     this.steps = this.steps.map((launches) => launches.map(onBound));
     this.#bound = bound;
     this.#ahead = undefined;
     return false;
   }
 
-  /** The commands of one run. */
-  take(): GPUCommandBuffer {
+  /** The commands of one run. Each needs a submit of its own. */
+  take(): GPUCommandBuffer[] {
     const commands = this.#ahead ?? this.#record();
     this.#ahead = undefined;
     return commands;
@@ -54,7 +55,8 @@ export class Recorder {
     this.#ahead = undefined;
   }
 
-  #record(): GPUCommandBuffer {
-    return record(this.#compiled.lease.device, (encoder) => recordPass(encoder, this.steps.flat()));
+  #record(): GPUCommandBuffer[] {
+    const { device } = this.#compiled.lease;
+    return inSubmits(this.steps.flat()).map((launches) => record(device, (encoder) => recordPass(encoder, launches)));
   }
 }

@@ -5,6 +5,11 @@ const functions: Record<string, string> = {
   fromBits: `(bits: u32) -> f32 { return bitcast<f32>(bits); }`,
   magnitude: `(x: f32) -> u32 { return bitcast<u32>(x) & 0x7fffffff; }`,
   isNaN: `(x: f32) -> bool { return magnitude(x) > 0x7f800000; }`,
+  // An integer in the same order as floats, with NaN on top and both zeros equal. A GPU may compare floats as though
+  // none were infinite, and the tiny ones 0.
+  orderOf: `(x: f32) -> i32 {
+    return select(select(i32(magnitude(x)), -i32(magnitude(x)), bitcast<i32>(x) < 0), 0x7fffffff, isNaN(x));
+  }`,
   withSignOf: `(x: f32, sign: f32) -> f32 { return fromBits(magnitude(x) | (bitcast<u32>(sign) & 0x80000000)); }`,
   // Hardware division may be 2 ULP out, which would make floor(6 / 3) be 1 and move a quantiser's ties.
   // The correction is in integers, where the low bits of the residue are exact and no compiler simplifies them away.

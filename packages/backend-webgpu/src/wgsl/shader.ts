@@ -3,13 +3,15 @@
 import { indicesTo, TenselError } from '@tensel/ops/internal';
 import { libraryFor } from './library.ts';
 
-export const GROUP_SIZE = 256;
-const MAX_GROUPS_ACROSS = 65535;
+/** The threads of a group that every device allows, also one in compatibility mode. */
+export const SMALL_GROUP = 128;
+export const LARGE_GROUP = 256;
+export const MAX_GROUPS_ACROSS = 65535;
 
 /** A compute shader with all that one dispatch of it needs. */
 export interface Dispatch<Resource> {
   readonly code: string;
-  /** The 32-bit words of binding 0. */
+  /** The 32-bit words of binding 0. The last is the number of the grid's first group. */
   readonly parameters: readonly number[];
   /** Bindings 1 and up. */
   readonly resources: readonly Resource[];
@@ -31,6 +33,8 @@ export class Shader<Resource> {
   readonly #beginning: string[] = [];
   /** An automatic layout holds only the bindings that the entry point names. */
   readonly #mentions: string[] = [];
+
+  constructor(readonly groupSize: number = SMALL_GROUP) {}
 
   int(value: number): string {
     const place = this.#parameters.push(value | 0) - 1;
@@ -88,17 +92,20 @@ export class Shader<Resource> {
 
   /** `body` runs once for each `thread` below `count`. */
   forEach(count: number, body: string): Dispatch<Resource> {
-    return this.forEachGroup(Math.ceil(count / GROUP_SIZE), `if (thread >= ${this.int(count)}) { return; }\n${body}`);
+    return this.forEachGroup(
+      Math.ceil(count / this.groupSize),
+      `if (thread >= ${this.int(count)}) { return; }\n${body}`,
+    );
   }
 
   /** `body` knows its `group` and its `local` place in that. A few more groups than `count` may run. */
-  forEachGroup(count: number, body: string, size = GROUP_SIZE): Dispatch<Resource> {
+  forEachGroup(count: number, body: string, size = this.groupSize): Dispatch<Resource> {
     const down = Math.ceil(count / MAX_GROUPS_ACROSS);
     const across = Math.ceil(count / down);
     const main = `@compute @workgroup_size(${size})
       fn main(@builtin(workgroup_id) groupId: vec3u, @builtin(local_invocation_index) localId: u32) {
         ${this.#mentions.join(' ')}
-        let group = i32(groupId.y) * ${this.int(across)} + i32(groupId.x);
+        let group = i32(groupId.y) * ${this.int(across)} + i32(groupId.x) + ${this.int(0)};
         let local = i32(localId);
         let thread = group * ${size} + local;
         ${this.#beginning.join('\n')}

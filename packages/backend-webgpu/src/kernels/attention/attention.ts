@@ -1,6 +1,5 @@
 // Chooses an attention kernel, and how many groups share each query's keys.
 import type { AttentionStep } from '@tensel/ir/internal';
-import { GROUP_SIZE } from '../../wgsl/shader.ts';
 import type { Kernel, StepDispatch } from '../kernel.ts';
 import { beginAttention, type Division, groupCountOf, mergeSplits, partialsFor } from './common.ts';
 import { SINGLE_BLOCK, singleQuadsFor, singleQueryCode } from './single.ts';
@@ -32,7 +31,13 @@ export function attentionKernel(kernel: Kernel, step: AttentionStep): StepDispat
         groupSize: TILED_GROUP_SIZE,
         write: tiledCode,
       }
-    : { queries: 1, quads: singleQuadsFor(step), block: SINGLE_BLOCK, groupSize: GROUP_SIZE, write: singleQueryCode };
+    : {
+        queries: 1,
+        quads: singleQuadsFor(step),
+        block: SINGLE_BLOCK,
+        groupSize: kernel.groupSize,
+        write: singleQueryCode,
+      };
   const mostKeys = Math.min(step.inputs[1].shape[2], step.reach[0] + step.reach[1] + queries);
   const splits = splitsFor(groupCountOf(step, { queries, quads, splits: 1 }), Math.ceil(mostKeys / block));
   const division: Division = { queries, quads, splits };

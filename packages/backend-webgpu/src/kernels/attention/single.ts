@@ -1,7 +1,7 @@
 // Attention with a group for each query, as when a decoder adds a token. Its threads first share out a block of keys
 // to score them. Then each takes one quad of the values' features and every few keys, with a softmax of its own.
 import type { AttentionStep } from '@tensel/ir/internal';
-import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
+import { repeat } from '../../wgsl/shader.ts';
 import { type Kernel, quadsOf } from '../kernel.ts';
 import type { Division } from './common.ts';
 
@@ -17,14 +17,14 @@ export function singleQuadsFor({ output }: AttentionStep): number {
 
 /** The statements that follow those of `beginAttention`. */
 export function singleQueryCode(kernel: Kernel, step: AttentionStep, { quads }: Division): string {
-  const lanes = GROUP_SIZE / quads;
-  const keysAtOnce = GROUP_SIZE / TEAM;
+  const lanes = kernel.groupSize / quads;
+  const keysAtOnce = kernel.groupSize / TEAM;
   const keysPerTeam = SINGLE_BLOCK / keysAtOnce;
   const keysPerLane = SINGLE_BLOCK / lanes;
   kernel.declare(`
     var<workgroup> products: array<f32, ${SINGLE_BLOCK * TEAM}>;
     var<workgroup> scores: array<f32, ${SINGLE_BLOCK}>;
-    var<workgroup> sums: array<vec4f, ${GROUP_SIZE}>;
+    var<workgroup> sums: array<vec4f, ${kernel.groupSize}>;
     var<workgroup> softmaxes: array<vec2f, ${lanes}>;`);
   const fourOf = (four: number, piece: (key: number) => string, separator?: string): string =>
     repeat(4, (index) => piece(4 * four + index), separator);
@@ -54,7 +54,7 @@ export function singleQueryCode(kernel: Kernel, step: AttentionStep, { quads }: 
         let key = block + (local >> ${Math.log2(TEAM)});
         ${repeat(keysPerTeam, (key) => `product${key} += dot(query, keyQuad(sequence, keyHead, min(key + ${key * keysAtOnce}, end - 1), own));`)}
       }
-      ${repeat(keysPerTeam, (key) => `products[local + ${key * GROUP_SIZE}] = product${key};`)}
+      ${repeat(keysPerTeam, (key) => `products[local + ${key * kernel.groupSize}] = product${key};`)}
       workgroupBarrier();
       if (local < ${SINGLE_BLOCK}) {
         let product = ${repeat(TEAM, (member) => `products[local * ${TEAM} + ${member}]`, '+')};

@@ -26,7 +26,7 @@ export const TILE_SHAPES = {
   square: { across: 16, down: 16, rows: 4, quads: 1, chunkQuads: 4 },
 };
 
-function tilingFor(product: Product): Tiling | undefined {
+function tilingFor({ groupSize }: Kernel, product: Product): Tiling | undefined {
   const { rows, right, sliding } = product;
   const [outerBatches, innerBatches, tapsY, tapsX, , columns] = right.shape;
   const depth = tapsY * tapsX * right.shape[4];
@@ -38,7 +38,8 @@ function tilingFor(product: Product): Tiling | undefined {
   const mostSplits = Math.min(MOST_SPLITS, Math.max(1, Math.floor(chunkCountOf(product, 4) / LEAST_CHUNKS_PER_SPLIT)));
   const isTall = groupsOf(128) * mostSplits >= WANTED_GROUPS;
   const suitsWindows = sliding && groupsOf(128) >= WANTED_GROUPS / 2;
-  const shape = TILE_SHAPES[suitsWindows ? 'forWindows' : isTall ? 'tall' : 'square'];
+  const best = TILE_SHAPES[suitsWindows ? 'forWindows' : isTall ? 'tall' : 'square'];
+  const shape = best.across * best.down <= groupSize ? best : TILE_SHAPES.forWindows;
   const wanted = Math.round(WANTED_GROUPS / groupsOf(shape.down * shape.rows));
   return { ...shape, splits: Math.max(1, Math.min(mostSplits, wanted)) };
 }
@@ -61,6 +62,6 @@ export function productKernel(kernel: Kernel, step: ProductStep): StepDispatch[]
     if (fits) return winogradKernel(kernel, step, products, productKernel(kernel, products));
   }
   const product = productOf(step);
-  const tiling = canTile(step, product) ? tilingFor(product) : undefined;
+  const tiling = canTile(step, product) ? tilingFor(kernel, product) : undefined;
   return tiling ? tiledKernel(kernel, step, product, tiling) : directKernel(kernel, step, product);
 }

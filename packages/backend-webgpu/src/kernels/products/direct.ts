@@ -1,7 +1,7 @@
 // Any product, read straight from memory. A thread keeps a tile of rows by four columns in registers. Where there are too
 // few tiles to fill a GPU, as in late layers at batch 1, several threads of a group share each tile's sum.
 import { isNarrow } from '@tensel/ir/internal';
-import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
+import { repeat } from '../../wgsl/shader.ts';
 import { declareStore, storesVectors } from '../epilogue.ts';
 import { type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
 import { windowParameters } from '../window.ts';
@@ -71,13 +71,13 @@ export function directKernel(kernel: Kernel, step: ProductStep, product: Product
   const down = Math.ceil(rows / TILE_ROWS);
   const tiles = across * down * blocks * innerBatches * outerBatches;
   const splits = splitsFor(tiles, quadsOf(depth), tapsY * tapsX);
-  const groupTiles = GROUP_SIZE / splits;
+  const groupTiles = kernel.groupSize / splits;
 
   const right = rightFactorOf(kernel, product);
   const sums = sumsFor(kernel, step, TILE_ROWS, 1);
   const width = (isFixed || isNarrow(step.output.storage.format)) && columns % 4 === 0 && storesVectors(step) ? 4 : 1;
   declareStore(kernel, step, width);
-  kernel.declare(`var<workgroup> shares: array<vec4<${sums.sum}>, ${GROUP_SIZE * TILE_ROWS}>;`);
+  kernel.declare(`var<workgroup> shares: array<vec4<${sums.sum}>, ${kernel.groupSize * TILE_ROWS}>;`);
   const storeTotal =
     width === 4
       ? 'store(outputRow, outputColumn, total);'
@@ -98,13 +98,13 @@ export function directKernel(kernel: Kernel, step: ProductStep, product: Product
       ${sums.start}
       ${accumulation(kernel, product, right, sums)}
       ${sums.finish}
-      ${repeat(TILE_ROWS, (row) => `shares[${row * GROUP_SIZE} + local] = sum${row}_0;`)}
+      ${repeat(TILE_ROWS, (row) => `shares[${row * kernel.groupSize} + local] = sum${row}_0;`)}
     }
     workgroupBarrier();
     if (!isActive) { return; }
     for (var row = split; row < min(${TILE_ROWS}, rows - firstRow); row += splits) {
       var total = vec4<${sums.sum}>();
-      for (var share = 0; share < splits; share++) { total += shares[row * ${GROUP_SIZE} + share * groupTiles + slot]; }
+      for (var share = 0; share < splits; share++) { total += shares[row * ${kernel.groupSize} + share * groupTiles + slot]; }
       let outputRow = batch * ${kernel.int(batchStep[0])} + firstRow + row;
       ${storeTotal}
     }`;

@@ -2,7 +2,7 @@
 // itself, so the whole of a group shares the sums of a few columns, and one dispatch takes several products.
 import { type MatmulStep, type NormStep, resultTypeOf, type Step } from '@tensel/ir/internal';
 import type { Width } from '../../wgsl/access.ts';
-import { GROUP_SIZE, repeat } from '../../wgsl/shader.ts';
+import { repeat } from '../../wgsl/shader.ts';
 import { declareEpilogue, declareStore, storesVectors } from '../epilogue.ts';
 import { isAligned, type Kernel, quadsOf, type StepDispatch } from '../kernel.ts';
 import { leftQuadReader, rightFactorOf } from './factors.ts';
@@ -29,13 +29,13 @@ export function hasFewRows(step: Step): step is MatmulStep {
 /** Declares `sumOver(value, localId, across)`: the sum over the group's threads that are a multiple of `across` apart. */
 function declareGroupSum(kernel: Kernel, vector: string): void {
   kernel.declare(`
-    var<workgroup> shares: array<${vector}, ${GROUP_SIZE}>;
+    var<workgroup> shares: array<${vector}, ${kernel.groupSize}>;
     var<workgroup> subtotals: array<${vector}, ${MOST_ACROSS}>;
     fn sumOver(value: ${vector}, localId: u32, across: u32) -> ${vector} {
       shares[localId] = value;
       workgroupBarrier();
       if (localId < ${MOST_ACROSS}) {
-        subtotals[localId] = ${repeat(GROUP_SIZE / MOST_ACROSS, (index) => `shares[localId + ${index * MOST_ACROSS}]`, '+')};
+        subtotals[localId] = ${repeat(kernel.groupSize / MOST_ACROSS, (index) => `shares[localId + ${index * MOST_ACROSS}]`, '+')};
       }
       workgroupBarrier();
       var sum = ${vector}();
@@ -67,7 +67,7 @@ function normalisedLeft(kernel: Kernel, norm: NormStep): LeftFactor {
   declareEpilogue(kernel, norm, 4, 'normalised');
   const averageOf = (term: (row: number) => string): string => `
     sums = vec4f();
-    for (var k = 4 * local; k < ${size}; k += ${4 * GROUP_SIZE}) { ${repeat(rows, (row) => `sums[${row}] += ${term(row)};`)} }
+    for (var k = 4 * local; k < ${size}; k += ${4 * kernel.groupSize}) { ${repeat(rows, (row) => `sums[${row}] += ${term(row)};`)} }
     sums = sumOver(sums, localId, 1);`;
   const centring = (): string => `
     ${averageOf((row) => `dot(${quad(row)}, vec4(1f))`)}
@@ -97,7 +97,7 @@ function productCode(kernel: Kernel, step: MatmulStep, index: number, left: Left
   const store = `store${index}`;
   declareStore(kernel, step, width, store);
 
-  const stride = (4 * GROUP_SIZE) / across;
+  const stride = (4 * kernel.groupSize) / across;
   const iterations = Math.ceil(depth / stride);
   const unrolled = Math.ceil(iterations / Math.ceil(iterations / MOST_UNROLLED));
   const eachRow = (piece: (row: number) => string): string => repeat(rows, piece);
