@@ -1,8 +1,17 @@
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import type { Thread } from '../runtime/protocol.ts';
+import { cpuQuota } from './cgroups.ts';
 
-export const availableCores = availableParallelism;
+const builtIn = createRequire(process.execPath);
+let quota: number | undefined;
+
+/** Node 20 counts the machine's cores, whatever a container may use. Deno does not, and would ask for leave to read. */
+export function availableCores(): number {
+  const hasQuotas = process.platform === 'linux' && !process.versions.deno;
+  quota ??= hasQuotas ? cpuQuota((path) => builtIn('node:fs').readFileSync(path, 'utf8')) : Infinity;
+  return Math.min(availableParallelism(), Math.ceil(quota));
+}
 
 /** It blocks, since `waitAsync` would let the process end while only workers are busy. */
 export const sleepOn = Atomics.wait;
@@ -48,7 +57,7 @@ function bindMachineCode({ caller, entries }) {
 
 export function startThread(source: string, onDeath: (reason: string) => void): Thread {
   // Loading this takes up to 10 ms, which a run on one thread need not wait for.
-  const { Worker }: typeof import('node:worker_threads') = createRequire(process.execPath)('node:worker_threads');
+  const { Worker }: typeof import('node:worker_threads') = builtIn('node:worker_threads');
   const program = `${BINDING_SOURCE}${source}\nparentPort.on('message', receive);`;
   const gate = new Int32Array(new SharedArrayBuffer(4));
   // The caller's flags and preloads are not for this thread.

@@ -16,8 +16,16 @@ export function startThread(source: string, onDeath: (reason: string) => void): 
   try {
     const worker = new Worker(url);
     worker.onerror = (event) => onDeath(event.message ?? 'the page does not allow workers from blobs');
-    return { post: (message) => worker.postMessage(message), stop: () => worker.terminate() };
-  } finally {
+    return {
+      post: (message) => worker.postMessage(message),
+      // WebKit looks the URL up only when the worker loads, so it lasts as long as the worker.
+      stop() {
+        worker.terminate();
+        URL.revokeObjectURL(url);
+      },
+    };
+  } catch (error) {
     URL.revokeObjectURL(url);
+    throw error;
   }
 }

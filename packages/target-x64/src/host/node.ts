@@ -33,6 +33,8 @@ export function openHostSystem(): System {
   const openPlatform = arch === 'x64' && PLATFORMS[platform];
   if (!openPlatform) throw new Error(`it needs Linux or Windows on x64, and this is ${platform} on ${arch}`);
   if (typeof SharedArrayBuffer !== 'function') throw new Error('it needs SharedArrayBuffer');
+  // It aborts the process when it collects one of the add-on's objects.
+  if (/^(0|1\.[0-3])\./.test(process.versions.bun ?? '')) throw new Error('it needs Bun 1.4 or later');
   const { koffi, path } = loadKoffi();
   return openSystem(koffi, path, openPlatform(koffi));
 }
