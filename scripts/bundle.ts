@@ -27,5 +27,7 @@ for (const library of libraries) {
   const entry = `export * from './node_modules/${library.manifest.name}/dist/index.js';\n`;
   for (const extension of ['js', 'd.ts']) writeFileSync(join(dist, `${shortName(library)}.${extension}`), entry);
 }
+writeFileSync(join(dist, 'tensel.cjs'), "module.exports = require('./node_modules/tensel/dist/index.cjs');\n");
+writeFileSync(join(dist, 'tensel.d.cts'), "export * from './node_modules/tensel/index.cjs';\n");
 const command = "#!/usr/bin/env node\nimport './node_modules/@tensel/cli/dist/index.js';\n";
 writeFileSync(join(dist, 'cli.js'), command, { mode: 0o755 });

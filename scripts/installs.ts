@@ -50,10 +50,20 @@ async function tryTypes(folder: string, specifierOf: (library: Package) => strin
   assert.equal(await run(folder, 'tsx', 'node.ts'), '15360 1 10 0,2 Hello from Tensel\n');
 }
 
+/** Both where Node can `require` an ES module and where it cannot. */
+async function tryCommonJs(folder: string): Promise<void> {
+  await cp(join(root, 'scripts/consumer/commonjs.cts'), join(folder, 'commonjs.cts'));
+  await run(folder, 'tsc', ...STRICT.slice(1), ...IN_NODE.with(1, 'node16'), 'commonjs.cts');
+  for (const flag of ['--experimental-require-module', '--no-experimental-require-module']) {
+    assert.equal(await run(folder, process.execPath, flag, 'commonjs.cjs'), '-2 true\n');
+  }
+}
+
 async function tryInstalled(folder: string, specifierOf: (library: Package) => string): Promise<void> {
   await tryCommand(folder);
   await tryReadmeExample(folder);
   await tryTypes(folder, specifierOf);
+  await tryCommonJs(folder);
 }
 
 export async function tryTarballs(folder: string, tarballs: string[]): Promise<void> {

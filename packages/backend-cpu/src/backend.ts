@@ -72,7 +72,8 @@ class CpuBackend implements Backend {
     this.#pool = pool;
     this.target = target.name;
     if (threads > 1 && !heap.shared) {
-      this.notes.push({ code: 'no-threads', message: 'the page is not cross-origin isolated, so it has one thread' });
+      const message = 'the page is not cross-origin isolated, or its browser shares no memory, so it has one thread';
+      this.notes.push({ code: 'no-threads', message });
     }
     const library = new Library(heap, target);
     this.#resources = { heap, library, constants: new Constants(heap), threads: heap.shared ? threads : 1 };

@@ -1,5 +1,7 @@
+import { Worker } from 'node:worker_threads';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { cpuQuota } from '../src/host/cgroups.ts';
+import { startThread as startInNode } from '../src/host/node.ts';
 import { startThread } from '../src/host/web.ts';
 
 describe("a container's quota", () => {
@@ -57,4 +59,15 @@ describe("a worker's URL", () => {
     thread.stop();
     await expect(fetch(url)).rejects.toThrow();
   });
+});
+
+test('a worker that is stopped has not died, even if its exit is told at once as in Deno', () => {
+  const { terminate } = Worker.prototype;
+  using _asInDeno = vi.spyOn(Worker.prototype, 'terminate').mockImplementation(function () {
+    this.emit('exit', 1);
+    return terminate.call(this);
+  });
+  const onDeath = vi.fn();
+  startInNode('function receive() {}', onDeath).stop();
+  expect([Worker.prototype.terminate.mock.calls.length, onDeath.mock.calls]).toEqual([1, []]);
 });

@@ -15,16 +15,17 @@ const ONNX_TAGS = [0x08, 0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42, 0x72];
 
 export type Format = 'mnn' | 'onnx' | 'tflite';
 
-/** Only TFLite has a signature, so each reader still checks all of its file. */
-export function formatOf(bytes: Uint8Array): Format {
+/** Only TFLite has a signature, so each reader still checks all of its file. `url` is where it was fetched from. */
+export function formatOf(bytes: Uint8Array, url?: URL): Format {
+  const isNone = `${url ?? 'the file'} is no MNN or ONNX model, nor a TFLite one`;
   if (bytes.length === 0) invalidModel('the model file is empty');
   const start = String.fromCharCode(...bytes.subarray(0, 64));
   if (start.startsWith('TFL3', 4)) return 'tflite';
   const lookalike = LOOKALIKES.find(([pattern]) => pattern.test(start));
-  if (lookalike) invalidModel(`the file is no MNN or ONNX model, nor a TFLite one: it is ${lookalike[1]}`);
+  if (lookalike) invalidModel(`${isNone}: it is ${lookalike[1]}`);
   // A FlatBuffer opens with the small offset of its root table; in Protocol Buffers a 0 there would be no tag.
   if (bytes[0] >= 8 && bytes[0] % 4 === 0 && bytes[1] === 0 && bytes[2] === 0 && bytes[3] === 0) return 'mnn';
   if (ONNX_TAGS.includes(bytes[0])) return 'onnx';
   const shown = Array.from(bytes.subarray(0, 8), (byte) => byte.toString(16).padStart(2, '0')).join(' ');
-  invalidModel(`the file is no MNN or ONNX model, nor a TFLite one: it starts with the bytes ${shown}`);
+  invalidModel(`${isNone}: it starts with the bytes ${shown}`);
 }

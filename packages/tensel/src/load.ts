@@ -10,6 +10,7 @@ import {
   unknownOptionNotes,
 } from '@tensel/graph/internal';
 import { invalidInput, quote } from '@tensel/ops/internal';
+import { locate } from '#host';
 import { type BackendOptions, createBackend, prefetchBackend } from './backends.ts';
 import { type ExternalData, findExternal } from './external.ts';
 import { type Format, formatOf } from './format.ts';
@@ -61,7 +62,9 @@ export async function readGraph(source: ModelSource, options: LoadOptions): Prom
   const extension = isLocation(source) && /\.(mnn|onnx|tflite)($|\?)/.exec(`${source}`)?.[1];
   if (extension) READERS[extension as Format]().catch(() => {});
   const bytes = await readBytes(source, options);
-  const read = await READERS[formatOf(bytes)]();
+  // A server may answer for a missing file with its front page, and a worker's URLs are relative to its script.
+  const url = isLocation(source) ? locate(source) : undefined;
+  const read = await READERS[formatOf(bytes, url?.protocol.startsWith('http') ? url : undefined)]();
   const readExternal = async (path: string | undefined): Promise<Uint8Array> =>
     readBytes(findExternal(source, externalData, path), options);
   // Readers let the event loop turn only where there is a signal.

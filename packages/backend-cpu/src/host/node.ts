@@ -66,13 +66,15 @@ export function startThread(source: string, onDeath: (reason: string) => void): 
   if (openGates.size === 0) process.on('exit', closeGates);
   openGates.add(gate);
   worker.on('error', (error) => onDeath(error.message));
-  worker.on('exit', (code) => onDeath(`it exited with code ${code}`));
+  const onExit = (code: number): void => onDeath(`it exited with code ${code}`);
+  worker.on('exit', onExit);
   worker.unref();
   return {
     post: (message) => worker.postMessage(message),
     stop() {
       closeGate(gate);
-      void worker.terminate();
+      // Deno tells of the exit before `terminate` returns, and it is no death.
+      void worker.off('exit', onExit).terminate();
     },
   };
 }

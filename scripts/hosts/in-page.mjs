@@ -1,0 +1,5 @@
+import { check } from './checks.mjs';
+
+const settings = await (await fetch('settings.json')).json();
+const report = await check(settings, Worker).catch((error) => ({ error: `${error}\n${error.stack}` }));
+await fetch('report', { method: 'POST', body: JSON.stringify(report) });
