@@ -1,5 +1,6 @@
 import { MnnWriter } from '@tensel/testing/mnn-writer';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
+import { TfliteWriter } from '@tensel/testing/tflite-writer';
 import { outlineOf } from 'tensel/internal';
 import { expect, test } from 'vitest';
 import { drawDiagram } from '../src/models/diagram.ts';
@@ -41,6 +42,17 @@ test("so are MNN's, unless they have no end", async () => {
   };
   expect(await titlesWith('plain')).toEqual(['x', ['If', { plain: ['x', 'ReLU', 'y'] }], 'y']);
   expect(await titlesWith('endless')).toEqual(['x', 'If', 'y']);
+});
+
+test("so are TFLite's", async () => {
+  const writer = new TfliteWriter();
+  const [whenTrue, whenFalse] = ['RELU', 'NEG'].map((type) =>
+    writer.subgraph([{ name: 'in' }], (branch, x) => [branch.op(type, [x], {}, { name: 'out' })]),
+  );
+  const inputs = [writer.input({ name: 'flag', type: 'bool' }), writer.input({ name: 'x' })];
+  writer.op('IF', inputs, { whenTrue, whenFalse }, { name: 'y' });
+  const branches = { true: ['in', 'RELU', 'out'], false: ['in', 'NEG', 'out'] };
+  expect(await titlesIn(writer.bytes())).toEqual(['flag', 'x', ['IF', branches], 'y']);
 });
 
 test('a long name wraps, and only a huge one loses its middle', () => {

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { integerField, messageField, OnnxWriter, stringField, tensorHeader } from '@tensel/testing/onnx-writer';
+import { TfliteWriter } from '@tensel/testing/tflite-writer';
 import sharp from 'sharp';
 import { load } from 'tensel';
 import { expect, it } from 'vitest';
@@ -198,16 +199,24 @@ it.skipIf(!hasTestData)('runs a quantised TFLite model on the picture, with its 
   expect(readNpy((await save(page, 'Save .npy')).bytes).data).toEqual(expected.data);
 });
 
-it('gives a picture to an input of signed bytes, and shows a classifier’s labels as text', async () => {
-  const model = modelOf((writer) => {
-    writer.output(writer.node('Identity', [writer.input('image', 'int8', [1, 16, 16, 3])]), 'int8');
-  });
+it('quantises the picture by the scale and zero point of an input', async () => {
+  const writer = new TfliteWriter();
+  const image = writer.input({ type: 'int8', shape: [1, 16, 16, 3], scale: 0.005, zeroPoint: -100 });
+  writer.op('DEQUANTIZE', [image], {}, { type: 'float32' });
   const { page } = await visit();
-  await drop(page, model, await plainPicture('orange.png', '#ff6600'));
-  expect((await outputValues(page)).slice(0, 3)).toEqual([127, -26, -128]);
-  await enter(page.getByLabel('Mean'), '0');
-  expect((await outputValues(page)).slice(0, 3)).toEqual([127, 102, 0]);
+  await drop(page, fileOf('model.tflite', writer.bytes()), await plainPicture('orange.png', '#ff6600'));
+  expect(await page.textContent('#ports legend')).toMatch(/Scale 0.005, zero point -100$/);
+  const firstPixel = async () => (await outputValues(page)).slice(0, 3);
+  expect(await firstPixel()).toEqual([1.135, 0.37, -0.14]);
+  // Green and blue lie below what the input can hold.
+  await after(page, () => page.getByLabel('Levels').selectOption('signed'));
+  expect(await firstPixel()).toEqual([1, -0.14, -0.14]);
+  await after(page, () => page.getByLabel('Levels').selectOption('unit'));
+  expect(await firstPixel()).toEqual([1, 0.4, 0]);
+});
 
+it('shows a classifier’s labels as text', async () => {
+  const { page } = await visit();
   await drop(page, modelOf(addTextClassifier));
   await enter(page.getByLabel('Shape'), '2, 1');
   await enter(page.getByLabel('Values'), '1, -1');
