@@ -8,6 +8,7 @@ import { runReadmeExamples } from '@tensel/testing/readme';
 import { expect, test } from 'vitest';
 import { operatorNames } from '../../mnn/src/internal.ts';
 import { translatorGroups } from '../../tflite/src/operators/table.ts';
+import { classicalConversions } from '../src/operators/classical/table.ts';
 import { microsoftConversions } from '../src/operators/microsoft.ts';
 import { rareGroups } from '../src/operators/rare.ts';
 import { conversionGroups } from '../src/operators/table.ts';
@@ -25,13 +26,13 @@ const table = (head, rows) =>
 const KINDS = [
   'Element-wise', 'Layout', 'Indexing', 'Sources', 'Products and pooling', 'Along axes', 'Norms', 'Pictures', 'Recurrent',
   'Transformers', 'Quantised', 'Control flow', 'Random numbers', 'Signals', 'Losses', 'Sequences', 'Optionals',
-  'Domain `com.microsoft`',
+  'Domain `com.microsoft`', '[Domain `ai.onnx.ml`](classical.md)',
 ];
 
 const sections = {
   onnx: table(
     ['Kind', 'Operators'],
-    [...conversionGroups, ...rareGroups, microsoftConversions].map((group, index) => [
+    [...conversionGroups, ...rareGroups, microsoftConversions, classicalConversions()].map((group, index) => [
       KINDS[index],
       listed(Object.keys(group)),
     ]),
