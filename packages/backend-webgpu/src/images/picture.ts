@@ -2,7 +2,7 @@
 
 import { dtypeFormats, type GpuPicture, type TakenPicture } from '@tensel/ir/internal';
 import { type DType, invalidInput, messageOf, sizeOf, TenselError } from '@tensel/ops/internal';
-import type { PictureToTensorOptions, Pixels } from '@tensel/sampler';
+import type { PictureToTensorOptions, Pixels, Size } from '@tensel/sampler';
 import { type PicturePlan, pixelSourceOf, planPicture, reachOf, sizeOfFrame } from '@tensel/sampler/internal';
 import { maxStorageBytes } from '../buffers.ts';
 import { TEXTURE } from '../device.ts';
