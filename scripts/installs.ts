@@ -4,6 +4,7 @@ import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { mobileNetV2 } from '@tensel/testing/seeded-models';
+import { PORTRAIT_SVG } from '@tensel/testing/vision-jobs';
 import { run } from './run.ts';
 import { libraries, type Package, root, shortName } from './workspace.ts';
 
@@ -28,6 +29,10 @@ async function tryCommand(folder: string): Promise<void> {
   assert.equal(lines[0].text, 'Hello from Tensel');
   const { width } = JSON.parse(await run(folder, tensel, 'upscale', 'sample.png', '--output', 'large.png', '--json'));
   assert.equal(width, 960);
+  await writeFile(join(folder, 'portrait.svg'), PORTRAIT_SVG);
+  const { faces } = JSON.parse(await run(folder, tensel, 'faces', 'portrait.svg', '--json'));
+  assert.equal(faces.length, 1);
+  assert.match(await run(folder, tensel, 'cutout', 'portrait.svg', '--output', 'cutout.png'), /256x256/);
 }
 
 async function tryReadmeExample(folder: string): Promise<void> {

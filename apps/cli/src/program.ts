@@ -14,7 +14,7 @@ function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  $ tensel ${line}`).join('\n')}`;
 }
 
-function addPictureJob(program: Command, name: string, description: string, confidence: number): Command {
+function addPictureJob(program: Command, name: string, description: string, confidence: string): Command {
   return program
     .command(name)
     .description(description)
@@ -24,8 +24,22 @@ function addPictureJob(program: Command, name: string, description: string, conf
     .option('--min-confidence <share>', `leave out what is less sure (default: ${confidence})`, parseShare);
 }
 
+function addRetouchingJob(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .argument('<picture>', PICTURE_FORMATS)
+    .requiredOption('-o, --output <file>', 'the picture to write; its extension names the format');
+}
+
+function withNormalisation(command: Command): Command {
+  return command
+    .option('--mean <numbers>', 'subtracted from levels of 0 to 255: one number, or one per channel', parsePerChannel)
+    .option('--scale <numbers>', 'then multiplied in, such as 1/255', parsePerChannel);
+}
+
 function addPictureCommands(program: Command): void {
-  addPictureJob(program, 'ocr', 'read the text in pictures and documents', 0.5)
+  addPictureJob(program, 'ocr', 'read the text in pictures and documents', '0.5')
     .option('-l, --language <tag>', 'such as de, fr, pl or en, or latin for a mix (default: zh, with plain English)')
     .addOption(
       new Option(
@@ -50,16 +64,36 @@ function addPictureCommands(program: Command): void {
     )
     .action(async (files, _, command) => (await import('./commands/ocr.ts')).ocr(files, command.optsWithGlobals()));
 
-  addPictureJob(program, 'faces', 'find the faces in pictures', 0.7)
-    .requiredOption('-m, --model <file>', 'an UltraFace model, as ONNX or MNN')
-    .addHelpText('after', examples('faces team.jpg --model RFB-320.mnn --draw marked.png'))
+  addPictureJob(program, 'faces', 'find the faces in pictures, with their key points', '0.6, or 0.7 for UltraFace')
+    .option('--min-size <pixels>', 'the smallest face to search for (default: a 64th of the longer side)', parseCount)
+    .option('-m, --model <file>', 'another BlazeFace model, or an UltraFace one')
+    .addHelpText('after', examples('faces team.jpg --draw marked.png', 'faces crowd.jpg --min-size 12 --json'))
     .action(async (files, _, command) => (await import('./commands/faces.ts')).faces(files, command.optsWithGlobals()));
 
-  program
-    .command('upscale')
-    .description('double the width and height of a picture')
-    .argument('<picture>', PICTURE_FORMATS)
-    .requiredOption('-o, --output <file>', 'the picture to write; its extension names the format')
+  addPictureJob(program, 'detect', 'find objects in pictures with a YOLO or SSD model', '0.25 for YOLO, 0.5 for SSD')
+    .requiredOption('-m, --model <file>', 'a YOLO or SSD model, as ONNX, MNN or TFLite')
+    .option('--labels <file>', "the classes' names: one on each line, JSON or YAML (default: the model's own)")
+    .addHelpText(
+      'after',
+      examples(
+        'detect street.jpg -m yolo11n.onnx --draw marked.png',
+        'detect *.jpg -m yolox.onnx --labels coco.txt --json',
+      ),
+    )
+    .action(async (files, _, command) =>
+      (await import('./commands/detect.ts')).detect(files, command.optsWithGlobals()),
+    );
+
+  withNormalisation(
+    addRetouchingJob(program, 'cutout', "make the background of a person's picture transparent").option(
+      '-m, --model <file>',
+      'a matting model such as U2-Net or ISNet, for any subject and finer edges',
+    ),
+  )
+    .addHelpText('after', examples('cutout portrait.jpg -o portrait.png', 'cutout shoe.jpg -o shoe.png -m u2net.onnx'))
+    .action(async (file, _, command) => (await import('./commands/cutout.ts')).cutout(file, command.optsWithGlobals()));
+
+  addRetouchingJob(program, 'upscale', 'double the width and height of a picture')
     .addHelpText('after', examples('upscale logo.png -o logo-2x.png'))
     .action(async (file, _, command) =>
       (await import('./commands/upscale.ts')).upscale(file, command.optsWithGlobals()),
@@ -71,12 +105,10 @@ function addModelCommand(program: Command, name: string, description: string): C
 }
 
 function withInputs(command: Command): Command {
-  return command
+  command
     .option('-i, --input <name=file>', 'a .npy file or a picture; the only input needs no name (repeatable)', collect)
-    .option('--size <WxH>', "the size to give pictures (default: the model's, or else their own)", parseSize)
-    .option('--mean <numbers>', 'subtracted from levels of 0 to 255: one number, or one per channel', parsePerChannel)
-    .option('--scale <numbers>', 'then multiplied in, such as 1/255', parsePerChannel)
-    .option('--bgr', 'give pictures as blue, green, red');
+    .option('--size <WxH>', "the size to give pictures (default: the model's, or else their own)", parseSize);
+  return withNormalisation(command).option('--bgr', 'give pictures as blue, green, red');
 }
 
 function withShapes(command: Command): Command {

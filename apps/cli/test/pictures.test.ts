@@ -67,10 +67,6 @@ describe('faces', () => {
     const { stdout } = await tensel('faces', photo, 'line.png', '--model', onnx);
     expect(stdout).toMatch(/astronaut\.jpg <==\nface +left 179 +top 63 .*\n\n==> line\.png <==\nno face\n$/);
   });
-
-  test('needs a model', async () => {
-    expectFailure(await tensel('faces', 'line.png'), 2, /--model/);
-  });
 });
 
 describe('upscale', () => {

@@ -1,4 +1,11 @@
-import { createFaceFinder, createTextReader, createUpscaler } from '@tensel/vision';
+import { colorDetector } from '@tensel/testing/vision-jobs';
+import {
+  createBackgroundRemover,
+  createFaceFinder,
+  createObjectDetector,
+  createTextReader,
+  createUpscaler,
+} from '@tensel/vision';
 import { createGraph } from 'tensel';
 import { describe, expect, test } from 'vitest';
 
@@ -15,6 +22,12 @@ function faceModel() {
   return graph.build({ scores: rows(2), boxes: rows(4) });
 }
 
+function maskModel() {
+  const graph = createGraph();
+  const red = graph.apply('slice', [graph.input('input', 'float32', [1, 3, 8, 8]), [0], [1], [1]]);
+  return graph.build({ mask: graph.apply('sigmoid', [red]) });
+}
+
 const unknown = (call, name) => ({
   code: 'unknown-option',
   message: expect.stringMatching(`^${call} ignores the unknown option "${name}"; it takes `),
@@ -27,10 +40,14 @@ describe.each([
     'read',
     { maxPixels: 4096, minConfidence: 0.5, onProgress },
   ],
-  ['createFaceFinder', { model: faceModel() }, 'find', { minConfidence: 0.5 }],
+  ['createFaceFinder', { model: faceModel() }, 'find', { minConfidence: 0.5, minSize: 64 }],
+  ['createObjectDetector', { model: colorDetector(), labels: ['a', 'b'] }, 'detect', { minConfidence: 0.5 }],
+  ['createBackgroundRemover', { model: maskModel(), mean: 0, scale: 1 }, 'remove', {}],
   ['createUpscaler', { model: new URL('../models/upscaler.mnn', import.meta.url) }, 'upscale', { onProgress }],
 ])('%s', (name, own, method, ofCall) => {
-  const create = { createFaceFinder, createTextReader, createUpscaler }[name];
+  const create = { createBackgroundRemover, createFaceFinder, createObjectDetector, createTextReader, createUpscaler }[
+    name
+  ];
 
   test('gives no note about its own options, or those that it passes on', async () => {
     await using job = await create({ ...own, backend: 'cpu', threads: 1, memoryLimit: 2 ** 30, signal, onProgress });

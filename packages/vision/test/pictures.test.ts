@@ -3,8 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { writeLatinModels } from '@tensel/testing/latin-models';
-import { createFaceFinder, createTextReader, decodePicture, openDocument, type TextReader } from '@tensel/vision';
-import sharp from 'sharp';
+import { createTextReader, decodePicture, openDocument, type TextReader } from '@tensel/vision';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
 const readJson = (...path) => JSON.parse(readFileSync(testDataPath(...path), 'utf8'));
@@ -111,38 +110,5 @@ describe.runIf(hasTestData)('pictures as people save them', () => {
       'Region-based segmentation',
       'Let us first determine markers of the coins and the',
     ]);
-  });
-});
-
-describe.runIf(hasTestData)('the face finder', () => {
-  const zoo = (...path) => testDataPath('zoo', ...path);
-
-  test.each(['ultraface-rfb-320/model.mnn', 'ultraface-rfb-320-onnx/model.onnx'])(
-    'finds the recorded face with %s',
-    async (file) => {
-      const { face } = readJson('zoo', 'images', 'photo.json');
-      const [left, top, right, bottom] = face.box;
-      await using finder = await createFaceFinder({ model: zoo(file), backend: 'cpu' });
-      const { faces } = await finder.find(zoo('images', 'astronaut.jpg'));
-      expect(faces).toHaveLength(1);
-      expect(faces[0].confidence).toBeCloseTo(face.score, 5);
-      const corners = [left, top, right, top, right, bottom, left, bottom];
-      expect(faces[0].box.flat()).toEqual(corners.map((value) => expect.closeTo(value, 0)));
-      expect((await finder.find(zoo('images', 'page.png'))).faces).toEqual([]);
-    },
-  );
-
-  test('finds two faces in a wide picture', async () => {
-    const input = zoo('images', 'astronaut.jpg');
-    const pair = await sharp(input).extend({ right: 512, extendWith: 'repeat' }).toBuffer();
-    await using finder = await createFaceFinder({ model: zoo('ultraface-rfb-320', 'model.mnn'), backend: 'cpu' });
-    const { faces } = await finder.find(pair);
-    const centres = faces.map(({ box }) => (box[0][0] + box[2][0]) / 2).sort((a, b) => a - b);
-    expect(centres).toEqual([expect.closeTo(224, -1.4), expect.closeTo(736, -1.4)]);
-  });
-
-  test('refuses a model of another kind', async () => {
-    const model = zoo('zq-landmark-106', 'model.mnn');
-    await expect(createFaceFinder({ model, backend: 'cpu' })).rejects.toThrow('no UltraFace model');
   });
 });

@@ -3,7 +3,8 @@ import { backendOptionsOf, type CommonOptions } from '../arguments.ts';
 import { protectInputs } from '../files.ts';
 import { checkPictureName, checkPictureSize, open, readPicture, savePicture } from '../pictures.ts';
 import { withProgress } from '../progress.ts';
-import { milliseconds, oneLine, print, printJson, printNotes } from '../terminal.ts';
+import { reportPicture } from '../reports.ts';
+import { printNotes } from '../terminal.ts';
 
 interface UpscaleOptions extends CommonOptions {
   output: string;
@@ -23,8 +24,5 @@ export async function upscale(file: string, options: UpscaleOptions): Promise<vo
   await savePicture(output, hasAlpha ? open(result) : open(result).removeAlpha());
 
   printNotes(upscaler.notes);
-  const { backend } = upscaler;
-  const { width, height } = result;
-  if (options.json) printJson({ file, output, width, height, backend, milliseconds: time });
-  else print(`${oneLine(output)}: ${width}x${height} pixels (${backend}, ${milliseconds(time)})`);
+  reportPicture(file, options, result, upscaler.backend, time);
 }

@@ -33,6 +33,7 @@ export class BackgroundRemover extends Job {
   readonly #model: PictureModel;
   readonly #head: MaskHead;
 
+  /** @internal */
   constructor(model: PictureModel, head: MaskHead, notes: readonly Note[]) {
     super([model.model], notes);
     this.#model = model;

@@ -69,6 +69,7 @@ export class FaceFinder extends Job {
   readonly #model: PictureModel;
   readonly #head: FaceHead;
 
+  /** @internal */
   constructor(model: PictureModel, head: FaceHead, notes: readonly Note[]) {
     super([model.model], notes);
     this.#model = model;

@@ -63,6 +63,7 @@ export class ObjectDetector extends Job {
   readonly #head: ObjectHead;
   readonly #nameOf: (classId: number) => string;
 
+  /** @internal */
   constructor(model: PictureModel, head: ObjectHead, nameOf: (classId: number) => string, notes: readonly Note[]) {
     super([model.model], notes);
     this.#model = model;
@@ -107,16 +108,15 @@ export async function createObjectDetector(options: ObjectDetectorOptions): Prom
   const optionsForFile = shareProgress(options);
   const [graph, given] = await Promise.all([
     readPictureModel(options.model, optionsForFile()),
-    options.labels == null ? undefined : naming('list of labels', readLabels(options.labels, optionsForFile())),
+    options.labels == null ? undefined : naming('list of labels', readLabels(options.labels, optionsForFile)),
   ]);
   const { metadata = {} } = graph.facts;
   const description = descriptionIn(metadata);
   refuseOtherTasks(description);
-  const own = description.names ? { names: description.names } : labelsIn(metadata);
-  const labels = given ?? own;
+  const labels = given ?? (description.names ? { names: description.names } : labelsIn(metadata));
   return openJob(graph, description.size ?? USUAL_SIZE, options, async (model) => {
     const probed = await model.probe(KIND, options.signal);
-    const head = headOf({ graph, size: model.size, probed, labelCount: (own ?? given)?.names.length });
+    const head = headOf({ graph, size: model.size, probed, classCount: description.names?.length });
     const notes = unknownOptionNotes('createObjectDetector', options, OBJECT_DETECTOR_OPTIONS);
     return new ObjectDetector(model, head, namerOf(head, labels), labels ? notes : [...notes, NO_LABELS]);
   });

@@ -14,7 +14,8 @@ export interface Evidence {
   size: Size;
   /** The outputs for a grey picture. */
   probed: readonly Output[];
-  labelCount: number | undefined;
+  /** If the file names them. Labels that the user gives may be wrong, and so decide nothing. */
+  classCount: number | undefined;
 }
 
 /** The conventions of one kind of detector. */
@@ -35,9 +36,9 @@ const MOST_OBJECTS = 300;
 /** No box in pixels lies within this of the corner, and no box in shares reaches past it. */
 const LARGEST_SHARE = 3;
 
-/** Exporters give boxes in pixels of the input or in shares of it, and do not say which. */
+/** Exporters give boxes in pixels of the input or in shares of it, and do not say which. The first box, the surest, tells. */
 export function inShares(candidates: ObjectCandidate[], [width, height]: Size): ObjectCandidate[] {
-  if (candidates.every(({ bounds }) => bounds.every((side) => !(side > LARGEST_SHARE)))) return candidates;
+  if (!candidates[0]?.bounds.some((side) => side > LARGEST_SHARE)) return candidates;
   return candidates.map(({ bounds: [left, top, right, bottom], ...rest }) => {
     const bounds: Bounds = [left / width, top / height, right / width, bottom / height];
     return { ...rest, bounds };

@@ -44,9 +44,12 @@ function fromCollection(collection: unknown): Labels {
   return Array.isArray(collection) ? { names: [...collection] } : numbered(entries as string[][]);
 }
 
-export async function readLabels(source: ByteSource | readonly string[], options: JobOptions): Promise<Labels> {
+export async function readLabels(
+  source: ByteSource | readonly string[],
+  optionsForFile: () => JobOptions,
+): Promise<Labels> {
   if (Array.isArray(source)) return fromCollection(source);
-  const text = decodeText(await readBytes(source as ByteSource, options));
+  const text = decodeText(await readBytes(source as ByteSource, optionsForFile()));
   if (text.trim() === '') invalidInput('it is empty');
   if (LABEL_MAP.test(text)) invalidInput("it is one of TensorFlow's label maps; give one name on each line");
   if (!STRUCTURED.test(text)) return fromLines(text);

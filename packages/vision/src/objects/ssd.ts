@@ -93,7 +93,7 @@ function asList(evidence: Evidence): ObjectHead | undefined {
         const bounds: Bounds = isYFirst ? [b, a, d, c] : [a, b, c, d];
         return { confidence, bounds, classId: Math.round(outputs[columns.classes].data[row]) };
       });
-      return surestFirst(inShares(candidates, evidence.size));
+      return inShares(surestFirst(candidates), evidence.size);
     },
   };
 }

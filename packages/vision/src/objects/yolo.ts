@@ -1,5 +1,6 @@
 // The YOLO families. Each gives one table, with a row for each cell of its grids or for each object that it has chosen.
 import { allNodesOf } from '@tensel/graph/internal';
+import { sameShape } from '@tensel/ops/internal';
 import type { PictureToTensorOptions, Size } from '@tensel/sampler';
 import { type Bounds, boundsAround, surestFirst } from '../candidates.ts';
 import { endsWith } from '../picture-model.ts';
@@ -102,16 +103,17 @@ function gridHead(
           candidates.push({ confidence, classId: best - firstScore, bounds: boundsAt(table, row) });
         }
       }
-      return suppressByClass(inShares(candidates, size), family.mostOverlap);
+      return inShares(suppressByClass(candidates, family.mostOverlap), size);
     },
   };
 }
 
 /** The end-to-end heads of v10 and later, and exports with their own suppression. Rows of zeros fill the list. */
-function listHead({ size }: Evidence, at: number): ObjectHead {
+function listHead({ size, classCount }: Evidence, at: number): ObjectHead {
   return {
     input: ULTRALYTICS_INPUT,
     minConfidence: MIN_CONFIDENCE,
+    classCount,
     decode(outputs, minConfidence) {
       const table = new Table(outputs[at].data, LIST_COLUMNS);
       const candidates = Array.from({ length: table.rows }, (_, row) => ({
@@ -119,12 +121,7 @@ function listHead({ size }: Evidence, at: number): ObjectHead {
         classId: Math.round(table.at(row, 5)),
         bounds: table.boxAt(row),
       }));
-      return surestFirst(
-        inShares(
-          candidates.filter(({ confidence }) => confidence >= minConfidence),
-          size,
-        ),
-      );
+      return inShares(surestFirst(candidates.filter(({ confidence }) => confidence >= minConfidence)), size);
     },
   };
 }
@@ -149,20 +146,20 @@ function isList({ graph, size, probed }: Evidence, at: number): boolean {
 }
 
 /** For a table whose boxes are decoded. */
-function familyOf({ graph, size, labelCount }: Evidence, at: number, table: Table, isTransposed: boolean): Family {
+function familyOf({ graph, size, classCount }: Evidence, at: number, table: Table, isTransposed: boolean): Family {
   if (cellsOf(size, table.rows / V5_ANCHORS_PER_CELL)) return V5;
-  if (isTransposed || labelCount === table.columns - 4) return V8;
+  if (isTransposed || classCount === table.columns - 4) return V8;
   if (endsWith(graph, graph.outputs[at], 'exp')) return YOLOX;
   // v6 fills its column of objectness with ones. Without one, a row for each cell is v8 transposed.
   const isV6 = table.column(4).every((objectness) => objectness === 1);
-  return isV6 || labelCount === table.columns - 5 || !cellsOf(size, table.rows) ? V5 : V8;
+  return isV6 || classCount === table.columns - 5 || !cellsOf(size, table.rows) ? V5 : V8;
 }
 
 export function asYolo(evidence: Evidence): ObjectHead | undefined {
-  const { size, probed, labelCount } = evidence;
-  // Older exports of v5 give the raw grids beside the table.
+  const { size, probed, classCount } = evidence;
+  // Older exports of v5 give the raw grids beside the table, and those of v9 a second table.
   const at = probed.findIndex(({ shape }) => shape.length === 3 && shape[0] === 1);
-  if (at < 0) return undefined;
+  if (at < 0 || probed.some(({ shape }) => shape.length === 3 && !sameShape(shape, probed[at].shape))) return undefined;
   if (isList(evidence, at)) return listHead(evidence, at);
 
   const shape = tableShapeOf(size, probed[at].shape);
@@ -170,12 +167,12 @@ export function asYolo(evidence: Evidence): ObjectHead | undefined {
   if (table.columns < 5) return undefined;
   for (let column = 4; column < table.columns; column++)
     if (!table.column(column).every(isProbability)) return undefined;
-  const fitsLabels = labelCount === table.columns - 4 || labelCount === table.columns - 5;
+  const fitsNames = classCount === table.columns - 4 || classCount === table.columns - 5;
   const spansPixels = table.column(0).some((x) => x > size[0] / 8);
-  if (!isOnGrids(size, table.rows) && !fitsLabels && !spansPixels) return undefined;
+  if (!isOnGrids(size, table.rows) && !fitsNames && !spansPixels) return undefined;
 
   const cells = cellsOf(size, table.rows);
   const isRaw = cells && !shape.isTransposed && !spansPixels && !hasDecodedCentres(table, cells);
-  if (isRaw && labelCount !== table.columns - 4) return gridHead(YOLOX, evidence, at, shape, cells);
+  if (isRaw && classCount !== table.columns - 4) return gridHead(YOLOX, evidence, at, shape, cells);
   return gridHead(familyOf(evidence, at, table, shape.isTransposed), evidence, at, shape);
 }
