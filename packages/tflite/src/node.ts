@@ -22,6 +22,9 @@ export interface Context {
   readonly file: TfliteFile;
   readonly subgraph: StoredSubgraph;
   readonly variables: Variables;
+  valueAt(tensor: number): Value;
+  /** The operator that has given a tensor. */
+  makerOf(tensor: number): Op | undefined;
   gridOf(tensor: StoredTensor, dtype: DType): Grid | undefined;
   /** Adds the operators of another subgraph to a builder, and gives its outputs. */
   inline(builder: GraphBuilder, subgraph: number, inputs: readonly Value[]): Value[];
@@ -56,6 +59,11 @@ export class Node extends NodeBuilder {
 
   value(input: number): Value {
     return this.values[input] ?? invalidModel(`input ${input} is missing`);
+  }
+
+  /** The inputs of an operator that takes any number, of which none may be left out. */
+  allValues(): Value[] {
+    return this.values.map((_, input) => this.value(input));
   }
 
   inputTensor(input: number): StoredTensor {

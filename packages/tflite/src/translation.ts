@@ -28,6 +28,7 @@ function neededOps({ ops }: StoredSubgraph, outputs: readonly number[]): Op[] {
 /** One use of a subgraph. */
 class Scope implements Context {
   readonly values = new Map<number, Value>();
+  readonly #makers = new Map<number, Op>();
 
   constructor(
     readonly translation: Translation,
@@ -38,6 +39,10 @@ class Scope implements Context {
 
   get file(): TfliteFile {
     return this.translation.file;
+  }
+
+  makerOf(index: number): Op | undefined {
+    return this.#makers.get(index);
   }
 
   gridOf(tensor: StoredTensor, dtype: DType): Grid | undefined {
@@ -71,6 +76,7 @@ class Scope implements Context {
       for (const [place, index] of op.outputs.entries()) {
         const result = results[place] ?? invalidModel(`it has no output ${place}`);
         values.set(index, 'ref' in result ? result : node.rounded(result, place));
+        this.#makers.set(index, op);
       }
       return true;
     }, builder.origin);

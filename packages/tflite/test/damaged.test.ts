@@ -57,6 +57,7 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
     'invalid-model',
     /CONV_2D.*input 1 is missing/,
   ],
+  'a missing part': [(net) => net.op('CONCATENATION', [net.x([1]), -1]), 'invalid-model', /input 1 is missing/],
   'a short constant': [negated({ shape: [3], data: [1, 2] }), 'invalid-model', /8 bytes.*shape \[3\]/],
   'a vast constant': [negated({ shape: [2 ** 30, 2 ** 30], data: [1] }), 'invalid-model', /4 bytes/],
   'a zero point out of range': [

@@ -1,6 +1,7 @@
 import { plansOf } from '@tensel/testing/plans';
 import { expect, test } from 'vitest';
 import { readTflite } from '../src/index.ts';
+import { cases } from './cases/all.ts';
 import { type Cases, type Net, netOf, RELU6, strided, VALID } from './cases/net.ts';
 import { run } from './helpers.ts';
 
@@ -65,4 +66,11 @@ test('weights of 4 bits with a scale for each block stay packed', async () => {
   };
   expect(await stepsOf(build)).toEqual(['matmul f32 4 bits']);
   expect((await run(build)).y.data).toEqual(Float32Array.of(-16 * (1 + 2), 96 * (0.5 + 4)));
+});
+
+test('a loop that fills a list has one plan for all its iterations', async () => {
+  const net = netOf(cases['a loop that fills a list']);
+  const plans = await plansOf(await readTflite(net.bytes()), net.feeds);
+  const kinds = plans.map(({ steps }) => steps.map(({ kind }) => kind));
+  expect(kinds.map((each) => each.includes('scatter'))).toEqual([false, true]);
 });

@@ -6,8 +6,6 @@ import { CallOnce, Composite, If, While } from '../slots.ts';
 import type { Value } from '../value.ts';
 import { handleName } from '../variables.ts';
 
-const inputsOf = (node: Node, first = 0): Value[] => node.values.map((_, input) => node.value(input)).slice(first);
-
 function graphOf(node: Node, builder: GraphBuilder, results: readonly Value[]): Graph {
   if (results.some(({ imaginary }) => imaginary)) node.refuse('complex numbers');
   if (results.some(({ variable }) => variable !== undefined)) node.refuse('a variable for a result');
@@ -17,7 +15,7 @@ function graphOf(node: Node, builder: GraphBuilder, results: readonly Value[]): 
 /** The graph's loop tests its condition after each iteration, so it is also tested once before. */
 function loop(node: Node): Value[] {
   const { context, options } = node;
-  const initial = inputsOf(node);
+  const initial = node.allValues();
   const test = (builder: GraphBuilder, values: readonly Value[]): Value =>
     context.inline(builder, options.int(While.condition), values)[0] ?? invalidModel('its condition has no output');
   // What the body hands on unchanged, such as its weights, stays outside and so stays constant.
@@ -45,14 +43,14 @@ export const controlTranslators: Translators = {
   IF(node, condition) {
     const [whenTrue, whenFalse] = [If.whenTrue, If.whenFalse].map((slot) => {
       const [builder] = startBody([]);
-      return graphOf(node, builder, node.context.inline(builder, node.options.int(slot), inputsOf(node, 1)));
+      return graphOf(node, builder, node.context.inline(builder, node.options.int(slot), node.allValues().slice(1)));
     });
     return node.applyAll('if', [condition], { whenTrue, whenFalse }).map((ref, output) => node.stored(ref, output));
   },
   WHILE: loop,
   /** An operator such as attention, with a subgraph that spells it out. */
   STABLEHLO_COMPOSITE: (node) =>
-    node.context.inline(node.builder, node.options.int(Composite.subgraph), inputsOf(node)),
+    node.context.inline(node.builder, node.options.int(Composite.subgraph), node.allValues()),
 
   CALL_ONCE({ builder, context, options }) {
     context.variables.initialize(() => context.inline(builder, options.int(CallOnce.subgraph), []));

@@ -4,6 +4,7 @@ import { choose } from '@tensel/graph/internal/flatbuffers';
 import { indicesTo } from '@tensel/ops/internal';
 import { moving, type Node, type Result, type Translators } from '../node.ts';
 import { Concatenation, MirrorPad, Pack, Reshape, ReverseSequence, Squeeze, StridedSlice } from '../slots.ts';
+import { asListWrite } from './list-write.ts';
 
 /** Old files state the shape as an option, in which `[0]` means a scalar, and may have an input that is no vector. */
 function newShapeOf(node: Node, given: Ref | undefined): Operand {
@@ -104,8 +105,10 @@ export const shapingTranslators: Translators = {
     const shapeOfBoth = node.shape(node.expand(node.filled(0, 'bool', a), b));
     return node.cast(shapeOfBoth, node.outputType());
   },
-  CONCATENATION(node, ...parts) {
-    const joined = node.apply('concat', parts, { axis: node.options.int(Concatenation.axis) });
+  CONCATENATION(node) {
+    const parts = node.allValues().map((value) => node.real(value));
+    const axis = node.options.int(Concatenation.axis);
+    const joined = (axis === 0 && asListWrite(node, parts)) || node.apply('concat', parts, { axis });
     return node.activate(joined, Concatenation.activation);
   },
   FILL: (node, shape, value) => node.expand(value, shape),

@@ -45,6 +45,21 @@ export const controlCases: Cases = {
       net.opWithAll('WHILE', [net.indices([count], []), net.x([2]), net.floats([2, -0.5])], { condition, body }, specs);
     }
   },
+  'a loop that fills a list'(net) {
+    const specs = [COUNTER, { shape: [3, 2] }, { shape: [1, 2] }];
+    const condition = net.subgraph(specs, (test, index) => [
+      test.op('LESS', [index, test.integers([3], [])], {}, BOOL),
+    ]);
+    const body = net.subgraph(specs, (turn, index, list, item) => {
+      const next = turn.op('ADD', [index, turn.integers([1], [])]);
+      const vector = (first: number, rest: number) =>
+        turn.op('CONCATENATION', [turn.op('RESHAPE', [first, turn.integers([1])]), turn.integers([rest])]);
+      const head = turn.op('SLICE', [list, turn.integers([0, 0]), vector(index, -1)]);
+      const tail = turn.op('SLICE', [list, vector(next, 0), turn.integers([-1, -1])]);
+      return [next, turn.op('CONCATENATION', [head, item, tail]), turn.op('ADD', [item, item])];
+    });
+    net.opWithAll('WHILE', [net.indices([1], []), net.x([3, 2]), net.x([1, 2])], { condition, body }, specs);
+  },
 };
 
 /** Their expected values are those of two runs in a row. */
