@@ -10,6 +10,8 @@ declare global {
     destroy(): undefined;
   }
   interface GPUTexture {
+    readonly width: number;
+    readonly height: number;
     readonly mipLevelCount: number;
   }
   interface GPUDevice {
