@@ -24,5 +24,8 @@ test('the page on the architecture shows the plan and the kernel that its exampl
   const product = (await printKernels(plan)).split('\n\n').find((kernel) => kernel.includes('gemm'));
   const page = await readFile(new URL('../../../docs/architecture.md', import.meta.url), 'utf8');
   expect(page).toContain(printPlan(plan));
-  expect(page).toContain(product);
+  // The page quotes pieces of the kernel's inner loop, with `...` between them.
+  const unindented = (text) => text.replace(/^ +/gm, '');
+  const [excerpt] = unindented(page).match(/^do \{$.*?^\} while .*?$/ms);
+  for (const piece of excerpt.split('...\n')) expect(unindented(product)).toContain(piece);
 });

@@ -9,7 +9,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Net } from '../../mnn/test/cases/case.ts';
 import { addModel } from './models.ts';
 
-const docs = new URL('../../../docs/', import.meta.url);
+const root = new URL('../../../', import.meta.url);
 
 function smallDecoder() {
   const writer = new OnnxWriter();
@@ -23,7 +23,7 @@ function smallDecoder() {
   return writer.bytes();
 }
 
-test.each(['api.md', 'decoders.md', 'migrating.md'])('the examples in %s hold', async (page) => {
+test.each(['decoders.md', 'migrating.md'])('the examples in %s hold', async (page) => {
   const cwd = await mkdtemp(join(tmpdir(), 'tensel-docs-'));
   onTestFinished(() => rm(cwd, { recursive: true }));
   const net = new Net();
@@ -33,15 +33,34 @@ test.each(['api.md', 'decoders.md', 'migrating.md'])('the examples in %s hold', 
   await writeFile(join(cwd, 'model.onnx'), addModel());
   await writeFile(join(cwd, 'decoder.onnx'), smallDecoder());
   const importFrom = new URL('..', import.meta.url);
-  expect((await runReadmeExamples(new URL(page, docs), { cwd, importFrom })).checked).toBe(2);
+  expect((await runReadmeExamples(new URL(`docs/${page}`, root), { cwd, importFrom })).checked).toBe(2);
 });
 
-test('the links of the manual lead to files', async () => {
+const proseOf = async (page) => (await readFile(page, 'utf8')).replace(/^```.*?^```$/gms, '');
+
+/** The anchors that GitHub gives to a page's headings. */
+async function anchorsOf(page) {
+  const headings = [...(await proseOf(page)).matchAll(/^#+ (.+)$/gm)].map(([, heading]) => heading.toLowerCase());
+  return headings.map((heading) => `#${heading.replace(/[^\p{L}\p{N}_ -]/gu, '').replaceAll(' ', '-')}`);
+}
+
+async function pagesOfManual() {
+  const entriesOf = async (folder) => (await readdir(new URL(folder, root))).map((name) => folder + name);
+  const packages = [...(await entriesOf('packages/')), ...(await entriesOf('apps/'))];
+  const readmes = packages.map((folder) => `${folder}/README.md`).filter((page) => existsSync(new URL(page, root)));
+  return ['README.md', ...(await entriesOf('docs/')).filter((page) => page.endsWith('.md')), ...readmes];
+}
+
+test('the links of the manual and of the READMEs lead to files and headings', async () => {
+  const pages = await pagesOfManual();
+  expect(pages).toEqual(expect.arrayContaining(['docs/limits.md', 'packages/tensel/README.md', 'apps/cli/README.md']));
   const broken = [];
-  for (const page of ['../README.md', ...(await readdir(docs)).filter((name) => name.endsWith('.md'))]) {
-    const url = new URL(page, docs);
-    for (const [, target] of (await readFile(url, 'utf8')).matchAll(/\]\(([\w./-]+)[#)]/g)) {
-      if (!existsSync(new URL(target, url))) broken.push(`${page}: ${target}`);
+  for (const page of pages) {
+    const url = new URL(page, root);
+    for (const [, link] of (await proseOf(url)).matchAll(/\]\((?!https?:)([^)]+)\)/g)) {
+      const target = new URL(link, url);
+      const isFound = existsSync(target) && (!target.hash || (await anchorsOf(target)).includes(target.hash));
+      if (!isFound) broken.push(`${page}: ${link}`);
     }
   }
   expect(broken).toEqual([]);

@@ -1,4 +1,4 @@
-// What both formats have as one operator, and the graph as several.
+// What model files have as one operator, and the graph as several.
 
 import type { DType } from '@tensel/ops/internal';
 import type { Operand } from '../builder.ts';
