@@ -321,6 +321,7 @@ describe('a model of another kind is refused when the detector is made', () => {
       planted({ scores: [table(CELLS, [Array(9).fill(0.1)])], boxes: [table(CELLS, BOXES)] }),
       /"boxes"/,
     ],
+    ['boxes without classes', planted({ output0: [V5.map((row) => row.slice(0, 5))] }), /\[1, 252, 5\]/],
     ['poses, by their values', planted({ output0: widened(30, 40, 0.5) }), /\[1, 9, 84\]/],
     ['turned boxes, by their task', planted({ output0: widened(0.5) }, { metadata: { task: 'obb' } }), /task "obb"/],
     ['RT-DETR', planted({ output0: [LIST] }, { metadata: { description: 'Ultralytics rt-detr-l model' } }), /RT-DETR/],

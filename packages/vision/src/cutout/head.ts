@@ -35,22 +35,21 @@ function maskSizeOf(shape: Shape, [width, height]: Size): Size | undefined {
   return fits ? [columns, rows] : undefined;
 }
 
-async function formOfMask(
-  graph: Graph,
-  model: PictureModel,
-  signal: AbortSignal | undefined,
-): Promise<{ size: Size; isLogits: boolean }> {
+function refuse(output: Output): never {
+  refuseKind(KIND, [output], 'one mask is needed, with values from 0 to 1');
+}
+
+/** Refuses a model that gives no mask. */
+async function givesLogits(graph: Graph, model: PictureModel, signal: AbortSignal | undefined): Promise<boolean> {
   const [port] = graph.outputs;
+  const declared = port.shape?.map((size) => size ?? 1) ?? [];
   // These models take seconds, so the run is saved where the file says enough.
-  const declared =
-    endsWith(graph, port, 'sigmoid') && maskSizeOf(port.shape?.map((size) => size ?? 1) ?? [], model.size);
-  if (declared) return { size: declared, isLogits: false };
+  if (endsWith(graph, port, 'sigmoid') && maskSizeOf(declared, model.size)) return false;
   const [output] = await model.probe(KIND, signal);
+  if (!maskSizeOf(output.shape, model.size)) refuse(output);
   // A grey picture is background, whose logits are negative. Depths and the like are not.
-  const isLogits = output.data.some((value) => value < -1);
-  const size =
-    isLogits || output.data.every((value) => value < 1.05) ? maskSizeOf(output.shape, model.size) : undefined;
-  return size ? { size, isLogits } : refuseKind(KIND, [output], 'one mask is needed, with values from 0 to 1');
+  if (output.data.some((value) => value < -1)) return true;
+  return output.data.every((value) => value < 1.05) ? false : refuse(output);
 }
 
 /** No file says how its pictures were normalised, but each family has an input of its own. */
@@ -66,14 +65,14 @@ export async function maskHeadOf(
   model: PictureModel,
   { mean, scale, signal }: TensorEncoding & TaskOptions,
 ): Promise<MaskHead> {
-  const { size, isLogits } = await formOfMask(graph, model, signal);
+  const isLogits = await givesLogits(graph, model, signal);
   const { input: usual, isConfidence } = familyOf(model, isLogits);
   const input = { ...usual, mean: mean ?? usual.mean, scale: scale ?? usual.scale };
   labelled('the options', () => planPicture([1, 1], pictureOptionsFor(graph.inputs[0], input)));
-  const [width, height] = size;
   return {
     input,
     decode(output) {
+      const [width, height] = maskSizeOf(output.shape, model.size) ?? refuse(output);
       const data = isLogits ? output.data.map(sigmoid) : output.data;
       if (isConfidence) return { data: soften(data, width), width, height, haze: HAZE_OF_CONFIDENCE };
       return { data, width, height, haze: HAZE_OF_OPACITY };

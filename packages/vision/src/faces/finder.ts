@@ -32,7 +32,7 @@ export interface FindOptions extends TaskOptions {
   minConfidence?: number;
   /**
    * The width in pixels of the smallest face to search for. Small ones take many runs of the model, so for video give
-   * a twelfth of the frame's longer side or more, which takes one. Default: a 64th of that side, and at least 20.
+   * a twelfth of the frame's longer side or more, which takes one or two. Default: a 64th of that side, and at least 20.
    */
   minSize?: number;
 }

@@ -68,6 +68,7 @@ function hasDecodedCentres(table: Table, cells: readonly Cell[]): boolean {
   return meanOf(finest.subarray(middle)) - meanOf(finest.subarray(0, middle)) > 0.25;
 }
 
+/** `cells` are given if the boxes are offsets from them, with the logarithms of their sizes. */
 function gridHead(
   family: Family,
   { size }: Evidence,
@@ -151,7 +152,7 @@ function familyOf({ graph, size, classCount }: Evidence, at: number, table: Tabl
   if (isTransposed || classCount === table.columns - 4) return V8;
   if (endsWith(graph, graph.outputs[at], 'exp')) return YOLOX;
   // v6 fills its column of objectness with ones. Without one, a row for each cell is v8 transposed.
-  const isV6 = table.column(4).every((objectness) => objectness === 1);
+  const isV6 = table.column(4).every((objectness) => objectness > 0.95);
   return isV6 || classCount === table.columns - 5 || !cellsOf(size, table.rows) ? V5 : V8;
 }
 
@@ -165,14 +166,18 @@ export function asYolo(evidence: Evidence): ObjectHead | undefined {
   const shape = tableShapeOf(size, probed[at].shape);
   const table = new Table(probed[at].data, shape.columns, shape.isTransposed);
   if (table.columns < 5) return undefined;
-  for (let column = 4; column < table.columns; column++)
+  for (let column = 4; column < table.columns; column++) {
     if (!table.column(column).every(isProbability)) return undefined;
+  }
   const fitsNames = classCount === table.columns - 4 || classCount === table.columns - 5;
   const spansPixels = table.column(0).some((x) => x > size[0] / 8);
   if (!isOnGrids(size, table.rows) && !fitsNames && !spansPixels) return undefined;
 
   const cells = cellsOf(size, table.rows);
   const isRaw = cells && !shape.isTransposed && !spansPixels && !hasDecodedCentres(table, cells);
-  if (isRaw && classCount !== table.columns - 4) return gridHead(YOLOX, evidence, at, shape, cells);
-  return gridHead(familyOf(evidence, at, table, shape.isTransposed), evidence, at, shape);
+  const head =
+    isRaw && classCount !== table.columns - 4
+      ? gridHead(YOLOX, evidence, at, shape, cells)
+      : gridHead(familyOf(evidence, at, table, shape.isTransposed), evidence, at, shape);
+  return head.classCount === 0 ? undefined : head;
 }
