@@ -508,9 +508,6 @@ importers:
       '@tensel/graph':
         specifier: workspace:*
         version: link:../graph
-      '@tensel/ir':
-        specifier: workspace:*
-        version: link:../ir
       '@tensel/ops':
         specifier: workspace:*
         version: link:../ops

@@ -35,6 +35,7 @@ export interface PortInfo extends TensorInfo {
 export interface Port extends TensorInfo {
   /** The sizes in `shape` are only those that the model was saved with: an input may have others. */
   readonly resizable?: boolean;
+  readonly quantization?: PortInfo['quantization'];
   /** Nor need an input have the rank of `shape`. */
   readonly takesAnyRank?: boolean;
   /** A run may leave the input out, which then has `ABSENT_SHAPE`. */
@@ -69,7 +70,6 @@ export interface FileFacts {
   readonly metadata?: Readonly<Record<string, string>>;
   /** By the name of an input or output. */
   readonly axes?: ReadonlyMap<string, readonly (string | null)[]>;
-  readonly quantization?: ReadonlyMap<string, PortInfo['quantization']>;
   /** What a model keeps between runs. Each is an input and an output of this name, and users see neither. */
   readonly variables?: readonly string[];
   readonly labels?: ReadonlyMap<string, Labelled['labels']>;

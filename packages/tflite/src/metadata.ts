@@ -3,33 +3,13 @@
 import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote } from '@tensel/ops/internal';
 import type { TfliteFile } from './file.ts';
-import { Metadata, Model } from './slots.ts';
+import { AssociatedFile, Metadata, Model, ModelInfo, SubgraphInfo, TensorInfo } from './slots.ts';
 import { startsToPack, zipEntriesAfter } from './zip.ts';
-
-// biome-ignore-start format: a table to a line
-enum ModelInfo {
-  name,
-  description,
-  version,
-  subgraphs,
-  author,
-  license,
-}
-enum SubgraphInfo {
-  outputs = 3,
-}
-enum TensorInfo {
-  files = 6,
-}
-enum AssociatedFile {
-  name,
-  kind = 2,
-}
-// biome-ignore-end format: a table to a line
 
 /** Labels along an axis, as of a classifier, and labels of values, as of a detector. */
 const LABEL_KINDS = [2, 3];
 const MOST_TEXT_BYTES = 2 ** 24;
+const MOST_FILES = 256;
 
 /** Nothing for binary data. Zeros at the end are padding. */
 function textIn(bytes: Uint8Array = new Uint8Array()): string | undefined {
@@ -68,7 +48,9 @@ export async function metadataOf(file: TfliteFile): Promise<Record<string, strin
   if (!packed && labelFile && startsToPack(file.bytes, labelFile)) {
     invalidModel(`the file is cut short or damaged: the archive that holds ${quote(labelFile)} has no end`);
   }
-  for (const { name, size, read } of packed ?? []) if (fits(size)) strings.set(name, textIn(await read()));
+  for (const { name, size, read } of packed?.slice(0, MOST_FILES) ?? []) {
+    if (fits(size)) strings.set(name, textIn(await read()));
+  }
   if (labelFile && strings.has(labelFile)) strings.set('labels', strings.get(labelFile));
   return Object.fromEntries([...strings].flatMap(([key, text]) => (text ? [[key, text]] : [])));
 }

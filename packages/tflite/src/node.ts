@@ -3,7 +3,16 @@
 import type { GraphBuilder, Operand, Ref } from '@tensel/graph';
 import { NodeBuilder } from '@tensel/graph/internal';
 import { choose, rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
-import { type DType, invalidModel, isFloat, type Scalar, sizeOf, unsupported, wideTensor } from '@tensel/ops/internal';
+import {
+  type DType,
+  invalidModel,
+  isFloat,
+  MAX_RANK,
+  type Scalar,
+  sizeOf,
+  unsupported,
+  wideTensor,
+} from '@tensel/ops/internal';
 import { declaredShape, type Op, type StoredSubgraph, type StoredTensor, type TfliteFile } from './file.ts';
 import { dequantize, type Grid, quantize } from './quantization.ts';
 import { Operator } from './slots.ts';
@@ -85,7 +94,8 @@ export class Node extends NodeBuilder {
 
   /** For the few operators that cannot be spelt out without it. */
   rankOf(input: number): number {
-    return declaredShape(this.inputTensor(input))?.length ?? this.refuse('an input of unknown rank');
+    const shape = declaredShape(this.inputTensor(input)) ?? this.refuse('an input of unknown rank');
+    return shape.length <= MAX_RANK ? shape.length : invalidModel(`input ${input} has ${shape.length} axes`);
   }
 
   /** The elements of a short constant. */

@@ -15,6 +15,13 @@ export enum Blockwise { scales, zeroPoints, blockSize }
 export enum Sparsity { order, blockAxes, levels }
 export enum SparseLevel { isCompressed, size, segments = 3, indices = 5 }
 
+// The description that the metadata tools nest in a model, as a FlatBuffer of its own.
+
+export enum ModelInfo { name, description, version, subgraphs, author, license }
+export enum SubgraphInfo { outputs = 3 }
+export enum TensorInfo { files = 6 }
+export enum AssociatedFile { name, kind = 2 }
+
 // The options of operators.
 
 export enum Arithmetic { activation }

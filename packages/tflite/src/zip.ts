@@ -10,7 +10,7 @@ const GZIP_HEADER = [0x1f, 0x8b, DEFLATED, 0, 0, 0, 0, 0, 0, 0];
 
 export interface ZipEntry {
   readonly name: string;
-  /** Once it is unpacked. */
+  /** Packed or unpacked, whichever is more. */
   readonly size: number;
   /** Nothing if it is packed by a rare method. */
   read(): Promise<Uint8Array | undefined>;
@@ -62,7 +62,7 @@ export function zipEntriesAfter({ buffer, byteOffset, length }: Uint8Array): Zip
       if (method !== STORED) return undefined;
       return packedSize === size ? packed : damaged();
     };
-    return { name, size, read };
+    return { name, size: Math.max(size, packedSize), read };
   });
 }
 

@@ -58,6 +58,11 @@ const damaged: Record<string, [Cases[string], string, RegExp]> = {
     /CONV_2D.*input 1 is missing/,
   ],
   'a missing part': [(net) => net.op('CONCATENATION', [net.x([1]), -1]), 'invalid-model', /input 1 is missing/],
+  'batch axes out of range': [
+    (net) => net.op('GATHER', [net.x([1, 2]), net.indices([0])], { axis: 1, batchAxes: -(2 ** 31) }),
+    'invalid-model',
+    /GATHER.*batch axes/,
+  ],
   'a short constant': [negated({ shape: [3], data: [1, 2] }), 'invalid-model', /8 bytes.*shape \[3\]/],
   'a vast constant': [negated({ shape: [2 ** 30, 2 ** 30], data: [1] }), 'invalid-model', /4 bytes/],
   'a zero point out of range': [

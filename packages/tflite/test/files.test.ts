@@ -67,6 +67,14 @@ describe('inputs and outputs', () => {
     expect([namesOf(model.inputs), namesOf(model.outputs)]).toEqual([['0'], ['y', 'y:2']]);
   });
 
+  test('keep their own quantisation where an input and an output share a name', async () => {
+    const net = new Net();
+    const spec = { name: 'x', type: 'int8', shape: [1] };
+    net.op('QUANTIZE', [net.input({ ...spec, scale: 1 })], {}, { ...spec, scale: 2 });
+    await using model = await open(net.bytes());
+    expect([...model.inputs, ...model.outputs].map(({ quantization }) => quantization.scale)).toEqual([1, 2]);
+  });
+
   test('leave variables out, and a stream can start them afresh', async () => {
     const net = netOf(cases.variables);
     await using model = await open(net.bytes());

@@ -1,7 +1,7 @@
 import { type Backend, type BackendName, type GpuTensor, type Note, pause, type TargetName } from '@tensel/ir/internal';
 import type { AnyTensor } from '@tensel/ops/internal';
 import { withCacheOperators } from '../caches/load.ts';
-import { allNodesOf, type FileFacts, type Graph, type PortInfo, type TensorInfo, usesOf } from '../graph.ts';
+import { allNodesOf, type FileFacts, type Graph, type Port, type PortInfo, usesOf } from '../graph.ts';
 import { withPadding } from '../lengths/load.ts';
 import { loadOperators } from '../operators/load.ts';
 import { simplify } from '../passes/simplify.ts';
@@ -13,11 +13,10 @@ import { type AnyRunOptions, modelDisposed, Runner, type RunOptions } from './ru
 import { runFromStart, Stream, type StreamOptions } from './stream.ts';
 
 /** What users see of a graph's inputs or outputs. */
-export function describePorts(ports: readonly TensorInfo[], facts: FileFacts): PortInfo[] {
+export function describePorts(ports: readonly Port[], facts: FileFacts): PortInfo[] {
   const shown = ports.filter(({ name }) => !facts.variables?.includes(name));
-  return shown.map(({ name, dtype, shape }) => {
+  return shown.map(({ name, dtype, shape, quantization }) => {
     const axes = shape?.map((_, axis) => facts.axes?.get(name)?.[axis] ?? null) ?? null;
-    const quantization = facts.quantization?.get(name);
     const labels = facts.labels?.get(name)?.slice();
     const extras = { ...(quantization && { quantization }), ...(labels && { labels }) };
     return { name, dtype, shape: shape && [...shape], axes, ...extras };

@@ -1,22 +1,26 @@
-import type { AttributesOf, Ref } from '@tensel/graph';
+import type { Ref } from '@tensel/graph';
 import { diagonalsOf, FAR, oneHot, stack } from '@tensel/graph/internal';
-import { indicesTo, isFloat, rangeOf } from '@tensel/ops/internal';
+import { indicesTo, invalidModel, isFloat, rangeOf } from '@tensel/ops/internal';
 import { moving, type Node, type Translator, type Translators } from '../node.ts';
 import { Gather, OneHot } from '../slots.ts';
 
-type Operation = NonNullable<AttributesOf<'scatterND'>['operation']>;
+type Operation = 'sum' | 'product' | 'max' | 'min';
+
+const LARGEST_FLOAT = (2 - 2 ** -23) * 2 ** 127;
 
 function gather(node: Node, x: Ref, indices: Ref): Ref {
   const [axis, given] = [Gather.axis, Gather.batchAxes].map((slot) => node.options.int(slot));
   if (given === 0) return node.apply('gather', [x, indices], { axis });
-  const rank = node.rankOf(1);
+  const [dataRank, rank] = [node.rankOf(0), node.rankOf(1)];
   const batchAxes = given < 0 ? given + rank : given;
-  const along = axis < 0 ? axis + node.rankOf(0) : axis;
+  const along = axis < 0 ? axis + dataRank : axis;
+  if (!(batchAxes >= 0 && batchAxes <= along && along < dataRank))
+    invalidModel(`axis ${axis} does not follow ${given} batch axes`);
   const picked = node.apply('gatherND', [node.moveAxis(x, along, batchAxes), node.unsqueeze(indices, [-1])], {
     batchAxes,
   });
   // The axes between the batch's and the picked one go back before those of the indices.
-  return indicesTo(Math.min(along, node.rankOf(0)) - batchAxes).reduce(
+  return indicesTo(along - batchAxes).reduce(
     (result, index) => node.moveAxis(result, rank + index, batchAxes + index),
     picked,
   );
@@ -26,7 +30,7 @@ function gather(node: Node, x: Ref, indices: Ref): Ref {
 function updateSlice(node: Node, x: Ref, update: Ref, starts: Ref): Ref {
   const [shape, sizes] = [x, update].map((each) => node.apply('shape', [each], { dtype: 'int32' }));
   const corner = node.clip(node.cast(starts, 'int32'), 0, node.sub(shape, sizes));
-  const coordinates = indicesTo(node.sizeAt(2, 0) ?? node.rankOf(0)).map((axis) =>
+  const coordinates = indicesTo(node.rankOf(0)).map((axis) =>
     node.expand(node.cast(node.apply('positions', [update], { axis }), 'int32'), sizes),
   );
   return node.scatterND(x, node.add(stack(node, coordinates, -1), corner), update);
@@ -39,9 +43,10 @@ function setDiagonal(node: Node, matrices: Ref, diagonal: Ref): Ref {
   return node.where(isOnIt, node.apply('gather', [diagonal, places], { axis: -1 }), matrices);
 }
 
+/** What a segment without rows gives. */
 function startOf(operation: Operation, { dtype }: Ref): number {
-  const [lowest, highest] = isFloat(dtype) ? [-3.4028234663852886e38, 3.4028234663852886e38] : rangeOf(dtype);
-  return Number({ sum: 0, replace: 0, product: 1, max: lowest, min: highest }[operation]);
+  const [lowest, highest] = isFloat(dtype) ? [-LARGEST_FLOAT, LARGEST_FLOAT] : rangeOf(dtype);
+  return Number({ sum: 0, product: 1, max: lowest, min: highest }[operation]);
 }
 
 /** Rows with a negative number go to a spare segment, which is then dropped. */

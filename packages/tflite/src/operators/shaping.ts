@@ -8,7 +8,7 @@ import { asListWrite } from './list-write.ts';
 
 /** Old files state the shape as an option, in which `[0]` means a scalar, and may have an input that is no vector. */
 function newShapeOf(node: Node, given: Ref | undefined): Operand {
-  if (given && (given.constant?.shape ?? [0]).length === 1) return given;
+  if (given && (!given.constant || given.constant.shape.length === 1)) return given;
   const shape = node.options.ints(Reshape.shape) ?? [];
   return shape.join() === '0' ? [] : shape;
 }
