@@ -29,6 +29,8 @@ export const firefox: Browser = ({ href, hostname, port }, home) => {
     'network.connectivity-service.enabled': false,
     'network.captive-portal-service.enabled': false,
     'network.trr.mode': 5,
+    'dom.webgpu.enabled': true,
+    'gfx.webgpu.ignore-blocklist': true,
     'datareporting.policy.dataSubmissionEnabled': false,
   };
   const lines = Object.entries(preferences).map((entry) => `user_pref(${entry.map((each) => JSON.stringify(each))});`);
@@ -43,7 +45,8 @@ export const webKit: Browser = ({ href }) => {
   return ['env', 'JSC_useSharedArrayBuffer=1', 'xvfb-run', '--auto-servernum', program, href];
 };
 
-export async function visit(browser: Browser, folder: string): Promise<unknown> {
+/** With `gpu`, the environment that selects a driver, the page tries `webgpu`. */
+export async function visit(browser: Browser, folder: string, gpu?: Record<string, string>): Promise<unknown> {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url as string, 'http://localhost');
     if (pathname === '/report') server.emit('report', await json(request));
@@ -52,10 +55,12 @@ export async function visit(browser: Browser, folder: string): Promise<unknown> 
     response.writeHead(file ? 200 : 404, { ...ISOLATION, 'content-type': type }).end(file);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const url = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}/index.html`);
+  const url = new URL(
+    `http://127.0.0.1:${(server.address() as AddressInfo).port}/index.html#${gpu ? 'webgpu' : 'cpu'}`,
+  );
   const home = mkdtempSync(join(folder, 'home-'));
   const [program, ...args] = browser(url, home);
-  const env = { PATH: process.env.PATH, HOME: home, TMPDIR: home, DBUS_SESSION_BUS_ADDRESS: 'disabled:' };
+  const env = { PATH: process.env.PATH, HOME: home, TMPDIR: home, DBUS_SESSION_BUS_ADDRESS: 'disabled:', ...gpu };
   // In a group of its own, so that its helpers end with it.
   const child = spawn(program, args, { env, detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   let printed = '';

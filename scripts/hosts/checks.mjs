@@ -1,6 +1,6 @@
 // What every host is asked to do. It runs in a page and in a runtime, on the built packages.
 import { createTextReader } from '@tensel/vision';
-import { load } from 'tensel';
+import { createGraph, load } from 'tensel';
 
 const PATIENCE_MS = 20_000;
 
@@ -33,15 +33,39 @@ async function runModel({ input, shape }, options, isDone = () => true) {
   return { backend, target, notes: notes.map(({ code }) => code), values: [...Object.values(outputs)[0].data] };
 }
 
-export async function check(settings, Worker) {
+async function readText(options) {
+  const reader = await createTextReader(options);
+  const { lines } = await reader.read('sample.png');
+  await reader.dispose();
+  return lines[0]?.text;
+}
+
+export async function checkCpu(settings, Worker) {
   const alone = await runModel(settings, { threads: 1 });
   const watch = watchWorkers(Worker, settings.busyWord);
   const shared = await runModel(settings, { backend: 'cpu', threads: 2 }, () => watch.hasWorked);
   watch.stop();
   // The workers have stopped with the last model, and start again.
   const again = await runModel(settings, { backend: 'cpu', threads: 2 });
-  const reader = await createTextReader({ threads: 2 });
-  const { lines } = await reader.read('sample.png');
-  await reader.dispose();
-  return { runs: [alone, shared, again], hasWorked: watch.hasWorked, text: lines[0]?.text };
+  return { runs: [alone, shared, again], hasWorked: watch.hasWorked, text: await readText({ threads: 2 }) };
+}
+
+/** The levels of a video frame of one pixel, as a model gets them. */
+async function levelsOfVideo() {
+  const canvas = new OffscreenCanvas(1, 1);
+  Object.assign(canvas.getContext('2d'), { fillStyle: '#102030' }).fillRect(0, 0, 1, 1);
+  const graph = createGraph();
+  const y = graph.apply('abs', [graph.input('x', 'float32', [1, 3, 1, 1])]);
+  const model = await load(graph.build({ y }), { backend: 'webgpu' });
+  const picture = new VideoFrame(canvas, { timestamp: 0 });
+  const outputs = await model.run({ x: { picture } });
+  picture.close();
+  await model.dispose();
+  return [...outputs.y.data];
+}
+
+export async function checkGpu(settings) {
+  const options = { backend: 'webgpu' };
+  const video = globalThis.VideoFrame && (await levelsOfVideo());
+  return { runs: [await runModel(settings, options)], text: await readText(options), video };
 }

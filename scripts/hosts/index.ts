@@ -11,47 +11,64 @@ import { createProject } from './project.ts';
 interface Report {
   error?: string;
   runs: { backend: string; target: string; notes: string[]; values: number[] }[];
-  hasWorked: boolean;
+  hasWorked?: boolean;
+  video?: number[];
   text: string;
 }
 
 /** Neither runtime may look for updates or send a report of a crash. */
-const OFFLINE = ['DENO_NO_UPDATE_CHECK=1', 'DO_NOT_TRACK=1'];
+const OFFLINE = { DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' };
+const DENO = ['deno/deno', 'run', '--allow-all', '--cached-only'];
 
 const tools = (await run(root, join(root, 'scripts/hosts/install'))).trim();
 const folder = await mkdtemp(join(tmpdir(), 'tensel-hosts-'));
 const expected = await createProject(folder);
 
-function expectReport(report: unknown, target: string, ownNotes: string[] = []): void {
-  const { error, runs, hasWorked, text } = report as Report;
+function expectResults({ error, runs, text }: Report, backend: string): void {
   assert.ifError(error);
-  for (const { values, notes, ...place } of runs) {
-    assert.deepEqual(place, { backend: 'cpu', target });
-    assert.deepEqual(
-      notes.filter((code) => code !== 'no-gpu'),
-      ownNotes,
-    );
-    assert.deepEqual(values, runs[0].values, 'the results depend on the threads');
+  for (const each of runs) {
+    assert.equal(each.backend, backend);
+    assert.deepEqual(each.values, runs[0].values, 'the results depend on the threads');
   }
   assert(
     expected.every((value, index) => Math.abs(value - runs[0].values[index]) < 1e-3),
     'the results are wrong',
   );
-  assert(hasWorked, 'no worker took part in a run');
   assert.equal(text, 'Hello from Tensel');
 }
 
-async function inRuntime(program: string, ...args: string[]): Promise<unknown> {
-  return JSON.parse(await run(folder, 'env', ...OFFLINE, join(tools, program), ...args, 'in-runtime.mjs'));
+function expectOnCpu(given: unknown, target: string, notes: string[] = []): void {
+  const report = given as Report;
+  expectResults(report, 'cpu');
+  for (const each of report.runs) {
+    assert.deepEqual([each.target, each.notes.filter((code) => code !== 'no-gpu')], [target, notes]);
+  }
+  assert(report.hasWorked, 'no worker took part in a run');
+}
+
+async function softwareGpu(): Promise<Record<string, string>> {
+  return { VK_ICD_FILENAMES: (await run(root, join(root, '.ci/install-gpu'))).trim(), LP_NATIVE_VECTOR_WIDTH: '128' };
+}
+
+async function inRuntime([program, ...args]: string[], gpu?: Record<string, string>): Promise<unknown> {
+  const variables = Object.entries({ ...OFFLINE, ...gpu }).map((entry) => entry.join('='));
+  const command = [join(tools, program), ...args, 'in-runtime.mjs', gpu ? 'webgpu' : 'cpu'];
+  return JSON.parse(await run(folder, 'env', ...variables, ...command));
 }
 
 const hosts: Record<string, () => Promise<unknown>> = {
-  firefox: async () => expectReport(await visit(firefox, folder), 'wasm'),
-  webkit: async () => expectReport(await visit(webKit, folder), 'wasm'),
-  bun: async () => expectReport(await inRuntime('bun/bin/bun', '--no-install'), 'x64'),
-  'old-bun': async () => expectReport(await inRuntime('old-bun/bin/bun', '--no-install'), 'wasm', ['no-machine-code']),
-  deno: async () => expectReport(await inRuntime('deno/deno', 'run', '--allow-all', '--cached-only'), 'x64'),
+  firefox: async () => expectOnCpu(await visit(firefox, folder), 'wasm'),
+  webkit: async () => expectOnCpu(await visit(webKit, folder), 'wasm'),
+  bun: async () => expectOnCpu(await inRuntime(['bun/bin/bun', '--no-install']), 'x64'),
+  'old-bun': async () => expectOnCpu(await inRuntime(['old-bun/bin/bun', '--no-install']), 'wasm', ['no-machine-code']),
+  deno: async () => expectOnCpu(await inRuntime(DENO), 'x64'),
   jest: () => run(folder, process.execPath, join(tools, 'jest/bin/jest.js')),
+  async 'firefox-webgpu'() {
+    const report = (await visit(firefox, folder, await softwareGpu())) as Report;
+    expectResults(report, 'webgpu');
+    assert.deepEqual(report.video, [16, 32, 48]);
+  },
+  'deno-webgpu': async () => expectResults((await inRuntime(DENO, await softwareGpu())) as Report, 'webgpu'),
 };
 
 const named = process.argv.slice(2);

@@ -13,7 +13,7 @@ export interface ForestShape {
 }
 
 /** For features between 0 and 1. A split shares out its leaves at random, so paths differ in length as real ones do. */
-export function forestAttributes({ trees, features, classes, leaves, isBoosted }: ForestShape): OnnxAttributes {
+function forestAttributes({ trees, features, classes, leaves, isBoosted }: ForestShape): OnnxAttributes {
   const random = seededRandom(trees + leaves);
   const below = (count: number): number => Math.floor(random() * count);
   const nodes: { tree: number; id: number; feature: number; threshold: number; children?: number[] }[] = [];
