@@ -56,7 +56,8 @@ test('each step of a profile is timed by readings of its own', async () => {
     'matmul 1',
     'matmul 1',
     'map 1',
-    'matmul 1',
+    // In plain JavaScript, two rows at a time.
+    'matmul 64',
   ]);
   await model.dispose();
 });

@@ -29,10 +29,10 @@ export const GEMM_PARAMETERS = {
 
 /**
  * Only the first tile that meets some weights or rows would wait for memory, and the others leave it idle. So each step
- * along the depth fetches its share of what comes next: the next tile of rows, and the next call's weights, which lie
- * `weightsAt` bytes after `right`. A pace is the bytes for one step.
+ * along the depth fetches its share of what comes next: the next tile of rows, `leftAt` bytes on, and the next call's
+ * weights, `weightsAt` bytes after `right`. A pace is the bytes for one step.
  */
-const PREFETCHING = numbers('weightsAt', 'weightPace', 'leftPace');
+const PREFETCHING = numbers('weightsAt', 'weightPace', 'leftAt', 'leftPace');
 
 /** The most of the weights that a step asks for, if it reads so many bytes of them. */
 export const prefetchedBytes = (stepBytes: number): number => (stepBytes > 2 * CACHE_LINE ? 2 : 1) * CACHE_LINE;
@@ -61,7 +61,7 @@ function gemm(
     const rowStart = fn.let(offsetBy(args.left, row, stride), 'rowStart');
     const rowEnd = fn.let(offsetBy(rowStart, args.depthBytes), 'rowEnd');
     const panel = fn.let(args.right, 'panel');
-    const nextRows = ahead && fn.let(offsetBy(rowStart, rows, stride), 'nextRows');
+    const nextRows = ahead && fn.let(offsetBy(rowStart, ahead.leftAt), 'nextRows');
     fn.forTiles(args.columnBytes, F32_BYTES * columns, (column) => {
       const sums = times(rows, () => times(vectors, newSum));
       const cursors = times(fixedStride ? 1 : rows, (index) => fn.let(offsetBy(rowStart, index, stride), 'cursor'));

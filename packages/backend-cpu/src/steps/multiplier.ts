@@ -75,7 +75,7 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
   return {
     depth,
     columnBytes: depth * LANE_BYTES[lane],
-    multiplier({ rows: allRows, tile, stride, isStrideFixed }, result) {
+    multiplier({ rows: allRows, tile, stride, isStrideFixed, scratchBytes }, result) {
       const streams = streamsFor(target, tile, allRows, lane);
       const kernel =
         streams > 1
@@ -89,13 +89,15 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
               result,
             });
       const stepBytes = panelBytes / depth;
-      const areRowsAdjacent = stride <= 2 * F32_BYTES * depth;
+      // Rows in scratch memory have just been written.
+      const leftAt = scratchBytes === 0 && stride <= 2 * F32_BYTES * depth ? tile.rows * stride : 0;
       return (left, rows, matrix, { start, count }, resultsAt, nextMatrix) => {
         const panelCount = Math.ceil(count / width);
         const ahead = {
           weightsAt: nextMatrix === undefined ? panelCount * panelBytes : (nextMatrix - matrix) * matrixBytes,
           weightPace: Math.min(Math.ceil(stepBytes / Math.ceil(rows / tile.rows)), prefetchedBytes(stepBytes)),
-          leftPace: areRowsAdjacent ? Math.ceil((tile.rows * stride) / (panelCount * depth)) : 0,
+          leftAt,
+          leftPace: Math.ceil(leftAt / (panelCount * depth)),
         };
         const args = {
           left,
@@ -137,7 +139,8 @@ export function decodedFactor(schedule: Schedule, width: number, depth: number, 
           const panels = { start: first / width, count: Math.ceil(count / width) };
           schedule.scratch(taken + panels.count * panelBytes);
           decode(matrix, panels, address);
-          multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first));
+          // What follows the block may be a page that was never touched, and each prefetch from there walks the page table.
+          multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first), 0);
         }
       };
     },
