@@ -94,7 +94,7 @@ describe('run', () => {
   });
 
   test.each([
-    ['a file that is no model', 'flat.png', 1, /flat\.png.*no MNN or ONNX model/],
+    ['a file that is no model', 'flat.png', 1, /flat\.png.*no ONNX, MNN or TFLite model/],
     ['unknown operators', 'unsupported.onnx', 1, /Frobnicate.*acme\.Polish/],
     ['a missing input', 'arithmetic.onnx -i a=a.npy', 1, /"b=c" is missing/],
     ['an unknown input', 'conv.onnx -i z=a.npy', 1, /no input "z".*"x"/],

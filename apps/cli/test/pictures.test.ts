@@ -49,7 +49,7 @@ describe('ocr', () => {
   test.each([
     ['a drawing over its picture', 'line.png --draw other/../line.png', 2, /overwritten/],
     ['one drawing of two pictures', 'line.png other/line.png --draw both.png', 2, /folder/],
-    ['a recogniser that is no model', 'line.png --recognizer line.png', 1, /recognizer.*no MNN or ONNX/],
+    ['a recogniser that is no model', 'line.png --recognizer line.png', 1, /recognizer.*no ONNX, MNN or TFLite/],
   ])('refuses %s', async (_, args, code, message) => {
     expectFailure(await tensel('ocr', ...args.split(' ')), code, message);
   });

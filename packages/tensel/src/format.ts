@@ -17,7 +17,7 @@ export type Format = 'mnn' | 'onnx' | 'tflite';
 
 /** Only TFLite has a signature, so each reader still checks all of its file. `url` is where it was fetched from. */
 export function formatOf(bytes: Uint8Array, url?: URL): Format {
-  const isNone = `${url ?? 'the file'} is no MNN or ONNX model, nor a TFLite one`;
+  const isNone = `${url ?? 'the file'} is no ONNX, MNN or TFLite model`;
   if (bytes.length === 0) invalidModel('the model file is empty');
   const start = String.fromCharCode(...bytes.subarray(0, 64));
   if (start.startsWith('TFL3', 4)) return 'tflite';

@@ -169,7 +169,7 @@ describe('wrong files', () => {
     ['an empty file', () => new Uint8Array(), 'invalid-model', /empty/],
     ['a Git LFS pointer', () => Buffer.from('version https://git-lfs.github.com/spec/v1\n'), 'invalid-model', /LFS/],
     ['an archive', () => gzipSync(bytes), 'invalid-model', /gzip/],
-    ['text', () => Buffer.from('hello, world'), 'invalid-model', /no MNN or ONNX model/],
+    ['text', () => Buffer.from('hello, world'), 'invalid-model', /no ONNX, MNN or TFLite model/],
     ['a truncated model', () => bytes.subarray(0, 40), 'invalid-model', /cut short|truncated|ends/],
     ['a transferred buffer', transferred, 'invalid-model', /empty/],
     ['no source', () => undefined, 'invalid-input', /a path/],

@@ -52,7 +52,10 @@ export async function fetchPinned(file: PinnedFile, options: JobOptions, notes: 
   }
   const bytes = await download(file, options);
   await writeCached(pathOf(file), bytes).catch((error) => {
-    notes.push({ code: 'no-cache', message: `${pathOf(file)} will be downloaded again: ${messageOf(error)}` });
+    notes.push({
+      code: 'download-not-cached',
+      message: `${pathOf(file)} will be downloaded again: ${messageOf(error)}`,
+    });
   });
   return bytes;
 }

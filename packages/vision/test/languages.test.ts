@@ -120,7 +120,7 @@ describe('with a hub on loopback', () => {
     writeFileSync(join(cache, 'tensel'), '');
     const notes = [];
     expect(content.equals(await fetchPinned(file, {}, notes))).toBe(true);
-    expect(notes).toEqual([{ code: 'no-cache', message: expect.stringContaining('net/a.onnx') }]);
+    expect(notes).toEqual([{ code: 'download-not-cached', message: expect.stringContaining('net/a.onnx') }]);
   });
 
   test.runIf(hasTestData)('the Latin models come from the hub into the cache, or from a base URL', async () => {

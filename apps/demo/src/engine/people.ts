@@ -21,7 +21,7 @@ export interface People {
 }
 
 /** Of the frame's longer side. */
-const SMALLEST_FACE_IN_ONE_RUN = 1 / 16;
+const SMALLEST_FACE_IN_ONE_RUN = 1 / 12;
 
 const finderOn = kept((options) => createFaceFinder({ ...options, model: PEOPLE_MODELS.faces }));
 const removerOn = kept((options) => createBackgroundRemover({ ...options, model: PEOPLE_MODELS.cutout }));
