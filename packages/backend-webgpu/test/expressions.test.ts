@@ -43,6 +43,12 @@ const domains = {
 };
 
 describe.runIf(hasGpu)('expressions against the reference', () => {
+  it.each(['sin', 'cos', 'tan'])('%s of an angle of any size', (name) => {
+    const angles = Array.from({ length: 127 }, (_, exponent) => (-2) ** exponent * (1 + random()));
+    const rightAngles = [1, -2, 3, 400].map((count) => (count * Math.PI) / 2);
+    return expectAsReference(row(name, 'float32', 'f32', [...angles, ...rightAngles, 0.1, Infinity]));
+  });
+
   it.each(floatRows)('%s of floats', (name) =>
     expectAsReference(row(name, 'float32', 'f32', domains[name] ?? [-7, -2.5, -1, -0.1, 0, 0.001, 0.5, 1, 2, 3.5]), {
       tolerance: 5e-4,

@@ -52,6 +52,9 @@ const floats: Templates = {
   roundEven: (a) => `round(${a})`,
   pow: (a, b) => `power(${a}, ${b})`,
   atan2: (a, b) => `angleOf(${a}, ${b})`,
+  sin: (a) => `sineAndCosine(${a}).x`,
+  cos: (a) => `sineAndCosine(${a}).y`,
+  tan: (a) => `tangent(${a})`,
   tanh: (a) => `safeTanh(${a})`,
 };
 

@@ -113,6 +113,37 @@ const functions: Record<string, string> = {
     let t = s * s;
     return select(log(1 + x), 2 * s * (1 + t * (1 / 3.0 + t * (0.2 + t * (1 / 7.0)))), abs(x) < 0.25);
   }`,
+  // A positive, finite angle as what is left of it, within π / 4, and a number of right angles. As in Payne and Hanek's
+  // method, the exponent picks the bits of 1 / 2π that give the part of a revolution.
+  rightAngles: `(bits: u32) -> vec2f {
+    if (bits <= 0x3f490fdb) { return vec2(fromBits(bits), 0); }
+    var digits = array<u32, 8>(0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea);
+    let place = (bits >> 23) - 118;
+    let words = vec4(digits[place / 32], digits[place / 32 + 1], digits[place / 32 + 2], digits[place / 32 + 3]);
+    let window = (words.xyz << vec3(place % 32)) | ((words.yzw >> vec3(1)) >> vec3(31 - place % 32));
+    let mantissa = (bits & 0x7fffff) | 0x800000;
+    let lower = bitcast<i32>(mantissa * window.y);
+    // The upper word of that product, from halves and rounded to go with a signed lower word.
+    let a = vec2(mantissa >> 16, mantissa & 0xffff);
+    let b = vec2(window.y >> 16, window.y & 0xffff);
+    let middle = a.x * b.y + ((a.y * b.x) & 0xffff) + ((a.y * b.y) >> 16) + 0x8000;
+    let upper = mantissa * window.x + a.x * b.x + ((a.y * b.x) >> 16) + (middle >> 16);
+    let count = (upper + 0x20000000) >> 30;
+    let fraction = (f32(lower) + f32(mantissa) * f32(window.z) * 0x1p-32f) * 0x1p-32f;
+    return vec2((f32(bitcast<i32>(upper - (count << 30))) + fraction) * ${(2 * Math.PI) / 2 ** 32}, f32(count));
+  }`,
+  // WGSL's own need only be right to 2^-11, and only between -π and π. These are Taylor series.
+  sineAndCosine: `(x: f32) -> vec2f {
+    if (magnitude(x) >= 0x7f800000) { return vec2(fromBits(0x7fc00000)); }
+    let angle = rightAngles(magnitude(x));
+    let t = angle.x * angle.x;
+    let sine = angle.x * (1 - t * (1 / 6.0 - t * (1 / 120.0 - t * (1 / 5040.0 - t * (1 / 362880.0)))));
+    let cosine = 1 - t * (0.5 - t * (1 / 24.0 - t * (1 / 720.0 - t * (1 / 40320.0))));
+    let turned = select(vec2(sine, cosine), vec2(cosine, -sine), angle.y == 1 || angle.y == 3);
+    let both = select(turned, -turned, angle.y >= 2);
+    return vec2(select(both.x, -both.x, bitcast<i32>(x) < 0), both.y);
+  }`,
+  tangent: `(x: f32) -> f32 { let both = sineAndCosine(x); return both.x / both.y; }`,
   // The built-in one is NaN for large arguments on some hardware.
   safeTanh: `(x: f32) -> f32 { let t = expm1(-2 * abs(x)); return withSignOf(t / (t + 2), x); }`,
   // Abramowitz and Stegun's 7.1.26, and the Taylor series where that has no relative accuracy.
