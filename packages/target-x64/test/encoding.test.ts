@@ -3,12 +3,16 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { findOnPath, leaveOut } from '@tensel/testing/prerequisites';
 import { seededRandom } from '@tensel/testing/seeded-values';
 import { expect, test } from 'vitest';
 import { Assembler } from '../src/assembler.ts';
 import { avx2, avx512, CONDITIONS, general, vector } from '../src/forms.ts';
 import { ALWAYS, fixedRegister, Label, Memory } from '../src/machine.ts';
 import { isLinuxOnX64 } from './levels.ts';
+
+const hasObjdump =
+  isLinuxOnX64 && (findOnPath('objdump') ?? leaveOut("the encoder's tests", 'there is no objdump on the PATH'));
 
 const random = seededRandom(3);
 const below = (count) => Math.floor(random() * count);
@@ -96,7 +100,7 @@ function writeRandom(assembler, form) {
   };
 }
 
-test.runIf(isLinuxOnX64).each([
+test.runIf(hasObjdump).each([
   ['without vectors', 32, general],
   ['under VEX', 32, { ...vector, ...avx2 }],
   ['under EVEX', 64, { ...vector, ...avx512 }],
@@ -113,7 +117,7 @@ test.runIf(isLinuxOnX64).each([
   expect(actual).toEqual(expected);
 });
 
-test.runIf(isLinuxOnX64)('scalar forms have the widths that their names say', () => {
+test.runIf(hasObjdump)('scalar forms have the widths that their names say', () => {
   const assembler = new Assembler(32);
   const [register, memory] = [fixedRegister('general', 6), new Memory(fixedRegister('general', 15), 0)];
   for (const name of ['mov', 'mov_wide', 'movzx_8', 'movsx_16']) assembler.write(general[name], [register, memory]);
@@ -130,7 +134,7 @@ test.runIf(isLinuxOnX64)('scalar forms have the widths that their names say', ()
   ]);
 });
 
-test.runIf(isLinuxOnX64)('jumps reach their labels, and loads their constants', () => {
+test.runIf(hasObjdump)('jumps reach their labels, and loads their constants', () => {
   const assembler = new Assembler(64);
   const [start, end, first] = [new Label(), new Label(), fixedRegister('vector', 0)];
   assembler.place(start);

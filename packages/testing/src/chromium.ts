@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { findOnPath } from './prerequisites.ts';
 
 /** WebGPU on SwiftShader, without the way of clearing memory that takes it seconds to compile. */
 export const chromiumFlags: string[] = [
@@ -10,7 +9,4 @@ export const chromiumFlags: string[] = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
 ];
 
-export function chromiumOnPath(): string | undefined {
-  const paths = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'));
-  return paths.find((path) => existsSync(path));
-}
+export const chromiumOnPath = (): string | undefined => findOnPath('chromium');

@@ -1,16 +1,10 @@
 import { existsSync } from 'node:fs';
 import { getDevice } from '@tensel/backend-webgpu';
 import { chromiumOnPath } from './chromium.ts';
+import { leaveOut } from './prerequisites.ts';
 
 /** The software adapter that comes with Debian's Chromium. */
 const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
-
-/** Says what is left out, or under CI fails. */
-function leaveOut(tests: string, reason: string): false {
-  if (process.env.CI === 'true') throw new Error(`${reason}, so ${tests} cannot run: see .ci/install-gpu`);
-  console.warn(`${reason}: ${tests} are left out.`);
-  return false;
-}
 
 async function findAdapter(): Promise<boolean> {
   const { VK_ICD_FILENAMES, VK_DRIVER_FILES } = process.env;

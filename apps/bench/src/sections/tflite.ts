@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { messageOf } from '@tensel/ops/internal';
 import { readZooCase, type ZooCase, zooCaseNames } from '@tensel/testing/zoo';
 import { load } from 'tensel';
+import { printLead } from '../leads.ts';
 import { openOnLiteRt, type PeerModel, startLiteRt } from '../litert.ts';
 import { printTable, type Row, ratio } from '../table.ts';
-import { geometricMean, timeInTurns } from '../timing.ts';
+import { timeInTurns } from '../timing.ts';
 
 const PEER = 'LiteRT.js';
 
@@ -59,5 +60,5 @@ export async function benchTflite(): Promise<void> {
     rows.push({ Model: name, ...times, 'Lead in WebAssembly': peer ? ratio(lead) : '' });
   }
   printTable(`TFLite models in Node ${process.versions.node}, one thread, median ms.`, rows);
-  console.log(`\nGeometric mean of the leads: ${ratio(geometricMean(leads))}`);
+  printLead(`${leads.length} TFLite models`, 'WebAssembly, one thread', 'LiteRT.js', leads);
 }
