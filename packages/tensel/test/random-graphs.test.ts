@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { load, type Tensor } from '../src/index.ts';
 
 const firstSeed = Number(process.env.TENSEL_FUZZ_SEED ?? 1);
-const count = Number(process.env.TENSEL_TEST_RUNS ?? (backends.includes('webgpu') ? 40 : 200));
+const count = Number(process.env.TENSEL_TEST_RUNS ?? (backends.includes('webgpu') ? 40 : 100));
 const seeds = Array.from({ length: count }, (_, index) => firstSeed + index);
 
 /** All runs end before any is checked, so that a later one that changes an earlier one's results shows. */

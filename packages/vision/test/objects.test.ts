@@ -3,9 +3,8 @@ import { backends } from '@tensel/testing/backends';
 import { hasTestData, testDataPath } from '@tensel/testing/data';
 import { colorDetector, SQUARES_SVG } from '@tensel/testing/vision-jobs';
 import { createObjectDetector } from '@tensel/vision';
-import { createGraph } from 'tensel';
+import { createGraph, load } from 'tensel';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Model } from '../../graph/src/run/model.ts';
 import { fastBackend } from './backend.ts';
 
 /** The planted models take 64x64 pixels, so a letterbox shows this at half its size, from row 16 to row 48. */
@@ -47,7 +46,8 @@ async function detect(model, options = {}, ofCall = {}) {
 
 /** The channels that the model is given at the top and in the middle of its first column. */
 async function inputFor(model) {
-  const run = vi.spyOn(Model.prototype, 'run');
+  await using loaded = await load(model, { backend: 'reference' });
+  const run = vi.spyOn(Object.getPrototypeOf(loaded), 'run');
   onTestFinished(() => run.mockRestore());
   await detect(model);
   const { data, shape } = run.mock.lastCall[0].images;
