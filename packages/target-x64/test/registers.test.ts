@@ -1,6 +1,7 @@
 import { call, indicesTo, operand, select } from '@tensel/ops/internal';
 import { describe, expect, test } from 'vitest';
 import { blank, expectAsReference, filled } from '../../backend-cpu/test/compare.ts';
+import { onBytes } from '../../backend-cpu/test/random-quantized.ts';
 import { bareAndFused, conv, same, winogradConv } from '../../backend-cpu/test/random-steps.ts';
 import { Assembler } from '../src/assembler.ts';
 import { prepareFunction } from '../src/function.ts';
@@ -35,7 +36,11 @@ describe.each(levels.filter(({ hasVnni }) => !hasVnni))('on $name', (level) => {
     const windows = [3, 5, 7].map((side) => conv([1, 28, 28], 64, 1, 1, same(side, [28, 28])));
     const epilogue = { expression: call('erf', call('tanh', operand(0, 'f32'))), operands: [] };
     const steps = [...products, ...windows, winogradConv(), conv([1, 9, 9], 1, 3, 64, same(5, [9, 9]))];
-    const kernels = await kernelsOf([...bareAndFused(steps), ...steps.map((step) => ({ ...step, epilogue }))], target);
+    const fused = steps.map((step) => ({ ...step, epilogue }));
+    const kernels = await kernelsOf(
+      [...bareAndFused(steps), ...fused, ...products.map((step) => onBytes(step))],
+      target,
+    );
 
     const spilling = new Set();
     let productCount = 0;

@@ -16,7 +16,7 @@ import type { Form } from '../runtime/constants.ts';
 import { scheduleCopy } from './elements.ts';
 import { PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
-import { panelTile } from './tiles.ts';
+import { PAIR_TEMPORARIES, panelTile } from './tiles.ts';
 
 const BYTES_PER_PIECE = 2 ** 16;
 
@@ -120,7 +120,7 @@ function bytePanelForm(layout: BytePanelLayout): Form {
 /** As `packPanels`. The bytes that pad a column may hold anything. */
 export function packBytePanels(schedule: Schedule, weights: View, columnAxis: number, perLane: 2 | 4): Panels {
   const { target } = schedule;
-  const { columns } = panelTile(target, weights.shape[columnAxis]);
+  const { columns } = panelTile(target, weights.shape[columnAxis], perLane === 2 ? PAIR_TEMPORARIES : 0);
   const layout = new BytePanelLayout(weights, columnAxis, perLane, columns, target.lanes);
   const { ofBytes, ofLanes } = layout;
   const { constant } = weights.storage;

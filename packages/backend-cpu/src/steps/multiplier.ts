@@ -12,6 +12,7 @@ import type { Target, TileShape } from '../vector/target.ts';
 import type { Panels } from './panels.ts';
 import type { Results } from './results.ts';
 import { type Schedule, type Span, split } from './schedule.ts';
+import { PAIR_TEMPORARIES } from './tiles.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
 const WEIGHT_BLOCK_BYTES = 128 * 1024;
@@ -56,6 +57,8 @@ export interface RightFactor {
   readonly depth: number;
   /** What a tile reads for each column. */
   readonly columnBytes: number;
+  /** The registers that a product needs beside its tile. The panels' width was chosen with them in mind. */
+  readonly temporaries?: number;
   multiplier(left: LeftMatrix, result: ResultSpec): Multiply;
 }
 
@@ -75,6 +78,7 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
   return {
     depth,
     columnBytes: depth * LANE_BYTES[lane],
+    temporaries: lane === 'i8x2' || lane === 'u8x2' ? PAIR_TEMPORARIES : 0,
     multiplier({ rows: allRows, tile, stride, isStrideFixed, scratchBytes }, result) {
       const streams = streamsFor(target, tile, allRows, lane);
       const kernel =

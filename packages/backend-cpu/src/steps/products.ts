@@ -64,7 +64,7 @@ function scheduleInPlace(
   stride: number,
   isStrideFixed: boolean,
 ): void {
-  const tile = tileFor(schedule.target, rows, columns);
+  const tile = tileFor(schedule.target, rows, columns, right.temporaries);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns);
   const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
@@ -108,7 +108,7 @@ function scheduleLaidOut(
   isDepthFixed: boolean,
   layOut: (left: Address, rows: Span, target: Address) => void,
 ): void {
-  const tile = tileFor(schedule.target, rows, columns);
+  const tile = tileFor(schedule.target, rows, columns, right.temporaries);
   const stride = rowBytesOf(encoding, depth);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / products.length;

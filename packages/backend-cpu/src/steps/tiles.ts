@@ -14,18 +14,23 @@ function costOf(rows: number, vectors: number): number {
   return Math.max(rows * vectors, rows + vectors, BUSY_SUMS) + LOAD_SHARE * (rows + vectors);
 }
 
+/** Two bytes in a lane are multiplied into a register of their own, and then added. */
+export const PAIR_TEMPORARIES = 1;
+
 /** The last panel overlaps the one before, so some widths waste less. Packing must not depend on the rows. */
-export function panelTile({ productTile, lanes }: Target, columns: number): TileShape {
+export function panelTile({ productTile, lanes, registers }: Target, columns: number, temporaries = 0): TileShape {
   const costWith = (tile: TileShape): number =>
     (Math.ceil(columns / tile.columns) * costOf(tile.rows, tile.columns / lanes)) / tile.rows;
+  // The sums, one row of the panel, and one value of the left matrix.
+  const fits = (tile: TileShape): boolean => ((tile.rows + 1) * tile.columns) / lanes + 1 + temporaries <= registers;
   let best: TileShape = productTile;
-  for (const tile of productTile.others ?? []) if (costWith(tile) < costWith(best)) best = tile;
+  for (const tile of productTile.others ?? []) if (fits(tile) && costWith(tile) < costWith(best)) best = tile;
   return best;
 }
 
 /** The last tile of rows overlaps too, which matters where there are few. */
-export function tileFor(target: Target, rows: number, columns: number): TileShape {
-  const tallest = panelTile(target, columns);
+export function tileFor(target: Target, rows: number, columns: number, temporaries = 0): TileShape {
+  const tallest = panelTile(target, columns, temporaries);
   if (!target.productTile.others || rows <= tallest.rows) return tallest;
   const costWith = (height: number): number =>
     Math.ceil(rows / height) * costOf(height, tallest.columns / target.lanes);
