@@ -1,7 +1,7 @@
 // The README's chart: a bar for each lead in the benchmark's output.
 import type { Lead } from './leads.ts';
 
-const [WIDTH, MARGIN, BARS_START, BARS_END] = [760, 16, 330, 690];
+const [WIDTH, MARGIN, BARS_START, BARS_END] = [780, 16, 370, 720];
 const [HEAD_HEIGHT, ROW_HEIGHT, BAR_HEIGHT] = [40, 40, 20];
 
 // It has a background of its own, since a page's theme need not be the system's.
