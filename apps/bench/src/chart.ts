@@ -1,6 +1,7 @@
 // The README's chart: a bar for each lead in the benchmark's output.
 import type { Lead } from './leads.ts';
 
+const TITLE = "Tensel's speed over the peer's";
 const [WIDTH, MARGIN, BARS_START, BARS_END] = [780, 16, 370, 720];
 const [HEAD_HEIGHT, ROW_HEIGHT, BAR_HEIGHT] = [40, 40, 20];
 
@@ -41,9 +42,10 @@ export function drawChart(leads: readonly Lead[]): string {
   });
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}">`,
+    `<title>${TITLE}</title>`,
     `<style>${STYLE}</style>`,
     '<rect width="100%" height="100%" rx="6" fill="#fff"/>',
-    text(MARGIN, HEAD_HEIGHT - 14, "Tensel's speed over the peer's", ' class="figure"'),
+    text(MARGIN, HEAD_HEIGHT - 14, TITLE, ' class="figure"'),
     ...grid,
     ...rows,
     '</svg>',
