@@ -2,7 +2,7 @@
 import type { Lead } from './leads.ts';
 
 const TITLE = "Tensel's speed over the peer's";
-const [WIDTH, MARGIN, BARS_START, BARS_END] = [780, 16, 370, 720];
+const [WIDTH, MARGIN, BARS_START, BARS_END] = [790, 16, 370, 730];
 const [HEAD_HEIGHT, ROW_HEIGHT, BAR_HEIGHT] = [40, 40, 20];
 
 // It has a background of its own, since a page's theme need not be the system's.
