@@ -220,6 +220,9 @@ importers:
       '@tensel/graph':
         specifier: workspace:^
         version: link:../../packages/graph
+      '@tensel/ir':
+        specifier: workspace:^
+        version: link:../../packages/ir
       '@tensel/ops':
         specifier: workspace:^
         version: link:../../packages/ops

@@ -3,6 +3,7 @@ import type { Pixels, Point } from '@tensel/sampler';
 import type { Box } from '@tensel/vision';
 import type { Sharp } from 'sharp';
 import { open } from './pictures.ts';
+import { escapeXml } from './xml.ts';
 
 export interface Marks {
   boxes: Box[];
@@ -15,17 +16,12 @@ const COLOR = '#f02d7d';
 /** About the width of a letter, as a share of the font's size. */
 const LETTER_WIDTH = 0.6;
 
-/** Labels come from files, and may hold markup or signs that XML forbids. */
-function escapeText(text: string): string {
-  return text.replace(/[\p{Cc}\ufffe\uffff]/gu, '\ufffd').replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-}
-
 /** On the box's top left corner, and inside the picture. */
 function captionOf(text: string, [[left, top]]: Box, fontSize: number, pictureWidth: number): string {
   const [width, height] = [fontSize * LETTER_WIDTH * (text.length + 1), 1.3 * fontSize];
   const [x, y] = [Math.max(0, Math.min(left, pictureWidth - width)), Math.max(0, top - height)];
   return `<rect x="${x}" y="${y}" width="${width}" height="${height}"/>
-    <text x="${x + width / 2}" y="${y + fontSize}" fill="white">${escapeText(text)}</text>`;
+    <text x="${x + width / 2}" y="${y + fontSize}" fill="white">${escapeXml(text)}</text>`;
 }
 
 export function drawMarks(pixels: Pixels, { boxes, captions = [], points = [] }: Marks): Sharp {

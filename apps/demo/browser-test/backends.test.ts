@@ -4,6 +4,7 @@ import sharp from 'sharp';
 import { describe, expect, it } from 'vitest';
 import {
   after,
+  closeTo,
   drop,
   fileOf,
   meansModel,
@@ -15,8 +16,6 @@ import {
   turnTo,
   visit,
 } from './visitor.ts';
-
-const closeTo = (values) => values.map((value) => expect.closeTo(value, 2));
 
 describe.each([
   { backend: 'cpu', label: 'CPU', isolated: true },

@@ -10,6 +10,7 @@ import { addTextClassifier } from '../../../packages/onnx/test/classical-models.
 import { readNpy } from '../../cli/src/npy.ts';
 import {
   after,
+  closeTo,
   drop,
   enter,
   fileOf,
@@ -22,8 +23,6 @@ import {
   turnTo,
   visit,
 } from './visitor.ts';
-
-const closeTo = (values) => values.map((value) => expect.closeTo(value, 2));
 
 function modelOf(write) {
   const writer = new OnnxWriter();

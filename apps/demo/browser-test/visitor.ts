@@ -4,9 +4,12 @@ import { fileURLToPath } from 'node:url';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import type { Locator, Page } from 'playwright-core';
 import sharp from 'sharp';
+import { expect } from 'vitest';
 import { ISOLATION, newPage, serve } from './browser.ts';
 
 export const SITE = fileURLToPath(new URL('../dist', import.meta.url));
+
+export const closeTo = (values) => values.map((value) => expect.closeTo(value, 2));
 
 export const fileOf = (name, bytes, mimeType = '') => ({ name, mimeType, buffer: Buffer.from(bytes) });
 

@@ -1,4 +1,4 @@
-import { unlessAborted } from './abort.ts';
+import { untilAborted } from '@tensel/ir/internal';
 import { byId } from './dom.ts';
 import { snapshot } from './raster.ts';
 
@@ -38,7 +38,7 @@ export async function nextFrame(video: HTMLVideoElement, signal: AbortSignal): P
     track.onended = resolve;
     video.requestVideoFrameCallback(resolve);
   });
-  if (track.readyState === 'live') await unlessAborted(signal, wait);
+  if (track.readyState === 'live') await untilAborted(wait, signal);
   if (track.readyState === 'ended') throw new Error('the camera has stopped');
 }
 

@@ -156,3 +156,6 @@ export function usersIn({ nodes }: Graph): Map<Ref, GraphNode[]> {
   }
   return users;
 }
+
+/** The operators that multiply by weights, which are their second input. */
+export const PRODUCTS: readonly string[] = ['conv', 'convTranspose', 'integerConv', 'integerMatmul', 'matmul'];

@@ -1,6 +1,6 @@
 // Backends are imported on demand, so that a page loads only the one that it uses.
 import type { BackendName } from '@tensel/graph';
-import { type Graph, type Ref, subgraphsOf } from '@tensel/graph/internal';
+import { type Graph, PRODUCTS, type Ref, subgraphsOf } from '@tensel/graph/internal';
 import { type Backend, createReferenceBackend, type Note, type TargetName } from '@tensel/ir/internal';
 import { invalidInput, messageOf, quote, sizeOf, TenselError } from '@tensel/ops/internal';
 import { checkForGpu, machineCode } from '#host';
@@ -70,7 +70,6 @@ async function createGpu(options: BackendOptions, isAutomatic: boolean): Promise
   return create({ device: options.device, precision: options.precision, createCpu: () => createBestCpu(options) });
 }
 
-const PRODUCTS = ['conv', 'convTranspose', 'integerConv', 'integerMatmul', 'matmul'];
 /** What may lie between stored weights and their product. */
 const CONVERSIONS = ['cast', 'dequantize', 'identity', 'quantize', 'reshape', 'transpose'];
 

@@ -1,5 +1,5 @@
 // A model that takes one picture of a fixed size, whatever its layout and types.
-import { type Graph, labelled, type Port, pictureOptionsFor, type Ref } from '@tensel/graph/internal';
+import { type Graph, labelled, type Port, PRODUCTS, pictureOptionsFor, type Ref } from '@tensel/graph/internal';
 import { formatShape, invalidModel, quote, TenselError } from '@tensel/ops/internal';
 import {
   mapPoint,
@@ -33,7 +33,6 @@ export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 /** What shows through transparent pixels. */
 const BACKGROUND = 255;
 const GREY: Pixels = { data: Uint8Array.of(128), width: 1, height: 1 };
-const LAYERS = ['conv', 'convTranspose', 'integerConv', 'matmul', 'integerMatmul'];
 
 export class PictureModel {
   readonly size: Size;
@@ -91,7 +90,7 @@ export async function openJob<Job>(
 export function endsWith({ nodes }: Graph, { ref }: Port, operator: string): boolean {
   const reached = new Set<Ref | undefined>([ref]);
   for (const node of nodes.toReversed()) {
-    if (LAYERS.includes(node.operator) || !node.outputs.some((output) => reached.has(output))) continue;
+    if (PRODUCTS.includes(node.operator) || !node.outputs.some((output) => reached.has(output))) continue;
     if (node.operator === operator) return true;
     for (const input of node.inputs) reached.add(input);
   }

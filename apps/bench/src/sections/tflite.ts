@@ -60,5 +60,5 @@ export async function benchTflite(): Promise<void> {
     rows.push({ Model: name, ...times, 'Lead in WebAssembly': peer ? ratio(lead) : '' });
   }
   printTable(`TFLite models in Node ${process.versions.node}, one thread, median ms.`, rows);
-  printLead(`${leads.length} TFLite models`, 'WebAssembly, one thread', 'LiteRT.js', leads);
+  printLead(`${leads.length} TFLite models`, 'WebAssembly, one thread', PEER, leads);
 }

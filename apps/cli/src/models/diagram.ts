@@ -1,6 +1,7 @@
 // Draws a model's graph as SVG. The demo uses this module too, so it must work in a browser.
 import dagre from '@dagrejs/dagre';
 import type { Outline } from '@tensel/graph/internal';
+import { escapeXml } from '../xml.ts';
 import { type Card, cardsOf } from './diagram-cards.ts';
 
 /** A piece of SVG whose top left corner is at the origin. */
@@ -20,13 +21,6 @@ polyline { fill: none; stroke: #8a8f98; stroke-linejoin: round; marker-end: url(
 rect { fill: #f2f3f5; stroke: #8a8f98 } text { fill: #1c1f24 } .name { fill: #565b64; font-size: 10px }
 .port > rect { fill: #dcf5e3 } .heavy > rect { fill: #dce9fd } .body > rect { fill: #fff; stroke-dasharray: 4 3 }
 .missing > rect { fill: #fdd; stroke: #c22; stroke-width: 2 }`;
-
-/** Names come from the file, so they are escaped, and rid of what XML forbids. */
-function escapeXml(text: string): string {
-  return text
-    .replace(/[\p{Cc}\p{Cs}\ufffe\uffff]/gu, '\ufffd')
-    .replace(/[<>&"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
-}
 
 /** Any part of a name may be what tells it from others, so it wraps. Only a huge one loses its middle. */
 function wrap(text: string): string[][] {

@@ -1,6 +1,7 @@
 // The page's side of the worker in which all computing happens.
+
+import { untilAborted } from '@tensel/ir/internal';
 import { type Remote, wrap } from 'comlink';
-import { unlessAborted } from '../abort.ts';
 import { kindOf, lostScript } from '../failures.ts';
 import type { Api } from './worker.ts';
 
@@ -35,7 +36,7 @@ export class Engine {
     const abort = (): void => void api.abort();
     signal.addEventListener('abort', abort);
     try {
-      return await unlessAborted(signal, Promise.race([ask(api), failure]));
+      return await untilAborted(Promise.race([ask(api), failure]), signal);
     } catch (error) {
       // A worker never asks again for a script that it once failed to get.
       if (!signal.aborted && ['io', 'unforeseen'].includes(kindOf(error))) this.end();

@@ -1,9 +1,10 @@
 // One probability for each class from those of all pairs: the second method of Wu, Lin and Weng (2004).
 // LIBSVM and ONNX Runtime stop it well before it converges, so only the same steps give the same numbers.
 import type { Ref } from '@tensel/graph';
-import { NodeBuilder, startBody } from '@tensel/graph/internal';
+import type { NodeBuilder } from '@tensel/graph/internal';
 import { indicesTo } from '@tensel/ops/internal';
 import type { OnnxNode } from '../../node.ts';
+import { startInner } from '../control.ts';
 import { constantOf } from './lists.ts';
 import { columnsOf } from './scores.ts';
 
@@ -42,8 +43,7 @@ export function couple(node: OnnxNode, wins: Ref, count: number): Ref {
   const q = node.sub(diagonal, node.mul(wins, losses));
   const even = node.filled(1 / count, 'float32', node.slice(node.shape(wins), [0], [2]));
 
-  const [builder, [, , p]] = startBody(['int64', 'bool', 'float32']);
-  builder.origin = node.builder.origin;
-  const body = builder.build(Object.entries(sweep(new NodeBuilder(builder), q, unit, p, count)));
+  const [inner, [, , p]] = startInner(node, ['int64', 'bool', 'float32']);
+  const body = inner.builder.build(Object.entries(sweep(inner, q, unit, p, count)));
   return node.apply('loop', [node.integer(MOST_SWEEPS), constantOf(node, 'bool', [1], []), even], { body });
 }
