@@ -101,9 +101,8 @@ class CpuBackend implements Backend {
       const threads = this.#threadsFor(schedule.cycles);
       const bufferBytes = buffers.reduce((sum, storage) => sum + byteLengthOf(storage), 0);
       checkMemory(bufferBytes + arenaBytes + threads * scratchBytes, this.#memoryLimit);
-      // The engine compiles on other threads while this one packs. Neither may outlast this call.
-      const results = await Promise.allSettled([library.compile(), constants.write(schedule.held, signal)]);
-      for (const result of results) if (result.status === 'rejected') throw result.reason;
+      await library.compile();
+      await constants.write(schedule.held, signal);
       signal?.throwIfAborted();
       return new CpuProgram({
         ...timeline,

@@ -119,7 +119,7 @@ export class CpuProgram implements Program {
 
   #runAtOnce({ arena }: Run): void {
     const { pool, library, job, stepEnds, arenaBytes } = this.#parts;
-    runAlone(pool.heap.words(), library.functions, job.address, stepEnds.at(-1) ?? 0, arena, arena + arenaBytes);
+    runAlone(pool.heap.words(), library.functions, job.address, 0, stepEnds.at(-1) ?? 0, arena, arena + arenaBytes);
     this.#checkFault(arena);
   }
 

@@ -92,6 +92,19 @@ const largeSteps = () => [
 
 test('layers that take many tasks', () => expectAsReference(largeSteps(), near(2e-4)));
 
+test.each([
+  ['along the depth', 1028, (view) => permute(view, [0, 1, 3, 2])],
+  ['along an odd depth', 1027, (view) => permute(view, [0, 1, 3, 2])],
+  ['along the columns', 1027, (view) => view],
+])('bytes that lie %s, off any word, are packed exactly in several pieces', (_name, side, arrange) => {
+  const bytes = Int8Array.from({ length: 1 + side * side }, (_, index) => index % 251).subarray(1);
+  const weights = arrange(denseView(constantStorage(createConstant('i8', bytes)), [1, 1, side, side]));
+  const left = integers('u8', [1, 1, 1, side], (_, index) => index % 241, false);
+  const zeroPoints = [[], [side]].map((shape) => integers('i32', shape, () => 3, true));
+  const step = { kind: 'matmul', inputs: [left, weights, ...zeroPoints], output: blank([1, side], 'i32') };
+  return expectAsReference([step], EXACT);
+});
+
 test('their results are the same, bit for bit, on any number of threads', async () => {
   const steps = largeSteps();
   expect(await onCpu(steps, 3)).toEqual(await onCpu(steps));

@@ -19,7 +19,7 @@ const A = 0.75;
 const B = 1.5;
 
 /** For each point, the factors of a window's three weights. */
-export function weightTransform(side: TileSide): number[][] {
+function weightTransform(side: TileSide): number[][] {
   const pair = (point: number, scale: number): number[][] =>
     [point, -point].map((x) => [1 / scale, x / scale, (x * x) / scale]);
   const pairs =
@@ -28,6 +28,36 @@ export function weightTransform(side: TileSide): number[][] {
 }
 
 const { add, sub, mul, fma } = f32x;
+
+/** The sum of the values, each times its factor. */
+function combination(factors: readonly number[], values: readonly Floats[]): Floats {
+  const [first, ...others] = times(3, (place) => place).filter((place) => factors[place] !== 0);
+  return others.reduce((sum, place) => fma(values[place], factors[place], sum), mul(values[first], factors[first]));
+}
+
+const WEIGHT_PARAMETERS = { ...addresses('taps', 'points'), ...numbers('panelBytes', 'matrixBytes') };
+
+/** Evaluates a panel of each of the nine taps down the window and then across it, into a panel of each point's matrix. */
+export const evaluateWeightsKernel = defineKernel(
+  'evaluateWeights',
+  (_side: TileSide) => WEIGHT_PARAMETERS,
+  (fn, { taps, points, panelBytes, matrixBytes }, side) => {
+    const transform = weightTransform(side);
+    for (const down of transform) {
+      fn.for(0, panelBytes, fn.vectorBytes, (place) => {
+        const [source, target] = [taps, points].map((start) => fn.let(offsetBy(start, place)));
+        const columnOf = (x: number): Floats[] =>
+          times(3, (y) => loadVector('f32', offsetBy(source, 3 * y + x, panelBytes)));
+        const row = times(3, (x) => fn.let(combination(down, columnOf(x))));
+        for (const across of transform) {
+          fn.store('f32', target, combination(across, row));
+          fn.advance(target, matrixBytes);
+        }
+      });
+      fn.set(points, offsetBy(points, side + 2, matrixBytes));
+    }
+  },
+);
 
 function evaluate(fn: KernelBuilder, d: readonly Floats[]): Floats[] {
   if (d.length === 4) return [sub(d[0], d[2]), add(d[1], d[2]), sub(d[2], d[1]), sub(d[3], d[1])];

@@ -45,18 +45,19 @@ export type RunTask = (
   spins: number,
 ) => number;
 
-/** Runs all of a job's calls in order. It takes no tickets, so it need not wait for a slice of another job to end. */
+/** Runs tasks `first` to `end` of a job in order. It takes no tickets, so it need not wait for a slice of another job to end. */
 export function runAlone(
   heap: Int32Array,
   kernels: readonly KernelFunction[],
   job: number,
-  tasks: number,
+  first: number,
+  end: number,
   arena: number,
   scratch: number,
 ): void {
   const table = job / WORD_BYTES;
-  const end = table + heap[table + 2 * tasks + 1];
-  for (let call = table + heap[table + 1]; call < end; call += 2 + heap[call + 1]) {
+  const endCall = table + heap[table + 2 * end + 1];
+  for (let call = table + heap[table + 2 * first + 1]; call < endCall; call += 2 + heap[call + 1]) {
     kernels[heap[call]](WORD_BYTES * (call + 2), arena, scratch);
   }
 }

@@ -8,17 +8,17 @@ import {
   formats,
   isPermutation,
   type Storage,
+  sameLayout,
   sliceAxis,
   type View,
 } from '@tensel/ir/internal';
 import { denseStrides, sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Form } from '../runtime/constants.ts';
 import { scheduleCopy } from './elements.ts';
+import { kernelForm, PIECE_BYTES } from './packing.ts';
 import { PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
 import { PAIR_TEMPORARIES, panelTile } from './tiles.ts';
-
-const BYTES_PER_PIECE = 2 ** 16;
 
 /** Some panels' way from `source` to `target`. `bytes` and `lanes` are two views of the same dense columns. */
 interface Piece {
@@ -81,40 +81,33 @@ class BytePanelLayout {
   }
 }
 
-/** The pieces, each with the two arrays that its dense columns lie in. */
-function* stagedPieces(layout: BytePanelLayout): Generator<[Piece, bytes: TensorData, lanes: TensorData]> {
-  let buffer: ArrayBuffer | undefined;
-  for (const piece of layout.pieces(BYTES_PER_PIECE)) {
-    // The first is the largest.
-    buffer ??= new ArrayBuffer(piece.bytes.storage.length);
-    yield [piece, new Uint8Array(buffer), layout.perLane === 2 ? new Uint16Array(buffer) : new Int32Array(buffer)];
+function unpack(layout: BytePanelLayout, packed: TensorData): TensorData {
+  const { format, length } = layout.ofBytes.weights.storage;
+  const elements = new formats[format].array(length);
+  for (const { source, bytes, lanes, target } of layout.pieces(PIECE_BYTES)) {
+    const dense = new Uint8Array(bytes.storage.length);
+    copyElements(packed, target, new (layout.perLane === 2 ? Uint16Array : Int32Array)(dense.buffer), lanes);
+    copyElements(dense, bytes, elements, source);
   }
+  return elements;
 }
 
-function bytePanelForm(layout: BytePanelLayout): Form {
-  const { weights } = layout.ofBytes;
-  const { format, length, width, paddedWidth } = layout.ofLanes;
-  const restore = (packed: TensorData): TensorData => {
-    const elements = new formats[weights.storage.format].array(weights.storage.length);
-    for (const [piece, bytes, lanes] of stagedPieces(layout)) {
-      copyElements(packed, piece.target, lanes, piece.lanes);
-      copyElements(bytes, piece.bytes, elements, piece.source);
+function schedulePiece(schedule: Schedule, { source, bytes, lanes, target }: Piece): void {
+  const isReady = sameLayout(source, bytes);
+  const address = schedule.addressOf(isReady ? source : denseView(schedule.temporary('u8', bytes.storage.length), []));
+  for (const view of [bytes, lanes]) schedule.placeAt(view.storage, address);
+  if (!isReady) scheduleCopy(schedule, source, bytes);
+  schedule.barrier();
+  scheduleCopy(schedule, lanes, target);
+}
+
+function bytePanelForm(schedule: Schedule, layout: BytePanelLayout): Form {
+  const form = kernelForm(schedule, layout.ofLanes, (packing) => {
+    for (const piece of layout.pieces(PIECE_BYTES, packing.output)) {
+      schedulePiece(packing.schedule, { ...piece, source: packing.stage(piece.source) });
     }
-    return elements;
-  };
-  return {
-    format,
-    length,
-    *write(source, target) {
-      if (width < paddedWidth) (target() as Int32Array).fill(0);
-      for (const [piece, bytes, lanes] of stagedPieces(layout)) {
-        copyElements(source, piece.source, bytes, piece.bytes);
-        copyElements(lanes, piece.lanes, target(), piece.target);
-        yield;
-      }
-    },
-    restore: isPermutation(weights) ? restore : undefined,
-  };
+  });
+  return { ...form, restore: isPermutation(layout.ofBytes.weights) ? (packed) => unpack(layout, packed) : undefined };
 }
 
 /** As `packPanels`. The bytes that pad a column may hold anything. */
@@ -125,16 +118,11 @@ export function packBytePanels(schedule: Schedule, weights: View, columnAxis: nu
   const { ofBytes, ofLanes } = layout;
   const { constant } = weights.storage;
   if (constant) {
-    return ofLanes.panelsAt(schedule.packed(constant, `bytes ${perLane} ${ofBytes.key}`, () => bytePanelForm(layout)));
+    return ofLanes.panelsAt(
+      schedule.packed(constant, `bytes ${perLane} ${ofBytes.key}`, () => bytePanelForm(schedule, layout)),
+    );
   }
   const storage = schedule.temporary(ofLanes.format, ofLanes.length);
-  const pieces = [...layout.pieces(Infinity, storage)];
-  for (const { source, bytes, lanes } of pieces) {
-    const address = schedule.addressOf(denseView(schedule.temporary('u8', bytes.storage.length), []));
-    for (const view of [bytes, lanes]) schedule.placeAt(view.storage, address);
-    scheduleCopy(schedule, source, bytes);
-  }
-  schedule.barrier();
-  for (const { lanes, target } of pieces) scheduleCopy(schedule, lanes, target);
+  for (const piece of layout.pieces(Infinity, storage)) schedulePiece(schedule, piece);
   return ofLanes.panelsAt(schedule.addressOf(denseView(storage, ofLanes.shape)));
 }

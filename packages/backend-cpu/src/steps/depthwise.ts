@@ -57,7 +57,10 @@ function packCentred(schedule: Schedule, { inputs: [, weights, , zeroPoints] }: 
   const { shape, storage } = weights;
   const [size, taps] = [sizeOf(shape), sizeOf(shape.slice(1))];
   return schedule.packed(storage.constant as Constant, `centred ${layoutKey(weights)} ${zeros}`, () => {
-    const form = panelForm(new PanelLayout(denseView(createStorage('i32', size), shape), 0, lanes, lanes, 'i32'));
+    const form = panelForm(
+      schedule,
+      new PanelLayout(denseView(createStorage('i32', size), shape), 0, lanes, lanes, 'i32'),
+    );
     const centre = (source: TensorData): Int32Array => {
       const bytes = new formats[storage.format].array(size) as Int8Array;
       copyElements(source, weights, bytes, denseView(createStorage(storage.format, size), shape));

@@ -1,16 +1,15 @@
 // Weights are read in panels: a few columns side by side, for the whole depth. The last panel moves back to end on
 // the last column, as the kernels' last tile does. The layout is described once, as copies between views.
-import { narrowSingles, widenHalves } from '@tensel/formats/internal';
+import { narrowSingles } from '@tensel/formats/internal';
 import {
   copyElements,
-  copyStep,
   createStorage,
   denseView,
   type Format,
   formats,
   isPermutation,
   layoutKey,
-  piecesOf,
+  memoryOrder,
   rearrange,
   type Storage,
   sliceAxis,
@@ -21,7 +20,8 @@ import { sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
 import type { Form } from '../runtime/constants.ts';
 import { scheduleCopy } from './elements.ts';
-import type { Schedule } from './schedule.ts';
+import { kernelForm, type Packing, PIECE_BYTES } from './packing.ts';
+import { type Schedule, split } from './schedule.ts';
 
 export interface Panels {
   readonly address: Address;
@@ -55,6 +55,10 @@ export class PanelLayout {
     this.length = sizeOf(this.shape);
   }
 
+  get isPadded(): boolean {
+    return this.width < this.paddedWidth;
+  }
+
   /** Equal for layouts that put the same elements of a storage in the same places. */
   get key(): string {
     return `${this.format} ${this.columnAxis} ${this.width} ${layoutKey(this.weights)}`;
@@ -86,18 +90,6 @@ export class PanelLayout {
   }
 }
 
-/** `copyElements`, which also takes halves to float32. */
-export function copyWidening(from: TensorData, source: View, to: TensorData, target: View): void {
-  if (source.storage.format === target.storage.format) {
-    copyElements(from, source, to, target);
-    return;
-  }
-  const halves = new Uint16Array(sizeOf(source.shape));
-  const gathered = denseView(createStorage('f16', halves.length), source.shape);
-  copyElements(from, source, halves, gathered);
-  copyElements(widenHalves(halves), gathered, to, target);
-}
-
 function unpack(layout: PanelLayout, packed: TensorData): TensorData {
   const { format, length } = layout.weights.storage;
   const elements = new formats[layout.format].array(length);
@@ -105,21 +97,25 @@ function unpack(layout: PanelLayout, packed: TensorData): TensorData {
   return format === layout.format ? elements : narrowSingles(elements as Float32Array);
 }
 
-export function panelForm(layout: PanelLayout): Form {
-  return {
-    format: layout.format,
-    length: layout.length,
-    *write(source, target) {
-      if (layout.width < layout.paddedWidth) (target() as Float32Array).fill(0);
-      for (const copy of layout.copies()) {
-        for (const { inputs, output } of piecesOf(copyStep(...copy))) {
-          copyWidening(source, inputs[0], target(), output);
-          yield;
-        }
-      }
-    },
-    restore: isPermutation(layout.weights) ? (packed) => unpack(layout, packed) : undefined,
-  };
+/** Cuts the source's outermost axis, so that the pieces are mostly runs of memory. A panel's columns stay together. */
+function packInPieces(packing: Packing, source: View, target: View): void {
+  const { shape } = source;
+  const axis = memoryOrder(source).find((each) => shape[each] > 1 && each < shape.length - 1) ?? 0;
+  const most = Math.ceil((shape[axis] * PIECE_BYTES) / (widthOf(source.storage.format) * sizeOf(shape)));
+  if (most >= shape[axis]) {
+    scheduleCopy(packing.schedule, packing.stage(source), target);
+    return;
+  }
+  for (const { start, count } of split(shape[axis], shape[axis] / most)) {
+    packInPieces(packing, sliceAxis(source, axis, start, count), sliceAxis(target, axis, start, count));
+  }
+}
+
+export function panelForm(schedule: Schedule, layout: PanelLayout): Form {
+  const form = kernelForm(schedule, layout, (packing) => {
+    for (const [source, target] of layout.copies(packing.output)) packInPieces(packing, source, target);
+  });
+  return { ...form, restore: isPermutation(layout.weights) ? (packed) => unpack(layout, packed) : undefined };
 }
 
 /**
@@ -135,7 +131,8 @@ export function packPanels(
 ): Panels {
   const layout = new PanelLayout(weights, columnAxis, widest, schedule.target.lanes, format);
   const { constant } = weights.storage;
-  if (constant) return layout.panelsAt(schedule.packed(constant, `panels ${layout.key}`, () => panelForm(layout)));
+  if (constant)
+    return layout.panelsAt(schedule.packed(constant, `panels ${layout.key}`, () => panelForm(schedule, layout)));
   const storage = schedule.temporary(format, layout.length);
   for (const [source, target] of layout.copies(storage)) scheduleCopy(schedule, source, target);
   return layout.panelsAt(schedule.addressOf(denseView(storage, layout.shape)));

@@ -66,7 +66,6 @@ export class Schedule {
   cycles = 0;
   /** Set before the steps that need any. */
   routines: Routines | undefined;
-  readonly #resources: Resources;
   readonly #regions: ReadonlyMap<Storage, number>;
   readonly #arena: RangeAllocator;
   readonly #job = new JobWriter();
@@ -74,9 +73,12 @@ export class Schedule {
   readonly #temporaries: Storage[] = [];
   #target: Target;
 
-  constructor(resources: Resources, { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>) {
-    this.#resources = resources;
-    this.#target = resources.library.target;
+  constructor(
+    readonly resources: Resources,
+    { inputs, outputs }: Pick<Plan, 'inputs' | 'outputs'>,
+    target = resources.library.target,
+  ) {
+    this.#target = target;
     this.buffers = [...new Set([...inputs, ...outputs])];
     this.#regions = new Map(this.buffers.map((storage, index) => [storage, FIRST_BUFFER_REGION + index]));
     this.arenaBytes = blockSize(arenaHeaderBytes(this.buffers.length));
@@ -142,7 +144,7 @@ export class Schedule {
 
   /** Into how many tasks to cut work of this cost. */
   piecesFor(cycles: number): number {
-    const { threads, library } = this.#resources;
+    const { threads, library } = this.resources;
     const longest = library.isCold ? LONGEST_FIRST_TASK : LONGEST_TASK;
     this.#spend(cycles);
     const shared = threads === 1 ? 1 : Math.min(threads * TASKS_PER_THREAD, Math.floor(cycles / SHORTEST_TASK));
@@ -161,7 +163,7 @@ export class Schedule {
   }
 
   call<Declared>(kernel: Kernel<Declared>, args: Arguments<Declared>): void {
-    const { index, fields } = this.#resources.library.entryOf(kernel, this.#target, this.routines);
+    const { index, fields } = this.resources.library.entryOf(kernel, this.#target, this.routines);
     this.#job.call(index, fields, args);
   }
 
@@ -178,7 +180,7 @@ export class Schedule {
     } catch (error) {
       if (!(error instanceof UnsupportedKernel)) throw error;
       rewindJob();
-      this.#resources.constants.releaserOf(this.held.splice(heldCount))();
+      this.resources.constants.releaserOf(this.held.splice(heldCount))();
       this.#dropTemporaries();
       this.cycles = cycles;
       this.#target = target.fallback;
@@ -219,7 +221,7 @@ export class Schedule {
   }
 
   #hold(constant: Constant, key: string, describe: () => Form): Address {
-    const packed = this.#resources.constants.acquire(constant, key, describe);
+    const packed = this.resources.constants.acquire(constant, key, describe);
     this.held.push(packed);
     return createAddress(ABSOLUTE_REGION, packed.address, byteLengthOf(packed.form));
   }

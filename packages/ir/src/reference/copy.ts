@@ -4,6 +4,8 @@ import { coalesce, rearrange, type View } from '../view.ts';
 
 /** Rows and columns of a tile. Within one, both arrays stay in the cache whichever way they are walked. */
 const TILE = 64;
+/** Fewer adjacent elements are quicker one by one than through `set`. */
+const SHORTEST_RUN = 48;
 
 /** A plain function of plain arguments, which the engine optimises once for all copies of a format. */
 function copyLine(
@@ -86,12 +88,14 @@ export function copyElements(fromData: TensorData, fromView: View, toData: Tenso
   const [from, to] = [asBits(fromData), asBits(toData)];
   const [source, target] = coalesce([fromView, toView]).map(withTwoAxes);
   const { shape } = source;
-  if (shape.length === 2 && shape[0] === 1 && source.strides[1] === 1 && target.strides[1] === 1) {
-    to.set(from.subarray(source.offset, source.offset + shape[1]) as never, target.offset);
-    return;
-  }
+  const last = shape.length - 1;
+  const isRun = shape[last] >= SHORTEST_RUN && source.strides[last] === 1 && target.strides[last] === 1;
   const visit = (axis: number, start: number, place: number): void => {
-    if (axis === shape.length - 2) {
+    if (axis === last) {
+      to.set(from.subarray(start, start + shape[last]) as never, place);
+      return;
+    }
+    if (axis === last - 1 && !isRun) {
       copyMatrix(from, source, start, to, target, place);
       return;
     }
