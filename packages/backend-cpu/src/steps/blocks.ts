@@ -16,9 +16,9 @@ import type { Arguments } from '../kernels/parameters.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import { packBytePanels } from './byte-panels.ts';
 import { indexCheckOf } from './elements.ts';
-import { decodedFactor, type RightFactor } from './multiplier.ts';
+import { panelFactor, type RightFactor, scratchAfter, weightBlocks } from './multiplier.ts';
 import { packPanels } from './panels.ts';
-import { type Schedule, split } from './schedule.ts';
+import { type Schedule, type Span, split } from './schedule.ts';
 
 const LOOK_UP_CYCLES = 4;
 
@@ -52,6 +52,37 @@ function packBlocks(schedule: Schedule, quantization: Quantization): [Coding, Ar
     depth,
   };
   return [coding, parts];
+}
+
+/** Adds a call that writes some panels of a matrix in float32. */
+type Decode = (matrix: number, panels: Span, target: Address) => void;
+
+/** Weights that are too dear to decode for each tile. A task decodes a block of them, and then all its rows pass over that. */
+function decodedFactor(schedule: Schedule, width: number, depth: number, decode: Decode): RightFactor {
+  const { lanes } = schedule.target;
+  const columnBytes = F32_BYTES * depth;
+  const panelBytes = columnBytes * Math.ceil(width / lanes) * lanes;
+  return {
+    depth,
+    columnBytes,
+    multiplier(leftMatrix, result) {
+      const address = scratchAfter(schedule, leftMatrix, 0);
+      const multiply = panelFactor(schedule, { address, width, panelBytes, matrixBytes: 0 }, depth).multiplier(
+        leftMatrix,
+        result,
+      );
+      return (left, rows, matrix, columns, resultsAt) => {
+        for (const { start, count } of split(columns.count, weightBlocks(columnBytes, columns.count), width)) {
+          const first = columns.start + start;
+          const panels = { start: first / width, count: Math.ceil(count / width) };
+          scratchAfter(schedule, leftMatrix, panels.count * panelBytes);
+          decode(matrix, panels, address);
+          // What follows the block may be a page that was never touched, and each prefetch from there walks the page table.
+          multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first), 0);
+        }
+      };
+    },
+  };
 }
 
 /** `taps` is as in `decodeKernel`. */

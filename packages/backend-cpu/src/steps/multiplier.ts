@@ -11,7 +11,7 @@ import { F32_BYTES } from '../vector/memory.ts';
 import type { Target, TileShape } from '../vector/target.ts';
 import type { Panels } from './panels.ts';
 import type { Results } from './results.ts';
-import { type Schedule, type Span, split } from './schedule.ts';
+import type { Schedule, Span } from './schedule.ts';
 import { PAIR_TEMPORARIES } from './tiles.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
@@ -71,15 +71,26 @@ export interface Factors {
   readonly results: Results;
 }
 
+/** A tile of so many rows shares each conversion of halves among enough products that it hardly shows. */
+const TALL_TILE_ROWS = 8;
+
+/** Scratch memory after that which the left matrix has taken. */
+export function scratchAfter(schedule: Schedule, { scratchBytes }: LeftMatrix, bytes: number): Address {
+  const taken = blockSize(scratchBytes);
+  return shifted(schedule.scratch(taken + bytes), taken);
+}
+
 /** Panels that the kernels read as they are. */
 export function panelFactor(schedule: Schedule, panels: Panels, depth: number, lane: PanelLane = 'f32'): RightFactor {
   const { target } = schedule;
   const { address, width, panelBytes, matrixBytes } = panels;
   return {
     depth,
-    columnBytes: depth * LANE_BYTES[lane],
+    columnBytes: depth * LANE_BYTES[lane === 'f16' ? 'f32' : lane],
     temporaries: lane === 'i8x2' || lane === 'u8x2' ? PAIR_TEMPORARIES : 0,
-    multiplier({ rows: allRows, tile, stride, isStrideFixed, scratchBytes }, result) {
+    multiplier(leftMatrix, result) {
+      const { rows: allRows, tile, stride, isStrideFixed, scratchBytes } = leftMatrix;
+      const keepsWidened = lane === 'f16' && allRows > tile.rows && target.productTile.rows < TALL_TILE_ROWS;
       const streams = streamsFor(target, tile, allRows, lane);
       const kernel =
         streams > 1
@@ -90,6 +101,7 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
               lane,
               fixedStride: isStrideFixed ? stride : undefined,
               prefetches: target.supports.prefetch === true,
+              keepsWidened,
               result,
             });
       const stepBytes = panelBytes / depth;
@@ -111,41 +123,10 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
           depthBytes: F32_BYTES * depth,
           leftStride: stride,
           ahead,
+          widened: keepsWidened && scratchAfter(schedule, leftMatrix, 2 * panelCount * panelBytes),
           results: resultsAt(start),
         };
         schedule.call<typeof GEMM_PARAMETERS>(kernel, args);
-      };
-    },
-  };
-}
-
-/** Adds a call that writes some panels of a matrix in float32. */
-export type Decode = (matrix: number, panels: Span, target: Address) => void;
-
-/** Weights that are too dear to decode for each tile. A task decodes a block of them, and then all its rows pass over that. */
-export function decodedFactor(schedule: Schedule, width: number, depth: number, decode: Decode): RightFactor {
-  const { lanes } = schedule.target;
-  const columnBytes = F32_BYTES * depth;
-  const panelBytes = columnBytes * Math.ceil(width / lanes) * lanes;
-  return {
-    depth,
-    columnBytes,
-    multiplier(leftMatrix, result) {
-      const taken = blockSize(leftMatrix.scratchBytes);
-      const address = shifted(schedule.scratch(taken), taken);
-      const multiply = panelFactor(schedule, { address, width, panelBytes, matrixBytes: 0 }, depth).multiplier(
-        leftMatrix,
-        result,
-      );
-      return (left, rows, matrix, columns, resultsAt) => {
-        for (const { start, count } of split(columns.count, weightBlocks(columnBytes, columns.count), width)) {
-          const first = columns.start + start;
-          const panels = { start: first / width, count: Math.ceil(count / width) };
-          schedule.scratch(taken + panels.count * panelBytes);
-          decode(matrix, panels, address);
-          // What follows the block may be a page that was never touched, and each prefetch from there walks the page table.
-          multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first), 0);
-        }
       };
     },
   };
