@@ -104,10 +104,21 @@ export class Message {
       const given = runs[at] & 7;
       if (given !== wire && given !== DELIMITED) damaged(`the field at byte ${runs[at + 1]} has the wrong type`);
       visit(this.#file, runs[at + 1], runs[at + 2]);
+      if (runs[at + 2] === runs[at + 3]) continue;
       for (const cursor = new Cursor(this.#file, runs[at + 2], runs[at + 3]); cursor.place < cursor.end; ) {
         visit(this.#file, cursor.skipValue(cursor.unsigned()), cursor.place);
       }
     }
+  }
+
+  /** A field that is not repeated has the last value given. */
+  #last<Item>(field: number, read: Read<Item>): Item | undefined {
+    const runs = this.#runs;
+    let at = runs.length - 4;
+    while (at >= 0 && runs[at] >>> 3 !== field) at -= 4;
+    if (at < 0) return undefined;
+    const isPlain = runs[at] === 8 * field + DELIMITED && runs[at + 2] === runs[at + 3];
+    return isPlain ? read(this.#file, runs[at + 1], runs[at + 2]) : this.#list(field, DELIMITED, read).pop();
   }
 
   #list<Item>(field: number, wire: number, read: Read<Item>): Item[] {
@@ -123,9 +134,10 @@ export class Message {
   align(field: number): void {
     const runs = this.#runs;
     for (let at = 0; at < runs.length; at += 4) {
-      const [tag, start, end, runEnd] = runs.slice(at, at + 4);
+      if (runs[at] !== 8 * field + DELIMITED) continue;
+      const [start, end, runEnd] = runs.slice(at + 1, at + 4);
       const shift = (this.#file.byteOffset + start) % 4;
-      if (tag !== 8 * field + DELIMITED || end - start < 128 || end < runEnd || shift === 0) continue;
+      if (end - start < 128 || end < runEnd || shift === 0) continue;
       this.#file.copyWithin(start - shift, start, end);
       runs.splice(at + 1, 3, start - shift, end - shift, end - shift);
     }
@@ -136,7 +148,7 @@ export class Message {
   }
 
   message(field: number): Message | undefined {
-    return this.messages(field).pop();
+    return this.#last(field, readMessage);
   }
 
   strings(field: number): string[] {
@@ -144,11 +156,11 @@ export class Message {
   }
 
   string(field: number): string {
-    return this.strings(field).pop() ?? '';
+    return this.#last(field, readString) ?? '';
   }
 
   bytes(field: number): Uint8Array | undefined {
-    return this.#list(field, DELIMITED, readBytes).pop();
+    return this.#last(field, readBytes);
   }
 
   eachInteger(field: number, visit: (value: number | bigint) => void): void {
@@ -198,7 +210,7 @@ function readBytes(file: Uint8Array, start: number, end: number): Uint8Array {
 
 function readString(file: Uint8Array, start: number, end: number): string {
   // Browsers decode no shared memory.
-  return utf8.decode(readBytes(file, start, end).slice());
+  return utf8.decode(file.slice(start, end));
 }
 
 function checkRepeats(count: number): void {

@@ -1,4 +1,4 @@
-import { formatScalar, indicesTo, sameShape } from '@tensel/ops/internal';
+import { indicesTo, sameShape } from '@tensel/ops/internal';
 import type { GraphNode, Ref } from '../graph.ts';
 import { numbersOf } from '../shapes/rules.ts';
 
@@ -14,9 +14,11 @@ function isSameOperand(a: Ref | undefined, b: Ref | undefined): boolean {
   return indicesTo(ours.length).every((index) => Object.is(ours[index], theirs[index]));
 }
 
-/** JSON alone would write the infinities and NaN alike, and both zeros. */
-function textOf({ attributes }: GraphNode): string {
-  return JSON.stringify(attributes, (_name, value) => (typeof value === 'number' ? formatScalar(value) : value));
+/** Attributes are plain data. Both zeros differ here, and NaN equals itself. */
+function isSameData(a: unknown, b: unknown): boolean {
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return Object.is(a, b);
+  const names = Object.keys(a) as (keyof object)[];
+  return names.length === Object.keys(b).length && names.every((name) => name in b && isSameData(a[name], b[name]));
 }
 
 function isSameNode(a: GraphNode, b: GraphNode): boolean {
@@ -25,7 +27,7 @@ function isSameNode(a: GraphNode, b: GraphNode): boolean {
     a.inputs.length === b.inputs.length &&
     a.inputs.every((ref, index) => isSameOperand(ref, b.inputs[index])) &&
     a.outputs[0].dtype === b.outputs[0].dtype &&
-    textOf(a) === textOf(b)
+    isSameData(a.attributes, b.attributes)
   );
 }
 
