@@ -199,7 +199,8 @@ export function interpreterTarget(lanes, { halves = true } = {}) {
     lanes,
     registers: 32,
     supports: { fma: true, dotQuads: true, halves },
-    productTile: { rows: 6, columns: lanes === 16 ? 32 : 24, ownKernelCycles: 300, rowOrder: indicesTo },
+    ownKernelCycles: 300,
+    productTile: { rows: 6, columns: lanes === 16 ? 32 : 24, rowOrder: indicesTo },
     depthwiseTile: { narrow: 3, wide: 8 },
     createModule() {
       const kernels = [];

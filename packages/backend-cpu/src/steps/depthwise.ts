@@ -13,9 +13,10 @@ import {
 } from '@tensel/ir/internal';
 import { sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
-import { depthwiseKernel } from '../kernels/depthwise.ts';
+import { depthwiseKernel, pixelBytesOf } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
-import type { Target } from '../vector/target.ts';
+import { F32_BYTES } from '../vector/memory.ts';
+import { CACHE_LINE, type Target } from '../vector/target.ts';
 import { scheduleCopy } from './elements.ts';
 import { PanelLayout, packPanels, panelForm } from './panels.ts';
 import { resultsAt, resultsOf } from './results.ts';
@@ -102,11 +103,14 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
   const pixels = tileWidth(outputSize[1], size[1], depthwiseTile);
+  const layout = { group: group ?? SINGLE, format: input.storage.format as 'f32' | 'i8' | 'u8' };
+  const pixelBytes = pixelBytesOf(layout, channels);
+  const cycles = step.output.shape[0] * Math.ceil(channels / lanes) * (sizeOf(size) * layout.group.inputs + 4);
+  const isOwn = channels < lanes || pixelBytes < CACHE_LINE || cycles > schedule.target.ownKernelCycles;
   const kernel = depthwiseKernel({
+    ...layout,
     taps: tapsOf(step.window),
-    channels,
-    group: group ?? SINGLE,
-    format: input.storage.format as 'f32' | 'i8' | 'u8',
+    fixedChannels: isOwn ? channels : undefined,
     zeroPointFormat: zeroPoint?.storage.format,
     operation,
     pixels,
@@ -115,8 +119,7 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
 
   const resultArguments = resultsAt(results, 0, 0);
   const geometry = geometryOf(input, step.window);
-  const products = sizeOf(size) * (group ?? SINGLE).inputs;
-  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / lanes) * (products + 4));
+  const pieces = schedule.piecesFor(cycles);
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
   const spans = split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels);
@@ -132,6 +135,8 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
       endRow: rows.start + rows.count,
       firstX: span.start,
       countX: span.count,
+      channelBytes: F32_BYTES * channels,
+      pixelBytes,
       geometry,
       results: resultArguments,
     });

@@ -79,7 +79,7 @@ function scheduleInPlace(
       rows,
       tile,
       stride,
-      isStrideFixed: isStrideFixed && cycles > schedule.target.productTile.ownKernelCycles,
+      isStrideFixed: isStrideFixed && cycles > schedule.target.ownKernelCycles,
       scratchBytes: 0,
     },
     results.spec,
@@ -119,7 +119,7 @@ function scheduleLaidOut(
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), tile.columns);
   const scratchBytes = stride * rowSpans.reduce((most, { count }) => Math.max(most, count), 0);
   const laidOut = schedule.scratch(scratchBytes);
-  const isStrideFixed = isDepthFixed && cycles > schedule.target.productTile.ownKernelCycles;
+  const isStrideFixed = isDepthFixed && cycles > schedule.target.ownKernelCycles;
   const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
   const hasSum = encoding !== 'f32' && encoding.hasSum;
   const rowSums = hasSum ? [{ address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride }] : [];

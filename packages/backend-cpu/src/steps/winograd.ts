@@ -60,7 +60,7 @@ export function winogradSide(step: ConvStep, target: Target): TileSide | undefin
 
 export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileSide): void {
   const { target } = schedule;
-  const { productTile, lanes } = target;
+  const { lanes } = target;
   const [input, weights] = step.inputs;
   const [columns, , , depth] = weights.shape;
   const panels = packEvaluated(schedule, weights, side);
@@ -86,7 +86,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
       rows: total,
       tile,
       stride: before.tileBytes,
-      isStrideFixed: cycles > productTile.ownKernelCycles,
+      isStrideFixed: cycles > target.ownKernelCycles,
       scratchBytes: 0,
     },
     UNCHANGED,

@@ -86,11 +86,13 @@ export function cancel(dividends: readonly Formula[], divisors: readonly Formula
 
 /** The size that these broadcast to, if they do: the node that broadcasts them checks that. */
 export function broadcast(sizes: readonly Formula[]): Formula | undefined {
+  const first = sizes.find((size) => size !== 1) ?? 1;
+  if (sizes.every((size) => size === 1 || size === first)) return first;
   const { numbers, others } = gather('broadcast', sizes);
   const fixed = new Set(numbers.filter((size) => size !== 1));
   if (fixed.size > 0) return fixed.size === 1 ? [...fixed][0] : undefined;
   const distinct = others.filter((size, index) => !isSame(size, others[index - 1]));
-  return distinct.length > 0 ? combine('broadcast', distinct) : 1;
+  return combine('broadcast', distinct);
 }
 
 /** The tensors whose sizes it takes. */
