@@ -192,7 +192,7 @@ function interpolateTiles(
   { side, channels, result }: InterpolateSpec,
 ): void {
   const { outputHeight: height, outputWidth: width } = args.geometry;
-  const [output, { format }] = [args.results[0], result];
+  const [output, { format }] = [args.results.matrices[0], result];
   const storeTile = resultWriter(fn, args.results, result);
   const lanes = Math.min(fn.target.lanes, channels);
   const points = side + 2;

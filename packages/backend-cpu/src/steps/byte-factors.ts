@@ -103,8 +103,7 @@ export function byteFactors(
   if (hasSum)
     sum = call('sub', sum, call('mul', moved(added(rightZeros), -rightShift), operand(operands.length + 1, 'i32')));
   const expression = rebuild(epilogue?.expression ?? raw, (part) => (part === raw ? sum : part));
-  const results = resultsOf(schedule, { ...step, epilogue: { expression, operands } });
-  const rowSums = hasSum ? [{ format: 'i32', byRow: true, byColumn: false } as const] : [];
+  const results = resultsOf(schedule, { ...step, epilogue: { expression, operands } }, hasSum);
 
   const depth = Math.ceil(sizeOf(matrices.shape.slice(columnAxis + 1)) / perWord);
   return {
@@ -116,6 +115,6 @@ export function byteFactors(
     ),
     encoding: { format: leftFormat, perWord, zeroPointFormat: leftZero.storage.format, hasSum },
     zeroPoint: schedule.addressOf(leftZero),
-    results: { ...results, spec: { ...results.spec, operands: [...results.spec.operands, ...rowSums] } },
+    results,
   };
 }

@@ -122,7 +122,7 @@ function scheduleLaidOut(
   const isStrideFixed = isDepthFixed && cycles > schedule.target.ownKernelCycles;
   const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
   const hasSum = encoding !== 'f32' && encoding.hasSum;
-  const rowSums = hasSum ? [{ address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride }] : [];
+  const rowSums = hasSum ? { address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride } : undefined;
   for (const columnSpan of columnSpans) {
     const blocks = blocksOf(columnSpan, rows, tile, right);
     for (const span of rowSpans) {
@@ -131,7 +131,7 @@ function scheduleLaidOut(
         layOut(left, span, laidOut);
         for (const block of blocks) {
           multiply(laidOut, span.count, matrix, block, (first) =>
-            resultsAt(results, row + span.start, column + first).concat(rowSums),
+            resultsAt(results, row + span.start, column + first, rowSums),
           );
         }
       }

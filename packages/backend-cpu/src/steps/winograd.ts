@@ -109,7 +109,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
           count,
           point,
           span,
-          () => [output],
+          () => ({ matrices: [output], scalars: [] }),
           (point + 1) % (side + 2) ** 2,
         );
       }
