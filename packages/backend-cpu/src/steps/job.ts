@@ -52,6 +52,14 @@ export class JobWriter {
     };
   }
 
+  /** Has some calls written, and gives a function that adds them again. No repeat step may advance what they point to. */
+  record(writeCalls: () => void): () => void {
+    const first = this.#calls.length;
+    writeCalls();
+    const words = this.#calls.view().slice(first);
+    return () => this.#calls.append(words);
+  }
+
   /** Has the first iteration written, and copies it with each address moved on by its storage's advance. */
   repeat(count: number, advances: ReadonlyMap<Storage, number>, writeIteration: () => void): void {
     const [tasks, calls] = [this.#tasks, this.#calls];

@@ -167,6 +167,11 @@ export class Schedule {
     this.#job.call(index, fields, args);
   }
 
+  /** Makes some calls on scratch memory and packed constants, and gives a function that makes them again cheaply. */
+  record(makeCalls: () => void): () => void {
+    return this.#job.record(makeCalls);
+  }
+
   /**
    * Schedules one step. If the target lacks something that a kernel needs, all of the step is taken back and scheduled
    * for the fallback, since tiles and packing differ too.

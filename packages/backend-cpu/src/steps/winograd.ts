@@ -1,6 +1,6 @@
 import { type ConvStep, isOnBytes } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
-import { shifted } from '../kernels/address.ts';
+import { type Address, shifted } from '../kernels/address.ts';
 import { geometryOf } from '../kernels/window.ts';
 import { evaluateKernel, interpolateKernel, type TileSide, tileLayout } from '../kernels/winograd.ts';
 import { F32_BYTES } from '../vector/memory.ts';
@@ -75,7 +75,8 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
   const cycles = cyclesWith(step, side, target);
   const pieces = schedule.piecesFor(cycles);
   const fitting = TILE_BLOCK_BYTES / (before.tileBytes + tileLayout(side, columns, lanes).tileBytes);
-  const hasLargeWeights = (side + 2) ** 2 * panels.matrixBytes > TILE_BLOCK_BYTES;
+  const points = (side + 2) ** 2;
+  const hasLargeWeights = points * panels.matrixBytes > TILE_BLOCK_BYTES;
   const blockTiles = Math.max(hasLargeWeights ? FEWEST_TILES : tile.rows, Math.min(fitting, total / pieces));
   const tileSpans = split(total, Math.round(total / blockTiles), tile.rows);
   // Each further cut across the columns evaluates the tiles again.
@@ -96,23 +97,28 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
     const after = tileLayout(side, span.count, lanes);
     const interpolate = interpolateKernel({ side, channels: span.count, result: results.spec });
     const spanResults = resultsAt(results, 0, span.start);
+    const multiplyPoints = (tiles: Address, products: Address, count: number): void => {
+      for (let point = 0; point < points; point++) {
+        const matrices = [{ address: shifted(products, point * after.pointBytes), rowBytes: after.tileBytes }];
+        const left = shifted(tiles, point * before.pointBytes);
+        multiply(left, count, point, span, () => ({ matrices, scalars: [] }), (point + 1) % points);
+      }
+    };
+    // They are most of a step's calls, and the same for all tasks with as many tiles.
+    const productCalls = new Map<number, () => void>();
     for (const { start: first, count } of tileSpans) {
       const tiles = schedule.scratch(count * (before.tileBytes + after.tileBytes));
       const products = shifted(tiles, count * before.tileBytes);
       const range = { first, count, down, across };
       schedule.task();
       schedule.call(evaluate, { input: start, zeros, tiles, geometry, range });
-      for (let point = 0; point < (side + 2) ** 2; point++) {
-        const output = { address: shifted(products, point * after.pointBytes), rowBytes: after.tileBytes };
-        multiply(
-          shifted(tiles, point * before.pointBytes),
+      const multiplyAgain = productCalls.get(count);
+      if (multiplyAgain) multiplyAgain();
+      else
+        productCalls.set(
           count,
-          point,
-          span,
-          () => ({ matrices: [output], scalars: [] }),
-          (point + 1) % (side + 2) ** 2,
+          schedule.record(() => multiplyPoints(tiles, products, count)),
         );
-      }
       schedule.call(interpolate, { tiles: products, geometry, range, results: spanResults });
     }
   }
