@@ -1,4 +1,4 @@
-import { type DType, indicesTo, TenselError, type WideTensor } from '@tensel/ops/internal';
+import { type DType, indicesTo, TenselError, type Tensor } from '@tensel/ops/internal';
 import type { Graph } from '../graph.ts';
 import type { Lowering, TensorView } from '../plan/lowering.ts';
 import { MAX_NODES } from '../reader.ts';
@@ -28,7 +28,7 @@ export interface LoweredOperator<Attributes> {
 
 /** An operator that runs between stages, because its results' shapes depend on data. It leaves its inputs unchanged. */
 export interface HostOperator<Attributes> {
-  readonly run: (inputs: WideTensor[], attributes: Attributes) => WideTensor[];
+  readonly run: (inputs: Tensor[], attributes: Attributes, signal?: AbortSignal) => Promise<Tensor[]>;
 }
 
 /** Runs one of a node's subgraphs. Its results last until it is run again, and may be given to that run. */

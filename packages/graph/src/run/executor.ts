@@ -10,7 +10,6 @@ import {
   pause,
   release,
 } from '@tensel/ir/internal';
-import { narrow, widen } from '@tensel/ops/internal';
 import type { Graph, GraphNode, Ref } from '../graph.ts';
 import { isLowered } from '../operators/load.ts';
 import type { ControlOperator, HostOperator, RunGraph } from '../operators/operator.ts';
@@ -127,8 +126,8 @@ export class Executor {
         frame.set(node.outputs, results);
         if (operator.createsBuffers) releaseAll(results);
       } else {
-        const tensors = await Promise.all(inputs.map(async (tensor) => tensor && widen(await tensor.read(signal))));
-        frame.set(node.outputs, operator.run(tensors, node.attributes).map(narrow).map(RunTensor.of));
+        const tensors = await Promise.all(inputs.map((tensor) => tensor?.read(signal)));
+        frame.set(node.outputs, (await operator.run(tensors, node.attributes, signal)).map(RunTensor.of));
       }
     } catch (error) {
       signal?.throwIfAborted();

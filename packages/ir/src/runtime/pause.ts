@@ -1,3 +1,6 @@
+/** Long work, which yields wherever its caller may pause. */
+export type Work<Result = void> = Generator<void, Result>;
+
 const SLICE_MS = 5;
 let sliceStart = 0;
 

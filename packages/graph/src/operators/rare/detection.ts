@@ -1,22 +1,17 @@
 // The ends of single-shot detectors: their prior boxes, and the choice among the boxes that they predict.
 
-import { sliceAxis } from '@tensel/ir/internal';
-import {
-  checkShape,
-  formatShape,
-  indicesTo,
-  invalidInput,
-  sizeOf,
-  type WideTensor,
-  wideTensor,
-} from '@tensel/ops/internal';
+import { sliceAxis, type Work } from '@tensel/ir/internal';
+import { checkShape, formatShape, invalidInput, sizeOf, type WideTensor } from '@tensel/ops/internal';
 import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import { channelsFirst } from '../conv.ts';
 import { expectRank } from '../layout.ts';
 import type { Implementations } from '../operator.ts';
 import { positionsAlong } from '../positions.ts';
 import { samplePoints } from './grid-sample.ts';
-import { type Box, suppress } from './selection.ts';
+import { listOf, sortIndices } from './index-lists.ts';
+import { type HostWork, onHost } from './on-host.ts';
+import { inPieces } from './pieces.ts';
+import { type Box, type Candidates, suppress } from './selection.ts';
 import type { Anchoring, Choosing, Cropping, detectionSignatures, Priors } from './signatures/detection.ts';
 
 function priorBoxes(plan: Lowering, [map, image]: TensorView[], priors: Priors): TensorView {
@@ -51,7 +46,24 @@ function floatsOf({ shape, data }: WideTensor, length: number, label: string): F
   return data as Float32Array;
 }
 
-function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): WideTensor[] {
+interface Detection {
+  box: Box;
+  kind: number;
+  score: number;
+}
+
+/** The best first, and equal ones in their order. */
+function* bestOf(found: readonly Detection[], limit: number): Work<Detection[]> {
+  const places = yield* listOf(found.length, (place) => place);
+  const order = (yield* sortIndices(places, (a, b) => found[b].score - found[a].score)).subarray(0, limit);
+  const best: Detection[] = [];
+  yield* inPieces(order.length, (start, end) => {
+    for (let place = start; place < end; place++) best.push(found[order[place]]);
+  });
+  return best;
+}
+
+function* detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectness: number }): HostWork {
   const { classes, limit, minObjectness } = choosing;
   const count = Math.floor(inputs[2].data.length / 8);
   const { shape, data } = inputs[0];
@@ -65,60 +77,68 @@ function detectByClass(inputs: WideTensor[], choosing: Choosing & { minObjectnes
       [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top],
       (index) => by[4 * prior + index] * priors[4 * (count + prior) + index],
     );
-  const found: number[][] = [];
+  // RefineDet scores a prior as 0 if it is unlikely to hold an object.
+  const isRefined = firstOffsets && classes > 1;
+  const objectScores = isRefined ? new Float32Array(count * classes) : scores;
+  const copyObjects = (start: number, end: number): void => {
+    for (let prior = start; prior < end; prior++) {
+      if (objectness[2 * prior + 1] < minObjectness) continue;
+      objectScores.set(scores.subarray(prior * classes, (prior + 1) * classes), prior * classes);
+    }
+  };
+  if (isRefined) yield* inPieces(count, copyObjects, classes);
+  const found: Detection[] = [];
   for (let kind = 1; kind < classes && count > 0; kind++) {
-    const scoreOf = (prior: number): number =>
-      firstOffsets && objectness[2 * prior + 1] < minObjectness ? 0 : scores[prior * classes + kind];
     const boxOf = (prior: number): Box => {
       const box = priors.subarray(4 * prior);
       return move(firstOffsets ? move(box, firstOffsets, prior) : box, offsets, prior);
     };
-    for (const { index, box } of suppress({ count, boxOf, scoreOf }, choosing))
-      found.push([kind, scoreOf(index), ...box]);
+    const candidates = { count, boxOf, scores: objectScores.subarray(kind), stride: classes };
+    for (const { score, box } of yield* suppress(candidates, choosing)) found.push({ box, kind, score });
   }
-  const best = found.sort((a, b) => b[1] - a[1]).slice(0, limit);
-  return [wideTensor('float32', [1, 1, best.length, 6], best.flat())];
+  const best = yield* bestOf(found, limit);
+  const rows = new Float32Array(6 * best.length);
+  yield* inPieces(best.length, (start, end) => {
+    for (let row = start; row < end; row++) rows.set([best[row].kind, best[row].score, ...best[row].box], 6 * row);
+  });
+  return [{ dtype: 'float32', shape: [1, 1, best.length, 6], data: rows }];
 }
 
-interface Anchors {
-  count: number;
-  boxOf: (anchor: number) => Box;
-  scoreOf: (anchor: number, kind: number) => number;
-}
-
-interface Detection {
-  box: Box;
-  kind: number;
-  score: number;
-}
-
-function chooseByBestClass({ count, boxOf, scoreOf }: Anchors, anchoring: Anchoring): Detection[] {
+/** In `anchors`, the scores of each one's other classes follow that of its first. */
+function* chooseByBestClass(anchors: Candidates, anchoring: Anchoring): Work<Detection[]> {
+  const { count, scores, stride } = anchors;
   const { classes, classesPerBox } = anchoring;
-  const bestScores = new Float32Array(count).map((_, anchor) => {
-    let best = -Infinity;
-    for (let kind = 0; kind < classes; kind++) best = Math.max(best, scoreOf(anchor, kind));
-    return best;
-  });
-  return suppress({ count, boxOf, scoreOf: (anchor) => bestScores[anchor] }, anchoring).flatMap(({ index, box }) => {
-    const all = indicesTo(classes).map((kind) => ({ box, kind, score: scoreOf(index, kind) }));
-    return all.sort((a, b) => b.score - a.score).slice(0, classesPerBox);
-  });
+  const scoreOf = (anchor: number, kind: number): number => scores[anchor * stride + kind];
+  const bestScores = new Float32Array(count);
+  const findBestScores = (start: number, end: number): void => {
+    for (let anchor = start; anchor < end; anchor++) {
+      let best = -Infinity;
+      for (let kind = 0; kind < classes; kind++) best = Math.max(best, scoreOf(anchor, kind));
+      bestScores[anchor] = best;
+    }
+  };
+  yield* inPieces(count, findBestScores, classes);
+  const found: Detection[] = [];
+  for (const { index, box } of yield* suppress({ ...anchors, scores: bestScores, stride: 1 }, anchoring)) {
+    const all = yield* listOf(classes, (kind) => kind);
+    const kinds = yield* sortIndices(all, (a, b) => scoreOf(index, b) - scoreOf(index, a));
+    for (const kind of kinds.subarray(0, classesPerBox)) found.push({ box, kind, score: scoreOf(index, kind) });
+  }
+  return found;
 }
 
-function chooseWithinClasses({ count, boxOf, scoreOf }: Anchors, anchoring: Anchoring): Detection[] {
+function* chooseWithinClasses(anchors: Candidates, anchoring: Anchoring): Work<Detection[]> {
   const { classes, limit, limitPerClass = limit } = anchoring;
   const bounds = { ...anchoring, limit: Math.min(limit, limitPerClass) };
-  const found = indicesTo(classes).flatMap((kind) =>
-    suppress({ count, boxOf, scoreOf: (anchor) => scoreOf(anchor, kind) }, bounds).map(({ index, box }) => ({
-      box,
-      kind,
-      score: scoreOf(index, kind),
-    })),
-  );
-  return found.sort((a, b) => b.score - a.score).slice(0, limit);
+  const found: Detection[] = [];
+  for (let kind = 0; kind < classes && anchors.count > 0; kind++) {
+    const candidates = { ...anchors, scores: anchors.scores.subarray(kind) };
+    for (const { score, box } of yield* suppress(candidates, bounds)) found.push({ box, kind, score });
+  }
+  return yield* bestOf(found, limit);
 }
 
-function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring: Anchoring): WideTensor[] {
+function* detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring: Anchoring): HostWork {
   const { classes, classesPerBox, limit, scales } = anchoring;
   const [batch, count, width] = encodings.shape;
   const columns = predictions.shape[2];
@@ -134,7 +154,7 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
       (index) => (encodings.data[anchor * width + index] as number) / scales[index],
     );
   // The background's columns come first.
-  const scoreOf = (anchor: number, kind: number): number => scores[(anchor + 1) * columns - classes + kind];
+  const candidates = { count, boxOf, scores: scores.subarray(columns - classes), stride: columns };
   const choose = anchoring.limitPerClass === undefined ? chooseByBestClass : chooseWithinClasses;
   const results = [[1, length, 4], [1, length], [1, length], [1]].map((shape) => ({
     dtype: 'float32' as const,
@@ -142,12 +162,16 @@ function detectByAnchor([encodings, predictions, given]: WideTensor[], anchoring
     data: new Float32Array(sizeOf(shape)),
   }));
   const [keptBoxes, keptClasses, keptScores, total] = results.map(({ data }) => data);
-  for (const { box, kind, score } of choose({ count, boxOf, scoreOf }, anchoring).slice(0, length)) {
-    const row = total[0]++;
-    keptBoxes.set(box, 4 * row);
-    keptClasses[row] = kind;
-    keptScores[row] = score;
-  }
+  const chosen = (yield* choose(candidates, anchoring)).slice(0, length);
+  total[0] = chosen.length;
+  yield* inPieces(chosen.length, (start, end) => {
+    for (let row = start; row < end; row++) {
+      const { box, kind, score } = chosen[row];
+      keptBoxes.set(box, 4 * row);
+      keptClasses[row] = kind;
+      keptScores[row] = score;
+    }
+  });
   return results;
 }
 
@@ -182,7 +206,7 @@ function cropAndResize(
 
 export const detectionOperators: Implementations<typeof detectionSignatures> = {
   priorBoxes: { lower: priorBoxes },
-  detectByClass: { run: detectByClass },
-  detectByAnchor: { run: detectByAnchor },
+  detectByClass: onHost(detectByClass),
+  detectByAnchor: onHost(detectByAnchor),
   cropAndResize: { staticInputs: [3], lower: cropAndResize },
 };

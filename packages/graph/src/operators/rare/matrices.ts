@@ -1,6 +1,9 @@
 // Determinants and inverses of square matrices. Pivots depend on data, so they are worked out on the host, in float64.
 
-import { checkShape, formatShape, invalidInput, sizeOf, type WideTensor, wideTensor } from '@tensel/ops/internal';
+import type { Work } from '@tensel/ir/internal';
+import { checkShape, formatShape, invalidInput, sizeOf, type WideTensor } from '@tensel/ops/internal';
+import type { HostWork } from './on-host.ts';
+import { endsPiece } from './pieces.ts';
 
 /** The number of rows of each matrix. */
 function orderOf({ shape }: WideTensor): number {
@@ -11,13 +14,16 @@ function orderOf({ shape }: WideTensor): number {
 }
 
 /** The rows of one matrix, with zeros after them up to `width`. */
-function rowsOf({ data }: WideTensor, matrix: number, order: number, width: number): Float64Array[] {
-  return Array.from({ length: order }, (_, index) => {
+function* rowsOf({ data }: WideTensor, matrix: number, order: number, width: number): Work<Float64Array[]> {
+  const rows: Float64Array[] = [];
+  for (let index = 0; index < order; index++) {
     const row = new Float64Array(width);
     for (let column = 0; column < order; column++)
       row[column] = Number(data[(matrix * order + index) * order + column]);
-    return row;
-  });
+    rows.push(row);
+    if (endsPiece(width)) yield;
+  }
+  return rows;
 }
 
 /** Subtracts a multiple of the pivot's row, so that `row` has 0 in the pivot's column. */
@@ -28,7 +34,7 @@ function eliminate(row: Float64Array, pivotRow: Float64Array, column: number): v
 }
 
 /** Gaussian elimination with partial pivoting. It gives the determinant. */
-function triangulate(rows: Float64Array[]): number {
+function* triangulate(rows: Float64Array[]): Work<number> {
   let product = 1;
   for (let column = 0; column < rows.length; column++) {
     let best = column;
@@ -38,34 +44,46 @@ function triangulate(rows: Float64Array[]): number {
     [rows[column], rows[best]] = [rows[best], rows[column]];
     const pivot = rows[column][column];
     product *= best === column ? pivot : -pivot;
-    if (pivot !== 0) for (const row of rows.slice(column + 1)) eliminate(row, rows[column], column);
+    if (endsPiece(rows.length - column)) yield;
+    for (let row = column + 1; row < rows.length && pivot !== 0; row++) {
+      eliminate(rows[row], rows[column], column);
+      if (endsPiece(rows[row].length - column)) yield;
+    }
   }
   // A singular matrix gives 0, and never -0.
   return product + 0;
 }
 
-export function determinant([x]: WideTensor[]): WideTensor[] {
+export function* determinant([x]: WideTensor[]): HostWork {
   const order = orderOf(x);
   const shape = x.shape.slice(0, -2);
   checkShape(shape, 8);
-  const values = new Float64Array(sizeOf(shape)).map((_, matrix) => triangulate(rowsOf(x, matrix, order, order)));
-  return [wideTensor(x.dtype, shape, values)];
+  const values = new Float64Array(sizeOf(shape));
+  for (let matrix = 0; matrix < values.length; matrix++) {
+    values[matrix] = yield* triangulate(yield* rowsOf(x, matrix, order, order));
+    // A matrix may have no rows.
+    if (endsPiece(1)) yield;
+  }
+  return [{ dtype: x.dtype, shape, data: values }];
 }
 
 /** A singular matrix gives infinities and NaN. */
-export function inverse([x]: WideTensor[]): WideTensor[] {
+export function* inverse([x]: WideTensor[]): HostWork {
   const order = orderOf(x);
   const values = new Float64Array(x.data.length);
   for (let matrix = 0; matrix * order ** 2 < values.length; matrix++) {
-    const rows = rowsOf(x, matrix, order, 2 * order);
+    const rows = yield* rowsOf(x, matrix, order, 2 * order);
     for (const [index, row] of rows.entries()) row[order + index] = 1;
-    triangulate(rows);
+    yield* triangulate(rows);
     for (let column = order - 1; column >= 0; column--) {
       const pivotRow = rows[column];
-      for (const row of rows.slice(0, column)) eliminate(row, pivotRow, column);
+      for (let row = 0; row < column; row++) {
+        eliminate(rows[row], pivotRow, column);
+        if (endsPiece(pivotRow.length - column)) yield;
+      }
       const solved = pivotRow.subarray(order).map((value) => value / pivotRow[column]);
       values.set(solved, (matrix * order + column) * order);
     }
   }
-  return [wideTensor(x.dtype, x.shape, values)];
+  return [{ dtype: x.dtype, shape: x.shape, data: values }];
 }

@@ -1,8 +1,10 @@
 import { checkShape, type Scalar, sizeOf, type WideTensor } from '@tensel/ops/internal';
 import type { Implementations } from '../operator.ts';
+import { type HostWork, onHost } from './on-host.ts';
+import { inPieces } from './pieces.ts';
 import type { Drawing, randomSignatures } from './signatures/random.ts';
 
-function draw([given]: WideTensor[], { distribution, seed }: Drawing): WideTensor[] {
+function* draw([given]: WideTensor[], { distribution, seed }: Drawing): HostWork {
   const shape = Array.from(given.data as ArrayLike<Scalar>, Number);
   checkShape(shape, 4);
   let [state] = new Int32Array(Float32Array.of(seed ?? Math.random()).buffer);
@@ -13,10 +15,14 @@ function draw([given]: WideTensor[], { distribution, seed }: Drawing): WideTenso
     return (Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35) >>> 8) / 2 ** 24;
   };
   const normal = (): number => Math.sqrt(-2 * Math.log(1 - uniform())) * Math.cos(2 * Math.PI * uniform());
-  const data = new Float32Array(sizeOf(shape)).map(distribution === 'normal' ? normal : uniform);
+  const next = distribution === 'normal' ? normal : uniform;
+  const data = new Float32Array(sizeOf(shape));
+  yield* inPieces(data.length, (start, end) => {
+    for (let index = start; index < end; index++) data[index] = next();
+  });
   return [{ dtype: 'float32', shape, data }];
 }
 
 export const randomOperators: Implementations<typeof randomSignatures> = {
-  random: { run: draw },
+  random: onHost(draw),
 };

@@ -1,6 +1,6 @@
 // Operators whose results' sizes depend on data. They run on the host, between stages.
 
-import { ascending } from '@tensel/ir/internal';
+import { ascending, type Work } from '@tensel/ir/internal';
 import {
   checkShape,
   denseStrides,
@@ -9,10 +9,11 @@ import {
   sameShape,
   sizeOf,
   type WideTensor,
-  wideTensor,
 } from '@tensel/ops/internal';
 import type { Implementations } from '../operator.ts';
-import { indicesWhere, sortIndices } from './index-lists.ts';
+import { indicesWhere, listOf, sortIndices } from './index-lists.ts';
+import { type HostWork, onHost } from './on-host.ts';
+import { endsPiece, inPieces } from './pieces.ts';
 import type { selectionSignatures } from './signatures/selection.ts';
 
 /** Two opposite corners, the smaller coordinates first. */
@@ -27,33 +28,52 @@ export function overlapOf(a: Box, b: Box): number {
 }
 
 /** A box is worked out only if its score lets it compete. */
-interface Candidates {
+export interface Candidates {
   count: number;
   boxOf: (index: number) => Box;
-  scoreOf: (index: number) => number;
+  /** A box's is at its index times `stride`. */
+  scores: Float32Array;
+  stride: number;
 }
 
 interface Kept {
   index: number;
+  score: number;
   box: Box;
 }
 
+/** Of working out a box, beside comparing it with each that is kept. */
+const BOX_COST = 16;
+
 /** The best boxes that score above `minScore` and overlap no better one by more than `maxOverlap`, best first. */
-export function suppress(
-  { count, boxOf, scoreOf }: Candidates,
+export function* suppress(
+  { count, boxOf, scores, stride }: Candidates,
   { limit, maxOverlap, minScore }: { limit: number; maxOverlap: number; minScore?: number },
-): Kept[] {
-  const passing = indicesWhere(count, (index) => minScore === undefined || scoreOf(index) > minScore);
+): Work<Kept[]> {
+  // In most classes no box passes.
+  let passing: Int32Array | undefined;
+  let found = 0;
+  yield* inPieces(count, (start, end) => {
+    for (let index = start; index < end; index++) {
+      if (minScore !== undefined && !(scores[index * stride] > minScore)) continue;
+      passing ??= new Int32Array(count);
+      passing[found++] = index;
+    }
+  });
   const kept: Kept[] = [];
-  for (const index of sortIndices(passing, (a, b) => scoreOf(b) - scoreOf(a))) {
+  if (!passing) return kept;
+  const byScore = (a: number, b: number): number => scores[b * stride] - scores[a * stride];
+  for (const index of yield* sortIndices(passing.subarray(0, found), byScore)) {
     if (kept.length >= limit) break;
     const box = boxOf(index);
-    if (!kept.some((better) => overlapOf(better.box, box) > maxOverlap)) kept.push({ index, box });
+    if (!kept.some((better) => overlapOf(better.box, box) > maxOverlap))
+      kept.push({ index, score: scores[index * stride], box });
+    if (endsPiece(BOX_COST + kept.length)) yield;
   }
   return kept;
 }
 
-function nonMaxSuppression([boxes, scores, ...rest]: WideTensor[], { centred }: { centred?: boolean }): WideTensor[] {
+function* nonMaxSuppression([boxes, scores, ...rest]: WideTensor[], { centred }: { centred?: boolean }): HostWork {
   const [batch, classes, count] = scores.shape;
   if (scores.shape.length !== 3 || !sameShape(boxes.shape, [batch, count, 4])) {
     invalidInput(`boxes of shape ${formatShape(boxes.shape)} do not fit scores of shape ${formatShape(scores.shape)}`);
@@ -71,27 +91,30 @@ function nonMaxSuppression([boxes, scores, ...rest]: WideTensor[], { centred }: 
     };
     for (let kind = 0; kind < classes; kind++) {
       const classScores = scores.data.subarray((image * classes + kind) * count) as Float32Array;
-      const candidates = { count, boxOf, scoreOf: (box: number) => classScores[box] };
-      for (const { index } of suppress(candidates, { limit, maxOverlap, minScore })) rows.push(image, kind, index);
+      const candidates = { count, boxOf, scores: classScores, stride: 1 };
+      for (const { index } of yield* suppress(candidates, { limit, maxOverlap, minScore }))
+        rows.push(image, kind, index);
     }
   }
-  return [wideTensor('int64', [rows.length / 3, 3], rows)];
+  return [{ dtype: 'int64', shape: [rows.length / 3, 3], data: rows }];
 }
 
-function nonZero([{ shape, data }]: WideTensor[]): WideTensor[] {
-  const places = indicesWhere(data.length, (place) => Number(data[place]) !== 0);
+function* nonZero([{ shape, data }]: WideTensor[]): HostWork {
+  const places = yield* indicesWhere(data.length, (place) => Number(data[place]) !== 0);
   const count = places.length;
   checkShape([shape.length, count], 8);
   const coordinates = new BigInt64Array(shape.length * count);
-  denseStrides(shape).forEach((stride, axis) => {
-    for (let index = 0; index < count; index++) {
-      coordinates[axis * count + index] = BigInt(Math.floor(places[index] / stride) % shape[axis]);
-    }
-  });
+  for (const [axis, stride] of denseStrides(shape).entries()) {
+    yield* inPieces(count, (start, end) => {
+      for (let index = start; index < end; index++) {
+        coordinates[axis * count + index] = BigInt(Math.floor(places[index] / stride) % shape[axis]);
+      }
+    });
+  }
   return [{ dtype: 'int64', shape: [shape.length, count], data: coordinates }];
 }
 
-function unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean }): WideTensor[] {
+function* unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean }): HostWork {
   const width = sizeOf(shape.slice(1));
   const compare = (a: number, b: number): number => {
     for (let lane = 0; lane < width; lane++) {
@@ -100,29 +123,35 @@ function unique([{ shape, data }]: WideTensor[], { sorted }: { sorted?: boolean 
     }
     return 0;
   };
-  const rows = sortIndices(
-    new Int32Array(shape[0]).map((_, row) => row),
-    compare,
-  );
+  const rows = yield* sortIndices(yield* listOf(shape[0], (row) => row), compare, 1 + width);
   // A group is a run of equal slices among the sorted rows. The sort is stable, so it starts with its first row.
-  const starts = indicesWhere(rows.length, (place) => place === 0 || compare(rows[place - 1], rows[place]) !== 0);
-  const byValue = starts.map((_, group) => group);
-  const groups = sorted ? byValue : sortIndices(byValue, (a, b) => rows[starts[a]] - rows[starts[b]]);
-  const endOf = (group: number): number => (group + 1 < starts.length ? starts[group + 1] : rows.length);
-  const inverse = new Int32Array(rows.length);
-  groups.forEach((group, number) => {
-    for (let place = starts[group]; place < endOf(group); place++) inverse[rows[place]] = number;
+  const startsGroup = (place: number): boolean => place === 0 || compare(rows[place - 1], rows[place]) !== 0;
+  const starts = yield* indicesWhere(rows.length, startsGroup, 1 + width);
+  const count = starts.length;
+  const byValue = yield* listOf(count, (group) => group);
+  const groups = sorted ? byValue : yield* sortIndices(byValue, (a, b) => rows[starts[a]] - rows[starts[b]]);
+  const [firsts, sizes, numbers] = [new Int32Array(count), new Int32Array(count), new Int32Array(count)];
+  yield* inPieces(count, (start, end) => {
+    for (let number = start; number < end; number++) {
+      const group = groups[number];
+      firsts[number] = rows[starts[group]];
+      sizes[number] = (group + 1 < count ? starts[group + 1] : rows.length) - starts[group];
+      numbers[group] = number;
+    }
   });
-  const lists = [
-    groups.map((group) => rows[starts[group]]),
-    inverse,
-    groups.map((group) => endOf(group) - starts[group]),
-  ];
-  return lists.map((list) => wideTensor('int64', [list.length], list));
+  const inverse = new Int32Array(rows.length);
+  let group = 0;
+  yield* inPieces(rows.length, (start, end) => {
+    for (let place = start; place < end; place++) {
+      if (group + 1 < count && place === starts[group + 1]) group++;
+      inverse[rows[place]] = numbers[group];
+    }
+  });
+  return [firsts, inverse, sizes].map((list) => ({ dtype: 'int64', shape: [list.length], data: list }));
 }
 
 export const selectionOperators: Implementations<typeof selectionSignatures> = {
-  nonMaxSuppression: { run: nonMaxSuppression },
-  nonZero: { run: nonZero },
-  unique: { run: unique },
+  nonMaxSuppression: onHost(nonMaxSuppression),
+  nonZero: onHost(nonZero),
+  unique: onHost(unique),
 };

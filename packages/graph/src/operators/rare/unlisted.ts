@@ -6,6 +6,7 @@ import type { Lowering, TensorView } from '../../plan/lowering.ts';
 import type { Implementation } from '../operator.ts';
 import { forest } from './forest.ts';
 import { determinant, inverse } from './matrices.ts';
+import { onHost } from './on-host.ts';
 import { roiPool } from './roi-pool.ts';
 
 /** To the 8 significant bits of a bfloat16, ties to even. No backend reinterprets bits, so the exponent is searched for. */
@@ -25,8 +26,8 @@ const hasValue = ({ shape }: TensorView): boolean => !sameShape(shape, ABSENT_SH
 
 export const unlistedOperators = {
   forest: { lower: forest },
-  determinant: { run: determinant },
-  inverse: { run: inverse },
+  determinant: onHost<unknown>(determinant),
+  inverse: onHost<unknown>(inverse),
   roiPool: { staticInputs: [1], lower: roiPool },
   roundToBfloat16: {
     lower: (plan: Lowering, inputs: TensorView[]) => plan.compute('float32', inputs, roundToBfloat16),

@@ -1,11 +1,11 @@
 // Reads and checks the attributes of the three tree ensembles. That may take seconds, so it is work that can pause.
-import { FOREST_STARTS, type ForestStep } from '@tensel/ir/internal';
+import { FOREST_STARTS, type ForestStep, type Work } from '@tensel/ir/internal';
 import { indicesTo, invalidModel } from '@tensel/ops/internal';
 import type { StoredNode } from '../../model.ts';
 import type { OnnxNode } from '../../node.ts';
 import { checkIndex, type Forest, ForestTables, MEMBER_MODE } from './forest-tables.ts';
 import { classesOf } from './labels.ts';
-import { checkLength, countTo, readNumbers, type Work } from './lists.ts';
+import { checkLength, countTo, readNumbers } from './lists.ts';
 import { LEAF, readColumns, readNodes, type StoredNodes } from './stored-nodes.ts';
 import { alwaysVotedFor, packVotes, readVotes, type Votes, type VoteTables } from './votes.ts';
 

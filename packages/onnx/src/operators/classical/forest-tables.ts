@@ -1,7 +1,7 @@
 // Turns branches and votes into the tables of a `forest` step, which has one comparison: at most the threshold.
-import type { ForestStep } from '@tensel/ir/internal';
+import type { ForestStep, Work } from '@tensel/ir/internal';
 import { invalidModel, TenselError } from '@tensel/ops/internal';
-import { countTo, type Work } from './lists.ts';
+import { countTo } from './lists.ts';
 
 export interface Forest extends Pick<ForestStep, 'visits'> {
   readonly roots: Int32Array;

@@ -1,12 +1,10 @@
 // A classical model keeps its weights in attributes, as lists that may have millions of items.
 import type { Ref } from '@tensel/graph';
+import type { Work } from '@tensel/ir/internal';
 import { type DType, invalidModel, narrow, type Scalar, type Shape, widen, wideTensor } from '@tensel/ops/internal';
 import type { OnnxNode } from '../../node.ts';
 import { FIXED32, type Message } from '../../protobuf.ts';
 import { readTensor } from '../../tensors.ts';
-
-/** Long work, which yields wherever its caller may pause. */
-export type Work<Result = void> = Generator<void, Result>;
 
 /** A few milliseconds of reading branches. */
 const PIECE_LENGTH = 2 ** 13;

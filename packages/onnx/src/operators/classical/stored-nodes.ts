@@ -1,10 +1,11 @@
 // The trees of TreeEnsembleClassifier and TreeEnsembleRegressor, whose nodes go by a tree's id and one of their own.
 
+import type { Work } from '@tensel/ir/internal';
 import { invalidModel, quote } from '@tensel/ops/internal';
 import type { OnnxNode } from '../../node.ts';
 import { DELIMITED, type Message } from '../../protobuf.ts';
 import { MODES } from './forest-tables.ts';
-import { checkLength, collect, countTo, readNumbers, STRINGS, type Work } from './lists.ts';
+import { checkLength, collect, countTo, readNumbers, STRINGS } from './lists.ts';
 
 const MODE_NAMES = [...MODES, 'LEAF'];
 export const LEAF = MODES.length;

@@ -1,7 +1,8 @@
 // The weights that the leaves of a tree ensemble add to its classes or targets.
+import type { Work } from '@tensel/ir/internal';
 import type { OnnxNode } from '../../node.ts';
 import { checkIndex } from './forest-tables.ts';
-import { countTo, type Work } from './lists.ts';
+import { countTo } from './lists.ts';
 import { LEAF, readColumns, type StoredNodes } from './stored-nodes.ts';
 
 /** Ordered by leaf. */
