@@ -32,12 +32,22 @@ export interface Scope {
   readonly tensors: Map<number, TaggedRef | undefined>;
 }
 
+/** A tensor that is cut into the elements of a tensor array. */
+export interface Split {
+  readonly x: Ref;
+  readonly axis: number;
+  /** Those of all parts, or a scalar for all but a shorter last one. */
+  readonly sizes: Ref;
+}
+
 /** What a translator may ask of the walk over the whole file. */
 export interface TranslationContext extends Pick<Reading, 'defer'> {
   readonly store: WeightStore;
   /** Whether all tensors have a described shape. */
   readonly isStatic: boolean;
   readonly isFromOnnx: boolean;
+  /** By the array's flow. Parts that differ in size have no stack, so what can do without one reads the tensor itself. */
+  readonly splits: Map<Ref, Split>;
   subgraph(name: string): StoredSubgraph;
   /** Adds the operators of a subgraph to a graph, and returns all the subgraph's outputs. */
   inline(builder: GraphBuilder, list: StoredSubgraph, inputs: readonly (TaggedRef | undefined)[]): TaggedRef[];

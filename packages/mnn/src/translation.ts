@@ -1,5 +1,5 @@
 // Walks the operators of a net and of its subgraphs.
-import { createGraph, type GraphBuilder, type ReadOptions } from '@tensel/graph';
+import { createGraph, type GraphBuilder, type ReadOptions, type Ref } from '@tensel/graph';
 import { allNodesOf, Graph, lackTensor, Reading, STAND_IN, withFacts } from '@tensel/graph/internal';
 import { rootOf, type Table } from '@tensel/graph/internal/flatbuffers';
 import { invalidModel, quote, unsupported } from '@tensel/ops/internal';
@@ -16,7 +16,7 @@ import {
   type StoredSubgraph,
   unreadTensors,
 } from './net.ts';
-import { Node, type Scope, type TaggedRef, type TranslationContext } from './node.ts';
+import { Node, type Scope, type Split, type TaggedRef, type TranslationContext } from './node.ts';
 import { withGrids } from './operators/int8.ts';
 import { translators } from './operators/table.ts';
 import { withRank } from './ranks.ts';
@@ -80,6 +80,7 @@ export class Translation extends Reading implements TranslationContext {
   store = new WeightStore();
   readonly isStatic: boolean;
   readonly isFromOnnx: boolean;
+  readonly splits = new Map<Ref, Split>();
   readonly #net: Table;
   readonly #open: StoredSubgraph[] = [];
 

@@ -2,19 +2,9 @@
 // Whether one may grow is said only where it is made, so here any may.
 import type { Ref } from '@tensel/graph';
 import { FAR, stack } from '@tensel/graph/internal';
-import type { Node, Translators } from '../node.ts';
+import type { Node, Split, Translators } from '../node.ts';
 import { Tag, TensorArray } from '../slots.ts';
 import { DataType, dtypeOf } from '../types.ts';
-
-interface Split {
-  readonly x: Ref;
-  readonly axis: number;
-  /** Those of all parts, or a scalar for all but a shorter last one. */
-  readonly sizes: Ref;
-}
-
-/** The parts of a split may differ in size, and then have no stack. So what can do without one reads the tensor itself. */
-const splits = new WeakMap<Ref, Split>();
 
 function partAndCount(node: Node, { x, axis, sizes }: Split, index?: Ref): Ref[] {
   return node.applyAll('part', [x, index, sizes], { axis });
@@ -39,12 +29,12 @@ export const tensorArrayTranslators: Translators = {
   },
 
   TensorArrayRead(node, _handle, index, flow) {
-    const split = splits.get(flow);
+    const split = node.translation.splits.get(flow);
     return split ? partAndCount(node, split, index)[0] : pick(node, flow, index, []);
   },
 
   TensorArraySize(node, _handle, flow) {
-    const split = splits.get(flow);
+    const split = node.translation.splits.get(flow);
     if (!split) return node.apply('shape', [flow], { end: 1, dtype: 'int32' });
     return node.reshape(node.cast(partAndCount(node, split)[1], 'int32'), [1]);
   },
@@ -65,7 +55,7 @@ export const tensorArrayTranslators: Translators = {
     // Only equal parts fill so many times the largest.
     const counts = [partAndCount(node, split)[1], node.cast(node.reduce(lengths, undefined, 'max'), 'int64')];
     const flow = node.moveAxis(node.reshapeLeading(moved, 1, stack(node, counts, 0)), 1, inStack(axis));
-    splits.set(flow, split);
+    node.translation.splits.set(flow, split);
     return flow;
   },
 
@@ -73,7 +63,7 @@ export const tensorArrayTranslators: Translators = {
     const fields = node.parameters(Tag.TensorArray);
     const axis = fields.int(TensorArray.axis);
     if (fields.flag(TensorArray.newAxis)) return node.moveAxis(flow, 0, axis);
-    const split = splits.get(flow);
+    const split = node.translation.splits.get(flow);
     if (split?.axis === axis) return split.x;
     const moved = node.moveAxis(flow, inStack(axis), 1);
     return node.moveAxis(node.reshapeLeading(moved, 2, [-1]), 0, axis);
