@@ -1,4 +1,5 @@
 // Quantised and half-precision files take and give other types than float32. Jobs see float32 alone.
+// Only TFLite states a port's quantisation, so it is read from the nodes, which serves every format.
 import { createGraph } from '@tensel/graph';
 import { Graph, type GraphNode, type Port, type Ref } from '@tensel/graph/internal';
 
