@@ -3,10 +3,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { fileURLToPath } from 'node:url';
+import { ISOLATION } from '@tensel/testing/isolation';
 import { buildSync } from 'esbuild';
 import { chromium, type Page } from 'playwright-core';
-
-const ISOLATION = { 'cross-origin-opener-policy': 'same-origin', 'cross-origin-embedder-policy': 'require-corp' };
 
 export const chromiumPath: string = process.env.TENSEL_CHROMIUM ?? '/usr/bin/chromium';
 

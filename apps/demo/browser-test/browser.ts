@@ -4,11 +4,6 @@ import { type Browser, type BrowserContextOptions, chromium, type Route } from '
 import { preview } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
-export const ISOLATION = {
-  'Cross-Origin-Opener-Policy': 'same-origin',
-  'Cross-Origin-Embedder-Policy': 'require-corp',
-};
-
 interface PageOptions extends BrowserContextOptions {
   standIn?: { origin: string; answer(route: Route): Promise<void> };
 }

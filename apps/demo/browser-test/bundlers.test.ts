@@ -3,12 +3,13 @@ import { cp, mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/p
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { ISOLATION } from '@tensel/testing/isolation';
 import { MnnWriter } from '@tensel/testing/mnn-writer';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import { build as esbuild } from 'esbuild';
 import { build, createServer } from 'vite';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { ISOLATION, newPage, serve } from './browser.ts';
+import { newPage, serve } from './browser.ts';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const SIDE = 320;

@@ -1,11 +1,12 @@
 // What a visitor does with the built demo.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { ISOLATION } from '@tensel/testing/isolation';
 import { OnnxWriter } from '@tensel/testing/onnx-writer';
 import type { Locator, Page } from 'playwright-core';
 import sharp from 'sharp';
 import { expect } from 'vitest';
-import { ISOLATION, newPage, serve } from './browser.ts';
+import { newPage, serve } from './browser.ts';
 
 export const SITE = fileURLToPath(new URL('../dist', import.meta.url));
 
