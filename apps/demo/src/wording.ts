@@ -2,8 +2,6 @@ import type { BackendName } from 'tensel';
 
 export const BACKEND_LABELS: Record<BackendName, string> = { cpu: 'CPU', webgpu: 'WebGPU', reference: 'Reference' };
 
-export const FORMAT_LABELS = { onnx: 'ONNX', tflite: 'TFLite', mnn: 'MNN' };
-
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 export function rounded(value: number): string {

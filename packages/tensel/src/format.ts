@@ -15,6 +15,8 @@ const ONNX_TAGS = [0x08, 0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42, 0x72];
 
 export type Format = 'mnn' | 'onnx' | 'tflite';
 
+export const FORMAT_NAMES: Record<Format, string> = { mnn: 'MNN', onnx: 'ONNX', tflite: 'TFLite' };
+
 /** Only TFLite has a signature, so each reader still checks all of its file. `url` is where it was fetched from. */
 export function formatOf(bytes: Uint8Array, url?: URL): Format {
   const isNone = `${url ?? 'the file'} is no ONNX, MNN or TFLite model`;

@@ -10,7 +10,7 @@ import {
 } from '@tensel/graph/internal';
 import { formatShape, isFloat, messageOf, quote, sizeOf } from '@tensel/ops/internal';
 import { load, TenselError } from 'tensel';
-import { outlineOf, readBytes, readGraph } from 'tensel/internal';
+import { FORMAT_NAMES, type Format, outlineOf, readBytes, readGraph } from 'tensel/internal';
 import { backendOptionsOf } from '../arguments.ts';
 import { protectInputs, save } from '../files.ts';
 import { describeShapes, type InputOptions, trialInputs } from '../models/inputs.ts';
@@ -38,7 +38,7 @@ interface FusionCount {
 
 interface Report extends Partial<Trial> {
   file: string;
-  format: keyof typeof FORMAT_NAMES;
+  format: Format;
   bytes: number;
   inputs: OutlinePort[];
   outputs: OutlinePort[];
@@ -48,8 +48,6 @@ interface Report extends Partial<Trial> {
   fusions?: FusionCount[];
   unsupported: readonly string[];
 }
-
-const FORMAT_NAMES = { mnn: 'MNN', onnx: 'ONNX', tflite: 'TFLite' };
 
 /** Noise may keep a model's loop from ever ending. */
 const TRIAL_MILLISECONDS = 30_000;

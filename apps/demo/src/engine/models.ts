@@ -1,8 +1,7 @@
 // The visitor's own model. Only the latest is kept.
 import { describePorts } from '@tensel/graph/internal';
 import { type Graph, load, type Model, type ProfileEntry, TenselError } from 'tensel';
-import { outlineOf, readBytes, readGraph } from 'tensel/internal';
-import type { FORMAT_LABELS } from '../wording.ts';
+import { type Format, outlineOf, readBytes, readGraph } from 'tensel/internal';
 import { describeInput, inputsFor, type ModelInput, type RunRequest } from './inputs.ts';
 import { Latest } from './latest.ts';
 import { describeOutput, type OutputSummary } from './outputs.ts';
@@ -17,7 +16,7 @@ export interface ModelRequest {
 }
 
 export interface ModelFacts {
-  format: keyof typeof FORMAT_LABELS;
+  format: Format;
   nodes: number;
   inputs: ModelInput[];
   /** All that the model needs and Tensel lacks. */

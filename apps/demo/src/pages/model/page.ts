@@ -1,4 +1,5 @@
 import { messageOf, TenselError } from '@tensel/ops/internal';
+import { FORMAT_NAMES } from 'tensel/internal';
 import type { Task } from '../../activity.ts';
 import { byId } from '../../dom.ts';
 import { download } from '../../download.ts';
@@ -8,7 +9,7 @@ import type { Job } from '../../engine/jobs.ts';
 import type { ModelFacts, ModelRequest } from '../../engine/models.ts';
 import { kindOf } from '../../failures.ts';
 import { Times } from '../../times.ts';
-import { counted, FORMAT_LABELS, fileSize } from '../../wording.ts';
+import { counted, fileSize } from '../../wording.ts';
 import { showGraph } from './graph.ts';
 import { readInputs, showInputs } from './inputs.ts';
 import { clearOutputs, showOutputs } from './outputs.ts';
@@ -56,7 +57,7 @@ export function chooseModelFiles(files: File[]): void {
 function showModel(request: ModelRequest, facts: ModelFacts): void {
   const { file, weights } = request;
   const size = [file, ...weights].reduce((sum, { size }) => sum + size, 0);
-  const summary = [FORMAT_LABELS[facts.format], fileSize(size), counted(facts.nodes, 'node')];
+  const summary = [FORMAT_NAMES[facts.format], fileSize(size), counted(facts.nodes, 'node')];
   shown = { ...facts, request };
   byId('model-name').textContent = file.name;
   byId('model-facts').textContent = summary.join(' · ');
