@@ -6,5 +6,7 @@ export default defineConfig({
   dts: { entry: { index: 'src/declarations.ts' }, compilerOptions: { customConditions: [] } },
   format: ['esm', 'cjs'],
   target: 'es2022',
+  // One helper is copied in from `@tensel/graph`. Splitting would also write that package's unused chunks.
+  splitting: false,
   clean: true,
 });

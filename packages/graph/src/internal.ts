@@ -16,3 +16,4 @@ export * from './reading/reading.ts';
 export { labelled, pictureOptionsFor } from './run/inputs.ts';
 export { describePorts, openModel } from './run/model.ts';
 export { Overrides } from './run/overrides.ts';
+export { textsOf } from './run/texts.ts';

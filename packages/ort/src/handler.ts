@@ -1,4 +1,5 @@
 // One loaded model behind ONNX Runtime's contract between a session and its backend.
+import { textsOf } from '@tensel/graph/internal';
 import type * as common from 'onnxruntime-common';
 import type { DType, Input, KeptTensor, Model, PortInfo } from 'tensel';
 import type { SessionOptions } from './create.ts';
@@ -7,9 +8,6 @@ import { fill, isCache, type Output, tensorOnGpu, tensorOnHost, wantedOnGpu } fr
 
 type Metadata = common.InferenceSession.TensorValueMetadata;
 export type Fetches = ReadonlyMap<string, common.Tensor | null>;
-
-/** What the output's values are indices into, if the file has it as text. */
-const textsOf = ({ dtype, labels }: PortInfo): string[] | undefined => (dtype === 'int64' ? labels : undefined);
 
 /** A free size shows as its name, which is empty where the file gives none. */
 function metadataOf(port: PortInfo, { freeDimensionOverrides: sizes = {} }: SessionOptions): Metadata {

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { textsOf } from '@tensel/graph/internal';
 import { formatShape, quote, type Scalar, widen } from '@tensel/ops/internal';
 import { load, type PortInfo, type Tensor } from 'tensel';
 import { backendOptionsOf, UsageError } from '../arguments.ts';
@@ -35,23 +36,26 @@ function valuesOf(tensor: Tensor): ArrayLike<Scalar> {
   return widen(tensor).data;
 }
 
-/** With labels, an int64 tensor holds indices into them, and any other has a column for each. */
-function preview(tensor: Tensor, labels: PortInfo['labels']): string {
+function preview(tensor: Tensor, port: PortInfo): string {
+  const { labels } = port;
+  const texts = textsOf(port);
   const first = valuesOf({ ...tensor, data: tensor.data.subarray(0, SHOWN_VALUES) });
   const shown = Array.from(first, (value, index) => {
     const number = typeof value === 'bigint' || Number.isInteger(value) ? value : Number(value.toPrecision(5));
-    if (!labels) return number;
-    return tensor.dtype === 'int64' ? quote(labels[Number(value)]) : `${labels[index % labels.length]}=${number}`;
+    if (texts) return quote(texts[Number(value)]);
+    return labels ? `${labels[index % labels.length]}=${number}` : number;
   });
   return [...shown, ...(tensor.data.length > SHOWN_VALUES ? ['…'] : [])].join(' ');
 }
 
 /** A file holds the indices of text, so its entry keeps the labels. */
-function entryOf(tensor: Tensor, labels: PortInfo['labels'], file: string | undefined): object {
+function entryOf(tensor: Tensor, port: PortInfo, file: string | undefined): object {
   const { dtype, shape } = tensor;
+  const { labels } = port;
   if (file) return { dtype, shape, file, labels };
-  if (!labels || dtype !== 'int64') return { dtype, shape, data: Array.from(valuesOf(tensor), toJson), labels };
-  return { dtype: 'string', shape, data: Array.from(valuesOf(tensor), (index) => labels[Number(index)]) };
+  const texts = textsOf(port);
+  if (!texts) return { dtype, shape, data: Array.from(valuesOf(tensor), toJson), labels };
+  return { dtype: 'string', shape, data: Array.from(valuesOf(tensor), (index) => texts[Number(index)]) };
 }
 
 export async function run(file: string, options: RunOptions): Promise<void> {
@@ -68,10 +72,7 @@ export async function run(file: string, options: RunOptions): Promise<void> {
 
   printNotes(model.notes);
   if (options.json) {
-    const entries = model.outputs.map(({ name, labels }, index) => [
-      name,
-      entryOf(tensors[index], labels, paths[index]),
-    ]);
+    const entries = model.outputs.map((port, index) => [port.name, entryOf(tensors[index], port, paths[index])]);
     printJson({ file, backend: model.backend, milliseconds: time, outputs: Object.fromEntries(entries) });
     return;
   }
@@ -79,7 +80,7 @@ export async function run(file: string, options: RunOptions): Promise<void> {
     names[index],
     tensor.dtype,
     formatShape(tensor.shape),
-    paths[index] ?? preview(tensor, model.outputs[index].labels),
+    paths[index] ?? preview(tensor, model.outputs[index]),
   ]);
   printTable(`Outputs (${model.backend}, ${milliseconds(time)})`, rows);
 }

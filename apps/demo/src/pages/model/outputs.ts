@@ -1,9 +1,10 @@
+import { textsOf } from '@tensel/graph/internal';
 import { present } from '../../activity.ts';
 import { byId, element, offerDownload } from '../../dom.ts';
 import type { OutputSummary } from '../../engine/outputs.ts';
 import type { Previews } from '../../engine/previews.ts';
 import { counted, formatValue } from '../../wording.ts';
-import { isText, portTitle } from './port-title.ts';
+import { portTitle } from './port-title.ts';
 import { valuesOf } from './values.ts';
 
 const list = byId('outputs');
@@ -28,8 +29,8 @@ function figuresOf({ range, channels, pngs }: Previews, name: string): HTMLEleme
 }
 
 function remarksOn({ port, data, extremes, notFinite }: OutputSummary): string {
-  if (isText(port))
-    return `The .npy file holds each as its index among the model’s ${counted(port.labels?.length ?? 0, 'label')}.`;
+  const texts = textsOf(port);
+  if (texts) return `The .npy file holds each as its index among the model’s ${counted(texts.length, 'label')}.`;
   const remarks = notFinite > 0 ? [`It has ${counted(notFinite, 'infinite or NaN value')}.`] : [];
   if (extremes && data.length > 1) {
     const { least, most, mostAt } = extremes;

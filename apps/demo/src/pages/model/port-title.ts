@@ -1,17 +1,13 @@
+import { textsOf } from '@tensel/graph/internal';
 import { formatShape } from '@tensel/ops/internal';
 import type { PortInfo } from 'tensel';
 import { element } from '../../dom.ts';
 import { formatValue } from '../../wording.ts';
 
-/** An output that the file has as text comes as indexes into its labels. */
-export function isText({ dtype, labels }: PortInfo): boolean {
-  return labels !== undefined && dtype === 'int64';
-}
-
 /** The name and type of an input or output. */
 export function portTitle(port: PortInfo, shape: readonly (number | null)[] | null): HTMLElement {
   const { name, quantization } = port;
-  const dtype = isText(port) ? 'string' : port.dtype;
+  const dtype = textsOf(port) ? 'string' : port.dtype;
   const type = element('span', { className: 'muted' }, ` ${dtype} ${shape ? formatShape(shape) : ''}`);
   const title = element('div', {}, element('strong', {}, name), type);
   if (quantization) {

@@ -1,17 +1,18 @@
 // An output's values: the first few, and all of them a page at a time.
+import { textsOf } from '@tensel/graph/internal';
 import { element } from '../../dom.ts';
 import type { OutputSummary } from '../../engine/outputs.ts';
 import { counted, formatValue } from '../../wording.ts';
-import { isText } from './port-title.ts';
 
 const FIRST_VALUES = 6;
 const PAGE_LENGTH = 60;
 
 function valueAt({ port, data }: OutputSummary, index: number, digits?: number): string {
+  const texts = textsOf(port);
+  if (texts) return `“${texts[Number(data[index])]}”`;
   const { labels } = port;
   const value = formatValue(data[index], digits);
-  if (!labels) return value;
-  return isText(port) ? `“${labels[Number(data[index])]}”` : `${labels[index % labels.length]}: ${value}`;
+  return labels ? `${labels[index % labels.length]}: ${value}` : value;
 }
 
 function valueBrowser(output: OutputSummary): HTMLElement {
