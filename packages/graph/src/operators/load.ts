@@ -13,13 +13,17 @@ export function importCode<Module>(module: Promise<Module>): Promise<Module> {
   });
 }
 
+// Each is merged once: copying hundreds of entries shows in the load of a small graph.
+let atHand: LoadedOperators | undefined;
+let all: LoadedOperators | undefined;
+
 /** Imports nothing for a graph that, with its subgraphs, uses only common operators. */
 export async function loadOperators(graph: Graph): Promise<LoadedOperators> {
   const isCommon = ({ operator }: GraphNode): boolean => Object.hasOwn(commonOperators, operator);
-  const atHand = { ...commonOperators, ...internalOperators };
-  if (allNodesOf(graph).every(isCommon)) return atHand as LoadedOperators;
-  const { rareOperators } = await importCode(import('./rare/table.ts'));
-  return { ...atHand, ...rareOperators } as LoadedOperators;
+  atHand ??= { ...commonOperators, ...internalOperators } as LoadedOperators;
+  if (allNodesOf(graph).every(isCommon)) return atHand;
+  all ??= { ...atHand, ...(await importCode(import('./rare/table.ts'))).rareOperators } as LoadedOperators;
+  return all;
 }
 
 /** Whether it becomes steps of a plan, rather than running between stages. */
