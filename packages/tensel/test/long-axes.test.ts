@@ -11,11 +11,13 @@ const MOST_CONSTANT_BYTES = 1.5 * 2 ** 20;
 const MOST_STEPS = 500;
 
 const sampleAt = (index) => (index * 7) % 1013;
-const floats = (shape, valueAt = sampleAt) => ({
-  dtype: 'float32',
-  shape,
-  data: new Float32Array(shape.reduce((a, b) => a * b, 1)).map((_, index) => valueAt(index)),
-});
+
+// Plain loops, here and in `expectValues`: over millions of samples, `map` and `findIndex` take longer than the models.
+function floats(shape, valueAt = sampleAt) {
+  const data = new Float32Array(shape.reduce((a, b) => a * b, 1));
+  for (let index = 0; index < data.length; index++) data[index] = valueAt(index);
+  return { dtype: 'float32', shape, data };
+}
 
 async function run(x, build) {
   const graph = createGraph();
@@ -39,8 +41,11 @@ async function run(x, build) {
 
 function expectValues({ data }, length, valueAt, tolerance = 0) {
   expect(data.length).toBe(length);
-  const wrong = data.findIndex((value, index) => !(Math.abs(Number(value) - valueAt(index)) <= tolerance));
-  expect(wrong < 0 ? 'none' : `${data[wrong]} for ${valueAt(wrong)} at ${wrong}`).toBe('none');
+  for (let index = 0; index < length; index++) {
+    const expected = valueAt(index);
+    if (!(Math.abs(Number(data[index]) - expected) <= tolerance))
+      expect.fail(`${data[index]} for ${expected} at ${index}`);
+  }
 }
 
 const modulo = (index, period) => ((index % period) + period) % period;
@@ -61,8 +66,9 @@ describe.each(Object.keys(SOURCES))('%s padding', (mode) => {
   ])('of %i samples by %i and %i', async (size, before, after) => {
     const padded = await run(floats([2, size]), (graph, x) => graph.apply('pad', [x, [0, before, 0, after]], { mode }));
     const total = before + size + after;
+    const sourceOf = SOURCES[mode];
     expectValues(padded, 2 * total, (index) =>
-      sampleAt(Math.floor(index / total) * size + SOURCES[mode]((index % total) - before, size)),
+      sampleAt(Math.floor(index / total) * size + sourceOf((index % total) - before, size)),
     );
   });
 });

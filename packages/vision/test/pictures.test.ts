@@ -20,11 +20,16 @@ function editDistance(a, b) {
   return row[b.length];
 }
 
-function isInside(box, x, y) {
-  return box.every(([x0, y0], corner) => {
-    const [x1, y1] = box[(corner + 1) % 4];
-    return (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0);
-  });
+/** A page has many boxes and points, so most points are ruled out by their height alone. */
+function pointsInside(box, points) {
+  const heights = box.map(([, y]) => y);
+  const [top, bottom] = [Math.min(...heights), Math.max(...heights)];
+  const isInside = ([x, y]) =>
+    box.every(([x0, y0], corner) => {
+      const [x1, y1] = box[(corner + 1) % 4];
+      return (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0);
+    });
+  return points.filter((point) => point[1] >= top && point[1] <= bottom && isInside(point));
 }
 
 /** The places at which a channel changes sharply from one pixel to the next. */
@@ -88,10 +93,10 @@ describe.runIf(hasTestData)('pictures as people save them', () => {
     expect(found.length / wanted.length).toBeGreaterThan(wanted.length >= 80 ? 0.98 : 0.75);
 
     const edges = edgesOf(await decodePicture(path));
-    const covered = edges.filter(([x, y]) => lines.some(({ box }) => isInside(box, x, y)));
-    expect(covered.length).toBeGreaterThanOrEqual(0.95 * edges.length);
-    for (const { text, box } of lines) {
-      expect(edges.filter(([x, y]) => isInside(box, x, y)).length, text).toBeGreaterThan(text.length);
+    const edgesByLine = lines.map(({ box }) => pointsInside(box, edges));
+    expect(new Set(edgesByLine.flat()).size).toBeGreaterThanOrEqual(0.95 * edges.length);
+    for (const [index, { text, box }] of lines.entries()) {
+      expect(edgesByLine[index].length, text).toBeGreaterThan(text.length);
       const [length, height] = [box[1], box[3]].map(([x, y]) => Math.hypot(x - box[0][0], y - box[0][1]));
       expect(length / height / text.length, text).toBeGreaterThan(0.25);
     }

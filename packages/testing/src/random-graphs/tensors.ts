@@ -9,7 +9,11 @@ export function tensorOf(dtype: DType, shape: readonly number[], values: readonl
 }
 
 export function numbersOf({ dtype, data }: Tensor): number[] {
-  return Array.from(dtype === 'float16' ? fromHalves(data as Uint16Array) : (data as ArrayLike<unknown>), Number);
+  const values = dtype === 'float16' ? fromHalves(data as Uint16Array) : data;
+  // `Array.from` takes several times as long.
+  const numbers: number[] = [];
+  for (let index = 0; index < values.length; index++) numbers.push(Number(values[index]));
+  return numbers;
 }
 
 /** A copy that starts one element into its buffer, as a caller's subarray may. */
