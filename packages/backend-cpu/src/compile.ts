@@ -17,9 +17,7 @@ export async function schedulePlan(
   note: (note: Note) => void,
   signal?: AbortSignal,
 ): Promise<Timeline> {
-  const rare = plan.steps.some((step) => needsRare(step, schedule.target))
-    ? await import('./steps/rare.ts')
-    : undefined;
+  const rare = needsRare(plan.steps, schedule.target) ? await import('./steps/rare.ts') : undefined;
   schedule.routines = rare?.routines;
   const ending: Storage[][] = plan.steps.map(() => []);
   lastUses(plan).forEach((index, storage) => {

@@ -1,27 +1,15 @@
-import {
-  type Constant,
-  type ConvStep,
-  copyElements,
-  createStorage,
-  denseView,
-  formats,
-  isOnBytes,
-  layoutKey,
-  type PoolStep,
-  rearrange,
-  type View,
-} from '@tensel/ir/internal';
-import { sizeOf, type TensorData } from '@tensel/ops/internal';
+import { type ConvStep, denseView, isOnBytes, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
+import { sizeOf } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
 import { depthwiseKernel, pixelBytesOf } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import { CACHE_LINE, type Target } from '../vector/target.ts';
+import type { packCentred } from './centred-taps.ts';
 import { scheduleCopy } from './elements.ts';
-import { PanelLayout, packPanels, panelForm } from './panels.ts';
+import { packPanels } from './panels.ts';
 import { resultsAt, resultsOf } from './results.ts';
 import { type Schedule, split } from './schedule.ts';
-import { knownZeroPoints } from './zero-points.ts';
 
 /** With more, a product for each group is quicker. */
 const MOST_GROUP_INPUTS = 4;
@@ -51,29 +39,14 @@ function withChannels(schedule: Schedule, input: View, channels: number): View {
   return denseView(output.storage, shape.with(3, channels));
 }
 
-/** Constant bytes less their zero points, as the words that the kernel takes. */
-function packCentred(schedule: Schedule, { inputs: [, weights, , zeroPoints] }: ConvStep): Address {
-  const { lanes } = schedule.target;
-  const zeros = knownZeroPoints(zeroPoints) as number[];
-  const { shape, storage } = weights;
-  const [size, taps] = [sizeOf(shape), sizeOf(shape.slice(1))];
-  return schedule.packed(storage.constant as Constant, `centred ${layoutKey(weights)} ${zeros}`, () => {
-    const form = panelForm(
-      schedule,
-      new PanelLayout(denseView(createStorage('i32', size), shape), 0, lanes, lanes, 'i32'),
-    );
-    const centre = (source: TensorData): Int32Array => {
-      const bytes = new formats[storage.format].array(size) as Int8Array;
-      copyElements(source, weights, bytes, denseView(createStorage(storage.format, size), shape));
-      return Int32Array.from(bytes, (byte, index) => (byte - zeros[Math.floor(index / taps) % zeros.length]) & 0xffff);
-    };
-    return { format: form.format, length: form.length, write: (source, target) => form.write(centre(source), target) };
-  });
+/** What quantised steps are given. */
+interface Quantizing {
+  readonly packCentred: typeof packCentred;
 }
 
-function packTaps(schedule: Schedule, step: ConvStep): Address {
+function packTaps(schedule: Schedule, step: ConvStep, rare?: Quantizing): Address {
   return isOnBytes(step)
-    ? packCentred(schedule, step)
+    ? (rare as Quantizing).packCentred(schedule, step)
     : packPanels(schedule, step.inputs[1], 0, schedule.target.lanes).address;
 }
 
@@ -88,7 +61,7 @@ function tileWidth(width: number, taps: number, { narrow, wide }: Target['depthw
   return costWith(wide) < costWith(narrow) ? wide : narrow;
 }
 
-export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep): void {
+export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep, rare?: Quantizing): void {
   const { lanes, depthwiseTile } = schedule.target;
   const channels = step.output.shape[1];
   const group = step.kind === 'conv' ? groupInVector(step, lanes) : undefined;
@@ -98,7 +71,7 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep)
   const start = schedule.addressOf(input);
   // Nothing is read through the address of weights or a zero point that the step lacks.
   const zeroPoint: View | undefined = step.inputs[2];
-  const weights = step.kind === 'conv' ? packTaps(schedule, step) : start;
+  const weights = step.kind === 'conv' ? packTaps(schedule, step, rare) : start;
   schedule.barrier();
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;

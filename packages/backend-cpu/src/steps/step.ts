@@ -16,7 +16,6 @@ import type { RareSteps } from './needs-rare.ts';
 import { scheduleDenseConv, scheduleMatmul } from './products.ts';
 import { scheduleNorm, scheduleSoftmax } from './rows.ts';
 import type { Schedule } from './schedule.ts';
-import { scheduleTiedGather, tiedMatrix } from './tied-table.ts';
 import { withWideInput } from './widen.ts';
 import { scheduleWinograd, winogradSide } from './winograd.ts';
 
@@ -24,7 +23,7 @@ function scheduleConv(schedule: Schedule, step: ConvStep, rare?: RareSteps): voi
   const side = winogradSide(step, schedule.target);
   if (side) scheduleWinograd(schedule, step, side);
   else if (rare?.isPlane(step, schedule.target.lanes)) rare.schedulePlane(schedule, step);
-  else if (isDepthwise(step, schedule.target)) scheduleDepthwise(schedule, step);
+  else if (isDepthwise(step, schedule.target)) scheduleDepthwise(schedule, step, rare);
   else if (rare?.hasSmallGroups(step, schedule.target)) rare.scheduleSmallGroups(schedule, step);
   else scheduleDenseConv(schedule, step, rare);
 }
@@ -67,9 +66,9 @@ function scheduleAnyGather(
   rare?: RareSteps,
 ): void {
   const quantization = step.inputs[0].shape[0] === 1 ? quantizationAlong(step.inputs[0], 1) : undefined;
-  const matrix = tiedMatrix(step, steps);
+  const matrix = rare?.tiedMatrix(step, steps);
   if (rare && quantization) rare.scheduleBlockGather(schedule, step, index, quantization);
-  else if (matrix) scheduleTiedGather(schedule, step, index, matrix);
+  else if (rare && matrix) rare.scheduleTiedGather(schedule, step, index, matrix);
   else scheduleGather(schedule, step, index);
 }
 
