@@ -53,6 +53,8 @@ export interface ProgramParts extends Timeline {
 /** What one run works with. */
 interface Run {
   readonly arena: number;
+  /** As in a `Slice`. */
+  readonly claims: number;
   /** For each of the program's `storages`. */
   readonly buffers: readonly HeapBuffer[];
   readonly threads: number;
@@ -64,10 +66,12 @@ export class CpuProgram implements Program {
   readonly #parts: ProgramParts;
   /** For each output, its place among the `storages`. */
   readonly #outputPlaces: readonly number[];
+  readonly #taskCount: number;
   #hasRun = false;
 
   constructor(parts: ProgramParts) {
     this.#parts = parts;
+    this.#taskCount = parts.stepEnds.at(-1) ?? 0;
     this.#outputPlaces = parts.plan.outputs.map((storage) => parts.storages.indexOf(storage));
   }
 
@@ -78,7 +82,9 @@ export class CpuProgram implements Program {
     const threads = Math.min(this.#parts.threads, this.#hasRun ? Infinity : firstRunThreads);
     this.#hasRun = true;
     const buffers: HeapBuffer[] = [];
-    const arena = new HeapBuffer(heap, 'u8', arenaBytes + this.#parts.threads * scratchBytes);
+    const claimsOffset = arenaBytes + this.#parts.threads * scratchBytes;
+    const claimCount = threads > 1 ? this.#taskCount : 0;
+    const arena = new HeapBuffer(heap, 'u8', claimsOffset + WORD_BYTES * claimCount);
     try {
       for (let index = 0; index < inputs.length; index++) {
         const input = inputs[index];
@@ -94,8 +100,10 @@ export class CpuProgram implements Program {
         buffers.push(new HeapBuffer(heap, storages[index].format, storages[index].length));
       }
       writeArenaHeader(heap.words(), arena.address, buffers);
+      const claims = claimCount > 0 ? arena.address + claimsOffset : 0;
+      heap.words().fill(0, claims / WORD_BYTES, claims / WORD_BYTES + claimCount);
 
-      const run: Run = { arena: arena.address, buffers, threads, signal };
+      const run: Run = { arena: arena.address, claims, buffers, threads, signal };
       if (timings) await this.#runTimed(run, timings);
       else if (this.#parts.isBrief) this.#runAtOnce(run);
       else await this.#runAll(run);
@@ -118,8 +126,8 @@ export class CpuProgram implements Program {
   }
 
   #runAtOnce({ arena }: Run): void {
-    const { pool, library, job, stepEnds, arenaBytes } = this.#parts;
-    runAlone(pool.heap.words(), library.functions, job.address, 0, stepEnds.at(-1) ?? 0, arena, arena + arenaBytes);
+    const { pool, library, job, arenaBytes } = this.#parts;
+    runAlone(pool.heap.words(), library.functions, job.address, 0, this.#taskCount, arena, arena + arenaBytes);
     this.#checkFault(arena);
   }
 
@@ -149,9 +157,19 @@ export class CpuProgram implements Program {
 
   async #runTasks(run: Run, firstStep: number, endStep: number, stopwatch?: Stopwatch): Promise<void> {
     const { pool, library, job, arenaBytes, scratchBytes, stepEnds } = this.#parts;
-    const { arena, threads, signal } = run;
+    const { arena, claims, threads, signal } = run;
     const tasks = { job: job.address, first: stepEnds[firstStep - 1] ?? 0, end: stepEnds[endStep - 1] ?? 0 };
-    await pool.run({ ...tasks, library, arena, scratch: arena + arenaBytes, scratchBytes, threads, signal, stopwatch });
+    await pool.run({
+      ...tasks,
+      library,
+      arena,
+      claims,
+      scratch: arena + arenaBytes,
+      scratchBytes,
+      threads,
+      signal,
+      stopwatch,
+    });
     this.#checkFault(arena);
   }
 

@@ -1,9 +1,10 @@
 import { Worker } from 'node:worker_threads';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { Heap } from '../src/runtime/heap.ts';
-import { DONE, SLEEPERS, TICKET } from '../src/runtime/protocol.ts';
+import { DONE, LONGEST_SHORT_PHASE, PLACE_BITS, SLEEPERS, TICKET } from '../src/runtime/protocol.ts';
 import { Stopwatch } from '../src/runtime/stopwatch.ts';
 import { ThreadPool } from '../src/runtime/thread-pool.ts';
+import { bindTicketLoop, compileTicketLoop } from '../src/runtime/ticket-loop.ts';
 
 afterEach(() => {
   vi.unstubAllGlobals();
@@ -20,7 +21,7 @@ function launchOf(pool, count, kernel) {
   heap.write('i32', job, words);
   const library = { functions: [(record) => kernel(heap.array('i32', record, 1)[0])] };
   pool.join(library);
-  return { library, job, first: 0, end: count, arena: 0, scratch: 0, scratchBytes: 0, threads: 1 };
+  return { library, job, first: 0, end: count, arena: 0, claims: 0, scratch: 0, scratchBytes: 0, threads: 1 };
 }
 
 /** Clocks that move only when they are told to. */
@@ -135,4 +136,55 @@ test('a caller that waits long for a worker goes to sleep, and leaves no count b
 test("a sleeping caller's timers still run", async () => {
   const words = await runShared((shared) => setTimeout(() => Atomics.add(shared, DONE, 1), 50));
   expect([words[DONE], words[SLEEPERS]]).toEqual([2, 0]);
+});
+
+describe('claims', () => {
+  /** Phases of these lengths, and cleared claims. */
+  function claimingLaunchOf(pool, lengths, kernel) {
+    const starts = lengths.map((_, phase) => lengths.slice(0, phase).reduce((sum, length) => sum + length, 0));
+    const phases = lengths.flatMap((length, phase) => Array(length).fill(starts[phase]));
+    const launch = launchOf(pool, phases.length, kernel);
+    for (const [task, phase] of [...phases, phases.length].entries())
+      pool.heap.words()[launch.job / 4 + 2 * task] = phase;
+    const claims = pool.heap.allocate(4 * phases.length);
+    pool.heap.array('i32', claims, phases.length).fill(0);
+    return { ...launch, claims };
+  }
+
+  /** The tasks that threads at these places get, if they come in this order. */
+  function tasksFor(lengths, places) {
+    const pool = new ThreadPool(new Heap());
+    const seen = [];
+    const { library, job, end, claims } = claimingLaunchOf(pool, lengths, (task) => seen.push(task));
+    const runTask = bindTicketLoop(compileTicketLoop(pool.heap), pool.heap, library.functions);
+    for (const place of places) runTask(job, 0, end, 0, 0, claims, place * 2 ** PLACE_BITS, 0, 0, 1);
+    return seen;
+  }
+
+  test('in a short phase, each thread starts from its own place, whoever comes first', () => {
+    expect(tasksFor([4, 6], [0, 0.5, 0, 0.5, 0.5, 0, 0.5, 0, 0, 0.5])).toEqual([0, 2, 1, 3, 7, 4, 8, 5, 6, 9]);
+  });
+
+  test("a thread that has done its part takes over the others'", () => {
+    expect(tasksFor([4, 1], [0.5, 0.5, 0.5, 0.5, 0.5, 0.5])).toEqual([2, 3, 0, 1, 4]);
+  });
+
+  test('a long phase goes in order', () => {
+    const length = LONGEST_SHORT_PHASE + 1;
+    expect(tasksFor([length, 2], Array(length + 2).fill(0.5))).toEqual([...numbersTo(length), length + 1, length]);
+  });
+
+  test('they outlast a slice that is cut short in the middle of a phase', async () => {
+    const pool = new ThreadPool(new Heap());
+    const clock = stopClocks();
+    const seen = [[], []];
+    const launches = seen.map((tasks) =>
+      claimingLaunchOf(pool, [LONGEST_SHORT_PHASE, 30], (task) => {
+        tasks.push(task);
+        clock.now++;
+      }),
+    );
+    await Promise.all(launches.map((launch) => pool.run(launch)));
+    expect(seen).toEqual([numbersTo(LONGEST_SHORT_PHASE + 30), numbersTo(LONGEST_SHORT_PHASE + 30)]);
+  });
 });

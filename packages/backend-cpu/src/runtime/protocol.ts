@@ -1,8 +1,12 @@
-// How threads share a job. Tasks are taken in order, each by whoever first moves the ticket past it, and only once the
-// tasks that it waits for are done. So a worker that is late, or never comes, holds nobody up.
+// How threads share a job. Whoever moves the ticket on gets one task, but only once the tasks of earlier phases are done.
+// So a worker that is late, or never comes, holds nobody up.
 //
-// A job is a table with two words for each task (how many tasks it waits for, and the word of the job at which its
-// calls start), then the calls (a kernel's index, the number of words of its arguments, the arguments).
+// In a long phase the ticket says which task. In a short one each thread claims the first that is free from its own
+// place in the phase. It then mostly works on the same rows as in the step before, and finds them in its own cache.
+//
+// A job is a table with two words for each task (the first task of its phase, and the word of the job at which its
+// calls start), then the calls (a kernel's index, the number of words of its arguments, the arguments). The table ends
+// with the entry that a further phase would have.
 import { WORD_BYTES } from '../kernels/address.ts';
 import type { KernelFunction, MachineCode } from '../vector/target.ts';
 
@@ -15,6 +19,10 @@ export const SLEEPERS = 48;
 export const BUSY = 64;
 
 export const MAX_THREADS = 64;
+/** A longer phase has more data than the caches hold, and a search for a free task would be long. */
+export const LONGEST_SHORT_PHASE = 64;
+/** A thread's place in a phase is a fraction of so many bits. */
+export const PLACE_BITS = 16;
 
 /** Tasks `first` to `end` of a job, which have the threads to themselves. */
 export interface Slice {
@@ -25,6 +33,8 @@ export interface Slice {
   /** The ticket of the first task. */
   readonly ticket: number;
   readonly arena: number;
+  /** The address of a word for each task of the job, which is 0 until it is claimed. With 0, tasks go in order. */
+  readonly claims: number;
 }
 
 export const RAN = -1;
@@ -40,6 +50,8 @@ export type RunTask = (
   end: number,
   ticket: number,
   arena: number,
+  claims: number,
+  place: number,
   scratch: number,
   awaited: number,
   spins: number,
@@ -78,6 +90,7 @@ export interface SliceMessage extends Slice {
   readonly library: number;
   /** The library's modules that this worker has not seen yet. */
   readonly modules: readonly WorkerModule[];
+  readonly place: number;
   readonly scratch: number;
 }
 
@@ -113,11 +126,11 @@ function receive(message) {
   }
   work(library.runTask, message);
 }
-function work(runTask, { job, first, end, ticket, arena, scratch }) {
+function work(runTask, { job, first, end, ticket, arena, claims, place, scratch }) {
   const words = new Int32Array(memory.buffer);
   Atomics.store(words, ${BUSY} + thread, 1);
   for (;;) {
-    const status = runTask(job, first, end, ticket, arena, scratch, 0, ${WORKER_SPINS});
+    const status = runTask(job, first, end, ticket, arena, claims, place, scratch, 0, ${WORKER_SPINS});
     if (status === ${ENDED}) break;
     if (status === ${RAN}) continue;
     Atomics.add(words, ${SLEEPERS}, 1);

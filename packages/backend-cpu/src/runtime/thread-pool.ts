@@ -5,7 +5,7 @@ import { TenselError } from '@tensel/ops/internal';
 import { sleepOn } from '#host';
 import type { Heap } from './heap.ts';
 import type { Library } from './library.ts';
-import { DONE, ENDED, RAN, type RunTask, SLEEPERS, type Slice, TICKET } from './protocol.ts';
+import { DONE, ENDED, PLACE_BITS, RAN, type RunTask, SLEEPERS, type Slice, TICKET } from './protocol.ts';
 import type { Stopwatch } from './stopwatch.ts';
 import { bindTicketLoop, compileTicketLoop } from './ticket-loop.ts';
 import { Workers } from './workers.ts';
@@ -83,12 +83,12 @@ export class ThreadPool {
     }
   }
 
-  /** Gives the first task that is left for a later slice. */
+  /** Gives how many of the job's tasks are done. The rest are left for a later slice. */
   async #runSlice(launch: Launch, first: number): Promise<number> {
-    const { job, arena, signal, stopwatch } = launch;
+    const { job, arena, claims, signal, stopwatch } = launch;
     const words = this.heap.words();
     const end = Math.min(launch.end, first + MOST_SLICE_TASKS);
-    const slice: Slice = { job, arena, first, end, ticket: Atomics.load(words, TICKET) };
+    const slice: Slice = { job, arena, claims, first, end, ticket: Atomics.load(words, TICKET) };
     Atomics.store(words, DONE, first);
     this.#workers.loss = undefined;
     try {
@@ -113,15 +113,21 @@ export class ThreadPool {
     const useful = Math.min(threads, slice.end - slice.first);
     this.#workers.start(useful);
     for (let number = 1; number < useful; number++) {
-      this.#workers.send(number, library, slice, scratch + number * scratchBytes);
+      this.#workers.send(
+        number,
+        library,
+        slice,
+        Math.floor((number * 2 ** PLACE_BITS) / useful),
+        scratch + number * scratchBytes,
+      );
     }
   }
 
   /** Runs tasks until the slice ends, a pause is due or a wait grows long. Gives the last status of `RunTask`. */
-  #work({ library, scratch }: Launch, { job, first, end, ticket, arena }: Slice): number {
+  #work({ library, scratch }: Launch, { job, first, end, ticket, arena, claims }: Slice): number {
     const runTask = this.#loops.get(library) as RunTask;
     let status: number;
-    do status = runTask(job, first, end, ticket, arena, scratch, end, CALLER_SPINS);
+    do status = runTask(job, first, end, ticket, arena, claims, 0, scratch, end, CALLER_SPINS);
     while (status === RAN && !isPauseDue());
     return status;
   }
@@ -137,13 +143,13 @@ export class ThreadPool {
     if (loss) throw new TenselError('device', `a worker thread died: ${loss}`);
   }
 
-  /** Takes all tickets that are left. Gives the first task that nobody has taken. */
+  /** Takes all tickets that are left. Gives how many of the job's tasks have been taken. */
   #close({ first, end, ticket }: Slice): number {
     const taken = (Atomics.exchange(this.heap.words(), TICKET, ticket + end - first) - ticket) | 0;
     return first + taken;
   }
 
-  /** Lets only the tasks that have begun end. Gives the first that has not. */
+  /** Lets only the tasks that have begun end. Gives how many of the job's those are. */
   async #cutShort(slice: Slice, stopwatch?: Stopwatch): Promise<number> {
     const next = this.#close(slice);
     const tasksDone = (): number => Atomics.load(this.heap.words(), DONE);

@@ -15,9 +15,10 @@ import {
   valueTypes,
 } from '../wasm/encoding.ts';
 import type { Heap } from './heap.ts';
-import { DONE, ENDED, RAN, type RunTask, SLEEPERS, TICKET } from './protocol.ts';
+import { DONE, ENDED, LONGEST_SHORT_PHASE, PLACE_BITS, RAN, type RunTask, SLEEPERS, TICKET } from './protocol.ts';
 
 const WORD_ALIGNMENT = 2;
+const UNREACHABLE = 0x00;
 const END = 0x0b;
 const DROP = 0x1a;
 const ALL_SLEEPERS = -1;
@@ -27,6 +28,10 @@ const local = (index: number): Code => [0x20, index];
 const set = (variable: Code, value: Code): Code => [value, 0x21, (variable as readonly Code[])[1]];
 const add = (a: Code, b: Code): Code => [a, b, 0x6a];
 const sub = (a: Code, b: Code): Code => [a, b, 0x6b];
+const mul = (a: Code, b: Code): Code => [a, b, 0x6c];
+const remainder = (a: Code, b: Code): Code => [a, b, 0x70];
+const both = (a: Code, b: Code): Code => [a, b, 0x71];
+const shiftRight = (a: Code, bits: number): Code => [a, literal(bits), 0x76];
 const equal = (a: Code, b: Code): Code => [a, b, 0x46];
 const isBelow = (a: Code, b: Code): Code => [a, b, 0x49];
 const isAtLeast = (a: Code, b: Code): Code => [a, b, 0x4f];
@@ -42,6 +47,8 @@ interface Counters {
   load(word: number): Code;
   /** Moves the ticket on, and gives whether it was still this one. */
   take(ticket: Code): Code;
+  /** Sets a word to 1, and gives what it was. */
+  claim(address: Code): Code;
   countDone: Code;
 }
 
@@ -51,10 +58,11 @@ const atomic = (opcode: number, word: number, ...args: Code[]): Code => [
 ];
 
 function sharedCounters(): Counters {
-  const [NOTIFY, LOAD, ADD, COMPARE_EXCHANGE] = [0x00, 0x10, 0x1e, 0x48];
+  const [NOTIFY, LOAD, ADD, EXCHANGE, COMPARE_EXCHANGE] = [0x00, 0x10, 0x1e, 0x41, 0x48];
   return {
     load: (word) => atomic(LOAD, word),
     take: (ticket) => equal(atomic(COMPARE_EXCHANGE, TICKET, ticket, add(ticket, literal(1))), ticket),
+    claim: (address) => [address, literal(1), 0xfe, EXCHANGE, WORD_ALIGNMENT, 0],
     countDone: [
       [atomic(ADD, DONE, literal(1)), DROP],
       when(atomic(LOAD, SLEEPERS), atomic(NOTIFY, DONE, literal(ALL_SLEEPERS)), DROP),
@@ -62,24 +70,40 @@ function sharedCounters(): Counters {
   };
 }
 
-/** Without shared memory there is one thread, and an engine need not know atomic instructions. */
+/** Without shared memory there is one thread, which claims nothing, and an engine need not know atomic instructions. */
 function plainCounters(): Counters {
   const load = (word: number): Code => wordAt(literal(4 * word), 0);
   const increment = (word: number): Code => [literal(4 * word), add(load(word), literal(1)), 0x36, WORD_ALIGNMENT, 0];
-  return { load, take: () => [increment(TICKET), literal(1)], countDone: increment(DONE) };
+  return { load, take: () => [increment(TICKET), literal(1)], claim: () => UNREACHABLE, countDone: increment(DONE) };
 }
 
-const PARAMETERS = 8;
-const LOCALS = 5;
+const PARAMETERS = 10;
+const LOCALS = 8;
 
 function bodyOf(counters: Counters): Code {
   const variables = Array.from({ length: PARAMETERS + LOCALS }, (_, index) => local(index));
-  const [job, first, end, firstTicket, arena, scratch, awaited, spins, ticket, done, taken, entry, call] = variables;
+  const [job, first, end, firstTicket, arena, claims, place, scratch, awaited, spins] = variables;
+  const [ticket, done, taken, task, call, phase, length, step] = variables.slice(PARAMETERS);
+  const entryOf = (task: Code): Code => afterWords(job, add(task, task));
+  const isShort = isAtLeast(literal(LONGEST_SHORT_PHASE), length);
+  const measurePhase = doWhile(
+    [set(length, add(length, literal(1)))],
+    both(isShort, equal(wordAt(entryOf(add(phase, length)), 0), phase)),
+  );
+  // There are no more tickets for a phase than it has tasks, so one is free.
+  const claimTask = [
+    set(step, shiftRight(mul(length, place), PLACE_BITS)),
+    doWhile(
+      [set(task, add(phase, remainder(step, length))), set(step, add(step, literal(1)))],
+      counters.claim(afterWords(claims, task)),
+    ),
+  ];
+  const chooseTask = when(claims, set(length, literal(0)), measurePhase, when(isShort, claimTask));
+  const entry = entryOf(task);
   const record = afterWords(call, literal(2));
   const hasCall = isBelow(call, afterWords(job, wordAt(entry, 3)));
   const runCall = [callKernel(wordAt(call, 0), record, arena, scratch), set(call, afterWords(record, wordAt(call, 1)))];
   const runCalls = [set(call, afterWords(job, wordAt(entry, 1))), when(hasCall, doWhile(runCall, hasCall))];
-  const task = add(first, taken);
   const lookOnce = [
     set(ticket, counters.load(TICKET)),
     set(done, counters.load(DONE)),
@@ -87,10 +111,11 @@ function bodyOf(counters: Counters): Code {
     when(isAtLeast(taken, sub(end, first)), when(isAtLeast(done, awaited), give(literal(ENDED)))),
     when(
       isBelow(taken, sub(end, first)),
-      set(entry, afterWords(job, add(task, task))),
+      set(task, add(first, taken)),
+      set(phase, wordAt(entry, 0)),
       when(
-        isAtLeast(done, wordAt(entry, 0)),
-        when(counters.take(ticket), runCalls, counters.countDone, give(literal(RAN))),
+        isAtLeast(done, phase),
+        when(counters.take(ticket), chooseTask, runCalls, counters.countDone, give(literal(RAN))),
       ),
     ),
     set(spins, sub(spins, literal(1))),

@@ -37,11 +37,11 @@ export class Workers {
     }
   }
 
-  send(number: number, library: Library, slice: Slice, scratch: number): void {
+  send(number: number, library: Library, slice: Slice, place: number, scratch: number): void {
     const worker = this.#running.get(number);
     if (!worker) return;
     const modules = library.modules.slice(worker.sent.get(library) ?? 0);
-    worker.thread.post({ ...slice, library: library.id, modules, scratch });
+    worker.thread.post({ ...slice, library: library.id, modules, place, scratch });
     worker.sent.set(library, library.modules.length);
   }
 

@@ -85,7 +85,7 @@ export class JobWriter {
     const tableLength = this.#tasks.length + WORDS_PER_TASK;
     const words = new Int32Array(tableLength + this.#calls.length);
     words.set(this.#tasks.view());
-    words[tableLength - 1] = this.#calls.length;
+    words.set([this.taskCount, this.#calls.length], this.#tasks.length);
     for (let place = 1; place < tableLength; place += WORDS_PER_TASK) words[place] += tableLength;
     words.set(this.#calls.view(), tableLength);
     return words;
