@@ -55,7 +55,7 @@ describe.each(['f32', 'f16'])('weights in %s', (format) => {
     expect(weight.isTakenOver).toBe(true);
     // Other forms are packed from the first, and would overwrite it if it had been freed.
     await expectAsReference(backend, productWith(sliceAxis(view, 2, 1, 5)));
-    expect(weight.read()).not.toBe(data);
+    expect(weight.read() === data).toBe(false);
     expect(Buffer.from(weight.read().buffer).equals(Buffer.from(data.buffer))).toBe(true);
     await backend.dispose();
     expect(() => weight.read()).toThrow(/disposed/);

@@ -14,6 +14,14 @@ export type PanelLane = 'f32' | 'f16' | 'i8x2' | 'u8x2' | 'i8x4' | 'u8x4';
 
 export const LANE_BYTES: Record<PanelLane, number> = { f32: 4, f16: 2, i8x2: 2, u8x2: 2, i8x4: 4, u8x4: 4 };
 
+/**
+ * The sums, one row of the panel, and one value of the left matrix. Two bytes in a lane are multiplied into one more
+ * register, and then added.
+ */
+export function registersFor(rows: number, vectors: number, lane: PanelLane): number {
+  return (rows + 1) * vectors + (lane.endsWith('x2') ? 2 : 1);
+}
+
 /** Flips the top bit of four bytes, which turns signed ones into unsigned ones that are 128 more, and back. */
 export const flipSigns = (bytes: Ints): Ints => i32x.xor(bytes, 0x80808080 | 0);
 

@@ -5,7 +5,7 @@ import type { Int, Pointer, Term, Variable, VectorType } from '../vector/code.ts
 import { F32_BYTES } from '../vector/memory.ts';
 import { address, i32, min, offsetBy } from '../vector/operations.ts';
 import { CACHE_LINE } from '../vector/target.ts';
-import { arithmeticOf, type PanelLane } from './arithmetic.ts';
+import { arithmeticOf, type PanelLane, registersFor } from './arithmetic.ts';
 import { defineKernel, type Given } from './kernel.ts';
 import { addresses, numbers } from './parameters.ts';
 import { type ResultParameters, type ResultSpec, resultParameters, resultWriter } from './results.ts';
@@ -68,8 +68,7 @@ function gemm(
   const { rows, columns, fixedStride, result } = spec;
   const { target } = fn;
   const vectors = Math.ceil(columns / target.lanes);
-  // The sums, one row of the panel, and one value of the left matrix.
-  if ((rows + 1) * vectors + 1 > target.registers) {
+  if (registersFor(rows, vectors, 'f32') > target.registers) {
     throw new RangeError(`a tile of ${rows} by ${columns} does not fit in the registers of ${target.name}`);
   }
   const stride = fixedStride ?? args.leftStride;

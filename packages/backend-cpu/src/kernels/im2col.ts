@@ -4,7 +4,7 @@ import { type KernelBuilder, PREFETCH_DISTANCE } from '../vector/builder.ts';
 import type { Int, Pointer, Variable } from '../vector/code.ts';
 import { bool, i32, offsetBy, stepped } from '../vector/operations.ts';
 import { defineKernel, type Given } from './kernel.ts';
-import { elementBytes, type RowEncoding, type RowWriter, rowBytesOf, rowWriter } from './left-rows.ts';
+import type { RowEncoding, RowWriter } from './left-rows.ts';
 import { addresses, numbers } from './parameters.ts';
 import { GEOMETRY, type Taps } from './window.ts';
 
@@ -23,7 +23,7 @@ const UNROLLED_VECTORS = 4;
 type Append = (count: number, source?: Pointer) => void;
 
 function appender(fn: KernelBuilder, target: Variable<'address'>, encoding: RowEncoding, { write }: RowWriter): Append {
-  const [sourceBytes, targetBytes] = elementBytes(encoding);
+  const { sourceBytes, targetBytes } = encoding;
   const perVector = fn.vectorBytes / targetBytes;
   const unrolled = UNROLLED_VECTORS * perVector;
   return (count, source) => {
@@ -51,10 +51,10 @@ function im2col(
   const { input, target, first, count, geometry } = args;
   const { size, stride, dilation } = taps;
   const { height, width, outputHeight, outputWidth, padTop, padLeft } = geometry;
-  const pixelBytes = elementBytes(encoding)[0] * channels;
+  const pixelBytes = encoding.sourceBytes * channels;
   const rowDepth = size[0] * size[1] * depth;
-  const rowBytes = rowBytesOf(encoding, rowDepth);
-  const writer = rowWriter(fn, encoding, args.zeroPoint);
+  const rowBytes = encoding.rowBytes(rowDepth);
+  const writer = encoding.writer(fn, args.zeroPoint);
   const append = appender(fn, target, encoding, writer);
   const x = fn.let(i32.remU(first, outputWidth));
   const y = fn.let(i32.remU(i32.divU(first, outputWidth), outputHeight));

@@ -14,6 +14,7 @@ import {
   type View,
 } from '@tensel/ir/internal';
 import { call, type Expression, operand, rebuild, sizeOf } from '@tensel/ops/internal';
+import { byteRows } from '../kernels/byte-rows.ts';
 import type { Form } from '../runtime/constants.ts';
 import { packBytePanels } from './byte-panels.ts';
 import { type Factors, panelFactor } from './multiplier.ts';
@@ -113,7 +114,7 @@ export function byteFactors(
       depth,
       `${rightFormat}x${perWord}`,
     ),
-    encoding: { format: leftFormat, perWord, zeroPointFormat: leftZero.storage.format, hasSum },
+    encoding: byteRows({ format: leftFormat, perWord, zeroPointFormat: leftZero.storage.format, hasSum }),
     zeroPoint: schedule.addressOf(leftZero),
     results,
   };

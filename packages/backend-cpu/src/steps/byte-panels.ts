@@ -18,7 +18,7 @@ import { scheduleCopy } from './elements.ts';
 import { kernelForm, PIECE_BYTES } from './packing.ts';
 import { PanelLayout, type Panels } from './panels.ts';
 import type { Schedule } from './schedule.ts';
-import { PAIR_TEMPORARIES, panelTile } from './tiles.ts';
+import { panelTile } from './tiles.ts';
 
 /** Some panels' way from `source` to `target`. `bytes` and `lanes` are two views of the same dense columns. */
 interface Piece {
@@ -113,7 +113,7 @@ function bytePanelForm(schedule: Schedule, layout: BytePanelLayout): Form {
 /** As `packPanels`. The bytes that pad a column may hold anything. */
 export function packBytePanels(schedule: Schedule, weights: View, columnAxis: number, perLane: 2 | 4): Panels {
   const { target } = schedule;
-  const { columns } = panelTile(target, weights.shape[columnAxis], perLane === 2 ? PAIR_TEMPORARIES : 0);
+  const { columns } = panelTile(target, weights.shape[columnAxis], `i8x${perLane}`);
   const layout = new BytePanelLayout(weights, columnAxis, perLane, columns, target.lanes);
   const { ofBytes, ofLanes } = layout;
   const { constant } = weights.storage;

@@ -12,7 +12,6 @@ import type { Target, TileShape } from '../vector/target.ts';
 import type { Panels } from './panels.ts';
 import type { Results } from './results.ts';
 import type { Schedule, Span } from './schedule.ts';
-import { PAIR_TEMPORARIES } from './tiles.ts';
 
 /** The part of the weights that all rows of a task pass over while it stays in the second cache. */
 const WEIGHT_BLOCK_BYTES = 128 * 1024;
@@ -57,8 +56,8 @@ export interface RightFactor {
   readonly depth: number;
   /** What a tile reads for each column. */
   readonly columnBytes: number;
-  /** The registers that a product needs beside its tile. The panels' width was chosen with them in mind. */
-  readonly temporaries?: number;
+  /** What a tile multiplies, by default float32. The panels' width was chosen with it in mind. */
+  readonly lane?: PanelLane;
   multiplier(left: LeftMatrix, result: ResultSpec): Multiply;
 }
 
@@ -87,7 +86,7 @@ export function panelFactor(schedule: Schedule, panels: Panels, depth: number, l
   return {
     depth,
     columnBytes: depth * LANE_BYTES[lane === 'f16' ? 'f32' : lane],
-    temporaries: lane === 'i8x2' || lane === 'u8x2' ? PAIR_TEMPORARIES : 0,
+    lane,
     multiplier(leftMatrix, result) {
       const { rows: allRows, tile, stride, isStrideFixed, scratchBytes } = leftMatrix;
       const keepsWidened = lane === 'f16' && allRows > tile.rows && target.productTile.rows < TALL_TILE_ROWS;

@@ -11,7 +11,7 @@ import {
 } from '@tensel/ir/internal';
 import { type Address, shifted } from '../kernels/address.ts';
 import { im2colKernel } from '../kernels/im2col.ts';
-import { leftRowsKernel, rowBytesOf } from '../kernels/left-rows.ts';
+import { FLOAT_ROWS } from '../kernels/left-rows.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
 import { F32_BYTES } from '../vector/memory.ts';
 import type { TileShape } from '../vector/target.ts';
@@ -46,7 +46,12 @@ interface Quantizing {
 type Sizes = Readonly<Record<'rows' | 'depth' | 'columns', number>>;
 
 function floatFactors(schedule: Schedule, step: ConvStep | MatmulStep, right: RightFactor): Factors {
-  return { right, encoding: 'f32', zeroPoint: schedule.addressOf(step.inputs[0]), results: resultsOf(schedule, step) };
+  return {
+    right,
+    encoding: FLOAT_ROWS,
+    zeroPoint: schedule.addressOf(step.inputs[0]),
+    results: resultsOf(schedule, step),
+  };
 }
 
 /** Parts of the columns whose weights stay in cache. A single tile of rows passes over them once, so it needs none. */
@@ -64,7 +69,7 @@ function scheduleInPlace(
   stride: number,
   isStrideFixed: boolean,
 ): void {
-  const tile = tileFor(schedule.target, rows, columns, right.temporaries);
+  const tile = tileFor(schedule.target, rows, columns, right.lane);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns);
   const pieces = schedule.piecesFor(cycles);
   const share = pieces / products.length;
@@ -108,8 +113,8 @@ function scheduleLaidOut(
   isDepthFixed: boolean,
   layOut: (left: Address, rows: Span, target: Address) => void,
 ): void {
-  const tile = tileFor(schedule.target, rows, columns, right.temporaries);
-  const stride = rowBytesOf(encoding, depth);
+  const tile = tileFor(schedule.target, rows, columns, right.lane);
+  const stride = encoding.rowBytes(depth);
   const cycles = products.length * productCycles(schedule.target, rows, right.depth, columns + 2);
   const pieces = schedule.piecesFor(cycles) / products.length;
   const isWeightsCached = weightBlocks(right.columnBytes, columns) <= CACHED_BLOCKS;
@@ -121,8 +126,7 @@ function scheduleLaidOut(
   const laidOut = schedule.scratch(scratchBytes);
   const isStrideFixed = isDepthFixed && cycles > schedule.target.ownKernelCycles;
   const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
-  const hasSum = encoding !== 'f32' && encoding.hasSum;
-  const rowSums = hasSum ? { address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride } : undefined;
+  const rowSums = encoding.hasSum ? { address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride } : undefined;
   for (const columnSpan of columnSpans) {
     const blocks = blocksOf(columnSpan, rows, tile, right);
     for (const span of rowSpans) {
@@ -150,13 +154,12 @@ function scheduleRows(
 ): void {
   const { encoding, zeroPoint } = factors;
   const { depth } = sizes;
-  const needsNothing =
-    encoding === 'f32' || (encoding.perWord === 4 && encoding.format === 'u8' && !encoding.hasSum && depth % 4 === 0);
-  if (needsNothing) {
+  const kernel = encoding.kernelFor(depth);
+  if (!kernel) {
     scheduleInPlace(schedule, products, sizes, factors, stride, isStrideFixed);
     return;
   }
-  const [kernel, rowBytes] = [leftRowsKernel(encoding), rowBytesOf(encoding, depth)];
+  const rowBytes = encoding.rowBytes(depth);
   scheduleLaidOut(schedule, products, sizes, factors, isStrideFixed, (left, { start, count }, target) =>
     schedule.call(kernel, { input: shifted(left, start * stride), zeroPoint, target, count, depth, stride, rowBytes }),
   );

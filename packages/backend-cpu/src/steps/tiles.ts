@@ -1,4 +1,5 @@
 // Which of a target's tiles a product takes.
+import { type PanelLane, registersFor } from '../kernels/arithmetic.ts';
 import type { Target, TileShape } from '../vector/target.ts';
 
 /** A processor that starts two products in a cycle, each taking four, needs so many sums to be kept busy. */
@@ -14,23 +15,23 @@ function costOf(rows: number, vectors: number): number {
   return Math.max(rows * vectors, rows + vectors, BUSY_SUMS) + LOAD_SHARE * (rows + vectors);
 }
 
-/** Two bytes in a lane are multiplied into a register of their own, and then added. */
-export const PAIR_TEMPORARIES = 1;
-
 /** The last panel overlaps the one before, so some widths waste less. Packing must not depend on the rows. */
-export function panelTile({ productTile, lanes, registers }: Target, columns: number, temporaries = 0): TileShape {
+export function panelTile(
+  { productTile, lanes, registers }: Target,
+  columns: number,
+  lane: PanelLane = 'f32',
+): TileShape {
   const costWith = (tile: TileShape): number =>
     (Math.ceil(columns / tile.columns) * costOf(tile.rows, tile.columns / lanes)) / tile.rows;
-  // The sums, one row of the panel, and one value of the left matrix.
-  const fits = (tile: TileShape): boolean => ((tile.rows + 1) * tile.columns) / lanes + 1 + temporaries <= registers;
+  const fits = (tile: TileShape): boolean => registersFor(tile.rows, tile.columns / lanes, lane) <= registers;
   let best: TileShape = productTile;
   for (const tile of productTile.others ?? []) if (fits(tile) && costWith(tile) < costWith(best)) best = tile;
   return best;
 }
 
 /** The last tile of rows overlaps too, which matters where there are few. */
-export function tileFor(target: Target, rows: number, columns: number, temporaries = 0): TileShape {
-  const tallest = panelTile(target, columns, temporaries);
+export function tileFor(target: Target, rows: number, columns: number, lane: PanelLane = 'f32'): TileShape {
+  const tallest = panelTile(target, columns, lane);
   if (!target.productTile.others || rows <= tallest.rows) return tallest;
   const costWith = (height: number): number =>
     Math.ceil(rows / height) * costOf(height, tallest.columns / target.lanes);
