@@ -50,11 +50,8 @@ function widenPanels(fn: KernelBuilder, args: Given<typeof GEMM_PARAMETERS>, wid
   const copy = fn.let(widened, 'copy');
   fn.for(0, args.columnBytes, F32_BYTES * columns, () =>
     fn.for(0, args.depthBytes, F32_BYTES, () => {
-      appendVectors(
-        fn,
-        copy,
-        times(vectors, (place) => weightsAt(args.right, place)),
-      );
+      const weights = times(vectors, (place) => weightsAt(args.right, place));
+      appendVectors(fn, copy, weights);
       fn.advance(args.right, vectors * vectorBytes);
     }),
   );
@@ -78,6 +75,7 @@ function gemm(
   const { ahead, widened } = args;
   const nextWeights = ahead && fn.let(offsetBy(args.right, ahead.weightsAt), 'nextWeights');
 
+  /** One tile of rows by all the panels, whose weights it leaves at `copyTo` as they were multiplied. */
   const multiplyRows = (row: Int, panels: Pointer, lane: PanelLane, copyTo?: Variable<'address'>): void => {
     const { vectorBytes, newSum, weightsAt, valueAt, accumulate } = arithmeticOf(fn, lane);
     const rowStart = fn.let(offsetBy(args.left, row, stride), 'rowStart');

@@ -19,7 +19,7 @@ import { HeapBuffer } from '../runtime/heap-buffer.ts';
 import { runAlone } from '../runtime/protocol.ts';
 import { type Resources, Schedule } from './schedule.ts';
 
-/** A piece should stay in cache between its copy and its kernels. */
+/** Short enough to stay in cache between its copy and its kernels, and long enough that scheduling it costs little. */
 export const PIECE_BYTES = 2 ** 20;
 /** V8 copies into shared memory byte by byte, five times slower, unless both sides are equally far from such a word. */
 const COPIED_WORD_BYTES = 8;
