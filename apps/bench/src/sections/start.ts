@@ -1,12 +1,17 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { mobileNetV2 } from '@tensel/testing/seeded-models';
+import { mobileNetV2, resNet50 } from '@tensel/testing/seeded-models';
 import { runInNewProcess } from '../process.ts';
 import { printTable } from '../table.ts';
 import { median } from '../timing.ts';
 
 const REPEATS = 9;
+const CASES = [
+  { name: 'MobileNetV2', write: mobileNetV2, threads: 1 },
+  { name: 'MobileNetV2', write: mobileNetV2, threads: 2 },
+  { name: 'ResNet-50', write: resNet50, threads: 1 },
+];
 
 // What a user would write, with the file, the input's name and the threads as arguments.
 const PROLOGUE = `const [path, name, threads] = args;
@@ -27,11 +32,11 @@ const outputs = await session.run({ [name]: new ort.Tensor(data, shape) });`,
 };
 
 export async function benchStart(): Promise<void> {
-  const folder = await mkdtemp(join(tmpdir(), 'tensel-bench-'));
-  const { bytes, inputs } = mobileNetV2();
+  const folder = mkdtempSync(join(tmpdir(), 'tensel-bench-'));
   const path = join(folder, 'model.onnx');
-  await writeFile(path, bytes);
-  const rows = [1, 2].flatMap((threads) => {
+  const rows = CASES.flatMap(({ name, write, threads }) => {
+    const { bytes, inputs } = write();
+    writeFileSync(path, bytes);
     const runs = Array.from({ length: REPEATS }, () =>
       Object.values(PROGRAMS).map((program) =>
         runInNewProcess<number[]>([PROLOGUE, program, EPILOGUE].join('\n'), [path, Object.keys(inputs)[0], threads]),
@@ -41,9 +46,9 @@ export async function benchStart(): Promise<void> {
       const [time, memory, first] = [0, 1, 2].map((field) => median(runs.map((round) => round[side][field])));
       const expected = runs[0][0][2];
       if (!(Math.abs(first - expected) < 1e-3)) throw new Error(`the results differ: ${expected} and ${first}`);
-      return { Threads: String(threads), Runtime: runtime, ms: time, 'Peak MiB': memory };
+      return { Model: name, Threads: String(threads), Runtime: runtime, ms: time, 'Peak MiB': memory };
     });
   });
-  await rm(folder, { recursive: true });
-  printTable(`From process start to MobileNetV2's first result, median of ${REPEATS}.`, rows);
+  rmSync(folder, { recursive: true });
+  printTable(`From process start to the first result, median of ${REPEATS}.`, rows);
 }
