@@ -199,8 +199,7 @@ export function interpreterTarget(lanes, { halves = true } = {}) {
     lanes,
     registers: 32,
     supports: { fma: true, dotQuads: true, halves },
-    ownKernelCycles: 300,
-    productTile: { rows: 6, columns: lanes === 16 ? 32 : 24, rowOrder: indicesTo },
+    productTile: { rows: 6, columns: lanes === 16 ? 32 : 24, ownKernelCycles: 300, rowOrder: indicesTo },
     depthwiseTile: { narrow: 3, wide: 8 },
     createModule() {
       const kernels = [];

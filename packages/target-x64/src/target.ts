@@ -83,7 +83,7 @@ const OWN_KERNEL_CYCLES = 3_000_000;
 
 function productTileOf({ lanes, registers }: Level): ProductTile {
   const [usual, ...others] = TILES[registers].map(([rows, vectors]) => ({ rows, columns: vectors * lanes }));
-  return { ...usual, others, rowOrder: indicesTo };
+  return { ...usual, others, ownKernelCycles: OWN_KERNEL_CYCLES, rowOrder: indicesTo };
 }
 
 /** It fails with the code `device` where no machine code can run, and for a level that the processor lacks. */
@@ -96,7 +96,6 @@ export function createX64Target(level: Level = availableLevels()[0]): Target {
     lanes,
     registers,
     supports: { fma: true, dotQuads: hasVnni, halves: true, prefetch: true },
-    ownKernelCycles: OWN_KERNEL_CYCLES,
     productTile: productTileOf(level),
     depthwiseTile: { narrow: 4, wide: 7 },
     fallback: openWasmTarget(),

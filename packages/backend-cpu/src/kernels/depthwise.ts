@@ -6,7 +6,7 @@ import { bytesInFormat, loadInteger } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
 import type { Floats, Int, Ints, Pointer, Term, Variable, VectorType } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
-import { address, f32x, i32, i32x, max, min, offsetBy, permute, product, stepped } from '../vector/operations.ts';
+import { address, f32x, i32, i32x, max, min, offsetBy, permute, stepped } from '../vector/operations.ts';
 import { CACHE_LINE } from '../vector/target.ts';
 import { constant } from '../vector/terms.ts';
 import { defineKernel, type Given } from './kernel.ts';
@@ -17,8 +17,7 @@ import { GEOMETRY, type Taps } from './window.ts';
 interface DepthwiseSpec {
   readonly taps: Taps;
   /** Of the output. */
-  /** Of the output. Without this, they are an argument, and at least as many as the lanes. */
-  readonly fixedChannels: number | undefined;
+  readonly channels: number;
   /** The channels of a group. Its outputs are a power of two, at most a vector, and no fewer than its inputs. */
   readonly group: { readonly inputs: number; readonly outputs: number };
   /** Of the input. */
@@ -30,10 +29,6 @@ interface DepthwiseSpec {
   readonly pixels: number;
   readonly result: ResultSpec;
 }
-
-/** Of the input. */
-export const pixelBytesOf = ({ format, group }: Pick<DepthwiseSpec, 'format' | 'group'>, channels: number): number =>
-  (widthOf(format) * channels * group.inputs) / group.outputs;
 
 type Vector = Term<VectorType>;
 
@@ -93,7 +88,7 @@ function inputsOfTile({ size, stride, dilation }: Taps, pixels: number): [at: nu
  */
 const PARAMETERS = {
   ...addresses('input', 'weights', 'zeroPoint'),
-  ...numbers('firstRow', 'endRow', 'firstX', 'countX', 'channelBytes', 'pixelBytes'),
+  ...numbers('firstRow', 'endRow', 'firstX', 'countX'),
   geometry: GEOMETRY,
 };
 
@@ -102,16 +97,15 @@ function depthwise(
   args: Given<typeof PARAMETERS & { results: ResultParameters }>,
   spec: DepthwiseSpec,
 ): void {
-  const { taps: window, fixedChannels, group, pixels, result } = spec;
+  const { taps: window, channels, group, pixels, result } = spec;
   const { vectorBytes } = fn;
   const { size, stride, dilation } = window;
   const { input, weights, firstRow, endRow, firstX, countX } = args;
   const { height, width, outputHeight, outputWidth, padTop, padLeft } = args.geometry;
   const storeTile = resultWriter(fn, args.results, result);
-  const pixelBytes = fixedChannels ? pixelBytesOf(spec, fixedChannels) : args.pixelBytes;
-  const channelBytes = fixedChannels ? F32_BYTES * fixedChannels : args.channelBytes;
-  const lanes = Math.min(fn.target.lanes, fixedChannels ?? Infinity);
-  const rowStep = fn.pin(i32.mul(width, product(pixelBytes, dilation[0])));
+  const pixelBytes = (widthOf(spec.format) * channels * group.inputs) / group.outputs;
+  const lanes = Math.min(fn.target.lanes, channels);
+  const rowStep = fn.pin(i32.mul(width, pixelBytes * dilation[0]));
   const tapBytes = group.inputs * vectorBytes;
   const weightRowBytes = size[1] * tapBytes;
   /** A tile that starts in the input, and before this, also ends in it. */
@@ -137,25 +131,13 @@ function depthwise(
     return [fn.let(tapsBelow(0)), fn.let(tapsBelow(length))];
   };
 
-  /** For pixels that are asked for from left to right: an address, and the bytes from there. */
-  const walkFrom = (first: Pointer): ((at: number) => [Pointer, number]) => {
-    if (typeof pixelBytes === 'number') return (at) => [first, at * pixelBytes];
-    const cursor = fn.let(first, 'cursor');
-    let reached = 0;
-    return (at) => {
-      if (at > reached) fn.advance(cursor, product(at - reached, pixelBytes));
-      reached = at;
-      return [cursor, 0];
-    };
-  };
-
   /** Adds one row of the window to each sum. `source` is under the first pixel's first tap. */
   type AddRow = (sums: Variable<VectorType>[], source: Pointer, taps: Pointer) => void;
   const byTaps = (left: Term<'i32'>): AddRow => {
     const [firstTap, endTap] = tapsInside(left, width, 1);
     return ([sum], source, taps) =>
       fn.forAny(firstTap, endTap, 1, (tap) => {
-        const values = fn.let(valueAt(offsetBy(source, tap, product(pixelBytes, dilation[1]))));
+        const values = fn.let(valueAt(offsetBy(source, tap, dilation[1] * pixelBytes)));
         for (let member = 0; member < group.inputs; member++) {
           accumulate(sum, pick(values, member), weightAt(offsetBy(taps, tap, tapBytes), member * vectorBytes));
         }
@@ -167,17 +149,16 @@ function depthwise(
     (member: number, left?: Term<'i32'>): AddRow =>
     (sums, source, taps) => {
       const rowTaps: Vector[] = [];
-      const pixelAt = walkFrom(source);
       for (const [at, uses] of inputsOfTile(window, pixels)) {
         for (const { tap } of uses) rowTaps[tap] ??= weightAt(taps, tap * tapBytes + member * vectorBytes);
         const add = (input: Vector): void => {
           const value = fn.let(pick(input, member));
           for (const { pixel, tap } of uses) accumulate(sums[pixel], value, rowTaps[tap]);
         };
-        const [base, offset] = pixelAt(at);
         // At an edge `source` may lie outside the heap, so it cannot be the address of a load.
-        if (left) fn.if(i32.lessU(i32.add(left, at), width), () => add(valueAt(offsetBy(base, offset))));
-        else add(valueAt(base, offset));
+        const addAtEdge = (): void => add(valueAt(offsetBy(source, at, pixelBytes)));
+        if (left) fn.if(i32.lessU(i32.add(left, at), width), addAtEdge);
+        else add(valueAt(source, at * pixelBytes));
       }
     };
   const byInputs =
@@ -189,9 +170,9 @@ function depthwise(
   const prefetchBelow = (source: Pointer): void => {
     if (!fn.target.supports.prefetch) return;
     for (let row = 0; row < Math.min(stride[0], MOST_PREFETCHED); row++) {
-      const pixelAt = walkFrom(fn.let(offsetBy(source, size[0] + row, rowStep), 'below'));
-      const step = typeof pixelBytes === 'number' ? Math.max(1, Math.floor(CACHE_LINE / pixelBytes)) : 1;
-      for (let at = 0; at < pixels * Math.min(stride[1], MOST_PREFETCHED); at += step) fn.prefetch(...pixelAt(at));
+      const below = fn.let(offsetBy(source, size[0] + row, rowStep), 'below');
+      const span = pixels * Math.min(stride[1], MOST_PREFETCHED) * pixelBytes;
+      for (let offset = 0; offset < span; offset += Math.max(pixelBytes, CACHE_LINE)) fn.prefetch(below, offset);
     }
   };
 
@@ -209,7 +190,7 @@ function depthwise(
       const corner = fn.pin(offsetBy(rowStart, left, pixelBytes));
       const resultRow = fn.let(stepped(x, outputRow, outputWidth));
       const vectorWeights = fn.let(rowWeights);
-      fn.forTiles(channelBytes, F32_BYTES * lanes, (column) => {
+      fn.forTiles(F32_BYTES * channels, F32_BYTES * lanes, (column) => {
         const sums = times(pixels, () => fn.let(emptySum));
         const source = fn.let(offsetBy(corner, groupStart(column)));
         prefetchBelow(source);

@@ -1,10 +1,10 @@
 import { type ConvStep, denseView, isOnBytes, type PoolStep, rearrange, type View } from '@tensel/ir/internal';
 import { sizeOf } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
-import { depthwiseKernel, pixelBytesOf } from '../kernels/depthwise.ts';
+import { depthwiseKernel } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
-import { F32_BYTES } from '../vector/memory.ts';
-import { CACHE_LINE, type Target } from '../vector/target.ts';
+
+import type { Target } from '../vector/target.ts';
 import type { packCentred } from './centred-taps.ts';
 import { scheduleCopy } from './elements.ts';
 import { packPanels } from './panels.ts';
@@ -76,14 +76,11 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep,
   const results = resultsOf(schedule, step);
   const operation = step.kind === 'conv' ? 'convolve' : step.operation;
   const pixels = tileWidth(outputSize[1], size[1], depthwiseTile);
-  const layout = { group: group ?? SINGLE, format: input.storage.format as 'f32' | 'i8' | 'u8' };
-  const pixelBytes = pixelBytesOf(layout, channels);
-  const cycles = step.output.shape[0] * Math.ceil(channels / lanes) * (sizeOf(size) * layout.group.inputs + 4);
-  const isOwn = channels < lanes || pixelBytes < CACHE_LINE || cycles > schedule.target.ownKernelCycles;
   const kernel = depthwiseKernel({
-    ...layout,
     taps: tapsOf(step.window),
-    fixedChannels: isOwn ? channels : undefined,
+    channels,
+    group: group ?? SINGLE,
+    format: input.storage.format as 'f32' | 'i8' | 'u8',
     zeroPointFormat: zeroPoint?.storage.format,
     operation,
     pixels,
@@ -92,7 +89,8 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep,
 
   const resultArguments = resultsAt(results, 0, 0);
   const geometry = geometryOf(input, step.window);
-  const pieces = schedule.piecesFor(cycles);
+  const products = sizeOf(size) * (group ?? SINGLE).inputs;
+  const pieces = schedule.piecesFor(step.output.shape[0] * Math.ceil(channels / lanes) * (products + 4));
   const rowSpans = split(batch * outputSize[0], pieces);
   // A line of text or a sound has too few rows to go round.
   const spans = split(outputSize[1], Math.floor(pieces / rowSpans.length), pixels);
@@ -108,8 +106,6 @@ export function scheduleDepthwise(schedule: Schedule, step: ConvStep | PoolStep,
       endRow: rows.start + rows.count,
       firstX: span.start,
       countX: span.count,
-      channelBytes: F32_BYTES * channels,
-      pixelBytes,
       geometry,
       results: resultArguments,
     });

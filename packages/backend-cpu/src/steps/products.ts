@@ -84,7 +84,7 @@ function scheduleInPlace(
       rows,
       tile,
       stride,
-      isStrideFixed: isStrideFixed && cycles > schedule.target.ownKernelCycles,
+      isStrideFixed: isStrideFixed && cycles > schedule.target.productTile.ownKernelCycles,
       scratchBytes: 0,
     },
     results.spec,
@@ -124,7 +124,7 @@ function scheduleLaidOut(
   const columnSpans = split(columns, Math.min(pieces / rowSpans.length, Math.floor(columns / 64)), tile.columns);
   const scratchBytes = stride * rowSpans.reduce((most, { count }) => Math.max(most, count), 0);
   const laidOut = schedule.scratch(scratchBytes);
-  const isStrideFixed = isDepthFixed && cycles > schedule.target.ownKernelCycles;
+  const isStrideFixed = isDepthFixed && cycles > schedule.target.productTile.ownKernelCycles;
   const multiply = right.multiplier({ rows, tile, stride, isStrideFixed, scratchBytes }, results.spec);
   const rowSums = encoding.hasSum ? { address: shifted(laidOut, stride - F32_BYTES), rowBytes: stride } : undefined;
   for (const columnSpan of columnSpans) {

@@ -60,7 +60,7 @@ export function winogradSide(step: ConvStep, target: Target): TileSide | undefin
 
 export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileSide): void {
   const { target } = schedule;
-  const { lanes } = target;
+  const { productTile, lanes } = target;
   const [input, weights] = step.inputs;
   const [columns, , , depth] = weights.shape;
   const panels = packEvaluated(schedule, weights, side);
@@ -87,7 +87,7 @@ export function scheduleWinograd(schedule: Schedule, step: ConvStep, side: TileS
       rows: total,
       tile,
       stride: before.tileBytes,
-      isStrideFixed: cycles > target.ownKernelCycles,
+      isStrideFixed: cycles > productTile.ownKernelCycles,
       scratchBytes: 0,
     },
     UNCHANGED,

@@ -146,7 +146,7 @@ export function max(a: Term<'i32'>, b: Int): Term<'i32'> {
   return select(i32.less(b, a), a, b);
 }
 
-export function product(index: Int, step: Int): Int {
+function product(index: Int, step: Int): Int {
   if (typeof index === 'number' && typeof step === 'number') return index * step;
   if (index === 0 || step === 0) return 0;
   if (index === 1) return step;

@@ -54,6 +54,8 @@ export interface TileShape {
 export interface ProductTile extends TileShape {
   /** Tiles of other widths, for the matrices that they cover with less waste. */
   readonly others?: readonly TileShape[];
+  /** A layer of more cycles than this gets a kernel of its own, with the stride of its rows fixed. */
+  readonly ownKernelCycles: number;
   /** In which order an iteration should load the rows. */
   rowOrder(rows: number, hasEpilogue: boolean): number[];
 }
@@ -75,8 +77,6 @@ export interface Target {
     /** Whether it takes `prefetch` statements. If not, the builder leaves them out. */
     readonly prefetch?: boolean;
   };
-  /** A layer of more cycles than this gets a kernel of its own, with the stride of its rows or pixels fixed. */
-  readonly ownKernelCycles: number;
   readonly productTile: ProductTile;
   /** The pixels that depthwise windows and pools compute together: for short windows or rows, and for long ones. */
   readonly depthwiseTile: { readonly narrow: number; readonly wide: number };

@@ -51,10 +51,9 @@ export function createWasmTarget(): Target {
     // V8 keeps one of the processor's 16 for itself.
     registers: 15,
     supports: { fma, dotQuads: false, halves: false },
-    // With fused multiply-adds a loop has time to move a pointer for each row, so all layers share their kernels.
-    ownKernelCycles: fma ? Infinity : OWN_KERNEL_CYCLES,
-    // 8 sums, 2 vectors of the right matrix, 4 values of the left and a product fill the registers.
-    productTile: { rows: 4, columns: 2 * LANES, rowOrder },
+    // 8 sums, 2 vectors of the right matrix, 4 values of the left and a product fill the registers. With fused
+    // multiply-adds the loop has time to move a pointer for each row, so all layers share their kernels.
+    productTile: { rows: 4, columns: 2 * LANES, ownKernelCycles: fma ? Infinity : OWN_KERNEL_CYCLES, rowOrder },
     // Long chains of taps need seven sums to keep the processor busy, and those leave registers for five weights.
     depthwiseTile: { narrow: 4, wide: 7 },
     warmsUp: true,
