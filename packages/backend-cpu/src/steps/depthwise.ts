@@ -3,7 +3,6 @@ import { sizeOf } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
 import { depthwiseKernel } from '../kernels/depthwise.ts';
 import { geometryOf, tapsOf } from '../kernels/window.ts';
-
 import type { Target } from '../vector/target.ts';
 import type { packCentred } from './centred-taps.ts';
 import { scheduleCopy } from './elements.ts';
