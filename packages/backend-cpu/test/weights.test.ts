@@ -16,8 +16,8 @@ afterEach(() => {
   expect(heap.bytesInUse).toBe(0);
 });
 
-function weightView(shape, format = 'f32') {
-  const tensor = seededTensor(random, shape);
+function weightView(shape, format = 'f32', scale = undefined) {
+  const tensor = seededTensor(random, shape, scale);
   const { data } = format === 'f16' ? narrow({ ...tensor, dtype: 'float16' }) : tensor;
   const weight = new Weight(format, data);
   return { weight, data, view: denseView(constantStorage(weight), shape) };
@@ -35,7 +35,7 @@ async function expectAsReference(backend, plan, expectedPlan = plan) {
   const { data } = seededTensor(random, [plan.inputs[0].length]);
   const [expected] = await (await createReferenceBackend().compile(expectedPlan, () => {})).run([data], {});
   const program = await backend.compile(plan, () => {});
-  expectClose((await program.run([data], {}))[0], expected, { absolute: 1e-3, relative: 1e-3 });
+  expectClose((await program.run([data], {}))[0], expected, { absolute: 1e-3 });
   program.dispose();
 }
 
@@ -47,14 +47,15 @@ describe.each(['f32', 'f16'])('weights in %s', (format) => {
     ['transposed', [67, 128], (view) => permute(view, [0, 1, 3, 2])],
     ['reversed', [128, 67], (view) => reverseAxis(reverseAxis(view, 2), 3)],
     ['in many pieces', [1100, 1001], (view) => view],
-    ['in many pieces of one transposed panel', [6, 200_001], (view) => permute(view, [0, 1, 3, 2])],
-  ])('%s are taken over, and come back exactly after their program has gone', async (_name, shape, arrange) => {
-    const { weight, data, view } = weightView([1, 1, ...shape], format);
+    // Smaller weights, since the rounding of so long a sum would pass the bound.
+    ['in many pieces of one transposed panel', [6, 200_001], (view) => permute(view, [0, 1, 3, 2]), 0.01],
+  ])('%s are taken over, and come back exactly after their program has gone', async (_name, shape, arrange, scale) => {
+    const { weight, data, view } = weightView([1, 1, ...shape], format, scale);
     const backend = createBackend({ threads: 1 });
     await expectAsReference(backend, productWith(arrange(view)));
     expect(weight.isTakenOver).toBe(true);
     // Other forms are packed from the first, and would overwrite it if it had been freed.
-    await expectAsReference(backend, productWith(sliceAxis(view, 2, 1, 5)));
+    await expectAsReference(backend, productWith(sliceAxis(view, 2, 1, Math.min(50, shape[0] - 1))));
     expect(weight.read() === data).toBe(false);
     expect(Buffer.from(weight.read().buffer).equals(Buffer.from(data.buffer))).toBe(true);
     await backend.dispose();
