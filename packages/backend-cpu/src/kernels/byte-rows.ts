@@ -9,8 +9,7 @@ import { MAX_VECTOR_BYTES } from '../vector/target.ts';
 import { constant } from '../vector/terms.ts';
 import { flipSigns } from './arithmetic.ts';
 import { defineKernel } from './kernel.ts';
-import type { RowEncoding, RowWriter } from './left-rows.ts';
-import { addresses, numbers } from './parameters.ts';
+import { ROW_PARAMETERS, type RowEncoding, type RowWriter } from './left-rows.ts';
 
 /** Pairs have the zero point subtracted. Quads keep it, and are made unsigned. */
 interface ByteRows extends Pick<RowEncoding, 'hasSum'> {
@@ -53,11 +52,9 @@ function byteWriter(
   };
 }
 
-const PARAMETERS = { ...addresses('input', 'zeroPoint', 'target'), ...numbers('count', 'depth', 'stride', 'rowBytes') };
-
 const byteRowsKernel = defineKernel(
   'byteRows',
-  (_encoding: RowEncoding) => PARAMETERS,
+  (_encoding: RowEncoding) => ROW_PARAMETERS,
   (fn, { input, zeroPoint, target, count, depth, stride, rowBytes }, encoding) => {
     const { sourceBytes, targetBytes } = encoding;
     const { write, finish } = encoding.writer(fn, zeroPoint);

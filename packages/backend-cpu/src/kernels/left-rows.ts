@@ -4,6 +4,7 @@ import type { Int, Pointer } from '../vector/code.ts';
 import { F32_BYTES, loadVector } from '../vector/memory.ts';
 import { constant } from '../vector/terms.ts';
 import type { Kernel } from './kernel.ts';
+import { addresses, numbers } from './parameters.ts';
 
 export interface RowWriter {
   /** The next vector of a row. Without a source, it is padding. `offset` counts the source's bytes. */
@@ -13,8 +14,10 @@ export interface RowWriter {
 }
 
 /** Of a kernel that writes `count` rows that lie `stride` bytes apart. */
-export type RowParameters = Record<'input' | 'zeroPoint' | 'target', 'address'> &
-  Record<'count' | 'depth' | 'stride' | 'rowBytes', 'number'>;
+export const ROW_PARAMETERS = {
+  ...addresses('input', 'zeroPoint', 'target'),
+  ...numbers('count', 'depth', 'stride', 'rowBytes'),
+};
 
 /** It is part of a kernel's specialisation, so its fields have to decide all that its methods do. */
 export interface RowEncoding {
@@ -26,7 +29,7 @@ export interface RowEncoding {
   rowBytes(depth: number): number;
   writer(fn: KernelBuilder, zeroPoint: Pointer): RowWriter;
   /** What writes the rows of a matrix, unless a product can read them where they lie. */
-  kernelFor(depth: number): Kernel<RowParameters> | undefined;
+  kernelFor(depth: number): Kernel<typeof ROW_PARAMETERS> | undefined;
 }
 
 /** It reads no zero point. */

@@ -1,5 +1,6 @@
 // Winograd's minimal filtering for 3x3 windows. A tile of the input and the weights are evaluated at a few points,
 // multiplied there (one matrix product for each point), and interpolated back: 36 products in the place of 144.
+import { indicesTo } from '@tensel/ops/internal';
 import { times } from '../lanes/lanes.ts';
 import { bytesInFormat } from '../lanes/memory.ts';
 import type { KernelBuilder } from '../vector/builder.ts';
@@ -31,7 +32,7 @@ const { add, sub, mul, fma } = f32x;
 
 /** The sum of the values, each times its factor. */
 function combination(factors: readonly number[], values: readonly Floats[]): Floats {
-  const [first, ...others] = times(3, (place) => place).filter((place) => factors[place] !== 0);
+  const [first, ...others] = indicesTo(3).filter((place) => factors[place] !== 0);
   return others.reduce((sum, place) => fma(values[place], factors[place], sum), mul(values[first], factors[first]));
 }
 

@@ -20,7 +20,7 @@ export function polynomial(x: Floats, coefficients: readonly number[]): Floats {
 }
 
 /** Keeps NaN. */
-export const clamp = (x: Floats, low: number, high: number): Floats => smaller(larger(x, low), high);
+const clamp = (x: Floats, low: number, high: number): Floats => smaller(larger(x, low), high);
 const bitsOf = i32x.fromBits;
 const withSignOf = (x: Floats, size: Floats): Floats =>
   f32x.fromBits(i32x.or(bitsOf(size), i32x.and(bitsOf(x), bitsOf(-0))));

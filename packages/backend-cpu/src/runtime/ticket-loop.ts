@@ -14,12 +14,11 @@ import {
   unsigned,
   valueTypes,
 } from '../wasm/encoding.ts';
+import { END, UNREACHABLE } from '../wasm/output.ts';
 import type { Heap } from './heap.ts';
 import { DONE, ENDED, LONGEST_SHORT_PHASE, PLACE_BITS, RAN, type RunTask, SLEEPERS, TICKET } from './protocol.ts';
 
 const WORD_ALIGNMENT = 2;
-const UNREACHABLE = 0x00;
-const END = 0x0b;
 const DROP = 0x1a;
 const ALL_SLEEPERS = -1;
 

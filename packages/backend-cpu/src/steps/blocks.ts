@@ -54,8 +54,8 @@ function packBlocks(schedule: Schedule, quantization: Quantization): [Coding, Ar
   return [coding, parts];
 }
 
-/** Adds a call that writes some panels of a matrix in float32. */
-type Decode = (matrix: number, panels: Span, target: Address) => void;
+/** Adds a call that writes some panels in float32. */
+type Decode = (panels: Span, target: Address) => void;
 
 /** Weights that are too dear to decode for each tile. A task decodes a block of them, and then all its rows pass over that. */
 function decodedFactor(schedule: Schedule, width: number, depth: number, decode: Decode): RightFactor {
@@ -71,12 +71,12 @@ function decodedFactor(schedule: Schedule, width: number, depth: number, decode:
         leftMatrix,
         result,
       );
-      return (left, rows, matrix, columns, resultsAt) => {
+      return (left, rows, _matrix, columns, resultsAt) => {
         for (const { start, count } of split(columns.count, weightBlocks(columnBytes, columns.count), width)) {
           const first = columns.start + start;
           const panels = { start: first / width, count: Math.ceil(count / width) };
           scratchAfter(schedule, leftMatrix, panels.count * panelBytes);
-          decode(matrix, panels, address);
+          decode(panels, address);
           // What follows the block may be a page that was never touched, and each prefetch from there walks the page table.
           multiply(left, rows, 0, { start: 0, count }, () => resultsAt(first), 0);
         }
@@ -89,7 +89,7 @@ function decodedFactor(schedule: Schedule, width: number, depth: number, decode:
 export function blockFactor(schedule: Schedule, quantization: Quantization, taps: number): RightFactor {
   const [coding, parts] = packBlocks(schedule, quantization);
   const decode = decodeKernel({ coding, taps });
-  const decoded = decodedFactor(schedule, coding.columns, parts.depth, (_matrix, { start, count }, target) =>
+  const decoded = decodedFactor(schedule, coding.columns, parts.depth, ({ start, count }, target) =>
     schedule.call(decode, { parts, target, first: start, end: start + count }),
   );
   return {

@@ -4,10 +4,9 @@ import {
   broadcastTo,
   type Constant,
   type ConvStep,
-  copyElements,
   createStorage,
+  denseCopy,
   denseView,
-  formats,
   layoutKey,
   type MatmulStep,
   sliceAxis,
@@ -43,18 +42,15 @@ function sumLines(
 
 /** For constant weights `[columns, ...depth]`, each less `shift`. */
 function columnSumsForm(weights: View, shift: number): Form {
-  const { format } = weights.storage;
   const [columns, depth] = [weights.shape[0], sizeOf(weights.shape.slice(1))];
   const most = Math.min(columns, Math.ceil(BYTES_PER_PIECE / depth));
   return {
     format: 'i32',
     length: columns,
     *write(source, target) {
-      const bytes = new formats[format].array(most * depth) as Int8Array;
       for (let first = 0; first < columns; first += most) {
         const piece = sliceAxis(weights, 0, first, Math.min(most, columns - first));
-        copyElements(source, piece, bytes, denseView(createStorage(format, bytes.length), piece.shape));
-        sumLines(bytes, depth, shift, target() as Int32Array, first, piece.shape[0]);
+        sumLines(denseCopy(source, piece) as Int8Array, depth, shift, target() as Int32Array, first, piece.shape[0]);
         yield;
       }
     },

@@ -1,12 +1,4 @@
-import {
-  type Constant,
-  type ConvStep,
-  copyElements,
-  createStorage,
-  denseView,
-  formats,
-  layoutKey,
-} from '@tensel/ir/internal';
+import { type Constant, type ConvStep, createStorage, denseCopy, denseView, layoutKey } from '@tensel/ir/internal';
 import { sizeOf, type TensorData } from '@tensel/ops/internal';
 import type { Address } from '../kernels/address.ts';
 import { PanelLayout, panelForm } from './panels.ts';
@@ -25,8 +17,7 @@ export function packCentred(schedule: Schedule, { inputs: [, weights, , zeroPoin
       new PanelLayout(denseView(createStorage('i32', size), shape), 0, lanes, lanes, 'i32'),
     );
     const centre = (source: TensorData): Int32Array => {
-      const bytes = new formats[storage.format].array(size) as Int8Array;
-      copyElements(source, weights, bytes, denseView(createStorage(storage.format, size), shape));
+      const bytes = denseCopy(source, weights) as Int8Array;
       return Int32Array.from(bytes, (byte, index) => (byte - zeros[Math.floor(index / taps) % zeros.length]) & 0xffff);
     };
     return { format: form.format, length: form.length, write: (source, target) => form.write(centre(source), target) };

@@ -16,14 +16,14 @@ import {
 } from './encoding.ts';
 import { writeLoad, writeStore } from './memory.ts';
 import type { Lowerings } from './operations.ts';
-import { END, IF, LANES, type Output, simd } from './output.ts';
+import { END, IF, LANES, type Output, simd, UNREACHABLE } from './output.ts';
 
 // biome-ignore format: a table
 const VALUE_TYPES: Record<Type, ValueType> = {
   bool: 'i32', address: 'i32', i32: 'i32', i64: 'i64', f32: 'f32', f64: 'f64', mask: 'v128', i32x: 'v128', f32x: 'v128',
 };
 
-const [UNREACHABLE, ELSE, LOCAL_GET, LOCAL_SET, I32_EQUAL] = [0x00, 0x05, 0x20, 0x21, 0x46];
+const [ELSE, LOCAL_GET, LOCAL_SET, I32_EQUAL] = [0x05, 0x20, 0x21, 0x46];
 const LOOP: Code = [0x03, 0x40];
 const REPEAT_IF: Code = [0x0d, 0, END];
 const V128_OR = simd(80);

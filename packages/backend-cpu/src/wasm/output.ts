@@ -18,6 +18,7 @@ export interface Output {
   vector(...lanes: number[]): Term<'i32x'>;
 }
 
+export const UNREACHABLE = 0x00;
 export const IF: Code = [0x04, 0x40];
 export const END = 0x0b;
 

@@ -6,12 +6,11 @@ import {
   broadcastTo,
   type Constant,
   constantStorage,
-  copyElements,
   copyStep,
   createConstant,
   createStorage,
   createView,
-  denseView,
+  denseCopy,
   dtypeFormats,
   type Format,
   flopsOf,
@@ -147,9 +146,7 @@ export class Lowering {
     if (!constant) throw new Error('an operator reads an input that is not among its static ones');
     if (isDense(value))
       return { dtype, shape, data: widenElements(constant.read().subarray(offset, offset + size), format) };
-    const data = new formats[format].array(size);
-    copyElements(constant.read(), value, data, denseView(createStorage(format, size), shape));
-    return { dtype, shape, data: widenElements(data, format) };
+    return { dtype, shape, data: widenElements(denseCopy(constant.read(), value), format) };
   }
 
   /** For sizes, axes and other short lists. `read` takes a tensor of any length. */

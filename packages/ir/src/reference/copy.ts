@@ -1,6 +1,8 @@
 // Strided copies on the host: folded transpositions, and the packing of weights for every backend.
-import type { TensorData } from '@tensel/ops/internal';
-import { coalesce, rearrange, type View } from '../view.ts';
+import { sizeOf, type TensorData } from '@tensel/ops/internal';
+import { formats } from '../format.ts';
+import { createStorage } from '../storage.ts';
+import { coalesce, denseView, rearrange, type View } from '../view.ts';
 
 /** Rows and columns of a tile. Within one, both arrays stay in the cache whichever way they are walked. */
 const TILE = 64;
@@ -104,4 +106,12 @@ export function copyElements(fromData: TensorData, fromView: View, toData: Tenso
     }
   };
   visit(0, source.offset, target.offset);
+}
+
+/** A view's elements in row-major order, in a new array of its format. */
+export function denseCopy(data: TensorData, view: View): TensorData {
+  const { format } = view.storage;
+  const copy = new formats[format].array(sizeOf(view.shape));
+  copyElements(data, view, copy, denseView(createStorage(format, copy.length), view.shape));
+  return copy;
 }
